@@ -1,0 +1,39 @@
+/* refusals.h: the latest refusals and warnings, for the `errors` files.
+ * Bounded, and in memory only. */
+#pragma once
+
+#include "store/store.h"
+
+struct service;
+struct refusals;
+
+struct refusal {
+    struct node *node; /* where it happened, or NULL if no directory applies */
+    uint32_t uid;      /* whose doing */
+    bool warning;
+    const char *file;  /* "update", "dump.xml", "rrdcached" */
+    const char *input; /* the line at fault, any bytes; or NULL */
+    size_t input_length;
+    const char *cause; /* and the cure */
+};
+
+void refusals_add(struct service *service, const struct refusal *refusal);
+
+struct refusals_stat {
+    uint64_t generation; /* 0 if there is nothing */
+    usec changed;
+};
+
+/* For one directory, or with a NULL node for the whole mount. */
+struct refusals_stat refusals_stat(struct service *service,
+                                   const struct node *node);
+
+/* The lines that `who` may see, newest last. */
+void refusals_format(struct service *service, const struct node *node,
+                     const struct credentials *who, struct buf *out);
+
+/* While a directory's definition stands refused, so is a first sample. */
+void refusals_mark_definition(struct service *service, struct node *node,
+                              bool refused);
+bool refusals_definition_stands(struct service *service,
+                                const struct node *node);

@@ -1,0 +1,43 @@
+/* service.h: what every way in and out of a running daemon shares. All of it
+ * may be used from any thread. */
+#pragma once
+
+#include <pthread.h>
+
+#include "config/config.h"
+#include "fs/core/refusals.h"
+#include "store/store.h"
+
+/* Counts for .rrdfs/stats that the store does not keep itself. */
+struct tallies {
+    atomic_ullong refusals, warnings;
+    atomic_ullong cache_hits, cache_misses, cache_bytes, renderings;
+    atomic_ullong rrdcached_connections, rrdcached_requests;
+    atomic_ullong forward_sent, forward_retries, forward_dropped;
+    atomic_ullong forward_queue_bytes;
+};
+
+struct service {
+    struct store *store; /* set by the daemon once it is open */
+    struct refusals *refusals;
+    struct tallies tallies;
+    const char *store_path, *mount_path; /* absolute; the daemon owns them */
+
+    /* Set by the mount, if there is one. Tells the kernel that `name` in
+     * `directory` was changed behind its back. Never blocks. */
+    void (*name_changed)(void *context, struct node *directory,
+                         const char *name);
+    void *name_changed_context;
+
+    pthread_mutex_t config_lock;
+    const struct config *config;
+};
+
+/* Takes its own reference to `config`. */
+int service_init(struct service *service, const struct config *config,
+                 struct error *err);
+void service_destroy(struct service *service);
+
+/* A reference to the configuration in force. */
+const struct config *service_config(struct service *service);
+void service_reconfigure(struct service *service, const struct config *config);

@@ -1,0 +1,13 @@
+/* graph.h: the files that are pictures. */
+#pragma once
+
+#include "fs/render/render.h"
+
+/* Of a metric. Without cairo, graph_png() fails with ENOTSUP and says so. */
+render_fn graph_svg;
+render_fn graph_png;
+render_fn graph_txt;
+
+/* Of all metrics beneath a directory. */
+render_fn graph_all_svg;
+render_fn graph_index_html;

@@ -1,0 +1,45 @@
+/* document.h: a file that is written whole and takes effect all or nothing.
+ * One thread at a time.
+ *
+ * Each call returns what the system call behind it should, and has recorded
+ * any refusal; a refusal by document_write() is final. A document to which
+ * nothing was written changes nothing. */
+#pragma once
+
+#include "fs/core/service.h"
+
+enum document_kind {
+    DOCUMENT_DEFINITION, /* definition.yaml */
+    DOCUMENT_DUMP,       /* dump.xml */
+    DOCUMENT_ARCHIVE,    /* archive.rrd, NAME.rrd: RRD or whisper */
+    DOCUMENT_TABLE,      /* data.csv */
+    DOCUMENT_ERASE,      /* erase */
+};
+
+struct document_target {
+    enum document_kind kind;
+    struct node *node;
+    const char *child; /* NAME.rrd: the metric is node/NAME, made on success */
+    struct ownership child_owner;
+    bool merge;   /* data,old=merge.csv */
+    uint32_t uid; /* of the writer, whose rights the caller has checked */
+};
+
+struct document;
+
+/* Copies `target`. NULL without memory. */
+struct document *document_open(struct service *service,
+                               const struct document_target *target);
+
+/* write(2): the next bytes, in order. */
+int document_write(struct document *document, const char *data, size_t size);
+
+/* Each close(2). Says whether the text so far would be taken, and changes
+ * nothing: more may come through another descriptor. Slow. */
+int document_judge(struct document *document);
+
+/* fsync(2), and the last close. Takes effect, unless it has since the last
+ * write. Slow. */
+int document_apply(struct document *document);
+
+void document_close(struct document *document);

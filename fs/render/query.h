@@ -1,0 +1,43 @@
+/* query.h: the options in a file's name, as in data,start=-7d,cf=max.csv. */
+#pragma once
+
+#include "store/series/definition.h"
+
+/* Sets of options, for a file to say which it takes. */
+enum {
+    QUERY_RANGE = 1 << 0,   /* start, end */
+    QUERY_ROWS = 1 << 1,    /* cf, step */
+    QUERY_SOURCE = 1 << 2,  /* source */
+    QUERY_TIME = 1 << 3,    /* time */
+    QUERY_FILTER = 1 << 4,  /* match, label */
+    QUERY_PICTURE = 1 << 5, /* width, height, title */
+    QUERY_OLD = 1 << 6,     /* old */
+
+    QUERY_MAX_REPEATS = 64,
+};
+
+/* Zeroed, a query has no options. Strings are offsets into `text`, so that it
+ * can be copied: 0 is "not given". */
+struct query {
+    bool has_start, has_end, has_function;
+    bool uses_clock; /* the range moves with `now`, in whole seconds */
+    usec start, end;
+    enum function function;
+    bool sum;     /* cf=sum; `function` is then the average */
+    int64_t step; /* seconds, or 0 */
+    bool iso_time, merge;
+    uint32_t width, height; /* or 0 */
+    uint16_t title, match;
+    uint16_t source_count, sources[QUERY_MAX_REPEATS];
+    uint16_t label_count, labels[QUERY_MAX_REPEATS]; /* "name:value" */
+    char text[MAX_NAME + 2];
+};
+
+/* `options` is what stands between the stem's comma and the extension. */
+int query_parse(const char *options, size_t length, unsigned allowed, usec now,
+                struct query *out, struct error *err);
+
+static inline const char *query_text(const struct query *query, uint16_t offset)
+{
+    return offset ? query->text + offset : NULL;
+}

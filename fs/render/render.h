@@ -1,0 +1,50 @@
+/* render.h: the content of each readable file.
+ *
+ * A renderer may run on any thread. It reads the store once for each metric,
+ * adds the whole file to `out`, and refuses with EFBIG, before the work, what
+ * would pass out->limit. */
+#pragma once
+
+#include "fs/core/service.h"
+#include "fs/render/query.h"
+
+struct render_request {
+    struct service *service;
+    struct node *node;
+    const struct query *query; /* never NULL */
+    const struct credentials
+        *who; /* directory-wide files hold what it may see */
+    usec now;
+};
+
+typedef int render_fn(const struct render_request *request, struct buf *out,
+                      struct error *err);
+
+/* Of a metric. */
+render_fn render_last;
+render_fn render_value; /* also depends on the clock */
+render_fn render_definition;
+render_fn render_dump;
+render_fn render_rrd;
+render_fn render_info;
+render_fn render_data_csv;
+render_fn render_data_json;
+render_fn render_samples_csv;
+render_fn render_summary;
+render_fn render_pages; /* never the same twice */
+
+/* Of all metrics beneath a directory. */
+render_fn render_index_csv;
+render_fn render_all_csv;
+render_fn render_all_prom; /* also depends on the clock */
+
+/* Of the daemon. */
+render_fn render_stats;
+render_fn render_config;
+
+/* The size of render_rrd()'s file, without rendering it. */
+uint64_t render_rrd_size(const struct definition *definition);
+
+/* One line of `last` or `follow`: "TIME:V1:V2\n". */
+void render_sample_line(struct buf *out, usec time, const struct value *values,
+                        uint32_t count);

@@ -1,0 +1,26 @@
+project('rrdfs', 'c',
+  version: '1.0.0',
+  license: 'MIT',
+  meson_version: '>= 1.0.0',
+  default_options: ['c_std=gnu11', 'warning_level=2', 'buildtype=debugoptimized'])
+
+cc = meson.get_compiler('c')
+
+add_project_arguments(
+  '-D_GNU_SOURCE', '-D_FILE_OFFSET_BITS=64', '-D_TIME_BITS=64',
+  '-DRRDFS_VERSION="@0@"'.format(meson.project_version()),
+  # The same numbers on every host: no fused multiply-add, no x87 precision.
+  '-ffp-contract=off',
+  host_machine.cpu_family() == 'x86' ? ['-msse2', '-mfpmath=sse'] : [],
+  language: 'c')
+
+strict = ['-Wshadow', '-Wconversion', '-Wstrict-prototypes', '-Wundef',
+          '-Wmissing-prototypes', '-Wwrite-strings', '-Wformat=2', '-Wvla']
+top = include_directories('.')
+
+subdir('store')
+subdir('config')
+subdir('fs')
+if get_option('tests').allowed()
+  subdir('tests')
+endif

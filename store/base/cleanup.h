@@ -1,0 +1,23 @@
+/* cleanup.h: one owner for each resource, and a visible handover. */
+#pragma once
+
+#include <stdlib.h>
+
+/* Calls f with the variable's address when it goes out of scope. */
+#define AUTO(f) __attribute__((cleanup(f)))
+#define AUTO_FREE AUTO(cleanup_free)
+
+/* Yields the pointer and leaves NULL in its place. */
+#define TAKE(p)                                                                \
+    __extension__({                                                            \
+        __typeof__(p) taken_ = (p);                                            \
+        (p) = NULL;                                                            \
+        taken_;                                                                \
+    })
+
+#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+
+static inline void cleanup_free(void *pointer_to_pointer)
+{
+    free(*(void **)pointer_to_pointer);
+}

@@ -1,0 +1,1 @@
+store_sources += files('buf.c', 'error.c')

@@ -1,0 +1,42 @@
+/* consolidate.h: from samples to rows, with RRDtool's arithmetic.
+ *
+ * Two halves, so that a sample can be journalled in between: the first refuses
+ * and changes nothing; the second changes and cannot fail. Neither does I/O,
+ * allocates, or reads a clock. */
+#pragma once
+
+#include "store/series/ring.h"
+#include "store/series/state.h"
+
+enum {
+    SAMPLE_REPEATED = 1
+};
+
+/* What became of a sample that was taken. Zeroed, there is nothing to say. */
+struct sample_outcome {
+    bool repeated; /* the last sample again: nothing changed */
+    enum {
+        WARNING_NONE,
+        WARNING_GAP,   /* `amount` seconds, against a heartbeat of `limit` */
+        WARNING_BELOW, /* the rate `amount`, against the minimum `limit` */
+        WARNING_ABOVE,
+    } warning; /* why a known value became unknown; the first such source */
+    double amount, limit;
+    char source[MAX_SOURCE_NAME + 1];
+};
+
+/* Checks a sample, and points *inputs at its definition->input_count values in
+ * the sources' order: at the sample's own, or at `scratch`, which has room for
+ * as many. Returns 0, SAMPLE_REPEATED, -EINVAL, -ERANGE or -ETIME. */
+int consolidate_check(const struct definition *definition,
+                      const struct state *state, const struct sample *sample,
+                      struct value *scratch, const struct value **inputs,
+                      struct error *err);
+
+/* Advances the state by a checked sample, and pushes each finished row onto
+ * rings[archive]: the rows after row_newest() of the last update, up to that of
+ * `time`, and at most a turn of them. It passes over rings of capacity 0, and
+ * those of seasonal archives. `outcome` is written only to warn. */
+void consolidate_apply(const struct definition *definition, struct state *state,
+                       usec time, const struct value *inputs,
+                       struct ring *rings, struct sample_outcome *outcome);

@@ -1,0 +1,184 @@
+/* definition.h: what a metric is made of.
+ *
+ * Terms. A *source* is one column of readings. Time is cut into *steps*, and
+ * each source has one rate for each step. An *archive* is a ring of *rows*,
+ * each the consolidation of a whole number of steps. Row n of an archive whose
+ * rows are R seconds wide covers the time ((n - 1) * R, n * R].
+ *
+ * A definition is filled in, sealed, and from then on is immutable and shared
+ * between threads by counted references. */
+#pragma once
+
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "store/base/bounds.h"
+#include "store/base/bytes.h"
+#include "store/base/error.h"
+#include "store/base/usec.h"
+#include "store/series/formula.h"
+
+/* The numbers of these three enums are on disk. */
+enum source_type {
+    SOURCE_GAUGE,
+    SOURCE_COUNTER,
+    SOURCE_DERIVE,
+    SOURCE_ABSOLUTE,
+    SOURCE_DCOUNTER,
+    SOURCE_DDERIVE,
+    SOURCE_COMPUTE,
+};
+
+enum function {
+    FUNCTION_AVERAGE,
+    FUNCTION_MIN,
+    FUNCTION_MAX,
+    FUNCTION_LAST,
+    FUNCTION_HWPREDICT,
+    FUNCTION_MHWPREDICT,
+    FUNCTION_SEASONAL,
+    FUNCTION_DEVSEASONAL,
+    FUNCTION_DEVPREDICT,
+    FUNCTION_FAILURES,
+};
+
+enum storage_mode {
+    MODE_DISK,
+    MODE_SAVE,
+    MODE_RAM,
+    MODE_NONE,
+};
+
+enum {
+    HEARTBEAT_AUTO = 0
+};
+
+struct source {
+    char name[MAX_SOURCE_NAME + 1];
+    enum source_type type;
+    uint32_t heartbeat;     /* seconds, or HEARTBEAT_AUTO */
+    double min, max;        /* NaN: no limit */
+    struct formula formula; /* SOURCE_COMPUTE */
+};
+
+struct archive {
+    enum function function;
+    uint32_t steps; /* in a row */
+    uint32_t rows;
+    double xff;
+
+    /* Holt-Winters; each function uses some, and leaves the rest 0. */
+    uint32_t link; /* the index of the archive that it depends on */
+    double alpha, beta, gamma;
+    double smoothing_window;
+    uint32_t smoothing_index;
+    double delta_positive, delta_negative;
+    uint32_t window, threshold;
+};
+
+struct label {
+    char *name;
+    char *value;
+};
+
+struct definition {
+    uint32_t step; /* seconds */
+    uint32_t source_count, archive_count, label_count;
+    struct source *sources;
+    struct archive *archives;
+    struct label *labels;    /* sorted by name once sealed */
+    char *unit;              /* or NULL */
+    uint32_t samples_budget; /* bytes */
+    enum storage_mode mode;
+    uint8_t rrd_version; /* 3 to 5; sealing raises it to what the rest needs */
+
+    /* Set by sealing. */
+    uint32_t input_count; /* sources that are not computed */
+    atomic_uint references;
+};
+
+/* Empty and unsealed, with one reference; NULL without memory. */
+struct definition *definition_new(void);
+
+/* An unsealed copy, to change. */
+struct definition *definition_clone(const struct definition *definition);
+
+/* Each copies its argument, and refuses to pass a limit with EFBIG. */
+int definition_add_source(struct definition *definition,
+                          const struct source *source, struct error *err);
+int definition_add_archive(struct definition *definition,
+                           const struct archive *archive, struct error *err);
+int definition_add_label(struct definition *definition, const char *name,
+                         const char *value, struct error *err);
+int definition_set_unit(struct definition *definition, const char *unit,
+                        struct error *err);
+
+/* Adds a predictor and the four archives that RRDtool implies after it. */
+int definition_add_forecast(struct definition *definition,
+                            const struct archive *predictor, uint32_t period,
+                            struct error *err);
+
+/* Checks every rule and limit: EINVAL or EFBIG, naming the part at fault. */
+int definition_seal(struct definition *definition, struct error *err);
+
+const struct definition *definition_retain(const struct definition *definition);
+void definition_release(const struct definition *definition); /* takes NULL */
+
+static inline void definition_releasep(const struct definition **definition)
+{
+    definition_release(*definition);
+}
+
+static inline void definition_discardp(struct definition **unsealed)
+{
+    definition_release(*unsealed);
+}
+
+bool definition_equal(const struct definition *a, const struct definition *b);
+
+/* The index of the source with that name, or -1. */
+int definition_find_source(const struct definition *definition,
+                           const char *name, size_t length);
+
+/* The disk form. Equal definitions give equal bytes. Decoding seals. */
+void definition_encode(const struct definition *definition, struct buf *out);
+int definition_decode(struct cursor *in, const struct definition **out,
+                      struct error *err);
+
+/* Names in upper case, as RRDtool spells them; parsing takes any case. */
+const char *source_type_name(enum source_type type);
+const char *function_name(enum function function);
+bool source_type_parse(const char *name, enum source_type *out);
+bool function_parse(const char *name, enum function *out);
+
+static inline bool function_is_plain(enum function function)
+{
+    return function <= FUNCTION_LAST;
+}
+
+static inline bool function_is_seasonal(enum function function)
+{
+    return function == FUNCTION_SEASONAL || function == FUNCTION_DEVSEASONAL;
+}
+
+static inline int64_t row_seconds(const struct definition *definition,
+                                  uint32_t archive)
+{
+    return (int64_t)definition->step * definition->archives[archive].steps;
+}
+
+/* The newest finished row of a metric last updated at `time`. */
+static inline int64_t row_newest(const struct definition *definition,
+                                 uint32_t archive, usec time)
+{
+    return usec_seconds(time) / row_seconds(definition, archive);
+}
+
+/* The oldest row that the archive still has room for; it may be negative. */
+static inline int64_t row_oldest(const struct definition *definition,
+                                 uint32_t archive, usec time)
+{
+    return row_newest(definition, archive, time) -
+           definition->archives[archive].rows + 1;
+}

@@ -1,0 +1,34 @@
+/* formula.h: the reverse Polish expression of a COMPUTE source. */
+#pragma once
+
+#include <stdint.h>
+
+#include "store/base/buf.h"
+
+enum {
+    FORMULA_MAX_TOKENS = 19,
+    FORMULA_CONSTANT = 0,
+    FORMULA_SOURCE = 1,
+    FORMULA_END = 32,
+};
+
+/* `code` is the operator's number in RRD files, so tokens pass in and out of
+ * them unchanged. */
+struct formula_token {
+    uint8_t code;
+    int16_t operand; /* a constant, or the index of an earlier source */
+};
+
+struct formula {
+    uint8_t count;
+    struct formula_token tokens[FORMULA_MAX_TOKENS];
+};
+
+struct source;
+
+/* `earlier` are the `count` sources that the formula may name. */
+int formula_parse(const char *text, const struct source *earlier,
+                  uint32_t count, struct formula *out, struct error *err);
+
+void formula_format(const struct formula *formula, const struct source *sources,
+                    struct buf *out);

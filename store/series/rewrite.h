@@ -1,0 +1,31 @@
+/* rewrite.h: changes to a metric's history, made on whole images. */
+#pragma once
+
+#include "store/series/image.h"
+
+/* A new image under another definition, with all the history that fits.
+ * origins[i] is the old index of new source i, or -1 for a new source.
+ * *lossy says whether anything known was dropped or replaced. */
+int rewrite_redefine(const struct image *old,
+                     const struct definition *definition, const int *origins,
+                     struct image **out, bool *lossy, struct error *err);
+
+struct erasure {
+    usec start, end;     /* what overlaps (start, end] */
+    double above, below; /* only cells beyond either; NaN for no threshold */
+    const bool *sources; /* one flag for each source, or NULL for all */
+};
+
+/* Makes rows, open rows and exact samples unknown. *changed is false if
+ * nothing known matched. */
+int rewrite_erase(struct image *image, const struct erasure *erasure,
+                  bool *changed, struct error *err);
+
+/* Takes back everything later than `time` and winds the last update back. */
+int rewrite_rewind(struct image *image, usec time, bool *changed,
+                   struct error *err);
+
+/* Consolidates samples of any age: those behind the last update fill rows that
+ * are unknown, and the later ones are appended. */
+int rewrite_merge(struct image *image, const struct sample_log *samples,
+                  struct error *err);

@@ -1,0 +1,58 @@
+/* ring.h: consecutive rows of one archive, in memory. A zeroed ring is empty.
+ *
+ * `width` is always the number of sources. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+struct ring {
+    double *cells;
+    int64_t first;     /* the number of the oldest row */
+    uint32_t count;    /* rows held */
+    uint32_t capacity; /* rows; beyond it, a new row pushes the oldest out */
+    uint32_t start;    /* where in `cells` the oldest row lies, in rows */
+};
+
+/* Raises the capacity to exactly `rows`. False without memory. */
+bool ring_reserve(struct ring *ring, uint32_t width, uint32_t rows);
+
+/* The cells of row n, or NULL if it is not held. */
+static inline double *ring_row(const struct ring *ring, uint32_t width,
+                               int64_t n)
+{
+    if (n < ring->first || n - ring->first >= ring->count)
+        return NULL;
+    size_t place = ring->start + (size_t)(n - ring->first);
+    if (place >= ring->capacity)
+        place -= ring->capacity;
+    return ring->cells + place * width;
+}
+
+/* Adds row n and returns its cells, to fill. If n does not follow the newest
+ * row, the ring starts anew. The capacity must not be 0. */
+static inline double *ring_push(struct ring *ring, uint32_t width, int64_t n)
+{
+    if (n != ring->first + ring->count) {
+        ring->first = n;
+        ring->count = 0;
+    }
+    if (ring->count < ring->capacity) {
+        ring->count++;
+    } else {
+        ring->first++;
+        if (++ring->start == ring->capacity)
+            ring->start = 0;
+    }
+    return ring_row(ring, width, n);
+}
+
+/* Copies rows first to first + count - 1, which must be held, to `out`. */
+void ring_copy_out(const struct ring *ring, uint32_t width, int64_t first,
+                   uint32_t count, double *out);
+
+/* Forgets the rows before row n. */
+void ring_drop_before(struct ring *ring, int64_t n);
+
+void ring_free(struct ring *ring);

@@ -1,0 +1,36 @@
+/* sample_log.h: samples exactly as written, in order of time, lightly packed.
+ *
+ * `width` is always the definition's input_count. A zeroed log is empty. */
+#pragma once
+
+#include "store/base/bytes.h"
+#include "store/series/value.h"
+
+/* Each sample is a time as le64, then its packed values, so any run of whole
+ * samples is a log too. */
+struct sample_log {
+    struct buf bytes;
+    size_t count;
+};
+
+/* The most that sample_pack() writes. */
+#define SAMPLE_PACKED_MAX(width) (8 + (size_t)(width) * (1 + VARINT_MAX))
+
+/* Returns the end of what it wrote. */
+uint8_t *sample_pack(uint8_t *at, usec time, const struct value *values,
+                     uint32_t width);
+
+/* False at the end, or on bytes that are not a sample. */
+bool sample_unpack(struct cursor *in, usec *time, struct value *values,
+                   uint32_t width);
+
+/* A failure sticks in log->bytes. */
+void sample_log_add(struct sample_log *log, usec time,
+                    const struct value *values, uint32_t width);
+
+static inline struct cursor sample_log_cursor(const struct sample_log *log)
+{
+    return cursor_over(log->bytes.data, log->bytes.size);
+}
+
+void sample_log_free(struct sample_log *log);

@@ -1,0 +1,75 @@
+/* state.h: all that the next sample needs to know of the earlier ones.
+ *
+ * Holt-Winters reads and rewrites its seasonal rows, so they are state too.
+ * Every other row is written once and never read back by consolidation. That
+ * is what makes replay safe: the same state and samples give the same rows. */
+#pragma once
+
+#include "store/series/definition.h"
+#include "store/series/value.h"
+
+enum {
+    STATE_GAPS = 5
+};
+
+struct source_state {
+    struct value last;
+    double rate; /* over the last interval; for a gauge, its value */
+    double sum;  /* of the open step */
+    uint32_t unknown_seconds;
+};
+
+/* The open row of one archive, for one source. */
+struct open_cell {
+    double primary, secondary;
+    union {
+        struct { /* plain functions */
+            double value;
+            uint32_t unknown_steps;
+        };
+        struct { /* HWPREDICT, MHWPREDICT */
+            double intercept, last_intercept, slope, last_slope;
+            uint32_t nan_count, last_nan_count;
+        };
+        struct { /* SEASONAL, DEVSEASONAL */
+            double seasonal, last_seasonal;
+            uint32_t init_flag;
+        };
+        uint32_t history; /* FAILURES; bit 0 is the newest */
+    };
+};
+
+struct archive_state {
+    struct open_cell *cells; /* one for each source */
+    double *season;          /* seasonal kinds: rows * sources; else NULL */
+    uint32_t season_newest;  /* the row of `season` that is newest */
+};
+
+struct state {
+    usec last_update;
+    bool sampled;              /* false until the first sample */
+    uint32_t gaps[STATE_GAPS]; /* seconds, newest first; for HEARTBEAT_AUTO */
+    struct source_state *sources;
+    struct archive_state *archives;
+};
+
+/* Each is one allocation, to free(); NULL without memory. */
+struct state *state_new(const struct definition *definition, usec start);
+struct state *state_clone(const struct definition *definition,
+                          const struct state *state);
+
+/* The heartbeat in force for the next sample, in seconds. */
+uint32_t state_heartbeat(const struct definition *definition,
+                         const struct state *state, uint32_t source);
+
+/* Refuses a state from outside that consolidation could not go on from. */
+int state_check(const struct definition *definition, const struct state *state,
+                struct error *err);
+
+/* The disk form, whose size depends on the definition alone. Decoding checks.
+ */
+size_t state_encoded_size(const struct definition *definition);
+void state_encode(const struct definition *definition,
+                  const struct state *state, struct buf *out);
+int state_decode(const struct definition *definition, struct cursor *in,
+                 struct state **out, struct error *err);

@@ -1,0 +1,319 @@
+/* store.h: a tree of directories, some of which are metrics.
+ *
+ * Threads. Every function may be called from any thread. Those marked "slow"
+ * wait for the disk; the others do so only to load a metric that was idle, or
+ * when the disk has fallen behind the writers.
+ *
+ * Durability. A change that has returned survives the death of the process.
+ * It survives a power cut once store_sync() has returned, which the store sees
+ * to by itself every settings.sync. A change that fails has changed nothing.
+ * After a failed sync, every change fails with EIO until the store is reopened.
+ *
+ * Rights. Changes check none: callers ask store_access() first. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "store/disk/io.h"
+#include "store/series/image.h"
+
+struct store;
+
+/* A directory. References keep the handle valid; once the directory is
+ * removed, calls on it fail with ENOENT. */
+struct node;
+
+/* ---- Opening and closing ---- */
+
+enum journal_fill {
+    JOURNAL_FILL_ALLOCATE,
+    JOURNAL_FILL_WRITE,
+    JOURNAL_FILL_MAP,
+};
+
+/* What may change while the store is open. */
+struct store_settings {
+    usec sync;        /* 0: each writer calls store_settle() before replying */
+    usec checkpoint;  /* the longest that finished rows wait in memory */
+    usec hot_horizon; /* blocks due to be written within it stay in memory */
+    usec trash;       /* how long the trash keeps a metric */
+    enum io_access io;
+    enum journal_fill journal_fill;
+};
+
+struct store_settings store_default_settings(void);
+
+/* A sample that was just taken, or repeated. */
+struct store_event {
+    const struct node *node;
+    uint64_t node_id;
+    uint64_t names_generation; /* as store_names_generation() */
+    const struct definition *definition;
+    usec time;
+    const struct value *inputs; /* definition->input_count of them */
+    bool repeated;
+};
+
+/* Adds the path of the event's metric. Only for use inside `observe`. */
+void store_event_path(const struct store_event *event, struct buf *out);
+
+struct store_options {
+    struct store_settings settings;
+
+    /* Names that a metric's subdirectories cannot have, ended by NULL. */
+    const char *const *reserved_names;
+
+    /* Both may be NULL, and neither may call into the store. `observe` runs
+     * under the store's lock, in the order of the samples: it must be quick.
+     * `report` gets one line on each event that an operator should know of. */
+    void (*observe)(void *context, const struct store_event *event);
+    void (*report)(void *context, const char *line);
+    void *context;
+
+    /* For tests; 0 is the default. */
+    bool no_threads; /* nothing syncs, checkpoints or expires unless asked */
+    usec (*clock)(void);
+    uint32_t segment_bytes;
+    uint32_t max_segments;
+    size_t max_waiting_bytes;
+};
+
+/* Opens the store on `io`, making it if that is empty, and recovers it. The
+ * caller keeps `io`, and closes it after the store. Slow. */
+int store_open(struct io *io, const struct store_options *options,
+               struct store **out, struct error *err);
+
+/* Checkpoints, then frees the store and all nodes, whatever the result. Slow.
+ */
+int store_close(struct store *store, struct error *err);
+
+/* Frees the store and writes nothing more, as a kill would. Takes NULL. */
+void store_abandon(struct store *store);
+
+void store_configure(struct store *store,
+                     const struct store_settings *settings);
+
+/* Makes all that has returned so far safe from a power cut. Slow. */
+int store_sync(struct store *store, struct error *err);
+
+/* store_sync() if settings.sync is 0, else nothing. */
+int store_settle(struct store *store, struct error *err);
+
+/* Moves all waiting rows into their files and empties the journal. Slow. */
+int store_checkpoint(struct store *store, struct error *err);
+
+/* ---- Directories ---- */
+
+struct ownership {
+    uint32_t uid, gid;
+    uint32_t mode; /* 07777 */
+};
+
+struct credentials {
+    uint32_t uid, gid;
+    size_t group_count;
+    const gid_t *groups;
+};
+
+struct node_stat {
+    uint64_t id;     /* never reused, and the same after a restart */
+    uint64_t parent; /* 0 for the two roots */
+    struct ownership owner;
+    uint32_t children;
+    usec modified; /* the directory's own mtime */
+    bool removed, in_trash, is_metric;
+
+    /* A generation differs whenever what it covers may have; `changed` is the
+     * clock at that moment, and never stands still or goes back. */
+    uint64_t generation; /* the metric's content */
+    usec changed;
+    uint64_t tree_generation; /* all at or beneath it: names, rights, content */
+    usec tree_changed;
+
+    usec last_update; /* metrics only, as the rest */
+    uint64_t file_bytes;
+};
+
+/* The two roots last as long as the store, and need no reference. */
+struct node *store_root(struct store *store);
+struct node *store_trash(struct store *store);
+
+struct node *node_retain(struct node *node);
+void node_release(struct node *node); /* takes NULL */
+uint64_t node_id(const struct node *node);
+
+static inline void node_releasep(struct node **node)
+{
+    node_release(*node);
+}
+
+/* Never touches the disk. */
+void store_stat(struct store *store, const struct node *node,
+                struct node_stat *out);
+
+/* A reference to the metric's definition, without touching the disk. NULL for
+ * a plain directory, or if damage has taken it. */
+const struct definition *store_definition(struct store *store,
+                                          const struct node *node);
+
+/* Adds "a/b/c", or ".rrdfs/trash/TIME/a/b/c"; nothing for the root. */
+void store_path(struct store *store, const struct node *node, struct buf *out);
+
+/* Each gives a reference, or NULL. */
+struct node *store_child(struct store *store, const struct node *directory,
+                         const char *name, size_t length);
+struct node *store_parent(struct store *store, const struct node *node);
+
+/* 0 if `who` may search every directory above the node and has `rights` (R_OK,
+ * W_OK, X_OK) on it; else -EACCES or -ENOENT. Root and NULL may do anything. */
+int store_access(struct store *store, const struct node *node,
+                 const struct credentials *who, int rights);
+
+/* Differs whenever a path or a right may have changed, for caches of them.
+ * Takes no lock. */
+uint64_t store_names_generation(const struct store *store);
+
+struct store_entry {
+    struct node *node; /* a reference */
+    uint64_t position; /* above 0; pass it as `after` to go on */
+    char name[MAX_NAME + 1];
+};
+
+/* Fills up to `room` entries, and returns how many. Positions survive inserts
+ * and removals; the order is that of arrival. */
+size_t store_list(struct store *store, const struct node *directory,
+                  uint64_t after, struct store_entry *entries, size_t room);
+
+/* Gives a reference in *out. */
+int store_mkdir(struct store *store, struct node *parent, const char *name,
+                struct ownership owner, struct node **out, struct error *err);
+
+/* As rename(2): with `replace`, an empty plain directory gives way. A metric
+ * in the way is ENOTEMPTY. */
+int store_rename(struct store *store, struct node *node, struct node *parent,
+                 const char *name, bool replace, struct error *err);
+
+/* Either argument may be NULL, to leave that as it is. */
+int store_set_attributes(struct store *store, struct node *node,
+                         const struct ownership *owner, const usec *modified,
+                         struct error *err);
+
+/* Removes a directory that has no subdirectories. A metric goes to the trash,
+ * or is gone for good if it was there. Removals that pass the same *batch,
+ * which starts as 0, share one directory of the trash; NULL stands alone. */
+int store_remove(struct store *store, struct node *node, uint64_t *batch,
+                 struct error *err);
+
+/* Empties the trash of what has been there longer than settings.trash. */
+int store_expire(struct store *store, struct error *err);
+
+/* ---- Metrics ---- */
+
+/* Makes a plain directory a metric, last updated at `start`. With a start of
+ * 0, that is one step before whatever sample comes first. EEXIST if it is a
+ * metric, or has a subdirectory with a reserved name. */
+int store_create(struct store *store, struct node *node,
+                 const struct definition *definition, usec start,
+                 struct error *err);
+
+/* The one way in for a sample; `now` is the clock. ENODATA for a plain
+ * directory; otherwise refuses as consolidate_check() does. *outcome is set on
+ * success. Waits while the metric is being rewritten. */
+int store_append(struct store *store, struct node *node,
+                 const struct sample *sample, usec now,
+                 struct sample_outcome *outcome, struct error *err);
+
+/* Rows first to last of one archive. Empty if last < first. */
+struct row_range {
+    int64_t first, last;
+};
+
+/* What store_read() is to fetch. It starts empty, and is clipped afterwards. */
+struct selection {
+    struct row_range rows[MAX_ARCHIVES];
+    usec samples_start, samples_end; /* exact samples in (start, end] */
+};
+
+/* Chooses, from the very state that the image will have. No lock is held. */
+typedef int store_select_fn(void *context, const struct definition *definition,
+                            const struct state *state,
+                            struct selection *selection, struct error *err);
+
+store_select_fn select_all_rows;   /* and no exact samples */
+store_select_fn select_everything; /* a whole image */
+
+/* The one way out: the metric at one instant. With a NULL `select` there are
+ * no rows, only definition and state. ENODATA for a plain directory; EIO if
+ * what was selected is damaged. Slow. */
+int store_read(struct store *store, struct node *node, store_select_fn *select,
+               void *context, struct image **out, struct error *err);
+
+/* Makes the node a metric with the content of a whole image. What it held
+ * before, even if damaged, goes to the trash. Slow. */
+int store_replace(struct store *store, struct node *node,
+                  const struct image *image, struct error *err);
+
+enum rewrite_result {
+    REWRITE_NOTHING, /* leave the metric as it is */
+    REWRITE_LOSSLESS,
+    REWRITE_LOSSY, /* the earlier metric goes to the trash */
+};
+
+/* Changes *image, or frees it and puts another in its place. Returns a
+ * rewrite_result or a negative errno. No lock is held. */
+typedef int store_rewrite_fn(void *context, struct image **image,
+                             struct error *err);
+
+/* Reads the whole metric, lets `rewrite` change it, and puts the result in
+ * place at one stroke. Samples wait meanwhile. Slow. */
+int store_rewrite(struct store *store, struct node *node,
+                  store_rewrite_fn *rewrite, void *context, struct error *err);
+
+/* ---- Looking after it ---- */
+
+struct store_counters {
+    uint64_t directories, metrics, loaded_metrics;
+    uint64_t samples, waiting_bytes, writer_waits;
+    uint64_t journal_bytes_written, journal_syncs, journal_segments;
+    uint64_t checkpoints, archive_bytes_written;
+    uint64_t hints_keep, hints_release;
+    uint64_t damage_found;
+};
+
+void store_counters(struct store *store, struct store_counters *out);
+
+/* One part of a metric's file, in blocks of the system's page size. Parts are
+ * packed, so neighbours may share a block. */
+struct page_map {
+    enum {
+        PART_HEAD,
+        PART_ARCHIVE,
+        PART_SAMPLES,
+    } part;
+    uint32_t archive;
+    uint64_t first_block;
+    size_t count;
+    const uint8_t *blocks; /* PAGE_HOT | PAGE_RESIDENT for each */
+};
+
+enum {
+    PAGE_HOT = 1,
+    PAGE_RESIDENT = 2,
+};
+
+int store_pages(struct store *store, struct node *node,
+                void (*visit)(void *context, const struct page_map *map),
+                void *context, struct error *err);
+
+/* Writes a store of its own onto the empty `destination`: the names as they
+ * are at one instant, and each metric as it is when its turn comes. Damaged
+ * rows become unknown there, and the result is then EIO. Slow. */
+int store_backup(struct store *store, struct io *destination,
+                 struct error *err);
+
+/* Verifies a store that is not open, giving `found` one line on each fault.
+ * Returns how many faults remain, or a negative errno. Without `repair` it
+ * writes nothing. Slow. */
+int store_check(struct io *io, bool repair,
+                void (*found)(void *context, const char *line), void *context,
+                struct error *err);
