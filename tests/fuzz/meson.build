@@ -1,0 +1,7 @@
+# NAME stands for NAME_fuzz.c, with its seeds in seeds/NAME.
+fuzz_targets = []
+
+foreach name : fuzz_targets
+  executable(name + '_fuzz', name + '_fuzz.c', dependencies: fs,
+             c_args: '-fsanitize=fuzzer', link_args: '-fsanitize=fuzzer')
+endforeach

@@ -1,0 +1,4 @@
+# NAME stands for NAME_test.c. These need the store alone, and are cross-built.
+store_tests = []
+
+store_test_helpers = files()
