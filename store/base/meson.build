@@ -1,1 +1,1 @@
-store_sources += files('buf.c', 'error.c')
+store_sources += files('buf.c', 'decimal.c', 'error.c')
