@@ -1,0 +1,22 @@
+/* rrd_view.h: a metric as RRDtool's formats show it, where they cannot hold
+ * all that rrdfs does. A dump, `info` and archive.rrd agree through this. */
+#pragma once
+
+#include "store/series/state.h"
+
+/* A copy of definition->sources, to free(), under names that RRDtool takes: up
+ * to 19 of A-Za-z0-9_-, all different. Names that it takes as they are do not
+ * change. NULL without memory. */
+struct source *rrd_view_sources(const struct definition *definition);
+
+/* A reading as RRDtool keeps it: at most 29 characters and a NUL. */
+void rrd_view_reading(char text[VALUE_TEXT_MAX + 1], enum source_type type,
+                      struct value value);
+
+/* Which of an archive's rows in archive.rrd is the newest. */
+uint32_t rrd_view_pointer(const struct definition *definition,
+                          const struct state *state, uint32_t archive);
+
+/* Writes "NaN", "inf", "-inf" or "%.10e", at most DECIMAL_MAX bytes, and
+ * returns the end. */
+char *rrd_view_number(char *at, double x);
