@@ -1,4 +1,5 @@
-config_sources = files()
+config_sources = files('encoding.c', 'scalar.c', 'scalar_time.c',
+                       'scalar_units.c')
 
 config_needs = [store, dependency('yaml-0.1')]
 config = declare_dependency(

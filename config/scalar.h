@@ -11,6 +11,41 @@
 int scalar_value(const char *text, size_t length, struct value *out,
                  struct error *err);
 
+/* The common case of scalar_value(), for hot loops: reads "-12.5" from the
+ * start of the text and returns its end. NULL if it is not that simple. */
+static inline const char *scalar_scan_decimal(const char *at, const char *end,
+                                              struct value *out)
+{
+    const bool negative = at < end && *at == '-';
+    const char *const first = at + negative;
+    const char *point = NULL;
+    uint64_t digits = 0;
+
+    for (at = first; at < end; at++) {
+        const unsigned digit = (unsigned)(*at - '0');
+
+        if (digit < 10)
+            digits = digits * 10 + digit;
+        else if (*at == '.' && !point)
+            point = at;
+        else
+            break;
+    }
+    /* 19 digits are below 2^64, and 15 are below 2^53. */
+    const ptrdiff_t count = at - first - (point != NULL);
+    if (count == 0 || count > (point ? 15 : 19))
+        return NULL;
+    out->digits = digits;
+    out->kind = VALUE_DECIMAL;
+    out->scale = point ? (uint8_t)(at - point - 1) : 0;
+    out->negative = negative;
+    return at;
+}
+
+/* A whole number from 0 to `most`, in digits alone. */
+int scalar_count(const char *text, size_t length, uint32_t most, uint32_t *out,
+                 struct error *err);
+
 /* "90", "90s", "5m", "1h", "1d", "2w", "1M" (31 days), "1y" (366), "250ms". */
 int scalar_duration(const char *text, size_t length, usec *out,
                     struct error *err);
@@ -24,6 +59,10 @@ int scalar_size(const char *text, size_t length, uint64_t *out,
 int scalar_time(const char *text, size_t length, usec now, usec *out,
                 struct error *err);
 
+/* How much of the text is an ISO 8601 date with a time to the second, which may
+ * hold colons and spaces; 0 if it does not start with one. */
+size_t scalar_iso_length(const char *text, size_t length);
+
 /* Forms that read back: "5m", "64KiB", "1700000000.25". */
 void scalar_format_duration(struct buf *out, usec duration);
 void scalar_format_size(struct buf *out, uint64_t size);
@@ -32,3 +71,17 @@ void scalar_format_time(struct buf *out, usec time);
 /* Adds text with each %XX turned into its byte. */
 int scalar_unescape(const char *text, size_t length, struct buf *out,
                     struct error *err);
+
+/* The byte that a "%XX" at the start of the text stands for, or -1. */
+int scalar_escaped_byte(const char *text, size_t length);
+
+/* Whether the text is `word`, in either case. */
+bool scalar_is(const char *text, size_t length, const char *word);
+
+static inline bool scalar_is_digit(char c)
+{
+    return c >= '0' && c <= '9';
+}
+
+/* The arguments of a "%.*s" that quotes a user's text, cut to fit a message. */
+#define QUOTED(text, length) (int)((length) < 80 ? (length) : 80), (text)

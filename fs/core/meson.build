@@ -1,1 +1,1 @@
-fs_sources += files()
+fs_sources += files('log.c', 'paths.c', 'refusals.c', 'service.c', 'text.c')

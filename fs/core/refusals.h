@@ -17,6 +17,12 @@ struct refusal {
     const char *cause; /* and the cure */
 };
 
+/* NULL without memory. Freeing touches no node, so the store may be closed
+ * before or after; it takes NULL. */
+struct refusals *refusals_new(void);
+void refusals_free(struct refusals *refusals);
+
+/* Counts it in the service's tallies, too. */
 void refusals_add(struct service *service, const struct refusal *refusal);
 
 struct refusals_stat {
@@ -28,7 +34,8 @@ struct refusals_stat {
 struct refusals_stat refusals_stat(struct service *service,
                                    const struct node *node);
 
-/* The lines that `who` may see, newest last. */
+/* The lines that `who` may see, newest last: those of the directories that they
+ * may read, and their own where no directory applies. */
 void refusals_format(struct service *service, const struct node *node,
                      const struct credentials *who, struct buf *out);
 

@@ -33,11 +33,13 @@ struct service {
     const struct config *config;
 };
 
-/* Takes its own reference to `config`. */
+/* Sets every field. Takes its own reference to `config`. */
 int service_init(struct service *service, const struct config *config,
                  struct error *err);
 void service_destroy(struct service *service);
 
 /* A reference to the configuration in force. */
 const struct config *service_config(struct service *service);
+
+/* Puts `config` in force, in the store too. Takes its own reference. */
 void service_reconfigure(struct service *service, const struct config *config);

@@ -1,0 +1,112 @@
+/* log.c: each level may log a burst of lines, and then one a second. What is
+ * left out is counted, and the next line that passes says how much it was. */
+#include "fs/core/log.h"
+
+#include <pthread.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <syslog.h>
+
+#include "fs/core/text.h"
+#include "store/base/cleanup.h"
+#include "store/base/usec.h"
+
+#define LINE_INTERVAL SECONDS(1)
+
+enum {
+    BURST = 100
+};
+
+struct allowance {
+    usec paid_until; /* each line moves it on by LINE_INTERVAL */
+    unsigned long left_out;
+};
+
+/* A process has one stderr and one syslog, so this is its own. */
+static struct {
+    pthread_mutex_t lock;
+    bool to_syslog;
+    struct allowance levels[LOG_DEBUG];
+} sink = { .lock = PTHREAD_MUTEX_INITIALIZER };
+
+void log_use_syslog(bool on)
+{
+    pthread_mutex_lock(&sink.lock);
+    if (on)
+        openlog(NULL, LOG_PID, LOG_DAEMON);
+    sink.to_syslog = on;
+    pthread_mutex_unlock(&sink.lock);
+}
+
+static bool allow(struct allowance *allowance)
+{
+    const usec now = usec_of_clock(CLOCK_MONOTONIC);
+
+    if (allowance->paid_until < now)
+        allowance->paid_until = now;
+    if (allowance->paid_until - now > (BURST - 1) * LINE_INTERVAL) {
+        allowance->left_out++;
+        return false;
+    }
+    allowance->paid_until += LINE_INTERVAL;
+    return true;
+}
+
+PRINTF_LIKE(2, 0)
+static void log_line(int level, const char *format, va_list args)
+{
+    struct allowance *allowance = &sink.levels[level];
+    AUTO(buf_free) struct buf line = { 0 };
+    char text[2048];
+
+    pthread_mutex_lock(&sink.lock);
+    const bool allowed = allow(allowance);
+    const bool to_syslog = sink.to_syslog;
+    const unsigned long left_out = allowance->left_out;
+    if (allowed)
+        allowance->left_out = 0;
+    pthread_mutex_unlock(&sink.lock);
+    if (!allowed)
+        return;
+
+    vsnprintf(text, sizeof text, format, args);
+    text_printable(&line, text, strlen(text));
+    if (left_out)
+        buf_printf(&line, " (%lu earlier lines were left out)", left_out);
+
+    const char *shown = buf_string(&line);
+    if (line.failure)
+        shown = "out of memory";
+    if (to_syslog)
+        syslog(level, "%s", shown);
+    else
+        fprintf(stderr, "%s: %s%s\n", program_invocation_short_name,
+                level == LOG_WARNING ? "warning: " : "", shown);
+}
+
+void log_error(const char *format, ...)
+{
+    va_list args;
+
+    va_start(args, format);
+    log_line(LOG_ERR, format, args);
+    va_end(args);
+}
+
+void log_warning(const char *format, ...)
+{
+    va_list args;
+
+    va_start(args, format);
+    log_line(LOG_WARNING, format, args);
+    va_end(args);
+}
+
+void log_info(const char *format, ...)
+{
+    va_list args;
+
+    va_start(args, format);
+    log_line(LOG_INFO, format, args);
+    va_end(args);
+}

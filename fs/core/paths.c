@@ -1,0 +1,279 @@
+#include "fs/core/paths.h"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "config/scalar.h"
+#include "store/base/cleanup.h"
+
+const char *const paths_reserved_names[] = {
+    "update",    "last",        "value",        "definition.yaml",
+    "dump.xml",  "archive.rrd", "info",         "data.csv",
+    "data.json", "samples.csv", "summary.json", "graph.svg",
+    "errors",    NULL,
+};
+
+/* A walk down a path, one name at a time. */
+struct trail {
+    struct store *store;
+    const struct credentials *who;
+    const char *path, *end;
+    struct node *node; /* a reference: as far as it has come */
+    const char *name;  /* the next name; its length is 0 at the end */
+    size_t length;
+};
+
+static void trail_free(struct trail *trail)
+{
+    node_release(trail->node);
+}
+
+static bool name_is(const struct trail *trail, const char *name)
+{
+    return trail->length == strlen(name) &&
+           memcmp(trail->name, name, trail->length) == 0;
+}
+
+static void next_name(struct trail *trail)
+{
+    do {
+        const char *at = trail->name + trail->length;
+
+        while (at < trail->end && *at == '/')
+            at++;
+        trail->name = at;
+        while (at < trail->end && *at != '/')
+            at++;
+        trail->length = (size_t)(at - trail->name);
+    } while (name_is(trail, "."));
+}
+
+static void step_into(struct trail *trail, struct node *child)
+{
+    node_release(trail->node);
+    trail->node = child;
+    next_name(trail);
+}
+
+/* All that can be said of a path from its text. */
+static int check_names(struct trail trail, struct error *err)
+{
+    for (unsigned depth = 1; trail.length; depth++, next_name(&trail)) {
+        if (memchr(trail.name, '\0', trail.length))
+            return error_set(err, EINVAL, "a name cannot hold a NUL byte");
+        if (name_is(&trail, ".."))
+            return error_set(err, EINVAL,
+                             "a path cannot hold \"..\"; write it from the "
+                             "root of the mount down");
+        if (depth == 1 && name_is(&trail, ".rrdfs"))
+            return error_set(err, EINVAL, "metrics cannot be kept in .rrdfs");
+        if (trail.length > MAX_NAME)
+            return error_set(err, ENAMETOOLONG,
+                             "a name is longer than the limit of %d bytes",
+                             MAX_NAME);
+        if (depth > MAX_DEPTH)
+            return error_set(err, ENAMETOOLONG,
+                             "the path is deeper than the limit of %d "
+                             "directories",
+                             MAX_DEPTH);
+    }
+    return 0;
+}
+
+static int check_rights(const struct trail *trail, int rights,
+                        struct error *err)
+{
+    const int result =
+        store_access(trail->store, trail->node, trail->who, rights);
+    const size_t reached = (size_t)(trail->name - trail->path);
+
+    if (result == -EACCES)
+        return error_set(err, EACCES, "user %u may not %s \"%.*s\"%s",
+                         trail->who->uid,
+                         rights & W_OK ? "make a directory in" : "enter",
+                         QUOTED(trail->path, reached),
+                         reached ? "" : ", the root of the mount");
+    if (result < 0)
+        return error_system(err, -result, "\"%.*s\"",
+                            QUOTED(trail->path, reached));
+    return 0;
+}
+
+/* Goes as far down the path as there are directories. */
+static int follow(struct trail *trail, struct service *service,
+                  const char *path, size_t length,
+                  const struct credentials *who, struct error *err)
+{
+    *trail = (struct trail){ .store = service->store,
+                             .who = who,
+                             .path = path,
+                             .end = path + length,
+                             .node = node_retain(store_root(service->store)),
+                             .name = path };
+    next_name(trail);
+    if (check_names(*trail, err) < 0)
+        return error_result(err);
+    while (trail->length) {
+        if (check_rights(trail, X_OK, err) < 0)
+            return error_result(err);
+
+        struct node *child =
+            store_child(trail->store, trail->node, trail->name, trail->length);
+        if (!child)
+            break;
+        step_into(trail, child);
+    }
+    return 0;
+}
+
+int paths_find(struct service *service, const char *path, size_t length,
+               const struct credentials *who, struct node **out,
+               struct error *err)
+{
+    AUTO(trail_free) struct trail trail = { 0 };
+
+    if (follow(&trail, service, path, length, who, err) < 0)
+        return error_result(err);
+    if (trail.length)
+        return error_set(err, ENOENT, "there is no directory \"%.*s\"",
+                         QUOTED(path, length));
+    *out = TAKE(trail.node);
+    return 0;
+}
+
+/* Whether the next name may be made; `parent` is where. */
+static int check_making(const struct trail *trail, struct node_stat *parent,
+                        struct error *err)
+{
+    if (check_rights(trail, W_OK | X_OK, err) < 0)
+        return error_result(err);
+    store_stat(trail->store, trail->node, parent);
+    for (size_t i = 0; parent->is_metric && paths_reserved_names[i]; i++)
+        if (name_is(trail, paths_reserved_names[i]))
+            return error_set(err, EEXIST,
+                             "\"%s\" is the name of a file of the metric "
+                             "above it; choose another name",
+                             paths_reserved_names[i]);
+    return 0;
+}
+
+int paths_may_make(struct service *service, const char *path, size_t length,
+                   const struct credentials *who, struct error *err)
+{
+    AUTO(trail_free) struct trail trail = { 0 };
+    struct node_stat parent;
+
+    if (follow(&trail, service, path, length, who, err) < 0)
+        return error_result(err);
+    return trail.length ? check_making(&trail, &parent, err) : 0;
+}
+
+/* As mkdir(2) gives it, under the usual umask. */
+static struct ownership new_owner(const struct credentials *who,
+                                  struct ownership parent)
+{
+    struct ownership owner = { .uid = who ? who->uid : geteuid(),
+                               .gid = who ? who->gid : getegid(),
+                               .mode = 0755 };
+
+    if (parent.mode & S_ISGID) {
+        owner.gid = parent.gid;
+        owner.mode |= S_ISGID;
+    }
+    return owner;
+}
+
+static void announce(struct service *service, struct node *directory,
+                     const char *name)
+{
+    if (service->name_changed)
+        service->name_changed(service->name_changed_context, directory, name);
+}
+
+static int make_next(struct service *service, struct trail *trail,
+                     unsigned *made, struct error *err)
+{
+    char name[MAX_NAME + 1];
+    struct node_stat parent;
+    struct node *child = NULL;
+
+    if (check_making(trail, &parent, err) < 0)
+        return error_result(err);
+    memcpy(name, trail->name, trail->length);
+    name[trail->length] = '\0';
+
+    const int result =
+        store_mkdir(trail->store, trail->node, name,
+                    new_owner(trail->who, parent.owner), &child, err);
+    if (result == 0) {
+        ++*made;
+        announce(service, trail->node, name);
+    } else if (result == -EEXIST) { /* another writer came first */
+        child = store_child(trail->store, trail->node, name, trail->length);
+        *made = 0;
+    }
+    if (!child)
+        return error_result(err);
+    step_into(trail, child);
+    return 0;
+}
+
+int paths_extend(struct service *service, const char *path, size_t length,
+                 const struct credentials *who, struct node **out,
+                 unsigned *made, struct error *err)
+{
+    AUTO(trail_free) struct trail trail = { 0 };
+
+    *made = 0;
+    if (follow(&trail, service, path, length, who, err) < 0)
+        return error_result(err);
+    while (trail.length) {
+        if (make_next(service, &trail, made, err) < 0) {
+            paths_unmake(service, trail.node, *made);
+            return error_result(err);
+        }
+    }
+    *out = TAKE(trail.node);
+    return 0;
+}
+
+int paths_make(struct service *service, const char *path, size_t length,
+               const struct credentials *who, struct node **out,
+               struct error *err)
+{
+    unsigned made;
+
+    return paths_extend(service, path, length, who, out, &made, err);
+}
+
+/* Gives a reference to the parent if it removed the directory. */
+static struct node *remove_if_plain(struct service *service, struct node *node)
+{
+    AUTO(node_releasep)
+    struct node *parent = store_parent(service->store, node);
+    AUTO(buf_free) struct buf path = { 0 };
+    struct node_stat stat;
+    struct error ignored;
+
+    store_path(service->store, node, &path);
+    store_stat(service->store, node, &stat);
+    if (!parent || stat.is_metric ||
+        store_remove(service->store, node, NULL, &ignored) < 0)
+        return NULL;
+
+    const char *text = buf_string(&path);
+    const char *slash = strrchr(text, '/');
+    announce(service, parent, slash ? slash + 1 : text);
+    return TAKE(parent);
+}
+
+void paths_unmake(struct service *service, struct node *node, unsigned made)
+{
+    for (node_retain(node); node && made > 0; made--) {
+        struct node *parent = remove_if_plain(service, node);
+
+        node_release(node);
+        node = parent;
+    }
+    node_release(node);
+}

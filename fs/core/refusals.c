@@ -1,0 +1,333 @@
+/* refusals.c: the lines of the `errors` files.
+ *
+ * Each directory has a *book* of its own, and so has each user for what belongs
+ * to no directory. A book keeps its latest BOOK_LINES, so a noisy metric pushes
+ * out only its own lines. Past TOTAL_BYTES, the book that has been quiet for
+ * longest is emptied. Paths and rights are looked up when the lines are read,
+ * so both follow a rename or a chmod.
+ *
+ * The store is called under the lock here; it never calls back. */
+#include "fs/core/refusals.h"
+
+#include <sys/queue.h>
+#include <unistd.h>
+
+#include "fs/core/service.h"
+#include "fs/core/text.h"
+#include "store/base/cleanup.h"
+
+enum {
+    BOOK_LINES = 100,
+    TOTAL_BYTES = 4 << 20,
+    INPUT_SHOWN = 200,  /* bytes of the line at fault */
+    MAX_BOOKS = 100000, /* only marks alone can make so many */
+    BUCKETS = 1024,
+};
+
+/* Set in the key of a user's book; no directory's id is that large. */
+#define USER_KEY (UINT64_C(1) << 63)
+
+struct entry {
+    STAILQ_ENTRY(entry) in_book;
+    const struct book *book;
+    uint64_t sequence;
+    usec time;
+    uint32_t uid;
+    bool warning;
+    size_t length;
+    char text[];
+};
+
+struct book {
+    LIST_ENTRY(book) in_bucket;
+    TAILQ_ENTRY(book) by_age; /* while it has lines */
+    STAILQ_HEAD(, entry) entries;
+    unsigned count;
+    uint64_t key;
+    struct node *node; /* a reference, while it has lines */
+    struct refusals_stat stat;
+    bool definition_refused;
+};
+
+struct refusals {
+    pthread_mutex_t lock;
+    LIST_HEAD(, book) buckets[BUCKETS];
+    TAILQ_HEAD(, book) by_age; /* the quietest first */
+    size_t bytes, books;
+    struct refusals_stat stat;
+};
+
+struct refusals *refusals_new(void)
+{
+    struct refusals *refusals = calloc(1, sizeof *refusals);
+
+    if (refusals) {
+        pthread_mutex_init(&refusals->lock, NULL);
+        TAILQ_INIT(&refusals->by_age);
+    }
+    return refusals;
+}
+
+static void drop_oldest(struct refusals *refusals, struct book *book)
+{
+    struct entry *entry = STAILQ_FIRST(&book->entries);
+
+    STAILQ_REMOVE_HEAD(&book->entries, in_book);
+    book->count--;
+    refusals->bytes -= sizeof *entry + entry->length;
+    free(entry);
+}
+
+void refusals_free(struct refusals *refusals)
+{
+    if (!refusals)
+        return;
+    for (size_t i = 0; i < BUCKETS; i++) {
+        struct book *next = LIST_FIRST(&refusals->buckets[i]);
+
+        while (next) {
+            struct book *book = next;
+
+            next = LIST_NEXT(book, in_bucket);
+            while (book->count)
+                drop_oldest(refusals, book);
+            free(book);
+        }
+    }
+    pthread_mutex_destroy(&refusals->lock);
+    free(refusals);
+}
+
+static struct book *find_book(struct refusals *refusals, uint64_t key)
+{
+    struct book *book = LIST_FIRST(&refusals->buckets[key % BUCKETS]);
+
+    while (book && book->key != key)
+        book = LIST_NEXT(book, in_bucket);
+    return book;
+}
+
+/* NULL without memory. */
+static struct book *open_book(struct refusals *refusals, uint64_t key)
+{
+    struct book *book = find_book(refusals, key);
+
+    if (book)
+        return book;
+    book = calloc(1, sizeof *book);
+    if (!book)
+        return NULL;
+    book->key = key;
+    STAILQ_INIT(&book->entries);
+    LIST_INSERT_HEAD(&refusals->buckets[key % BUCKETS], book, in_bucket);
+    refusals->books++;
+    return book;
+}
+
+static void close_if_unused(struct refusals *refusals, struct book *book)
+{
+    if (book->count ||
+        (book->definition_refused && refusals->books <= MAX_BOOKS))
+        return;
+    LIST_REMOVE(book, in_bucket);
+    refusals->books--;
+    free(book);
+}
+
+static void empty_quietest(struct refusals *refusals)
+{
+    struct book *book = TAILQ_FIRST(&refusals->by_age);
+
+    TAILQ_REMOVE(&refusals->by_age, book, by_age);
+    while (book->count)
+        drop_oldest(refusals, book);
+    node_release(TAKE(book->node));
+    book->stat = (struct refusals_stat){ 0 };
+    close_if_unused(refusals, book);
+}
+
+static struct entry *new_entry(const struct refusal *refusal)
+{
+    AUTO(buf_free) struct buf text = { 0 };
+
+    if (refusal->file) {
+        text_printable(&text, refusal->file, strlen(refusal->file));
+        buf_add_text(&text, ": ");
+    }
+    if (refusal->input) {
+        const bool cut = refusal->input_length > INPUT_SHOWN;
+
+        buf_add_char(&text, '"');
+        text_printable(&text, refusal->input,
+                       cut ? INPUT_SHOWN : refusal->input_length);
+        buf_add_text(&text, cut ? "\"...: " : "\": ");
+    }
+    text_printable(&text, refusal->cause, strlen(refusal->cause));
+    buf_add_char(&text, '\n');
+
+    struct entry *entry =
+        text.failure ? NULL : malloc(sizeof *entry + text.size);
+    if (!entry)
+        return NULL;
+    *entry = (struct entry){ .uid = refusal->uid,
+                             .warning = refusal->warning,
+                             .length = text.size };
+    memcpy(entry->text, text.data, text.size);
+    return entry;
+}
+
+static void enter(struct refusals *refusals, struct book *book,
+                  struct node *node, struct entry *entry)
+{
+    const usec now = usec_now();
+    struct refusals_stat *stat = &refusals->stat;
+
+    stat->changed = now > stat->changed ? now : stat->changed + 1;
+    entry->sequence = ++stat->generation;
+    entry->time = now;
+    entry->book = book;
+    book->stat = *stat;
+
+    if (book->count)
+        TAILQ_REMOVE(&refusals->by_age, book, by_age);
+    else if (node)
+        book->node = node_retain(node);
+    TAILQ_INSERT_TAIL(&refusals->by_age, book, by_age);
+    STAILQ_INSERT_TAIL(&book->entries, entry, in_book);
+    refusals->bytes += sizeof *entry + entry->length;
+    if (++book->count > BOOK_LINES)
+        drop_oldest(refusals, book);
+    while (refusals->bytes > TOTAL_BYTES)
+        empty_quietest(refusals);
+}
+
+void refusals_add(struct service *service, const struct refusal *refusal)
+{
+    struct refusals *refusals = service->refusals;
+    struct tallies *tallies = &service->tallies;
+    AUTO_FREE struct entry *entry = new_entry(refusal);
+
+    atomic_fetch_add(refusal->warning ? &tallies->warnings : &tallies->refusals,
+                     1);
+    if (!entry)
+        return;
+    pthread_mutex_lock(&refusals->lock);
+    struct book *book =
+        open_book(refusals, refusal->node ? node_id(refusal->node)
+                                          : USER_KEY | refusal->uid);
+    if (book)
+        enter(refusals, book, refusal->node, TAKE(entry));
+    pthread_mutex_unlock(&refusals->lock);
+}
+
+struct refusals_stat refusals_stat(struct service *service,
+                                   const struct node *node)
+{
+    struct refusals *refusals = service->refusals;
+    struct refusals_stat stat = { 0 };
+
+    pthread_mutex_lock(&refusals->lock);
+    const struct book *book = node ? find_book(refusals, node_id(node)) : NULL;
+    if (book)
+        stat = book->stat;
+    else if (!node)
+        stat = refusals->stat;
+    pthread_mutex_unlock(&refusals->lock);
+
+    /* The whole mount's lines also depend on paths and rights. */
+    if (!node && stat.generation)
+        stat.generation += store_names_generation(service->store);
+    return stat;
+}
+
+/* Adds pointers to the entries of the book that `who` may see. */
+static void gather(struct store *store, const struct book *book,
+                   const struct credentials *who, struct buf *visible)
+{
+    const int access = book->node
+                           ? store_access(store, book->node, who, R_OK | X_OK)
+                           : -ENOENT;
+
+    for (const struct entry *entry = STAILQ_FIRST(&book->entries); entry;
+         entry = STAILQ_NEXT(entry, in_book))
+        if (access == 0 || !who || who->uid == 0 ||
+            (access == -ENOENT && entry->uid == who->uid))
+            buf_add(visible, &entry, sizeof(const struct entry *));
+}
+
+static int by_sequence(const void *a, const void *b)
+{
+    const struct entry *first = *(const struct entry *const *)a;
+    const struct entry *second = *(const struct entry *const *)b;
+
+    return first->sequence < second->sequence ? -1 : 1;
+}
+
+static void format_entry(struct store *store, const struct entry *entry,
+                         bool with_path, struct buf *out)
+{
+    const time_t seconds = (time_t)usec_seconds(entry->time);
+    AUTO(buf_free) struct buf path = { 0 };
+    struct tm local;
+    char time[32];
+
+    if (localtime_r(&seconds, &local))
+        buf_add(out, time, strftime(time, sizeof time, "%FT%T%z", &local));
+    buf_add_text(out, entry->warning ? " warning: " : " refused: ");
+    if (with_path && entry->book->node)
+        store_path(store, entry->book->node, &path);
+    if (path.size) {
+        text_printable(out, path.data, path.size);
+        buf_add_text(out, ": ");
+    }
+    buf_add(out, entry->text, entry->length);
+}
+
+void refusals_format(struct service *service, const struct node *node,
+                     const struct credentials *who, struct buf *out)
+{
+    struct refusals *refusals = service->refusals;
+    AUTO(buf_free) struct buf visible = { 0 };
+
+    pthread_mutex_lock(&refusals->lock);
+    for (const struct book *book = node ? find_book(refusals, node_id(node))
+                                        : TAILQ_FIRST(&refusals->by_age);
+         book; book = node ? NULL : TAILQ_NEXT(book, by_age))
+        gather(service->store, book, who, &visible);
+
+    const struct entry **entries = (void *)visible.data;
+    const size_t count = visible.size / sizeof(const struct entry *);
+    if (count)
+        qsort(entries, count, sizeof(const struct entry *), by_sequence);
+    for (size_t i = 0; i < count; i++)
+        format_entry(service->store, entries[i], !node, out);
+    pthread_mutex_unlock(&refusals->lock);
+    if (visible.failure)
+        out->failure = visible.failure;
+}
+
+void refusals_mark_definition(struct service *service, struct node *node,
+                              bool refused)
+{
+    struct refusals *refusals = service->refusals;
+
+    pthread_mutex_lock(&refusals->lock);
+    struct book *book = open_book(refusals, node_id(node));
+    if (book) {
+        book->definition_refused = refused;
+        close_if_unused(refusals, book);
+    }
+    pthread_mutex_unlock(&refusals->lock);
+}
+
+bool refusals_definition_stands(struct service *service,
+                                const struct node *node)
+{
+    struct refusals *refusals = service->refusals;
+
+    pthread_mutex_lock(&refusals->lock);
+    const struct book *book = find_book(refusals, node_id(node));
+    const bool stands = book && book->definition_refused;
+    pthread_mutex_unlock(&refusals->lock);
+    return stands;
+}

@@ -1,0 +1,42 @@
+#include "fs/core/service.h"
+
+int service_init(struct service *service, const struct config *config,
+                 struct error *err)
+{
+    struct refusals *refusals = refusals_new();
+
+    if (!refusals)
+        return error_no_memory(err);
+    *service = (struct service){ .refusals = refusals,
+                                 .config_lock = PTHREAD_MUTEX_INITIALIZER,
+                                 .config = config_retain(config) };
+    return 0;
+}
+
+void service_destroy(struct service *service)
+{
+    refusals_free(service->refusals);
+    config_release(service->config);
+    pthread_mutex_destroy(&service->config_lock);
+    service->refusals = NULL;
+    service->config = NULL;
+}
+
+const struct config *service_config(struct service *service)
+{
+    pthread_mutex_lock(&service->config_lock);
+    const struct config *config = config_retain(service->config);
+    pthread_mutex_unlock(&service->config_lock);
+    return config;
+}
+
+void service_reconfigure(struct service *service, const struct config *config)
+{
+    pthread_mutex_lock(&service->config_lock);
+    const struct config *old = service->config;
+    service->config = config_retain(config);
+    if (service->store)
+        store_configure(service->store, &config->store);
+    pthread_mutex_unlock(&service->config_lock);
+    config_release(old);
+}

@@ -1,0 +1,272 @@
+#include "fs/ingest/line.h"
+
+#include <stdlib.h>
+
+#include "config/scalar.h"
+
+#define DAY SECONDS(86400)
+
+/* What is left of a line. */
+struct fields {
+    const char *at, *end;
+    bool after_colon; /* so another field must follow */
+};
+
+struct field {
+    struct source_name name; /* its text is NULL unless it is NAME=VALUE */
+    const char *text;
+    size_t length;
+};
+
+/* Nearly every line is ten digits of time and plain decimals, a colon or a
+ * space apart. This takes those in one pass, and refuses nothing. */
+static bool parse_common(const char *at, const char *end, struct line *out)
+{
+    int64_t seconds = 0;
+    uint32_t count = 0;
+
+    if (end - at < 12 || *at == '0')
+        return false;
+    for (int i = 0; i < 10; i++, at++) {
+        if (!scalar_is_digit(*at))
+            return false;
+        seconds = seconds * 10 + (*at - '0');
+    }
+    while (at != end) {
+        if ((*at != ':' && *at != ' ') || count == MAX_SOURCES)
+            return false;
+        at = scalar_scan_decimal(at + 1, end, &out->values[count++]);
+        if (!at)
+            return false;
+    }
+    out->sample = (struct sample){ .time = SECONDS(seconds),
+                                   .count = count,
+                                   .values = out->values };
+    out->timing = TIMING_GIVEN;
+    return true;
+}
+
+static void skip_blanks(struct fields *in)
+{
+    const char *const start = in->at;
+
+    while (in->at < in->end && (*in->at == ' ' || *in->at == '\t'))
+        in->at++;
+    if (in->at > start && in->at < in->end && *in->at == '#')
+        in->at = in->end;
+}
+
+static bool has_field(const struct fields *in)
+{
+    return in->at < in->end || in->after_colon;
+}
+
+static size_t take_word(struct fields *in)
+{
+    const char *const start = in->at;
+
+    while (in->at < in->end && *in->at != ':' && *in->at != '=' &&
+           *in->at != ' ' && *in->at != '\t')
+        in->at++;
+    return (size_t)(in->at - start);
+}
+
+static void take_separator(struct fields *in)
+{
+    skip_blanks(in);
+    in->after_colon = in->at < in->end && *in->at == ':';
+    if (in->after_colon) {
+        in->at++;
+        skip_blanks(in);
+    }
+}
+
+static struct field take_field(struct fields *in)
+{
+    struct field field = { .text = in->at };
+
+    field.length = take_word(in);
+    skip_blanks(in);
+    if (in->at < in->end && *in->at == '=') {
+        field.name = (struct source_name){ field.text, field.length };
+        in->at++;
+        skip_blanks(in);
+        field.text = in->at;
+        field.length = take_word(in);
+        if (in->at < in->end && *in->at == '=')
+            field.length = 0; /* "rx= tx=1": the word is the next name */
+    }
+    take_separator(in);
+    return field;
+}
+
+static int refuse_empty(const char *what, const char *cure, struct error *err)
+{
+    return error_set(err, EINVAL,
+                     "%s is empty, as from a shell variable that is not set; "
+                     "%s",
+                     what, cure);
+}
+
+static int refuse_no_value(struct error *err)
+{
+    return refuse_empty("a value", "write a number, or U for unknown", err);
+}
+
+static int add_value(struct line *out, struct field field, struct error *err)
+{
+    struct sample *sample = &out->sample;
+
+    if (field.length == 0)
+        return refuse_no_value(err);
+    if (field.name.text && field.name.length == 0)
+        return refuse_empty("a name", "write NAME=VALUE", err);
+    if (sample->count == MAX_SOURCES)
+        return error_set(err, EFBIG, "more than the limit of %d values",
+                         MAX_SOURCES);
+    if (sample->count == 0 && field.name.text)
+        sample->names = out->names;
+    if (!sample->names != !field.name.text)
+        return error_set(err, EINVAL,
+                         "some values have names and some have none; name all "
+                         "of them or none");
+    if (scalar_value(field.text, field.length, &out->values[sample->count],
+                     err) < 0) {
+        err->code = EINVAL; /* for a sample, ERANGE means the future */
+        return -EINVAL;
+    }
+    out->names[sample->count++] = field.name;
+    return 0;
+}
+
+static bool means_now(struct field field)
+{
+    return scalar_is(field.text, field.length, "N") ||
+           scalar_is(field.text, field.length, "now");
+}
+
+/* A field alone is a value, unless it looks like half of something else. */
+static int check_lone_value(struct field field, usec now, struct error *err)
+{
+    struct error ignored;
+    usec time = 0;
+
+    if (means_now(field))
+        return refuse_no_value(err);
+    if (field.length < 10 || !scalar_is_digit(*field.text) ||
+        scalar_time(field.text, field.length, now, &time, &ignored) < 0)
+        return 0;
+    if (llabs(time - now) <= DAY)
+        return error_set(err, EINVAL,
+                         "a number alone that is within a day of the clock is "
+                         "taken for a time whose value is missing; write "
+                         "TIME:VALUE, or N:%.*s if it is a value",
+                         QUOTED(field.text, field.length));
+    if (time < now && time >= SECONDS(1000000000) &&
+        memchr(field.text, ',', field.length))
+        return error_set(err, EINVAL,
+                         "this could be TIME,VALUE or one value with a decimal "
+                         "comma; write TIME:VALUE or N:VALUE, or copy a table "
+                         "to data.csv");
+    return 0;
+}
+
+static int set_time(struct line *out, struct field field, usec now,
+                    struct error *err)
+{
+    if (field.length == 0)
+        return refuse_empty("the time", "write epoch seconds, or N for now",
+                            err);
+    if (means_now(field)) {
+        out->timing = TIMING_NOW;
+        return 0;
+    }
+    out->timing = TIMING_GIVEN;
+    return scalar_time(field.text, field.length, now, &out->sample.time, err);
+}
+
+/* The first of several fields, where it is not a whole ISO 8601 time. */
+static int set_short_time(struct line *out, struct field field, bool colon,
+                          usec now, struct error *err)
+{
+    if (field.length > 4 && scalar_is_digit(*field.text) &&
+        (field.text[4] == '-' || memchr(field.text, 'T', field.length)))
+        return error_set(err, EINVAL,
+                         "a date needs its time of day with seconds; write it "
+                         "like 2026-12-25T10:00:00Z");
+    if (field.length > 0 &&
+        (*field.text == '+' || (*field.text == '-' && !colon)))
+        return error_set(err, EINVAL,
+                         "the first of several fields is the time; put N "
+                         "before values, or write an offset like -5:VALUE");
+    return set_time(out, field, now, err);
+}
+
+/* Takes the time, or else the first value. */
+static int take_first(struct fields *in, usec now, struct line *out,
+                      struct error *err)
+{
+    struct field field = { .text = in->at };
+
+    field.length = scalar_iso_length(in->at, (size_t)(in->end - in->at));
+    if (field.length) {
+        in->at += field.length;
+        take_separator(in);
+        return set_time(out, field, now, err);
+    }
+    field = take_field(in);
+    if (field.name.text)
+        return add_value(out, field, err);
+    if (has_field(in))
+        return set_short_time(out, field, in->after_colon, now, err);
+    if (check_lone_value(field, now, err) < 0)
+        return error_result(err);
+    return add_value(out, field, err);
+}
+
+static struct fields begin(const char *text, size_t length, usec now,
+                           struct line *out)
+{
+    struct fields in = { .at = text, .end = text + length };
+
+    out->sample = (struct sample){ .time = now, .values = out->values };
+    out->timing = TIMING_IMPLIED;
+    skip_blanks(&in);
+    return in;
+}
+
+int line_parse(const char *text, size_t length, usec now, struct line *out,
+               struct error *err)
+{
+    if (parse_common(text, text + length, out))
+        return 0;
+
+    struct fields in = begin(text, length, now, out);
+    if (take_first(&in, now, out, err) < 0)
+        return error_result(err);
+    while (has_field(&in))
+        if (add_value(out, take_field(&in), err) < 0)
+            return error_result(err);
+    return out->sample.count ? 0 : refuse_no_value(err);
+}
+
+int line_parse_graphite(const char *text, size_t length, usec now,
+                        struct line *out, struct error *err)
+{
+    struct fields in = begin(text, length, now, out);
+    const struct field value = take_field(&in);
+    const bool colon = in.after_colon;
+    const struct field time = take_field(&in);
+
+    if (colon || has_field(&in) || time.length == 0 || value.name.text ||
+        time.name.text)
+        return error_set(err, EINVAL,
+                         "a Graphite line has three fields; write "
+                         "a.b.c VALUE TIME");
+    if (add_value(out, value, err) < 0)
+        return error_result(err);
+    if (!scalar_is(time.text, time.length, "-1"))
+        return set_time(out, time, now, err);
+    out->timing = TIMING_NOW;
+    return 0;
+}

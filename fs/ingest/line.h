@@ -1,0 +1,40 @@
+/* line.h: the text of one sample. Parsing allocates nothing and takes no lock.
+ */
+#pragma once
+
+#include "store/base/bounds.h"
+#include "store/base/error.h"
+#include "store/series/value.h"
+
+enum {
+    MAX_LINE = 64 * 1024 /* bytes */
+};
+
+enum line_timing {
+    TIMING_GIVEN,   /* a time, or an offset from now */
+    TIMING_NOW,     /* "N" */
+    TIMING_IMPLIED, /* values alone, which also mean now */
+};
+
+/* A parsed sample, and the room that it points into. It needs no zeroing; names
+ * point into the text. */
+struct line {
+    struct sample sample;
+    enum line_timing timing;
+    struct value values[MAX_SOURCES];
+    struct source_name names[MAX_SOURCES];
+};
+
+/* Any form of sample: "TIME:V1:V2", "TIME V", "N rx=1 tx=2", "V". EINVAL, or
+ * ERANGE for a time after 9999, or EFBIG. */
+int line_parse(const char *text, size_t length, usec now, struct line *out,
+               struct error *err);
+
+/* The "VALUE TIME" of a Graphite line. */
+int line_parse_graphite(const char *text, size_t length, usec now,
+                        struct line *out, struct error *err);
+
+static inline bool line_is_blank(char c)
+{
+    return c == ' ' || c == '\t' || c == '\r';
+}
