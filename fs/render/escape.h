@@ -9,3 +9,7 @@ void escape_json(struct buf *out, const char *text);
 void escape_csv(struct buf *out, const char *text);        /* never a formula */
 void escape_prometheus(struct buf *out, const char *text); /* a label's value */
 void escape_url(struct buf *out, const char *text);        /* keeps '/' */
+
+/* Valid UTF-8 on one line: control characters, stray bytes and the characters
+ * in `also` become %XX. With '%' among those, nothing is lost. */
+void escape_percent(struct buf *out, const char *text, const char *also);

@@ -11,11 +11,17 @@ struct table {
     uint32_t columns;
     uint32_t *sources; /* the source of each column */
     double *cells;     /* rows * columns; NaN is unknown */
+    enum function function;
 };
 
 /* The query's range, with the defaults filled in. */
 int fetch_range(const struct query *query, usec last_update, usec now,
                 usec *start, usec *end, struct error *err);
+
+/* The sources that the query names, or else all. Returns how many. */
+int fetch_columns(const struct query *query,
+                  const struct definition *definition,
+                  uint32_t sources[MAX_SOURCES], struct error *err);
 
 /* Adds to `selection` the rows that fetch_table() will want; for use in a
  * store_select_fn, once for each query. */

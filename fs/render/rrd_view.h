@@ -20,3 +20,11 @@ uint32_t rrd_view_pointer(const struct definition *definition,
 /* Writes "NaN", "inf", "-inf" or "%.10e", at most DECIMAL_MAX bytes, and
  * returns the end. */
 char *rrd_view_number(char *at, double x);
+
+enum {
+    RRD_VIEW_HISTORY_SIZE = 33
+};
+
+/* The window of a FAILURES archive: a digit for each step, newest first. */
+void rrd_view_history(char text[RRD_VIEW_HISTORY_SIZE],
+                      const struct archive *archive, uint32_t history);

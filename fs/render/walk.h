@@ -14,6 +14,7 @@ typedef int walk_fn(void *context, const struct walk_entry *entry,
                     struct error *err);
 
 /* Visits, in order of path, those that pass the query's `match` and `label`,
- * until `visit` returns other than 0, and returns that. Opens no archive. */
+ * until `visit` returns other than 0, and returns that. Opens no archive.
+ * Passes over a metric whose definition damage has taken. */
 int walk_metrics(const struct render_request *request, walk_fn *visit,
                  void *context, struct error *err);

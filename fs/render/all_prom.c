@@ -1,0 +1,156 @@
+/* all.prom: the latest values beneath a directory, for Prometheus to scrape.
+ * What is unknown or stale is left out, as Prometheus expects. */
+#include <math.h>
+
+#include "fs/render/escape.h"
+#include "fs/render/latest.h"
+#include "fs/render/output.h"
+#include "fs/render/prometheus.h"
+#include "fs/render/walk.h"
+#include "store/base/cleanup.h"
+
+#define LAST_UPDATE "rrdfs_last_update_timestamp_seconds"
+#define UNREADABLE "rrdfs_unreadable"
+
+static const struct family {
+    const char *name, *type, *help;
+} families[] = {
+    { PROMETHEUS_VALUE, "gauge",
+      "The latest value of a source; for a counter, its rate." },
+    { PROMETHEUS_COUNTER, "counter", "The latest reading of a counter." },
+    { PROMETHEUS_READING, "gauge",
+      "The latest reading of a derive or absolute source." },
+    { LAST_UPDATE, "gauge", "The time of a metric's last sample." },
+    { UNREADABLE, "gauge", "A metric that could not be read." },
+};
+
+struct scrape {
+    const struct render_request *request;
+    struct buf path; /* of the directory, and then of a metric in it */
+    size_t directory_length;
+    struct prometheus_labels labels;
+    struct buf lines[COUNT_OF(families)]; /* each family must be in one piece */
+};
+
+static void scrape_free(struct scrape *scrape)
+{
+    buf_free(&scrape->path);
+    prometheus_labels_free(&scrape->labels);
+    for (size_t i = 0; i < COUNT_OF(families); i++)
+        buf_free(&scrape->lines[i]);
+}
+
+static void add_series(struct scrape *scrape, const char *name, bool of_source,
+                       double x)
+{
+    const struct prometheus_labels *labels = &scrape->labels;
+    struct buf *out = scrape->lines;
+    char separator = '{';
+
+    if (isnan(x))
+        return;
+    for (size_t i = 0; strcmp(families[i].name, name) != 0; i++)
+        out++;
+    buf_add_text(out, name);
+    for (size_t i = 0; i < labels->count; i++) {
+        if (!of_source && labels->items[i].value == labels->source)
+            continue;
+        buf_add_char(out, separator);
+        buf_add_text(out, labels->items[i].name);
+        buf_add_text(out, "=\"");
+        escape_prometheus(out, labels->items[i].value);
+        buf_add_char(out, '"');
+        separator = ',';
+    }
+    buf_add_text(out, "} ");
+    if (isinf(x))
+        buf_add_text(out, x > 0 ? "+Inf" : "-Inf");
+    else
+        output_number(out, x);
+    buf_add_char(out, '\n');
+}
+
+static void add_sources(struct scrape *scrape, const struct image *image)
+{
+    const usec now = scrape->request->now;
+    const usec last_update = image->state->last_update;
+    double values[MAX_SOURCES];
+
+    latest_values(image, now, values);
+    for (uint32_t i = 0; i < image->definition->source_count; i++) {
+        const struct source *source = &image->definition->sources[i];
+        const char *as_written = prometheus_name_as_written(source->type);
+
+        prometheus_labels_set_source(&scrape->labels, source->name);
+        add_series(scrape, PROMETHEUS_VALUE, true, values[i]);
+        if (strcmp(as_written, PROMETHEUS_VALUE) != 0 &&
+            !latest_is_stale(image, i, now))
+            add_series(scrape, as_written, true,
+                       value_to_double(image->state->sources[i].last));
+    }
+    if (last_update > 0)
+        add_series(scrape, LAST_UPDATE, false,
+                   (double)last_update / USEC_PER_SECOND);
+}
+
+static const char *path_from_root(struct scrape *scrape, const char *relative)
+{
+    scrape->path.size = scrape->directory_length;
+    if (strcmp(relative, ".") != 0) {
+        if (scrape->path.size > 0)
+            buf_add_char(&scrape->path, '/');
+        buf_add_text(&scrape->path, relative);
+    }
+    return buf_string(&scrape->path);
+}
+
+static int add_metric(void *context, const struct walk_entry *entry,
+                      struct error *err)
+{
+    struct scrape *scrape = context;
+    AUTO(image_freep) struct image *image = NULL;
+    const int result = store_read(scrape->request->service->store, entry->node,
+                                  NULL, NULL, &image, err);
+
+    if (result == -ENOMEM)
+        return result;
+    if (result == -ENOENT) /* removed just now */
+        return 0;
+    if (prometheus_labels_fill(
+            &scrape->labels, image ? image->definition : entry->definition,
+            path_from_root(scrape, entry->path), NULL, err) < 0)
+        return error_result(err);
+    if (image)
+        add_sources(scrape, image);
+    else
+        add_series(scrape, UNREADABLE, false, 1);
+
+    for (size_t i = 0; i < COUNT_OF(families); i++)
+        if (buf_check(&scrape->lines[i], err) < 0)
+            return error_result(err);
+    return buf_check(&scrape->path, err);
+}
+
+int render_all_prom(const struct render_request *request, struct buf *out,
+                    struct error *err)
+{
+    AUTO(scrape_free) struct scrape scrape = { .request = request };
+
+    for (size_t i = 0; i < COUNT_OF(families); i++)
+        scrape.lines[i].limit = out->limit;
+    store_path(request->service->store, request->node, &scrape.path);
+    scrape.directory_length = scrape.path.size;
+    if (walk_metrics(request, add_metric, &scrape, err) < 0)
+        return error_result(err);
+
+    for (size_t i = 0; i < COUNT_OF(families); i++) {
+        const struct family *family = &families[i];
+
+        if (scrape.lines[i].size == 0)
+            continue;
+        buf_printf(out, "# HELP %s %s\n# TYPE %s %s\n", family->name,
+                   family->help, family->name, family->type);
+        buf_add(out, scrape.lines[i].data, scrape.lines[i].size);
+    }
+    return buf_check(out, err);
+}

@@ -1,0 +1,12 @@
+/* rows.h: the rows of a table, as text. */
+#pragma once
+
+#include "fs/render/fetch.h"
+
+/* A line for each row; the caller has added the header. */
+int rows_csv(const struct table *table, bool iso_time, struct buf *out,
+             struct error *err);
+
+/* `null` for unknown. JSON has no word for infinity, but every parser reads
+ * 1e999 as that. Writes at most DECIMAL_MAX bytes, and returns the end. */
+char *rows_json_number(char *at, double x);

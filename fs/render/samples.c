@@ -1,0 +1,125 @@
+/* samples.csv: the samples as they were written. */
+#include "fs/render/calendar.h"
+#include "fs/render/escape.h"
+#include "fs/render/fetch.h"
+#include "fs/render/output.h"
+#include "fs/render/render.h"
+#include "store/base/cleanup.h"
+
+struct listing {
+    const struct query *query;
+    usec start, end;
+    uint32_t columns;
+    uint32_t sources[MAX_SOURCES];
+    uint32_t inputs[MAX_SOURCES]; /* each column's place in a sample */
+};
+
+/* Unlike rows, samples have no default range: the budget bounds them. */
+static int set_range(struct listing *listing, usec now, struct error *err)
+{
+    const struct query *query = listing->query;
+
+    listing->start = 0;
+    listing->end = query->has_end ? query->end : USEC_LATEST + USEC_PER_SECOND;
+    if (query->has_start &&
+        fetch_range(query, 0, now, &listing->start, &listing->end, err) < 0)
+        return error_result(err);
+
+    /* A query's `now` is a whole second, and a sample's is not. */
+    if (query->uses_clock && listing->end == SECONDS(usec_seconds(now)))
+        listing->end += USEC_PER_SECOND - 1;
+    return 0;
+}
+
+/* A computed source has no samples, and so no column. */
+static int set_columns(struct listing *listing,
+                       const struct definition *definition, struct error *err)
+{
+    const int count =
+        fetch_columns(listing->query, definition, listing->sources, err);
+    uint32_t input_of[MAX_SOURCES];
+
+    if (count < 0)
+        return count;
+    for (uint32_t i = 0, input = 0; i < definition->source_count; i++) {
+        input_of[i] = input;
+        input += definition->sources[i].type != SOURCE_COMPUTE;
+    }
+    listing->columns = 0;
+    for (int i = 0; i < count; i++) {
+        const uint32_t source = listing->sources[i];
+
+        if (definition->sources[source].type != SOURCE_COMPUTE) {
+            listing->sources[listing->columns] = source;
+            listing->inputs[listing->columns++] = input_of[source];
+        } else if (listing->query->source_count) {
+            return error_set(err, EINVAL,
+                             "'%s' is computed and has no samples; read it "
+                             "from data.csv",
+                             definition->sources[source].name);
+        }
+    }
+    return 0;
+}
+
+static int select_samples(void *context, const struct definition *definition,
+                          const struct state *state,
+                          struct selection *selection, struct error *err)
+{
+    struct listing *listing = context;
+
+    (void)state;
+    selection->samples_start = listing->start;
+    selection->samples_end = listing->end;
+    return set_columns(listing, definition, err);
+}
+
+static void add_samples(const struct listing *listing,
+                        const struct image *image, struct buf *out)
+{
+    const size_t room =
+        1 + CALENDAR_MAX + (size_t)listing->columns * (1 + VALUE_TEXT_MAX);
+    struct cursor in = sample_log_cursor(&image->samples);
+    struct calendar calendar = { 0 };
+    struct value values[MAX_SOURCES];
+    usec time;
+
+    while (sample_unpack(&in, &time, values, image->definition->input_count)) {
+        char *at = buf_room(out, room);
+
+        if (!at)
+            return;
+        if (time <= listing->start || time > listing->end)
+            continue;
+        at = listing->query->iso_time ? calendar_iso(&calendar, at, time)
+                                      : calendar_epoch(at, time);
+        for (uint32_t c = 0; c < listing->columns; c++) {
+            const struct value value = values[listing->inputs[c]];
+
+            *at++ = ',';
+            if (value.kind != VALUE_UNKNOWN)
+                at = value_format(at, value);
+        }
+        output_stop_at(out, WRITE_TEXT(at, "\n"));
+    }
+}
+
+int render_samples_csv(const struct render_request *request, struct buf *out,
+                       struct error *err)
+{
+    AUTO(image_freep) struct image *image = NULL;
+    struct listing listing = { .query = request->query };
+
+    if (set_range(&listing, request->now, err) < 0 ||
+        store_read(request->service->store, request->node, select_samples,
+                   &listing, &image, err) < 0)
+        return error_result(err);
+    buf_add_text(out, "time");
+    for (uint32_t c = 0; c < listing.columns; c++) {
+        buf_add_char(out, ',');
+        escape_csv(out, image->definition->sources[listing.sources[c]].name);
+    }
+    buf_add_char(out, '\n');
+    add_samples(&listing, image, out);
+    return buf_check(out, err);
+}
