@@ -1,0 +1,29 @@
+/* clients.h: the connections of one event loop. Its thread alone calls these.
+ */
+#pragma once
+
+#include "fs/core/service.h"
+
+struct clients;
+struct client;
+
+/* Each client joins `epoll` with itself as the event's pointer. `bell` is an
+ * eventfd that asks for clients_collect(). NULL if memory or threads lack. */
+struct clients *clients_new(struct service *service, int epoll, int bell);
+
+/* Takes the socket and `who`, which may be NULL to turn the client away.
+ * `door` is the caller's name for the way that it came in. */
+void clients_admit(struct clients *clients, int socket, unsigned door,
+                   struct credentials *who, uint32_t allowed);
+
+/* Follows an event on the client's socket. May free that client, no other. */
+void client_ready(struct client *client);
+
+/* Goes on with those whose slow work is done. */
+void clients_collect(struct clients *clients);
+
+/* Each applies to all who came in by `door`, from their next request on. */
+void clients_allow(struct clients *clients, unsigned door, uint32_t allowed);
+void clients_dismiss(struct clients *clients, unsigned door);
+
+void clients_free(struct clients *clients); /* takes NULL */
