@@ -1,4 +1,5 @@
 # NAME stands for NAME_test.c. These may use everything but FUSE.
 unit_tests = []
+unit_tests += have_forward ? 'forward_queue' : []
 
 unit_test_helpers = files()

@@ -1,0 +1,128 @@
+/* The input is a queue's bookmark and its two segments. Since no mutation gets
+ * past a checksum, it is also added to the queue as the body of a record. */
+#include <sys/param.h>
+
+#include "fs/forward/batch.h"
+#include "fs/forward/queue.h"
+#include "store/base/cleanup.h"
+
+struct io_file {
+    struct buf bytes;
+};
+
+struct disk {
+    struct io io;
+    struct io_file bookmark, segments[2];
+};
+
+static int disk_open(struct io *io, const char *name, enum io_intent intent,
+                     enum io_access access, struct io_file **out)
+{
+    struct disk *disk = (struct disk *)io;
+
+    (void)intent, (void)access;
+    *out = name[0] == 'b' ? &disk->bookmark : &disk->segments[name[15] != '0'];
+    return 0;
+}
+
+static void disk_close(struct io *io, struct io_file *file)
+{
+    (void)io, (void)file;
+}
+
+static uint64_t disk_size(struct io *io, const struct io_file *file)
+{
+    (void)io;
+    return file->bytes.size;
+}
+
+static int disk_allocate(struct io *io, struct io_file *file, uint64_t size)
+{
+    (void)io, (void)file, (void)size;
+    return 0;
+}
+
+static int disk_read(struct io *io, struct io_file *file, uint64_t offset,
+                     void *data, size_t size)
+{
+    if (offset + size > disk_size(io, file))
+        return -EIO;
+    memcpy(data, file->bytes.data + offset, size);
+    return 0;
+}
+
+static int disk_write(struct io *io, struct io_file *file, uint64_t offset,
+                      const void *data, size_t size)
+{
+    file->bytes.size = MIN(disk_size(io, file), offset);
+    buf_add(&file->bytes, data, size);
+    return 0;
+}
+
+static int disk_remove(struct io *io, const char *name)
+{
+    (void)io, (void)name;
+    return 0;
+}
+
+static int disk_list(struct io *io, const char *directory,
+                     int (*visit)(void *context, const char *name),
+                     void *context)
+{
+    (void)io, (void)directory;
+    visit(context, "0000000000000002");
+    return visit(context, "0000000000000000");
+}
+
+static void encode_all(struct queue *queue)
+{
+    AUTO(buf_free) struct buf body = { 0 };
+    struct batch *batch = batch_new();
+    struct batch_losses losses;
+    struct error err;
+
+    for (batch_begin(batch, "host"); queue_take(queue, batch_add, batch);
+         batch_begin(batch, "host")) {
+        const struct batch_part whole = batch_arrange(batch, &losses);
+
+        if (whole.end > 0 && batch_encode(batch, whole, &body, &err) < 0)
+            abort();
+        if (whole.end > 1 && batch_middle(batch, whole) - 1 >= whole.end - 1)
+            abort();
+        queue_finish(queue);
+    }
+    batch_free(batch);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    struct disk disk = { .io = { .open = disk_open,
+                                 .close = disk_close,
+                                 .size = disk_size,
+                                 .allocate = disk_allocate,
+                                 .read = disk_read,
+                                 .write = disk_write,
+                                 .remove = disk_remove,
+                                 .list = disk_list } };
+    AUTO(buf_free) struct buf record = { 0 };
+    struct queue *queue;
+    struct error err;
+
+    buf_add(&disk.bookmark.bytes, data, size);
+    buf_add(&disk.segments[0].bytes, data, size);
+    buf_add(&disk.segments[1].bytes, data, size);
+    if (queue_open(&disk.io, NULL, &queue, &err) == 0) {
+        record_begin(&record);
+        buf_add(&record, data, MIN(size, 64 * KIB));
+        put_u32(&record, 0);
+        queue_add(queue, &record, 4);
+        encode_all(queue);
+        if (queue_waiting_bytes(queue) != 0)
+            abort();
+        queue_close(queue);
+    }
+    buf_free(&disk.bookmark.bytes);
+    buf_free(&disk.segments[0].bytes);
+    buf_free(&disk.segments[1].bytes);
+    return 0;
+}
