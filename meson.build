@@ -19,8 +19,14 @@ strict = ['-Wshadow', '-Wconversion', '-Wstrict-prototypes', '-Wundef',
 top = include_directories('.')
 
 subdir('store')
+if get_option('store_only')
+  subdir('tests/store')
+  subdir('tests/cross')
+  subdir_done()
+endif
 subdir('config')
 subdir('fs')
+subdir('fs/dist')
 if get_option('tests').allowed()
   subdir('tests')
 endif

@@ -1,0 +1,97 @@
+rrdfs(7)
+
+# NAME
+
+rrdfs - time series as directories of files
+
+# DIRECTORIES
+
+*mkdir* makes a plain directory. It becomes a metric when _update_,
+_definition.yaml_, _dump.xml_, _archive.rrd_ or _data.csv_ is first written in
+it. *mv*, *chmod* and *chown* work as usual. *rm -r* moves metrics to
+_.rrdfs/trash_, from where *mv* brings them back.
+
+# FILES OF A METRIC
+
+_update_
+	Takes samples, one a line.
+
+_last_, _value_
+	The last sample; the latest values, with rates for counters.
+
+_definition.yaml_
+	Step, sources and archives. Writing changes them and keeps the history. It
+	also takes the arguments of *rrdtool create*.
+
+_data.csv_, _data.json_, _summary.json_
+	Consolidated rows, and their statistics. _data.csv_ takes a table.
+
+_samples.csv_
+	The latest samples, exactly as they were written.
+
+_graph.svg_, _graph.png_, _graph.txt_
+	A plot.
+
+_dump.xml_, _archive.rrd_, _info_
+	The metric in RRDtool's formats. Writing to the first two imports.
+
+_errors_
+	The latest refusals and warnings, each with its cause.
+
+_follow_
+	Blocks, and prints each new sample.
+
+_erase_
+	Takes a range (*start=-2h,end=-1h*), a threshold (*source=rx,above=1e9*) or
+	*after=*_TIME_, and makes those rows unknown.
+
+_pages_
+	Which blocks are hot, and which are in memory.
+
+Not all are listed by *ls*. Beside a metric _NAME_ there is _NAME.rrd_, and in
+any directory _index.csv_, _index.html_, _all.csv_, _all.svg_ and _all.prom_
+cover all metrics beneath it.
+
+# SAMPLES
+
+```
+0.42          1700000000:0.42          2026-12-25T10:00:00Z:5
+N:1200:U      1700000000.25 7          N rx=1200 tx=90
+```
+
+With several fields the first is the time, and *N* is now. *U* is unknown. A
+write fails with *EINVAL* for what is not a sample, *ETIME* for one that is not
+later than the last, and *ERANGE* for one too far in the future.
+
+# QUERIES
+
+Options go into a file's name: _data,start=-7d,cf=max,step=1h.csv_.
+
+*start*, *end*
+	Epoch seconds, ISO 8601, *now*, or an offset such as *-90m*.
+
+*cf*, *step*, *source*
+	The function (*average*, *min*, *max*, *last*, *sum*), the width of a row,
+	and which sources.
+
+*time*
+	*epoch* or *iso*.
+
+*match*, *label*
+	Which metrics _index_ and _all_ cover: a glob, or *label=env:prod*.
+
+*width*, *height*, *title*
+	For graphs.
+
+# FILES AT THE ROOT
+
+_.rrdfs/update_, _.rrdfs/graphite_
+	Take lines for many metrics: _PATH SAMPLE_, and _a.b.c VALUE TIME_.
+
+_.rrdfs/errors_, _.rrdfs/stats_, _.rrdfs/config.yaml_
+	The whole mount's refusals, its counters, and the configuration in force.
+
+# SEE ALSO
+
+*rrdfs*(1), *rrdfsctl*(1), *rrdfs.yaml*(5), and the full manual in
+_share/doc/rrdfs_.

@@ -1,0 +1,51 @@
+rrdfs.yaml(5)
+
+# NAME
+
+rrdfs.yaml - the configuration of rrdfs
+
+# DESCRIPTION
+
+A YAML file, named by *rrdfs -c*; the packaged service reads _/etc/rrdfs.yaml_.
+Every key is optional. *SIGHUP* reloads it, and _.rrdfs/config.yaml_ in the mount
+shows every value in force.
+
+# KEYS
+
+*sync*: 1s
+	The most that a power cut may cost. *always* syncs before a write returns.
+
+*hot_horizon*: 1h
+	Blocks due to be written within this time stay in memory.
+
+*cache*: 64MiB
+	Memory for rendered files, shared by all readers.
+
+*max_future*: 10m
+	How far ahead of the clock a sample may be.
+
+*trash*: 7d
+	How long removed and replaced metrics are kept.
+
+*io*: mmap
+	How archives are read and written: *mmap*, *pread* or *direct*.
+
+*list_rrd_names*: false
+	Show _NAME.rrd_ in listings, for front ends that scan for them.
+
+*rrdcached*
+	Serve the rrdcached protocol. *listen* is unix:_PATH_, with *owner*,
+	*group*, *mode*, and the commands to *allow*.
+
+*forward*
+	Send samples on by Prometheus remote write, to *url*. Also *instance*,
+	*bearer_token_file*, *username*, *password_file*, *ca_file*, *queue*
+	(256MiB) and *timeout* (30s).
+
+*templates*
+	A list of definitions, each with a glob to *match*. A metric that is made by
+	its first sample takes the first that matches its path.
+
+# SEE ALSO
+
+*rrdfs*(1), *rrdfs*(7), and _share/doc/rrdfs/examples/rrdfs.yaml_.

@@ -1,0 +1,38 @@
+rrdfsctl(1)
+
+# NAME
+
+rrdfsctl - check, fill and back up an rrdfs store
+
+# SYNOPSIS
+
+*rrdfsctl check* [*--repair*] _STORE_
+
+*rrdfsctl import* [*--verify*] _DIR_ _MOUNTDIR_
+
+*rrdfsctl backup* _MOUNTPOINT_ _DEST_
+
+*rrdfsctl* *--help* | *--version*
+
+# COMMANDS
+
+*check*
+	Verify every checksum and the catalog of a store that is not mounted. With
+	*--repair*, make damaged rows unknown and rebuild the catalog.
+
+*import*
+	Copy a tree of _.rrd_, _.xml_, _.xml.gz_ and _.wsp_ files into a mount, with
+	their owners and modes: _a/b.rrd_ becomes the metric _a/b_. It also restores
+	a *tar* or *rsync* copy of a mount. On a second run the later last update
+	wins. With *--verify*, compare every row afterwards.
+
+*backup*
+	Write a consistent copy of a mounted store, which can itself be mounted.
+
+# EXIT STATUS
+
+0 only if all is sound, or all was done.
+
+# SEE ALSO
+
+*rrdfs*(1), *rrdfs*(7)

@@ -1,0 +1,28 @@
+# What is installed beside the two programs.
+prefix = get_option('prefix')
+config_file = prefix / get_option('sysconfdir') / 'rrdfs.yaml'
+doc_dir = get_option('datadir') / 'doc/rrdfs'
+
+configure_file(input: 'rrdfs.service.in', output: 'rrdfs.service',
+  configuration: {'bindir': prefix / get_option('bindir'),
+                  'config_file': config_file},
+  install_dir: get_option('unit_dir'))
+
+meson.add_install_script('install-config.sh', files('rrdfs.yaml'), config_file)
+
+completions = get_option('datadir') / 'bash-completion/completions'
+install_data('rrdfs.bash', rename: 'rrdfs', install_dir: completions)
+install_symlink('rrdfsctl', pointing_to: 'rrdfs', install_dir: completions)
+
+install_subdir('../../docs', install_dir: doc_dir, strip_directory: true,
+               exclude_directories: 'man')
+install_subdir('../../examples', install_dir: doc_dir)
+
+scdoc = find_program('scdoc', required: get_option('man'), native: true)
+if scdoc.found()
+  foreach page : ['rrdfs.1', 'rrdfsctl.1', 'rrdfs.yaml.5', 'rrdfs.7']
+    custom_target(page, input: '../../docs/man' / page + '.scd', output: page,
+      command: scdoc, feed: true, capture: true, install: true,
+      install_dir: get_option('mandir') / 'man' + page.split('.')[-1])
+  endforeach
+endif
