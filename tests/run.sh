@@ -1,0 +1,129 @@
+#!/bin/sh
+# Installs what is missing, builds, and runs the tests: see docs/testing.md.
+set -eu
+cd "$(dirname "$0")/.."
+project=$PWD
+. tests/builds.sh
+
+usage() {
+    cat <<END
+Usage: tests/run.sh [--full | --fuzz SECONDS | --cross]
+  --full          the long forms of all tests
+  --fuzz SECONDS  only the fuzz targets, each for that long
+  --cross         only the store's tests, on 32-bit and big-endian targets
+END
+    exit "$1"
+}
+
+# Usage: step TITLE COMMAND...
+# A command that counts no tests of its own counts as one.
+step() {
+    echo "== $1 (at $(($(date +%s) - began)) s)"
+    shift
+    : >"$counted"
+    if "$@"; then
+        [ -s "$counted" ] || echo passed >"$counted"
+    else
+        grep -q failed "$counted" || echo failed >>"$counted"
+    fi
+    cat "$counted" >>"$scratch/tally"
+}
+
+# Criterion does not notice a report that comes after a test's last line, as
+# one of a leak does; so reports go to files.
+criterion() {
+    reports=$(mktemp -d -p "$scratch")
+    status=0
+    ASAN_OPTIONS="log_path='$reports/report'" \
+        "$1" --tap="$scratch/tap" || status=1
+    sed -n 's/^ok .*# SKIP.*/skipped/p; s/^ok .*/passed/p; s/^not ok .*/failed/p' \
+        "$scratch/tap" >"$counted"
+    find "$reports" -type f -exec cat {} + | grep . && status=1
+    return $status
+}
+
+# Usage: python_tests BUILD FILE...
+python_tests() (
+    export RRDFS_BUILD="$project/build/$1"
+    shift
+    cd tests
+    # shellcheck disable=SC2068 # the patterns are to expand here
+    /usr/bin/python3 -B -m harness --tally "$counted" $@
+)
+
+# Usage: fuzz BUILD NAME SECONDS
+# What a run learns stays in the build's corpus, and so does an input that fails.
+fuzz() {
+    kept=build/$1/corpus/$2
+    mkdir -p "$kept"
+    if "build/$1/tests/fuzz/$2_fuzz" -max_total_time="$3" -timeout=60 \
+        -artifact_prefix="$kept-" "$kept" "tests/fuzz/seeds/$2" \
+        >"$kept.log" 2>&1; then
+        echo "ok   $2: $(grep '^Done' "$kept.log")"
+        echo passed >>"$counted"
+    else
+        tail -n 60 "$kept.log"
+        echo failed >>"$counted"
+    fi
+}
+
+# Usage: fuzz_all BUILD SECONDS
+fuzz_all() {
+    running=0
+    for source in tests/fuzz/*_fuzz.c; do
+        fuzz "$1" "$(basename "$source" _fuzz.c)" "$2" &
+        running=$((running + 1))
+        [ $((running % $(nproc))) -ne 0 ] || wait
+    done
+    wait
+}
+
+run_all() {
+    tests/install-packages.sh build test bench
+    echo "== Building"
+    build release
+    build address
+    build thread fs/mount/rrdfs fs/ctl/rrdfsctl
+    for program in build/address/tests/*_tests; do
+        step "$(basename "$program"), under ASan and UBSan" criterion "$program"
+    done
+    step "On a mount, under ASan and UBSan" \
+        python_tests address 'mount/test_*.py'
+    step "On a mount, under ThreadSanitizer" \
+        python_tests thread mount/test_concurrency.py
+    step "Installing" python_tests release 'install/test_*.py'
+    step "Fuzzing" fuzz_all address "$1"
+}
+
+began=$(date +%s)
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+counted=$scratch/counted
+
+case $#:${1:-} in
+0:) run_all 3 ;;
+1:--full)
+    export RRDFS_TEST_FULL=1
+    run_all 60
+    ;;
+2:--fuzz)
+    [ "$2" -gt 0 ] 2>/dev/null || usage 2 >&2
+    tests/install-packages.sh build test
+    build fuzz
+    step "Fuzzing" fuzz_all fuzz "$2"
+    ;;
+1:--cross)
+    tests/install-packages.sh build cross
+    step "Other architectures" tests/cross/run.sh "$counted"
+    ;;
+1:--help | 1:-h) usage 0 ;;
+*) usage 2 >&2 ;;
+esac
+
+count() {
+    grep -c "$1" "$scratch/tally" || true
+}
+
+echo "== Done in $(($(date +%s) - began)) s, with $(count skipped) skipped"
+echo "$(count passed) passed, $(count failed) failed"
+[ "$(count failed)" -eq 0 ]
