@@ -54,6 +54,8 @@ enum {
     HEARTBEAT_AUTO = 0
 };
 
+#define DEFAULT_SMOOTHING_WINDOW 0.05
+
 struct source {
     char name[MAX_SOURCE_NAME + 1];
     enum source_type type;
@@ -119,7 +121,10 @@ int definition_add_forecast(struct definition *definition,
                             const struct archive *predictor, uint32_t period,
                             struct error *err);
 
-/* Checks every rule and limit: EINVAL or EFBIG, naming the part at fault. */
+/* Checks every rule and limit: EINVAL or EFBIG, naming the part at fault. It
+ * clears the fields that a source or archive has no use for. Version 3 has one
+ * smoothing window, DEFAULT_SMOOTHING_WINDOW, and 0 becomes that: whoever means
+ * 0 asks for version 4. */
 int definition_seal(struct definition *definition, struct error *err);
 
 const struct definition *definition_retain(const struct definition *definition);
@@ -137,9 +142,26 @@ static inline void definition_discardp(struct definition **unsealed)
 
 bool definition_equal(const struct definition *a, const struct definition *b);
 
+static inline bool source_is_named(const struct source *source,
+                                   const char *name, size_t length)
+{
+    return strnlen(source->name, sizeof source->name) == length &&
+           memcmp(source->name, name, length) == 0;
+}
+
 /* The index of the source with that name, or -1. */
 int definition_find_source(const struct definition *definition,
                            const char *name, size_t length);
+
+/* A source's name is 1 to MAX_SOURCE_NAME bytes of letters, digits, "_", "-",
+ * "." and printable UTF-8 beyond ASCII: nothing that parts the fields of a
+ * sample, a formula or a query. */
+bool source_name_is_valid(const char *name, size_t length);
+
+/* The nearest name to any text, such as a table's heading: each run of other
+ * bytes inside it becomes "_". A name stays as it is. It may come out empty. */
+void source_name_of_text(const char *text, size_t length,
+                         char name[MAX_SOURCE_NAME + 1]);
 
 /* The disk form. Equal definitions give equal bytes. Decoding seals. */
 void definition_encode(const struct definition *definition, struct buf *out);
@@ -160,6 +182,11 @@ static inline bool function_is_plain(enum function function)
 static inline bool function_is_seasonal(enum function function)
 {
     return function == FUNCTION_SEASONAL || function == FUNCTION_DEVSEASONAL;
+}
+
+static inline bool function_is_predictor(enum function function)
+{
+    return function == FUNCTION_HWPREDICT || function == FUNCTION_MHWPREDICT;
 }
 
 static inline int64_t row_seconds(const struct definition *definition,

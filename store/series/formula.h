@@ -1,6 +1,7 @@
 /* formula.h: the reverse Polish expression of a COMPUTE source. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 #include "store/base/buf.h"
@@ -32,3 +33,13 @@ int formula_parse(const char *text, const struct source *earlier,
 
 void formula_format(const struct formula *formula, const struct source *sources,
                     struct buf *out);
+
+bool formula_equal(const struct formula *a, const struct formula *b);
+
+/* Refuses what formula_parse() would not have made. */
+int formula_check(const struct formula *formula, const struct source *earlier,
+                  uint32_t count, struct error *err);
+
+/* `rates` are those of the earlier sources; `now` is what NOW gives. */
+double formula_evaluate(const struct formula *formula, const double *rates,
+                        double now);

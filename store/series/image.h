@@ -14,7 +14,8 @@ struct image {
     struct ring rings[]; /* one for each archive; empty for seasonal ones */
 };
 
-/* A whole image, last updated at `start`, with every row unknown. */
+/* A whole image, last updated at `start`, with every row unknown. With a start
+ * of 0, that is one step before the first sample. */
 int image_new(const struct definition *definition, usec start,
               struct image **out, struct error *err);
 

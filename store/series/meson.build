@@ -1,1 +1,18 @@
-store_sources += files('ring.c')
+store_sources += files(
+  'consolidate.c',
+  'definition.c',
+  'definition_codec.c',
+  'definition_seal.c',
+  'forecast.c',
+  'formula.c',
+  'image.c',
+  'names.c',
+  'operators.c',
+  'ring.c',
+  'rows.c',
+  'sample_check.c',
+  'sample_log.c',
+  'state.c',
+  'state_codec.c',
+  'value.c',
+)

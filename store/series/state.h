@@ -51,6 +51,7 @@ struct state {
     uint32_t gaps[STATE_GAPS]; /* seconds, newest first; for HEARTBEAT_AUTO */
     struct source_state *sources;
     struct archive_state *archives;
+    double *scratch; /* room for one source's longest season, to smooth it */
 };
 
 /* Each is one allocation, to free(); NULL without memory. */
@@ -58,9 +59,24 @@ struct state *state_new(const struct definition *definition, usec start);
 struct state *state_clone(const struct definition *definition,
                           const struct state *state);
 
-/* The heartbeat in force for the next sample, in seconds. */
+/* Makes it a new state that starts one step before its first sample. */
+void state_begin(const struct definition *definition, struct state *state,
+                 usec first_sample);
+
+/* The heartbeat in force, in seconds. */
 uint32_t state_heartbeat(const struct definition *definition,
                          const struct state *state, uint32_t source);
+
+enum {
+    AUTO_HEARTBEAT_LEAST = 15 * 60
+};
+
+/* What HEARTBEAT_AUTO stands for at present. */
+uint32_t state_auto_heartbeat(const struct definition *definition,
+                              const struct state *state);
+
+/* Invents the gaps for which it stands for `heartbeat`. */
+void state_assume_heartbeat(struct state *state, uint32_t heartbeat);
 
 /* Refuses a state from outside that consolidation could not go on from. */
 int state_check(const struct definition *definition, const struct state *state,

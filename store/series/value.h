@@ -5,10 +5,12 @@
  * and only what does not fit that form is kept as a double. */
 #pragma once
 
+#include <math.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
+#include "store/base/bytes.h"
 #include "store/base/usec.h"
 
 enum value_kind {
@@ -47,8 +49,23 @@ struct sample {
     const struct source_name *names;
 };
 
-/* Correctly rounded; NaN for unknown. */
-double value_to_double(struct value value);
+extern const double value_powers_of_ten[VALUE_MAX_SCALE + 1];
+
+/* Correctly rounded, as one division of two exact doubles; NaN for unknown. */
+static inline double value_to_double(struct value value)
+{
+    if (value.kind != VALUE_DECIMAL)
+        return value.kind == VALUE_REAL ? value.real : NAN;
+    double x = (double)value.digits;
+
+    if (value.scale)
+        x /= value_powers_of_ten[value.scale];
+    return value.negative ? -x : x;
+}
+
+/* The same number as a decimal of scale 0, with no sign on zero; or unknown, if
+ * it is not whole or needs more than 64 bits. */
+struct value value_whole(struct value value);
 
 /* Unknown for NaN; a decimal for a whole number below 2^53; else a real. */
 struct value value_of_double(double x);
@@ -58,3 +75,55 @@ bool value_equal(struct value a, struct value b);
 
 /* Writes at most VALUE_TEXT_MAX bytes, "U" for unknown, and returns the end. */
 char *value_format(char *at, struct value value);
+
+/* On disk a value is a tag for its kind, scale and sign, and 64 bits of
+ * payload: the digits, or the bits of the double. */
+enum {
+    VALUE_TAG_UNKNOWN,
+    VALUE_TAG_REAL,
+    VALUE_TAG_DECIMAL, /* + 2 * scale + negative */
+    VALUE_TAG_LIMIT = VALUE_TAG_DECIMAL + 2 * (VALUE_MAX_SCALE + 1),
+};
+
+static inline uint8_t value_tag(struct value value)
+{
+    if (value.kind == VALUE_DECIMAL)
+        return (uint8_t)(VALUE_TAG_DECIMAL + 2 * value.scale + value.negative);
+    return value.kind == VALUE_REAL ? VALUE_TAG_REAL : VALUE_TAG_UNKNOWN;
+}
+
+static inline uint64_t value_payload(struct value value)
+{
+    return value.kind == VALUE_UNKNOWN ? 0 : value.digits;
+}
+
+/* Whether it keeps the rules of its kind. */
+static inline bool value_is_valid(struct value value)
+{
+    if (value.kind == VALUE_DECIMAL)
+        return value.scale == 0 ||
+               (value.scale <= VALUE_MAX_SCALE && value.digits >> 53 == 0);
+    return value.kind == VALUE_UNKNOWN ||
+           (value.kind == VALUE_REAL && !isnan(value.real));
+}
+
+/* False if no value has this tag and payload. */
+static inline bool value_of_tag(uint8_t tag, uint64_t payload,
+                                struct value *out)
+{
+    *out = (struct value){ .digits = payload };
+    if (tag >= VALUE_TAG_DECIMAL) {
+        out->kind = VALUE_DECIMAL;
+        out->scale = (uint8_t)((tag - VALUE_TAG_DECIMAL) / 2);
+        out->negative = (tag - VALUE_TAG_DECIMAL) % 2;
+    } else if (tag == VALUE_TAG_REAL) {
+        out->kind = VALUE_REAL;
+    }
+    return value_is_valid(*out);
+}
+
+/* Hosts differ in the NaN that arithmetic gives; this picks one for all. */
+static inline double nan_canonical(double x)
+{
+    return isnan(x) ? double_of_bits(UINT64_C(0x7ff8000000000000)) : x;
+}

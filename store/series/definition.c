@@ -1,0 +1,253 @@
+/* definition.c: building, sharing and comparing definitions. */
+#include "store/series/definition.h"
+
+#include "store/base/cleanup.h"
+#include "store/series/value.h"
+
+struct definition *definition_new(void)
+{
+    struct definition *definition = calloc(1, sizeof *definition);
+
+    if (definition) {
+        definition->rrd_version = 3;
+        atomic_init(&definition->references, 1);
+    }
+    return definition;
+}
+
+static int copy_parts(struct definition *to, const struct definition *from,
+                      struct error *err)
+{
+    int result = definition_set_unit(to, from->unit, err);
+
+    for (uint32_t i = 0; result == 0 && i < from->source_count; i++)
+        result = definition_add_source(to, &from->sources[i], err);
+    for (uint32_t i = 0; result == 0 && i < from->archive_count; i++)
+        result = definition_add_archive(to, &from->archives[i], err);
+    for (uint32_t i = 0; result == 0 && i < from->label_count; i++)
+        result = definition_add_label(to, from->labels[i].name,
+                                      from->labels[i].value, err);
+    return result;
+}
+
+struct definition *definition_clone(const struct definition *definition)
+{
+    AUTO(definition_discardp) struct definition *clone = definition_new();
+    struct error err;
+
+    if (!clone || copy_parts(clone, definition, &err) < 0)
+        return NULL;
+    clone->step = definition->step;
+    clone->samples_budget = definition->samples_budget;
+    clone->mode = definition->mode;
+    clone->rrd_version = definition->rrd_version;
+    return TAKE(clone);
+}
+
+int definition_add_source(struct definition *definition,
+                          const struct source *source, struct error *err)
+{
+    const struct source copy = *source; /* it may lie in the array */
+
+    if (definition->source_count >= MAX_SOURCES)
+        return error_set(err, EFBIG, "a metric has at most %d sources",
+                         MAX_SOURCES);
+    struct source *sources = reallocarray(
+        definition->sources, definition->source_count + 1, sizeof *sources);
+
+    if (!sources)
+        return error_no_memory(err);
+    sources[definition->source_count++] = copy;
+    definition->sources = sources;
+    return 0;
+}
+
+int definition_add_archive(struct definition *definition,
+                           const struct archive *archive, struct error *err)
+{
+    const struct archive copy = *archive;
+
+    if (definition->archive_count >= MAX_ARCHIVES)
+        return error_set(err, EFBIG, "a metric has at most %d archives",
+                         MAX_ARCHIVES);
+    struct archive *archives = reallocarray(
+        definition->archives, definition->archive_count + 1, sizeof *archives);
+
+    if (!archives)
+        return error_no_memory(err);
+    archives[definition->archive_count++] = copy;
+    definition->archives = archives;
+    return 0;
+}
+
+static int copy_text(const char *text, const char *what, char **out,
+                     struct error *err)
+{
+    if (strlen(text) > MAX_LABEL_TEXT)
+        return error_set(err, EFBIG, "%s has at most %d bytes", what,
+                         MAX_LABEL_TEXT);
+    *out = strdup(text);
+    return *out ? 0 : error_no_memory(err);
+}
+
+int definition_add_label(struct definition *definition, const char *name,
+                         const char *value, struct error *err)
+{
+    AUTO_FREE char *name_copy = NULL;
+    AUTO_FREE char *value_copy = NULL;
+
+    if (definition->label_count >= MAX_LABELS)
+        return error_set(err, EFBIG, "a metric has at most %d labels",
+                         MAX_LABELS);
+    if (copy_text(name, "a label's name", &name_copy, err) < 0 ||
+        copy_text(value, "a label's value", &value_copy, err) < 0)
+        return error_result(err);
+    struct label *labels = reallocarray(
+        definition->labels, definition->label_count + 1, sizeof *labels);
+
+    if (!labels)
+        return error_no_memory(err);
+    labels[definition->label_count++] =
+        (struct label){ TAKE(name_copy), TAKE(value_copy) };
+    definition->labels = labels;
+    return 0;
+}
+
+int definition_set_unit(struct definition *definition, const char *unit,
+                        struct error *err)
+{
+    char *copy = NULL;
+
+    if (unit && *unit && copy_text(unit, "a unit", &copy, err) < 0)
+        return error_result(err);
+    free(definition->unit);
+    definition->unit = copy;
+    return 0;
+}
+
+int definition_add_forecast(struct definition *definition,
+                            const struct archive *predictor, uint32_t period,
+                            struct error *err)
+{
+    const uint32_t first = definition->archive_count;
+    struct archive family[] = {
+        *predictor,
+        { .function = FUNCTION_SEASONAL,
+          .rows = period,
+          .link = first,
+          .gamma = predictor->alpha },
+        { .function = FUNCTION_DEVSEASONAL,
+          .rows = period,
+          .link = first,
+          .gamma = predictor->alpha },
+        { .function = FUNCTION_DEVPREDICT,
+          .rows = predictor->rows,
+          .link = first + 2 },
+        { .function = FUNCTION_FAILURES,
+          .rows = period,
+          .link = first + 2,
+          .delta_positive = 2,
+          .delta_negative = 2,
+          .window = 9,
+          .threshold = 7 },
+    };
+
+    if (period == 0 || period > predictor->rows)
+        return error_set(err, EINVAL,
+                         "a forecast's period must be from 1 to its %u rows, "
+                         "not %u",
+                         predictor->rows, period);
+    family[0].link = first + 1;
+    for (size_t i = 0; i < COUNT_OF(family); i++) {
+        family[i].steps = 1;
+        if (definition_add_archive(definition, &family[i], err) < 0)
+            return error_result(err);
+    }
+    return 0;
+}
+
+const struct definition *definition_retain(const struct definition *definition)
+{
+    struct definition *shared = (struct definition *)definition;
+
+    atomic_fetch_add_explicit(&shared->references, 1, memory_order_relaxed);
+    return definition;
+}
+
+void definition_release(const struct definition *definition)
+{
+    struct definition *shared = (struct definition *)definition;
+
+    if (!shared || atomic_fetch_sub(&shared->references, 1) > 1)
+        return;
+    for (uint32_t i = 0; i < shared->label_count; i++) {
+        free(shared->labels[i].name);
+        free(shared->labels[i].value);
+    }
+    free(shared->labels);
+    free(shared->sources);
+    free(shared->archives);
+    free(shared->unit);
+    free(shared);
+}
+
+/* As the disk form has them: NaN equals NaN, and 0 differs from -0. */
+static bool same(double a, double b)
+{
+    return bits_of_double(nan_canonical(a)) == bits_of_double(nan_canonical(b));
+}
+
+static bool source_equal(const struct source *a, const struct source *b)
+{
+    return strcmp(a->name, b->name) == 0 && a->type == b->type &&
+           a->heartbeat == b->heartbeat && same(a->min, b->min) &&
+           same(a->max, b->max) && formula_equal(&a->formula, &b->formula);
+}
+
+static bool archive_equal(const struct archive *a, const struct archive *b)
+{
+    return a->function == b->function && a->steps == b->steps &&
+           a->rows == b->rows && same(a->xff, b->xff) && a->link == b->link &&
+           same(a->alpha, b->alpha) && same(a->beta, b->beta) &&
+           same(a->gamma, b->gamma) &&
+           same(a->smoothing_window, b->smoothing_window) &&
+           a->smoothing_index == b->smoothing_index &&
+           same(a->delta_positive, b->delta_positive) &&
+           same(a->delta_negative, b->delta_negative) &&
+           a->window == b->window && a->threshold == b->threshold;
+}
+
+static bool text_equal(const char *a, const char *b)
+{
+    return a && b ? strcmp(a, b) == 0 : a == b;
+}
+
+bool definition_equal(const struct definition *a, const struct definition *b)
+{
+    if (a == b)
+        return true;
+    bool equal = a->step == b->step && a->source_count == b->source_count &&
+                 a->archive_count == b->archive_count &&
+                 a->label_count == b->label_count &&
+                 a->samples_budget == b->samples_budget && a->mode == b->mode &&
+                 a->rrd_version == b->rrd_version &&
+                 text_equal(a->unit, b->unit);
+
+    for (uint32_t i = 0; equal && i < a->source_count; i++)
+        equal = source_equal(&a->sources[i], &b->sources[i]);
+    for (uint32_t i = 0; equal && i < a->archive_count; i++)
+        equal = archive_equal(&a->archives[i], &b->archives[i]);
+    for (uint32_t i = 0; equal && i < a->label_count; i++)
+        equal = text_equal(a->labels[i].name, b->labels[i].name) &&
+                text_equal(a->labels[i].value, b->labels[i].value);
+    return equal;
+}
+
+int definition_find_source(const struct definition *definition,
+                           const char *name, size_t length)
+{
+    for (uint32_t i = 0; i < definition->source_count; i++)
+        if (source_is_named(&definition->sources[i], name, length))
+            return (int)i;
+    return -1;
+}

@@ -1,0 +1,221 @@
+/* definition_codec.c: a definition's disk form; see docs/encodings.md. */
+#include "store/base/cleanup.h"
+#include "store/series/definition.h"
+#include "store/series/value.h"
+
+static void put_text(struct buf *out, const char *text)
+{
+    const size_t length = text ? strlen(text) : 0;
+
+    put_varint(out, length);
+    buf_add(out, text, length);
+}
+
+/* Parameters are mostly round numbers, whose low bytes are zero: with the bytes
+ * reversed, they make short varints. */
+static void put_parameter(struct buf *out, double x)
+{
+    put_varint(out, __builtin_bswap64(bits_of_double(nan_canonical(x))));
+}
+
+static void put_source(struct buf *out, const struct source *source)
+{
+    put_text(out, source->name);
+    put_u8(out, (uint8_t)source->type);
+    if (source->type != SOURCE_COMPUTE) {
+        put_varint(out, source->heartbeat);
+        put_parameter(out, source->min);
+        put_parameter(out, source->max);
+        return;
+    }
+    put_varint(out, source->formula.count);
+    for (uint8_t i = 0; i < source->formula.count; i++) {
+        const struct formula_token token = source->formula.tokens[i];
+
+        put_u8(out, token.code);
+        if (token.code <= FORMULA_SOURCE)
+            put_varint(out, (uint16_t)token.operand);
+    }
+}
+
+static void put_archive(struct buf *out, const struct archive *archive)
+{
+    put_u8(out, (uint8_t)archive->function);
+    put_varint(out, archive->steps);
+    put_varint(out, archive->rows);
+    if (function_is_plain(archive->function)) {
+        put_parameter(out, archive->xff);
+        return;
+    }
+    put_varint(out, archive->link);
+    if (function_is_predictor(archive->function)) {
+        put_parameter(out, archive->alpha);
+        put_parameter(out, archive->beta);
+    } else if (function_is_seasonal(archive->function)) {
+        put_parameter(out, archive->gamma);
+        put_parameter(out, archive->smoothing_window);
+        put_varint(out, archive->smoothing_index);
+    } else if (archive->function == FUNCTION_FAILURES) {
+        put_parameter(out, archive->delta_positive);
+        put_parameter(out, archive->delta_negative);
+        put_varint(out, archive->window);
+        put_varint(out, archive->threshold);
+    }
+}
+
+void definition_encode(const struct definition *definition, struct buf *out)
+{
+    put_u8(out, definition->rrd_version);
+    put_u8(out, (uint8_t)definition->mode);
+    put_varint(out, definition->step);
+    put_varint(out, definition->samples_budget);
+    put_text(out, definition->unit);
+    put_varint(out, definition->source_count);
+    for (uint32_t i = 0; i < definition->source_count; i++)
+        put_source(out, &definition->sources[i]);
+    put_varint(out, definition->archive_count);
+    for (uint32_t i = 0; i < definition->archive_count; i++)
+        put_archive(out, &definition->archives[i]);
+    put_varint(out, definition->label_count);
+    for (uint32_t i = 0; i < definition->label_count; i++) {
+        put_text(out, definition->labels[i].name);
+        put_text(out, definition->labels[i].value);
+    }
+}
+
+/* A number out of range spoils the cursor, as the end of the bytes would. */
+static uint32_t get_up_to(struct cursor *in, uint32_t most)
+{
+    const uint64_t n = get_varint(in);
+
+    if (n <= most)
+        return (uint32_t)n;
+    in->overrun = true;
+    return 0;
+}
+
+static uint32_t get_number(struct cursor *in)
+{
+    return get_up_to(in, UINT32_MAX);
+}
+
+static double get_parameter(struct cursor *in)
+{
+    return double_of_bits(__builtin_bswap64(get_varint(in)));
+}
+
+/* `text` has room for `most` bytes and a NUL. */
+static void get_text(struct cursor *in, char *text, uint32_t most)
+{
+    const uint32_t length = get_up_to(in, most);
+    const uint8_t *bytes = get_bytes(in, length);
+
+    if (bytes && !memchr(bytes, '\0', length))
+        text = mempcpy(text, bytes, length);
+    else
+        in->overrun = true;
+    *text = '\0';
+}
+
+static struct source get_source(struct cursor *in)
+{
+    struct source source = { 0 };
+
+    get_text(in, source.name, MAX_SOURCE_NAME);
+    source.type = (enum source_type)get_u8(in);
+    if (source.type != SOURCE_COMPUTE) {
+        source.heartbeat = get_number(in);
+        source.min = get_parameter(in);
+        source.max = get_parameter(in);
+        return source;
+    }
+    source.formula.count = (uint8_t)get_up_to(in, FORMULA_MAX_TOKENS);
+    for (uint8_t i = 0; i < source.formula.count; i++) {
+        struct formula_token *token = &source.formula.tokens[i];
+
+        token->code = get_u8(in);
+        if (token->code <= FORMULA_SOURCE)
+            token->operand = (int16_t)get_up_to(in, UINT16_MAX);
+    }
+    return source;
+}
+
+static struct archive get_archive(struct cursor *in)
+{
+    struct archive archive = { .function = (enum function)get_u8(in) };
+
+    archive.steps = get_number(in);
+    archive.rows = get_number(in);
+    if (function_is_plain(archive.function)) {
+        archive.xff = get_parameter(in);
+        return archive;
+    }
+    archive.link = get_number(in);
+    if (function_is_predictor(archive.function)) {
+        archive.alpha = get_parameter(in);
+        archive.beta = get_parameter(in);
+    } else if (function_is_seasonal(archive.function)) {
+        archive.gamma = get_parameter(in);
+        archive.smoothing_window = get_parameter(in);
+        archive.smoothing_index = get_number(in);
+    } else if (archive.function == FUNCTION_FAILURES) {
+        archive.delta_positive = get_parameter(in);
+        archive.delta_negative = get_parameter(in);
+        archive.window = get_number(in);
+        archive.threshold = get_number(in);
+    }
+    return archive;
+}
+
+static int get_parts(struct cursor *in, struct definition *definition,
+                     struct error *err)
+{
+    char name[MAX_LABEL_TEXT + 1];
+    char text[MAX_LABEL_TEXT + 1];
+
+    get_text(in, text, MAX_LABEL_TEXT);
+    if (definition_set_unit(definition, text, err) < 0)
+        return error_result(err);
+    for (uint32_t left = get_up_to(in, MAX_SOURCES); left > 0; left--) {
+        const struct source source = get_source(in);
+
+        if (definition_add_source(definition, &source, err) < 0)
+            return error_result(err);
+    }
+    for (uint32_t left = get_up_to(in, MAX_ARCHIVES); left > 0; left--) {
+        const struct archive archive = get_archive(in);
+
+        if (definition_add_archive(definition, &archive, err) < 0)
+            return error_result(err);
+    }
+    for (uint32_t left = get_up_to(in, MAX_LABELS); left > 0; left--) {
+        get_text(in, name, MAX_LABEL_TEXT);
+        get_text(in, text, MAX_LABEL_TEXT);
+        if (definition_add_label(definition, name, text, err) < 0)
+            return error_result(err);
+    }
+    return 0;
+}
+
+int definition_decode(struct cursor *in, const struct definition **out,
+                      struct error *err)
+{
+    AUTO(definition_discardp) struct definition *definition = definition_new();
+
+    if (!definition)
+        return error_no_memory(err);
+    definition->rrd_version = get_u8(in);
+    definition->mode = (enum storage_mode)get_u8(in);
+    definition->step = get_number(in);
+    definition->samples_budget = get_number(in);
+    if (get_parts(in, definition, err) < 0)
+        return error_result(err);
+    if (in->overrun)
+        return error_set(err, EIO, "damaged definition");
+    if (definition_seal(definition, err) < 0) {
+        err->code = EIO;
+        return error_wrap(err, "damaged definition");
+    }
+    *out = TAKE(definition);
+    return 0;
+}

@@ -1,0 +1,291 @@
+/* definition_seal.c: every rule that a definition must keep.
+ *
+ * Definitions come from users, foreign files and the disk, and all pass through
+ * here. The rest of the store relies on these rules without checking again. */
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+
+#include "store/series/state.h"
+
+enum {
+    MAX_FAILURE_WINDOW = 28
+};
+
+static int seal_source(struct definition *definition, uint32_t index,
+                       struct error *err)
+{
+    struct source *source = &definition->sources[index];
+    const size_t length = strnlen(source->name, sizeof source->name);
+
+    if (!source_name_is_valid(source->name, length))
+        return error_set(err, EINVAL,
+                         "a name is 1 to %d bytes of letters, digits, \"_\", "
+                         "\"-\" and \".\"",
+                         MAX_SOURCE_NAME);
+    if (definition_find_source(definition, source->name, length) != (int)index)
+        return error_set(err, EINVAL, "two sources have this name");
+    if (source->type > SOURCE_COMPUTE)
+        return error_set(err, EINVAL, "unknown type");
+    if (source->type == SOURCE_COMPUTE) {
+        source->heartbeat = HEARTBEAT_AUTO;
+        source->min = source->max = NAN;
+        return formula_check(&source->formula, definition->sources, index, err);
+    }
+    if (source->min >= source->max)
+        return error_set(err, EINVAL, "min (%g) must be less than max (%g)",
+                         source->min, source->max);
+    source->formula = (struct formula){ 0 };
+    definition->input_count++;
+    return 0;
+}
+
+/* The archive with only the fields that its function uses. */
+static struct archive essentials(const struct archive *from)
+{
+    struct archive to = { .function = from->function,
+                          .steps = from->steps,
+                          .rows = from->rows };
+
+    if (function_is_plain(from->function)) {
+        to.xff = from->xff;
+        return to;
+    }
+    to.link = from->link;
+    if (function_is_predictor(from->function)) {
+        to.alpha = from->alpha;
+        to.beta = from->beta;
+    } else if (function_is_seasonal(from->function)) {
+        to.gamma = from->gamma;
+        to.smoothing_window = from->smoothing_window;
+        to.smoothing_index = from->smoothing_index;
+    } else if (from->function == FUNCTION_FAILURES) {
+        to.delta_positive = from->delta_positive;
+        to.delta_negative = from->delta_negative;
+        to.window = from->window;
+        to.threshold = from->threshold;
+    }
+    return to;
+}
+
+static int check_weight(const char *name, double x, struct error *err)
+{
+    if (x > 0 && x < 1)
+        return 0;
+    return error_set(err, EINVAL, "%s must be above 0 and below 1, not %g",
+                     name, x);
+}
+
+static int check_share(const char *name, double x, struct error *err)
+{
+    if (x >= 0 && x <= 1)
+        return 0;
+    return error_set(err, EINVAL, "%s must be from 0 to 1, not %g", name, x);
+}
+
+static int check_failures(const struct archive *archive, struct error *err)
+{
+    if (archive->threshold < 1 || archive->threshold > archive->window ||
+        archive->window > MAX_FAILURE_WINDOW)
+        return error_set(err, EINVAL,
+                         "%u failures in a window of %u: the threshold must be "
+                         "from 1 to the window, and that at most %d",
+                         archive->threshold, archive->window,
+                         MAX_FAILURE_WINDOW);
+    if (!(archive->delta_positive >= 0 && archive->delta_negative >= 0))
+        return error_set(err, EINVAL, "the deltas must be 0 or more");
+    return 0;
+}
+
+static int check_link(const struct definition *definition,
+                      const struct archive *archive, struct error *err)
+{
+    const enum function wanted =
+        function_is_predictor(archive->function)  ? FUNCTION_SEASONAL
+        : function_is_seasonal(archive->function) ? FUNCTION_HWPREDICT
+                                                  : FUNCTION_DEVSEASONAL;
+
+    if (archive->link < definition->archive_count) {
+        const enum function found =
+            definition->archives[archive->link].function;
+
+        if (found == wanted ||
+            (function_is_predictor(found) && function_is_predictor(wanted)))
+            return 0;
+    }
+    return error_set(err, EINVAL,
+                     "%s must be linked to a %s archive, and archive %" PRIu64
+                     " is not one",
+                     function_name(archive->function), function_name(wanted),
+                     (uint64_t)archive->link + 1);
+}
+
+static int check_forecast(const struct definition *definition,
+                          const struct archive *archive, struct error *err)
+{
+    if (archive->steps != 1)
+        return error_set(err, EINVAL, "a row of %s must be one step wide",
+                         function_name(archive->function));
+    if (check_link(definition, archive, err) < 0)
+        return error_result(err);
+    if (function_is_predictor(archive->function))
+        return check_weight("alpha", archive->alpha, err) < 0
+                   ? error_result(err)
+                   : check_share("beta", archive->beta, err);
+    if (function_is_seasonal(archive->function))
+        return check_weight("gamma", archive->gamma, err) < 0
+                   ? error_result(err)
+                   : check_share("the smoothing window",
+                                 archive->smoothing_window, err);
+    if (archive->function == FUNCTION_FAILURES)
+        return check_failures(archive, err);
+    return 0;
+}
+
+static int seal_archive(struct definition *definition, uint32_t index,
+                        struct error *err)
+{
+    struct archive *archive = &definition->archives[index];
+
+    if (archive->function > FUNCTION_FAILURES)
+        return error_set(err, EINVAL, "unknown function");
+    *archive = essentials(archive);
+    if (archive->steps == 0)
+        return error_set(err, EINVAL, "a row must be at least one step wide");
+    if (row_seconds(definition, index) > MAX_ROW_SECONDS)
+        return error_set(err, EFBIG,
+                         "a row is at most %" PRId64 " seconds wide",
+                         MAX_ROW_SECONDS);
+    if (archive->rows == 0)
+        return error_set(err, EINVAL, "it must keep at least one row");
+    if (archive->rows > MAX_ROWS)
+        return error_set(err, EFBIG,
+                         "%u rows, where the limit is %d: keep less, or make "
+                         "the rows wider",
+                         archive->rows, MAX_ROWS);
+    if (!function_is_plain(archive->function))
+        return check_forecast(definition, archive, err);
+    if (!(archive->xff >= 0 && archive->xff < 1))
+        return error_set(err, EINVAL,
+                         "xff must be 0 or more and below 1, not %g",
+                         archive->xff);
+    return 0;
+}
+
+static int compare_labels(const void *a, const void *b)
+{
+    return strcmp(((const struct label *)a)->name,
+                  ((const struct label *)b)->name);
+}
+
+static int seal_labels(struct definition *definition, struct error *err)
+{
+    struct label *labels = definition->labels;
+
+    if (definition->label_count == 0)
+        return 0;
+    qsort(labels, definition->label_count, sizeof *labels, compare_labels);
+    if (labels[0].name[0] == '\0')
+        return error_set(err, EINVAL, "a label needs a name");
+    for (uint32_t i = 1; i < definition->label_count; i++)
+        if (compare_labels(&labels[i - 1], &labels[i]) == 0)
+            return error_set(err, EINVAL, "the label \"%s\" is given twice",
+                             labels[i].name);
+    return 0;
+}
+
+static int check_outline(const struct definition *definition, struct error *err)
+{
+    if (definition->step == 0)
+        return error_set(err, EINVAL, "the step must be at least 1 second");
+    if (definition->step > MAX_ROW_SECONDS)
+        return error_set(err, EFBIG, "the step is at most %" PRId64 " seconds",
+                         MAX_ROW_SECONDS);
+    if (definition->source_count == 0)
+        return error_set(err, EINVAL, "a metric needs at least one source");
+    if (definition->archive_count == 0)
+        return error_set(err, EINVAL, "a metric needs at least one archive");
+    if (definition->mode > MODE_NONE)
+        return error_set(err, EINVAL, "unknown mode");
+    if (definition->rrd_version > 5)
+        return error_set(err, EINVAL, "RRD version %u is not known",
+                         definition->rrd_version);
+    if (definition->samples_budget > MAX_SAMPLES_BUDGET)
+        return error_set(err, EFBIG,
+                         "exact samples may have at most %" PRId64 " MiB",
+                         MAX_SAMPLES_BUDGET / MIB);
+    return 0;
+}
+
+static int check_size(const struct definition *definition, struct error *err)
+{
+    int64_t rows = 0;
+
+    for (uint32_t i = 0; i < definition->archive_count; i++)
+        rows += definition->archives[i].rows;
+    const int64_t bytes =
+        rows * definition->source_count * (int64_t)sizeof(double);
+
+    if (bytes > MAX_METRIC_BYTES)
+        return error_set(err, EFBIG,
+                         "the rows would take %" PRId64 " MiB, where the limit "
+                         "is %" PRId64 ": keep less, or split the metric",
+                         (bytes + MIB - 1) / MIB, MAX_METRIC_BYTES / MIB);
+    if (state_encoded_size(definition) > (size_t)MAX_STATE_BYTES)
+        return error_set(err, EFBIG,
+                         "the seasons would take more than %" PRId64
+                         " MiB: shorten the period, or split the metric",
+                         MAX_STATE_BYTES / MIB);
+    return 0;
+}
+
+static uint8_t version_needed(const struct definition *definition)
+{
+    for (uint32_t i = 0; i < definition->source_count; i++)
+        if (definition->sources[i].type == SOURCE_DCOUNTER ||
+            definition->sources[i].type == SOURCE_DDERIVE)
+            return 5;
+    for (uint32_t i = 0; i < definition->archive_count; i++) {
+        const struct archive *archive = &definition->archives[i];
+
+        if (archive->function == FUNCTION_MHWPREDICT ||
+            (archive->smoothing_window != 0 &&
+             archive->smoothing_window != DEFAULT_SMOOTHING_WINDOW))
+            return 4;
+    }
+    return 3;
+}
+
+static void settle_version(struct definition *definition)
+{
+    const uint8_t needed = version_needed(definition);
+
+    if (definition->rrd_version < needed)
+        definition->rrd_version = needed;
+    if (definition->rrd_version > 3)
+        return;
+    for (uint32_t i = 0; i < definition->archive_count; i++)
+        if (function_is_seasonal(definition->archives[i].function))
+            definition->archives[i].smoothing_window = DEFAULT_SMOOTHING_WINDOW;
+}
+
+int definition_seal(struct definition *definition, struct error *err)
+{
+    if (check_outline(definition, err) < 0)
+        return error_result(err);
+    definition->input_count = 0;
+    for (uint32_t i = 0; i < definition->source_count; i++)
+        if (seal_source(definition, i, err) < 0)
+            return error_wrap(err, "source \"%.*s\"", MAX_SOURCE_NAME,
+                              definition->sources[i].name);
+    if (definition->input_count == 0)
+        return error_set(err, EINVAL,
+                         "a metric needs a source that is not computed");
+    for (uint32_t i = 0; i < definition->archive_count; i++)
+        if (seal_archive(definition, i, err) < 0)
+            return error_wrap(err, "archive %u", i + 1);
+    if (seal_labels(definition, err) < 0 || check_size(definition, err) < 0)
+        return error_result(err);
+    settle_version(definition);
+    return 0;
+}

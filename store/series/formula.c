@@ -1,0 +1,203 @@
+/* formula.c: formulas to and from text, and the rules that they keep. */
+#include "store/series/formula.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "store/series/definition.h"
+#include "store/series/operators.h"
+
+static bool parse_number(const char *word, size_t length, double *out)
+{
+    char text[MAX_SOURCE_NAME + 1];
+    char *end;
+
+    if (length == 0 || length >= sizeof text)
+        return false;
+    memcpy(text, word, length);
+    text[length] = '\0';
+    *out = strtod(text, &end);
+    return *end == '\0' && strspn(text, "0123456789.eE+-") == length;
+}
+
+static int refuse_operator(const char *name, size_t length, struct error *err)
+{
+    return error_set(err, EINVAL,
+                     "%.*s cannot be used in a formula, which sees one step "
+                     "at a time",
+                     (int)length, name);
+}
+
+/* A word is an operator before it is a number, and that before a source. */
+static int parse_word(const char *word, size_t length,
+                      const struct source *earlier, uint32_t count,
+                      struct formula_token *out, struct error *err)
+{
+    const int shown = length < 80 ? (int)length : 80;
+    const int code = operator_find(word, length);
+    double number;
+
+    if (code >= 0) {
+        *out = (struct formula_token){ .code = (uint8_t)code };
+        return 0;
+    }
+    if (parse_number(word, length, &number)) {
+        if (number != trunc(number) || number < INT16_MIN || number > INT16_MAX)
+            return error_set(err, EINVAL,
+                             "%.*s: a constant is a whole number from %d to "
+                             "%d; make others with * and /",
+                             shown, word, INT16_MIN, INT16_MAX);
+        *out = (struct formula_token){ FORMULA_CONSTANT, (int16_t)number };
+        return 0;
+    }
+    for (uint32_t i = 0; i < count; i++) {
+        if (source_is_named(&earlier[i], word, length)) {
+            *out = (struct formula_token){ FORMULA_SOURCE, (int16_t)i };
+            return 0;
+        }
+    }
+    if (strncmp(word, "PREV(", strlen("PREV(")) == 0)
+        return refuse_operator(word, (size_t)shown, err);
+    return error_set(err, EINVAL,
+                     "\"%.*s\" is not an operator, a number or an earlier "
+                     "source",
+                     shown, word);
+}
+
+static int refuse_length(struct error *err)
+{
+    return error_set(err, EINVAL,
+                     "a formula has at most %d terms: split it over two "
+                     "sources",
+                     FORMULA_MAX_TOKENS);
+}
+
+int formula_parse(const char *text, const struct source *earlier,
+                  uint32_t count, struct formula *out, struct error *err)
+{
+    static const char blanks[] = " \t\r\n";
+    struct formula formula = { 0 };
+
+    do {
+        const char *word = text + strspn(text, blanks);
+        size_t length = strcspn(word, ",");
+
+        text = word + length;
+        while (length > 0 && strchr(blanks, word[length - 1]))
+            length--;
+        if (formula.count == FORMULA_MAX_TOKENS)
+            return refuse_length(err);
+        if (parse_word(word, length, earlier, count,
+                       &formula.tokens[formula.count++], err) < 0)
+            return error_result(err);
+    } while (*text++ == ',');
+    if (formula_check(&formula, earlier, count, err) < 0)
+        return error_result(err);
+    *out = formula;
+    return 0;
+}
+
+void formula_format(const struct formula *formula, const struct source *sources,
+                    struct buf *out)
+{
+    for (uint8_t i = 0; i < formula->count; i++) {
+        const struct formula_token token = formula->tokens[i];
+
+        if (i > 0)
+            buf_add_char(out, ',');
+        if (token.code == FORMULA_CONSTANT)
+            buf_printf(out, "%d", token.operand);
+        else if (token.code == FORMULA_SOURCE)
+            buf_add_text(out, sources[token.operand].name);
+        else
+            buf_add_text(out, operator_name(token.code));
+    }
+}
+
+bool formula_equal(const struct formula *a, const struct formula *b)
+{
+    bool equal = a->count == b->count;
+
+    for (uint8_t i = 0; equal && i < a->count; i++)
+        equal = a->tokens[i].code == b->tokens[i].code &&
+                (a->tokens[i].code > FORMULA_SOURCE ||
+                 a->tokens[i].operand == b->tokens[i].operand);
+    return equal;
+}
+
+static int check_source(int index, const struct source *earlier, uint32_t count,
+                        struct error *err)
+{
+    if (index < 0 || (uint32_t)index >= count)
+        return error_set(err, EINVAL,
+                         "a formula may name only the sources before its own");
+    const char *name = earlier[index].name;
+    double number;
+
+    if (operator_find(name, strlen(name)) >= 0 ||
+        parse_number(name, strlen(name), &number))
+        return error_set(err, EINVAL,
+                         "a formula would not read \"%s\" as a source: rename "
+                         "it",
+                         name);
+    return 0;
+}
+
+static int check_operator(uint8_t code, struct error *err)
+{
+    const char *name = operator_name(code);
+
+    if (!name)
+        return error_set(err, EINVAL, "no operator has the code %u", code);
+    if (!operator_is_allowed(code))
+        return refuse_operator(name, strlen(name), err);
+    return 0;
+}
+
+/* A trial run finds the faults that every run would have. */
+static int check_stack(const struct formula *formula, struct error *err)
+{
+    double result;
+    const enum formula_fault fault = operators_run(formula, NULL, 0, &result);
+
+    if (fault == FORMULA_UNDERFLOW)
+        return error_set(err, EINVAL,
+                         "the formula runs out of values: operators come after "
+                         "their operands, as in a,b,+");
+    if (fault == FORMULA_SURPLUS)
+        return error_set(err, EINVAL,
+                         "the formula leaves more than one value: an operator "
+                         "is missing");
+    /* RRDtool could not read it back from a dump. */
+    if (formula->tokens[formula->count - 1].code == FORMULA_CONSTANT)
+        return error_set(err, EINVAL, "a formula cannot end in a constant");
+    return 0;
+}
+
+int formula_check(const struct formula *formula, const struct source *earlier,
+                  uint32_t count, struct error *err)
+{
+    if (formula->count == 0)
+        return error_set(err, EINVAL, "a computed source needs a formula");
+    if (formula->count > FORMULA_MAX_TOKENS)
+        return refuse_length(err);
+    for (uint8_t i = 0; i < formula->count; i++) {
+        const struct formula_token token = formula->tokens[i];
+
+        if (token.code == FORMULA_SOURCE &&
+            check_source(token.operand, earlier, count, err) < 0)
+            return error_result(err);
+        if (token.code > FORMULA_SOURCE && check_operator(token.code, err) < 0)
+            return error_result(err);
+    }
+    return check_stack(formula, err);
+}
+
+double formula_evaluate(const struct formula *formula, const double *rates,
+                        double now)
+{
+    double result;
+
+    operators_run(formula, rates, now, &result);
+    return result;
+}

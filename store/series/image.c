@@ -1,0 +1,124 @@
+#include "store/series/image.h"
+
+#include "store/base/cleanup.h"
+
+/* Takes the state, which may be NULL. */
+static struct image *image_around(const struct definition *definition,
+                                  struct state *state)
+{
+    const size_t rings = definition->archive_count * sizeof(struct ring);
+    struct image *image = state ? calloc(1, sizeof *image + rings) : NULL;
+
+    if (!image) {
+        free(state);
+        return NULL;
+    }
+    image->definition = definition_retain(definition);
+    image->state = state;
+    return image;
+}
+
+static bool fill_unknown(struct image *image, uint32_t archive)
+{
+    const struct definition *definition = image->definition;
+    const uint32_t rows = definition->archives[archive].rows;
+    struct ring *ring = &image->rings[archive];
+
+    if (!ring_reserve(ring, definition->source_count, rows))
+        return false;
+    for (size_t i = 0; i < (size_t)rows * definition->source_count; i++)
+        ring->cells[i] = NAN;
+    ring->first = row_oldest(definition, archive, image->state->last_update);
+    ring->count = rows;
+    return true;
+}
+
+int image_new(const struct definition *definition, usec start,
+              struct image **out, struct error *err)
+{
+    AUTO(image_freep)
+    struct image *image =
+        image_around(definition, state_new(definition, start));
+
+    if (!image)
+        return error_no_memory(err);
+    if (state_check(definition, image->state, err) < 0)
+        return error_result(err);
+    for (uint32_t a = 0; a < definition->archive_count; a++)
+        if (!image->state->archives[a].season && !fill_unknown(image, a))
+            return error_no_memory(err);
+    *out = TAKE(image);
+    return 0;
+}
+
+struct image *image_of_state(const struct definition *definition,
+                             const struct state *state)
+{
+    return image_around(definition, state_clone(definition, state));
+}
+
+void image_free(struct image *image)
+{
+    if (!image)
+        return;
+    for (uint32_t a = 0; a < image->definition->archive_count; a++)
+        ring_free(&image->rings[a]);
+    sample_log_free(&image->samples);
+    free(image->state);
+    definition_release(image->definition);
+    free(image);
+}
+
+double *image_row(const struct image *image, uint32_t archive, int64_t n)
+{
+    const struct definition *definition = image->definition;
+    const struct archive_state *open = &image->state->archives[archive];
+
+    if (!open->season)
+        return ring_row(&image->rings[archive], definition->source_count, n);
+    const int64_t rows = definition->archives[archive].rows;
+    const int64_t newest =
+        row_newest(definition, archive, image->state->last_update);
+
+    if (n > newest || n <= newest - rows)
+        return NULL;
+    const int64_t place = floor_mod(open->season_newest - (newest - n), rows);
+
+    return open->season + (size_t)place * definition->source_count;
+}
+
+/* Every row is still unknown, so they need only new numbers. */
+static void begin(struct image *image, usec first_sample)
+{
+    const struct definition *definition = image->definition;
+
+    state_begin(definition, image->state, first_sample);
+    for (uint32_t a = 0; a < definition->archive_count; a++)
+        image->rings[a].first =
+            row_oldest(definition, a, image->state->last_update);
+}
+
+int image_append(struct image *image, const struct sample *sample,
+                 struct error *err)
+{
+    const struct definition *definition = image->definition;
+    struct value scratch[MAX_SOURCES];
+    const struct value *inputs;
+    struct sample_outcome outcome = { 0 };
+    const int checked = consolidate_check(definition, image->state, sample,
+                                          scratch, &inputs, err);
+
+    if (checked != 0)
+        return checked == SAMPLE_REPEATED ? 0 : checked;
+    if (definition->samples_budget > 0) {
+        sample_log_add(&image->samples, sample->time, inputs,
+                       definition->input_count);
+        if (buf_check(&image->samples.bytes, err) < 0)
+            return error_result(err);
+    }
+    if (image->state->last_update == 0)
+        begin(image, sample->time);
+    consolidate_apply(definition, image->state, sample->time, inputs,
+                      image->rings, &outcome);
+    return 0;
+}

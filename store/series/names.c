@@ -1,0 +1,126 @@
+/* names.c: the names of types and functions, and those a source may have. */
+#include <strings.h>
+
+#include "store/base/cleanup.h"
+#include "store/series/definition.h"
+
+static const char *const type_names[] = {
+    "GAUGE", "COUNTER", "DERIVE", "ABSOLUTE", "DCOUNTER", "DDERIVE", "COMPUTE",
+};
+
+static const char *const function_names[] = {
+    "AVERAGE",    "MIN",      "MAX",         "LAST",       "HWPREDICT",
+    "MHWPREDICT", "SEASONAL", "DEVSEASONAL", "DEVPREDICT", "FAILURES",
+};
+
+const char *source_type_name(enum source_type type)
+{
+    return type_names[type];
+}
+
+const char *function_name(enum function function)
+{
+    return function_names[function];
+}
+
+static int find_name(const char *const *names, size_t count, const char *name)
+{
+    for (size_t i = 0; i < count; i++)
+        if (strcasecmp(names[i], name) == 0)
+            return (int)i;
+    return -1;
+}
+
+bool source_type_parse(const char *name, enum source_type *out)
+{
+    const int found = find_name(type_names, COUNT_OF(type_names), name);
+
+    if (found >= 0)
+        *out = (enum source_type)found;
+    return found >= 0;
+}
+
+bool function_parse(const char *name, enum function *out)
+{
+    const int found = find_name(function_names, COUNT_OF(function_names), name);
+
+    if (found >= 0)
+        *out = (enum function)found;
+    return found >= 0;
+}
+
+/* Leaves out controls, spaces, invisible marks and what XML cannot hold. */
+static bool is_printable(uint32_t point)
+{
+    static const uint32_t unfit[][2] = {
+        { 0x80, 0xa0 },     { 0x2000, 0x200b }, { 0x2028, 0x202f },
+        { 0x3000, 0x3000 }, { 0xd800, 0xdfff }, { 0xfeff, 0xfeff },
+        { 0xfffe, 0xffff },
+    };
+
+    for (size_t i = 0; i < COUNT_OF(unfit); i++)
+        if (point >= unfit[i][0] && point <= unfit[i][1])
+            return false;
+    return point <= 0x10ffff;
+}
+
+/* The bytes in the first character, or 0 if a name may not hold it. */
+static size_t character_size(const char *text, size_t length)
+{
+    static const uint32_t least[] = { [2] = 0x80, 0x800, 0x10000 };
+    const uint8_t lead = (uint8_t)text[0];
+
+    if (lead < 0x80)
+        return (lead >= 'a' && lead <= 'z') || (lead >= 'A' && lead <= 'Z') ||
+               (lead >= '0' && lead <= '9') || lead == '_' || lead == '-' ||
+               lead == '.';
+    const size_t size = lead >= 0xf0 ? 4 : lead >= 0xe0 ? 3 : 2;
+    uint32_t point = lead & (0x7fU >> size);
+
+    if (lead < 0xc0 || lead >= 0xf8 || size > length)
+        return 0;
+    for (size_t i = 1; i < size; i++) {
+        if (((uint8_t)text[i] & 0xc0) != 0x80)
+            return 0;
+        point = point << 6 | ((uint8_t)text[i] & 0x3f);
+    }
+    return point >= least[size] && is_printable(point) ? size : 0;
+}
+
+bool source_name_is_valid(const char *name, size_t length)
+{
+    for (size_t at = 0; at < length;) {
+        const size_t size = character_size(name + at, length - at);
+
+        if (size == 0)
+            return false;
+        at += size;
+    }
+    return length > 0 && length <= MAX_SOURCE_NAME;
+}
+
+void source_name_of_text(const char *text, size_t length,
+                         char name[MAX_SOURCE_NAME + 1])
+{
+    size_t used = 0;
+    bool parted = false;
+
+    for (size_t at = 0; at < length;) {
+        const size_t size = character_size(text + at, length - at);
+
+        if (size == 0) {
+            parted = used > 0;
+            at++;
+            continue;
+        }
+        if (used + parted + size > MAX_SOURCE_NAME)
+            break;
+        if (parted)
+            name[used++] = '_';
+        memcpy(name + used, text + at, size);
+        used += size;
+        at += size;
+        parted = false;
+    }
+    name[used] = '\0';
+}

@@ -1,0 +1,27 @@
+/* rows.h: from the rates of closed steps to the rows of plain archives. */
+#pragma once
+
+#include "store/series/ring.h"
+#include "store/series/state.h"
+
+/* Consecutive steps with one rate for each source. Step n begins at n * step.
+ */
+struct step_run {
+    int64_t first, count;
+    const double *rates;
+};
+
+/* n / d for n >= 0. Until 2106 it is a 32-bit division, which is quicker. */
+static inline int64_t quotient(int64_t n, uint32_t d)
+{
+    return n <= UINT32_MAX ? (uint32_t)n / d : n / d;
+}
+
+/* Advances the plain archives. Returns whether there are others. */
+bool rows_advance(const struct definition *definition, struct state *state,
+                  const struct step_run *run, struct ring *rings);
+
+/* Pushes the `due` rows that end with row `newest`, or a turn of them: first
+ * the cells' primary values, and then their secondary ones. */
+void rows_push(const struct archive *archive, const struct open_cell *cells,
+               uint32_t width, int64_t newest, int64_t due, struct ring *ring);

@@ -1,0 +1,193 @@
+/* sample_check.c: the half of consolidation that may refuse. */
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "store/series/consolidate.h"
+
+static const char *plural(uint32_t count)
+{
+    return count == 1 ? "" : "s";
+}
+
+/* The place of a source among those that are not computed. */
+static uint32_t input_index(const struct definition *definition,
+                            uint32_t source)
+{
+    uint32_t index = source;
+
+    if (definition->input_count != definition->source_count)
+        for (uint32_t i = 0; i < source; i++)
+            index -= definition->sources[i].type == SOURCE_COMPUTE;
+    return index;
+}
+
+static int refuse_name(const struct definition *definition,
+                       struct source_name name, struct error *err)
+{
+    enum {
+        SHOWN = 4
+    };
+    char known[SHOWN * (MAX_SOURCE_NAME + 2) + 1];
+    char *end = known;
+
+    for (uint32_t i = 0; i < definition->source_count && i < SHOWN; i++)
+        end = stpcpy(stpcpy(end, i ? ", " : ""), definition->sources[i].name);
+    *end = '\0';
+    return error_set(err, EINVAL,
+                     "there is no source \"%.*s\", only %s%s: add it to "
+                     "definition.yaml first",
+                     name.length < 80 ? (int)name.length : 80, name.text, known,
+                     definition->source_count > SHOWN ? ", ..." : "");
+}
+
+static int place_named(const struct definition *definition,
+                       const struct sample *sample, struct value *inputs,
+                       struct error *err)
+{
+    bool named[MAX_SOURCES];
+
+    memset(named, 0, definition->source_count * sizeof *named);
+    memset(inputs, 0, definition->input_count * sizeof *inputs);
+    for (uint32_t i = 0; i < sample->count; i++) {
+        const struct source_name name = sample->names[i];
+        const bool in_order =
+            i < definition->source_count &&
+            source_is_named(&definition->sources[i], name.text, name.length);
+        const int found =
+            in_order
+                ? (int)i
+                : definition_find_source(definition, name.text, name.length);
+
+        if (found < 0)
+            return refuse_name(definition, name, err);
+        const struct source *source = &definition->sources[found];
+
+        if (source->type == SOURCE_COMPUTE)
+            return error_set(err, EINVAL,
+                             "\"%s\" is computed, and takes no value",
+                             source->name);
+        if (named[found])
+            return error_set(err, EINVAL, "\"%s\" is given twice",
+                             source->name);
+        named[found] = true;
+        inputs[input_index(definition, (uint32_t)found)] = sample->values[i];
+    }
+    return 0;
+}
+
+static int check_counter(const struct source *source, struct value value,
+                         struct error *err)
+{
+    const struct value whole = value_whole(value);
+    const bool is_counter = source->type == SOURCE_COUNTER;
+    char text[VALUE_TEXT_MAX + 1];
+
+    if (whole.kind == VALUE_DECIMAL && !(is_counter && whole.negative))
+        return 0;
+    *value_format(text, value) = '\0';
+    if (whole.kind == VALUE_DECIMAL)
+        return error_set(err, EINVAL,
+                         "the counter \"%s\" cannot be negative (%s): use the "
+                         "type derive",
+                         source->name, text);
+    return error_set(err, EINVAL,
+                     "\"%s\" takes whole numbers of up to 64 bits, not %s: use "
+                     "the type %s",
+                     source->name, text, is_counter ? "dcounter" : "dderive");
+}
+
+static int check_counters(const struct definition *definition,
+                          const struct value *inputs, struct error *err)
+{
+    for (uint32_t i = 0; i < definition->source_count; i++) {
+        const struct source *source = &definition->sources[i];
+
+        if (source->type == SOURCE_COMPUTE)
+            continue;
+        const struct value *value = inputs++;
+
+        if ((source->type == SOURCE_COUNTER || source->type == SOURCE_DERIVE) &&
+            value->kind != VALUE_UNKNOWN &&
+            value_tag(*value) != VALUE_TAG_DECIMAL &&
+            check_counter(source, *value, err) < 0)
+            return error_result(err);
+    }
+    return 0;
+}
+
+static bool repeats_last(const struct definition *definition,
+                         const struct state *state, const struct value *inputs)
+{
+    for (uint32_t i = 0; i < definition->source_count; i++)
+        if (definition->sources[i].type != SOURCE_COMPUTE &&
+            !value_equal(*inputs++, state->sources[i].last))
+            return false;
+    return true;
+}
+
+static const char *time_text(usec time, char text[VALUE_TEXT_MAX])
+{
+    const int64_t seconds = usec_seconds(time);
+    int length = snprintf(text, VALUE_TEXT_MAX, "%" PRId64 ".%06d", seconds,
+                          (int)(time - SECONDS(seconds)));
+
+    while (text[length - 1] == '0')
+        length--;
+    text[length - (text[length - 1] == '.')] = '\0';
+    return text;
+}
+
+static int refuse_time(const struct state *state, usec time, struct error *err)
+{
+    char given[VALUE_TEXT_MAX];
+    char last[VALUE_TEXT_MAX];
+
+    time_text(time, given);
+    time_text(state->last_update, last);
+    if (!state->sampled)
+        return error_set(err, ETIME,
+                         "the time %s is not later than the metric's start, "
+                         "%s: define it with an earlier start",
+                         given, last);
+    if (time == state->last_update)
+        return error_set(err, ETIME,
+                         "the time %s is not later than the last sample, which "
+                         "has other values: give a later time",
+                         given);
+    return error_set(
+        err, ETIME,
+        "the time %s is not later than the last sample, %s: write "
+        "old samples to data,old=merge.csv, or after=TIME to erase "
+        "if the clock was wrong",
+        given, last);
+}
+
+int consolidate_check(const struct definition *definition,
+                      const struct state *state, const struct sample *sample,
+                      struct value *scratch, const struct value **inputs,
+                      struct error *err)
+{
+    const struct value *values = sample->names ? scratch : sample->values;
+
+    if (sample->names && place_named(definition, sample, scratch, err) < 0)
+        return error_result(err);
+    if (!sample->names && sample->count != definition->input_count)
+        return error_set(err, EINVAL,
+                         "%u value%s for %u source%s: give one for each, U for "
+                         "unknown, or name them",
+                         sample->count, plural(sample->count),
+                         definition->input_count,
+                         plural(definition->input_count));
+    if (check_counters(definition, values, err) < 0)
+        return error_result(err);
+    if (sample->time < USEC_EARLIEST ||
+        sample->time >= USEC_LATEST + USEC_PER_SECOND)
+        return error_set(err, ERANGE, "the time is not between 1980 and 9999");
+    *inputs = values;
+    if (sample->time > state->last_update)
+        return 0;
+    if (sample->time == state->last_update && state->sampled &&
+        repeats_last(definition, state, values))
+        return SAMPLE_REPEATED;
+    return refuse_time(state, sample->time, err);
+}

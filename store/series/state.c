@@ -1,0 +1,237 @@
+#include "store/series/state.h"
+
+#include <stdalign.h>
+#include <stdlib.h>
+
+/* Where the parts of a state lie in its one allocation. */
+struct layout {
+    size_t archives, sources, cells, seasons, scratch, size;
+};
+
+static size_t aligned(size_t size)
+{
+    return (size + alignof(max_align_t) - 1) & ~(alignof(max_align_t) - 1);
+}
+
+static size_t season_rows(const struct archive *archive)
+{
+    return function_is_seasonal(archive->function) ? archive->rows : 0;
+}
+
+static struct layout layout_of(const struct definition *definition)
+{
+    const size_t width = definition->source_count;
+    const size_t count = definition->archive_count;
+    size_t all_rows = 0;
+    size_t most_rows = 0;
+    struct layout at;
+
+    for (size_t i = 0; i < count; i++) {
+        const size_t rows = season_rows(&definition->archives[i]);
+
+        all_rows += rows;
+        most_rows = rows > most_rows ? rows : most_rows;
+    }
+    at.archives = aligned(sizeof(struct state));
+    at.sources = at.archives + aligned(count * sizeof(struct archive_state));
+    at.cells = at.sources + aligned(width * sizeof(struct source_state));
+    at.seasons = at.cells + aligned(count * width * sizeof(struct open_cell));
+    at.scratch = at.seasons + all_rows * width * sizeof(double);
+    at.size = at.scratch + most_rows * sizeof(double);
+    return at;
+}
+
+/* A copy of `model`, or else zeros, with its pointers set. */
+static struct state *allocate(const struct definition *definition,
+                              const struct state *model)
+{
+    const struct layout at = layout_of(definition);
+    const size_t width = definition->source_count;
+    void *memory = model ? malloc(at.size) : calloc(1, at.size);
+
+    if (!memory)
+        return NULL;
+    if (model)
+        memcpy(memory, model, at.scratch);
+    char *base = memory;
+    struct state *state = memory;
+    struct open_cell *cells = (void *)(base + at.cells);
+    double *season = (void *)(base + at.seasons);
+
+    state->archives = (void *)(base + at.archives);
+    state->sources = (void *)(base + at.sources);
+    state->scratch = (void *)(base + at.scratch);
+    for (uint32_t i = 0; i < definition->archive_count; i++) {
+        const size_t rows = season_rows(&definition->archives[i]);
+
+        state->archives[i].cells = cells + i * width;
+        state->archives[i].season = rows ? season : NULL;
+        season += rows * width;
+    }
+    return state;
+}
+
+static struct open_cell first_cell(const struct definition *definition,
+                                   uint32_t archive, int64_t start)
+{
+    const enum function function = definition->archives[archive].function;
+    struct open_cell cell;
+
+    memset(&cell, 0, sizeof cell);
+    if (function_is_plain(function)) {
+        cell.value = NAN;
+        cell.unknown_steps =
+            (uint32_t)(floor_mod(start, row_seconds(definition, archive)) /
+                       definition->step);
+    } else if (function_is_predictor(function)) {
+        cell.intercept = cell.last_intercept = NAN;
+        cell.slope = cell.last_slope = NAN;
+        cell.nan_count = cell.last_nan_count = 1;
+    } else if (function_is_seasonal(function)) {
+        cell.seasonal = cell.last_seasonal = NAN;
+        cell.init_flag = 1;
+    }
+    return cell;
+}
+
+static void reset(const struct definition *definition, struct state *state,
+                  usec start)
+{
+    const int64_t seconds = usec_seconds(start);
+    const size_t width = definition->source_count;
+
+    state->last_update = start;
+    state->sampled = false;
+    memset(state->gaps, 0, sizeof state->gaps);
+    for (size_t i = 0; i < width; i++)
+        state->sources[i] = (struct source_state){
+            .rate = NAN,
+            .sum = NAN,
+            .unknown_seconds = (uint32_t)floor_mod(seconds, definition->step),
+        };
+    for (uint32_t a = 0; a < definition->archive_count; a++) {
+        struct archive_state *archive = &state->archives[a];
+        const struct open_cell cell = first_cell(definition, a, seconds);
+        const size_t season = season_rows(&definition->archives[a]) * width;
+
+        for (size_t i = 0; i < width; i++)
+            archive->cells[i] = cell;
+        for (size_t i = 0; archive->season && i < season; i++)
+            archive->season[i] = NAN;
+        archive->season_newest = 0;
+    }
+}
+
+struct state *state_new(const struct definition *definition, usec start)
+{
+    struct state *state = allocate(definition, NULL);
+
+    if (state)
+        reset(definition, state, start);
+    return state;
+}
+
+void state_begin(const struct definition *definition, struct state *state,
+                 usec first_sample)
+{
+    const usec start = first_sample - SECONDS(definition->step);
+
+    reset(definition, state, start > 0 ? start : 0);
+}
+
+struct state *state_clone(const struct definition *definition,
+                          const struct state *state)
+{
+    return allocate(definition, state);
+}
+
+/* Of two middle gaps it takes the shorter, so that one outage is never the
+ * rhythm. With no gap yet, the step is the best guess. */
+static uint32_t median_gap(const struct definition *definition,
+                           const struct state *state)
+{
+    uint32_t sorted[STATE_GAPS];
+    size_t count = 0;
+
+    for (; count < STATE_GAPS && state->gaps[count] != 0; count++) {
+        size_t place = count;
+
+        for (; place > 0 && sorted[place - 1] > state->gaps[count]; place--)
+            sorted[place] = sorted[place - 1];
+        sorted[place] = state->gaps[count];
+    }
+    return count ? sorted[(count - 1) / 2] : definition->step;
+}
+
+uint32_t state_auto_heartbeat(const struct definition *definition,
+                              const struct state *state)
+{
+    const uint64_t heartbeat = (uint64_t)median_gap(definition, state) * 5 / 2;
+
+    if (heartbeat < AUTO_HEARTBEAT_LEAST)
+        return AUTO_HEARTBEAT_LEAST;
+    return heartbeat > INT32_MAX ? INT32_MAX : (uint32_t)heartbeat;
+}
+
+void state_assume_heartbeat(struct state *state, uint32_t heartbeat)
+{
+    for (size_t i = 0; i < STATE_GAPS; i++)
+        state->gaps[i] = (uint32_t)(((uint64_t)heartbeat * 2 + 4) / 5);
+}
+
+uint32_t state_heartbeat(const struct definition *definition,
+                         const struct state *state, uint32_t source)
+{
+    const uint32_t heartbeat = definition->sources[source].heartbeat;
+
+    return heartbeat == HEARTBEAT_AUTO ? state_auto_heartbeat(definition, state)
+                                       : heartbeat;
+}
+
+static int check_archive(const struct definition *definition,
+                         const struct state *state, uint32_t index,
+                         struct error *err)
+{
+    const struct archive *archive = &definition->archives[index];
+    const struct archive_state *open = &state->archives[index];
+
+    if (open->season && open->season_newest >= archive->rows)
+        return error_set(err, EINVAL, "its newest row is not one of its %u",
+                         archive->rows);
+    if (!function_is_plain(archive->function))
+        return 0;
+    for (uint32_t i = 0; i < definition->source_count; i++)
+        if (open->cells[i].unknown_steps > INT32_MAX)
+            return error_set(err, EINVAL, "%u unknown steps in a row of %u",
+                             open->cells[i].unknown_steps, archive->steps);
+    return 0;
+}
+
+/* Foreign files count more unknown time than a step or a row has. That only
+ * makes it unknown, so a count is refused only if adding to it could wrap. */
+int state_check(const struct definition *definition, const struct state *state,
+                struct error *err)
+{
+    if (state->last_update < 0 ||
+        state->last_update >= USEC_LATEST + USEC_PER_SECOND)
+        return error_set(err, EINVAL,
+                         "the last update is not between 1970 and 9999");
+    for (uint32_t i = 0; i < definition->source_count; i++) {
+        const struct source_state *source = &state->sources[i];
+
+        if (!value_is_valid(source->last))
+            return error_set(err, EINVAL,
+                             "source \"%s\": the last value is not a number",
+                             definition->sources[i].name);
+        if (source->unknown_seconds > INT32_MAX)
+            return error_set(
+                err, EINVAL,
+                "source \"%s\": %u unknown seconds in a step of %u",
+                definition->sources[i].name, source->unknown_seconds,
+                definition->step);
+    }
+    for (uint32_t i = 0; i < definition->archive_count; i++)
+        if (check_archive(definition, state, i, err) < 0)
+            return error_wrap(err, "archive %u", i + 1);
+    return 0;
+}
