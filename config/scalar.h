@@ -50,6 +50,10 @@ int scalar_count(const char *text, size_t length, uint32_t most, uint32_t *out,
 int scalar_duration(const char *text, size_t length, usec *out,
                     struct error *err);
 
+/* A duration of whole seconds, at least 1. EFBIG if it is more than `most`. */
+int scalar_seconds(const char *text, size_t length, int64_t most, int64_t *out,
+                   struct error *err);
+
 /* "4096", "64KiB", "1GiB". */
 int scalar_size(const char *text, size_t length, uint64_t *out,
                 struct error *err);

@@ -121,6 +121,26 @@ int scalar_duration(const char *text, size_t length, usec *out,
     return 0;
 }
 
+int scalar_seconds(const char *text, size_t length, int64_t most, int64_t *out,
+                   struct error *err)
+{
+    usec duration = 0;
+
+    if (scalar_duration(text, length, &duration, err) < 0)
+        return error_result(err);
+    if (duration == 0 || duration % USEC_PER_SECOND != 0)
+        return error_set(err, EINVAL,
+                         "\"%.*s\" must be whole seconds, and at least 1",
+                         QUOTED(text, length));
+    if (duration / USEC_PER_SECOND > most)
+        return error_set(err, EFBIG,
+                         "\"%.*s\" is more than the limit of %" PRId64
+                         " seconds",
+                         QUOTED(text, length), most);
+    *out = duration / USEC_PER_SECOND;
+    return 0;
+}
+
 int scalar_size(const char *text, size_t length, uint64_t *out,
                 struct error *err)
 {

@@ -1,0 +1,46 @@
+/* reader.h: what is wrong with a text that may still be arriving.
+ *
+ * A mistake is *mendable* if more text could cure it, as a missing key is, and
+ * *final* otherwise. Reading goes on after a mistake, and the reader keeps the
+ * first final one, or failing that the first mendable one. Private to config/.
+ */
+#pragma once
+
+#include <stdbool.h>
+
+#include "store/base/buf.h"
+#include "store/base/usec.h"
+
+enum {
+    MAX_DOCUMENT = 4 << 20 /* bytes in a definition or a configuration */
+};
+
+struct reader {
+    usec now;
+    unsigned mistakes;
+    struct error kept;
+    unsigned line; /* of the kept mistake, from 1; or 0 */
+    bool final;
+};
+
+void reader_blame(struct reader *reader, unsigned line, bool mendable,
+                  const struct error *cause);
+
+void reader_refuse(struct reader *reader, unsigned line, bool mendable,
+                   int code, const char *format, ...) PRINTF_LIKE(5, 6);
+
+void reader_no_memory(struct reader *reader);
+
+/* Adds the text as encoding_normalize() does. False, and a final mistake, if it
+ * is too large or is not text. */
+bool reader_decode(struct reader *reader, const char *text, size_t length,
+                   struct buf *out);
+
+/* The number of the line in which text[offset] stands. */
+unsigned reader_line_at(const char *text, size_t offset);
+
+/* Refuses a word that is none of `known`, which end with NULL. It suggests the
+ * nearest, or lists them all. `what` is "key", "type" or the like. */
+void reader_refuse_word(struct reader *reader, unsigned line, bool mendable,
+                        const char *what, const char *word,
+                        const char *const *known);
