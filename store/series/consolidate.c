@@ -80,21 +80,22 @@ static double magnitude_gain(uint64_t old, uint64_t new)
     return new >= old ? (double)(new - old) : -(double)(old - new);
 }
 
-/* For readings with a sign, a point or an exponent. `new` is whole; `old` may
- * not be, if it was imported. */
+/* For readings with a sign, a point or an exponent. They are whole, unless they
+ * were imported or taken under another type. */
 static double unusual_gain(enum source_type type, struct value old,
                            struct value new)
 {
     const struct value from = value_whole(old);
     const struct value to = value_whole(new);
 
-    if (from.kind == VALUE_DECIMAL && from.negative == to.negative) {
-        if (type == SOURCE_COUNTER)
+    if (from.kind == VALUE_DECIMAL && to.kind == VALUE_DECIMAL &&
+        from.negative == to.negative) {
+        if (type == SOURCE_COUNTER && !to.negative)
             return counter_gain(from.digits, to.digits);
         return to.negative ? magnitude_gain(to.digits, from.digits)
                            : magnitude_gain(from.digits, to.digits);
     }
-    const double gain = value_to_double(to) - value_to_double(old);
+    const double gain = value_to_double(new) - value_to_double(old);
 
     if (!isfinite(gain))
         return NAN;
@@ -104,8 +105,8 @@ static double unusual_gain(enum source_type type, struct value old,
 }
 
 /* What a source of any type but a gauge gained from `old` to `new`. */
-static double gain_of(enum source_type type, const struct value *old,
-                      const struct value *new)
+static inline double gain_of(enum source_type type, const struct value *old,
+                             const struct value *new)
 {
     if (type == SOURCE_ABSOLUTE)
         return value_to_double(*new);
@@ -124,6 +125,13 @@ static double gain_of(enum source_type type, const struct value *old,
     const bool reset = (to > 0 && to < from) || (to < 0 && to > from);
 
     return type == SOURCE_DCOUNTER && reset ? NAN : to - from;
+}
+
+double consolidate_rate(enum source_type type, struct value old,
+                        struct value new, double seconds)
+{
+    return type == SOURCE_GAUGE ? value_to_double(new)
+                                : gain_of(type, &old, &new) / seconds;
 }
 
 static void warn(const struct source *source, double rate, double interval,

@@ -40,3 +40,7 @@ int consolidate_check(const struct definition *definition,
 void consolidate_apply(const struct definition *definition, struct state *state,
                        usec time, const struct value *inputs,
                        struct ring *rings, struct sample_outcome *outcome);
+
+/* The rate that two readings give, `seconds` apart, whatever the limits. */
+double consolidate_rate(enum source_type type, struct value old,
+                        struct value new, double seconds);

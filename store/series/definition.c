@@ -251,3 +251,14 @@ int definition_find_source(const struct definition *definition,
             return (int)i;
     return -1;
 }
+
+uint32_t definition_input_of(const struct definition *definition,
+                             uint32_t source)
+{
+    uint32_t input = source;
+
+    if (definition->input_count != definition->source_count)
+        for (uint32_t i = 0; i < source; i++)
+            input -= definition->sources[i].type == SOURCE_COMPUTE;
+    return input;
+}

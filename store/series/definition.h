@@ -153,6 +153,10 @@ static inline bool source_is_named(const struct source *source,
 int definition_find_source(const struct definition *definition,
                            const char *name, size_t length);
 
+/* The place of a source among those that are not computed. */
+uint32_t definition_input_of(const struct definition *definition,
+                             uint32_t source);
+
 /* A source's name is 1 to MAX_SOURCE_NAME bytes of letters, digits, "_", "-",
  * "." and printable UTF-8 beyond ASCII: nothing that parts the fields of a
  * sample, a formula or a query. */

@@ -69,6 +69,21 @@ void image_free(struct image *image)
     free(image);
 }
 
+void image_swap(struct image *a, struct image *b)
+{
+    struct state *state = a->state;
+
+    a->state = b->state;
+    b->state = state;
+    sample_log_swap(&a->samples, &b->samples);
+    for (uint32_t i = 0; i < a->definition->archive_count; i++) {
+        const struct ring ring = a->rings[i];
+
+        a->rings[i] = b->rings[i];
+        b->rings[i] = ring;
+    }
+}
+
 double *image_row(const struct image *image, uint32_t archive, int64_t n)
 {
     const struct definition *definition = image->definition;

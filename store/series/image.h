@@ -30,6 +30,9 @@ static inline void image_freep(struct image **image)
     image_free(*image);
 }
 
+/* Exchanges the content of two images with one definition. */
+void image_swap(struct image *a, struct image *b);
+
 /* The cells of row n, seasonal archives included, or NULL if the image does
  * not hold that row. A reader takes NULL as unknown. */
 double *image_row(const struct image *image, uint32_t archive, int64_t n);

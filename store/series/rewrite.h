@@ -1,4 +1,6 @@
-/* rewrite.h: changes to a metric's history, made on whole images. */
+/* rewrite.h: changes to a metric's history, made on whole images.
+ *
+ * After a failure, an image that was to change is fit only to be freed. */
 #pragma once
 
 #include "store/series/image.h"
@@ -16,12 +18,14 @@ struct erasure {
     const bool *sources; /* one flag for each source, or NULL for all */
 };
 
-/* Makes rows, open rows and exact samples unknown. *changed is false if
- * nothing known matched. */
+/* Makes rows, open rows and exact samples unknown. A threshold is on rates, and
+ * a cell beyond it takes along the averages that it is a part of. *changed is
+ * false if nothing known matched. */
 int rewrite_erase(struct image *image, const struct erasure *erasure,
                   bool *changed, struct error *err);
 
-/* Takes back everything later than `time` and winds the last update back. */
+/* Takes back everything later than `time`. The last update becomes that of the
+ * last exact sample left, or with none, `time`. */
 int rewrite_rewind(struct image *image, usec time, bool *changed,
                    struct error *err);
 

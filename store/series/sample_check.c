@@ -9,18 +9,6 @@ static const char *plural(uint32_t count)
     return count == 1 ? "" : "s";
 }
 
-/* The place of a source among those that are not computed. */
-static uint32_t input_index(const struct definition *definition,
-                            uint32_t source)
-{
-    uint32_t index = source;
-
-    if (definition->input_count != definition->source_count)
-        for (uint32_t i = 0; i < source; i++)
-            index -= definition->sources[i].type == SOURCE_COMPUTE;
-    return index;
-}
-
 static int refuse_name(const struct definition *definition,
                        struct source_name name, struct error *err)
 {
@@ -70,7 +58,8 @@ static int place_named(const struct definition *definition,
             return error_set(err, EINVAL, "\"%s\" is given twice",
                              source->name);
         named[found] = true;
-        inputs[input_index(definition, (uint32_t)found)] = sample->values[i];
+        inputs[definition_input_of(definition, (uint32_t)found)] =
+            sample->values[i];
     }
     return 0;
 }

@@ -33,14 +33,8 @@ bool sample_unpack(struct cursor *in, usec *time, struct value *values,
     bool valid = true;
 
     *time = (usec)get_u64(&from);
-    for (uint32_t i = 0; i < width; i++) {
-        const uint8_t tag = get_u8(&from);
-        const uint64_t payload = tag >= VALUE_TAG_DECIMAL ? get_varint(&from)
-                                 : tag == VALUE_TAG_REAL  ? get_u64(&from)
-                                                          : 0;
-
-        valid &= value_of_tag(tag, payload, &values[i]);
-    }
+    for (uint32_t i = 0; i < width; i++)
+        valid &= sample_unpack_value(&from, &values[i]);
     from.overrun |= !valid;
     *in = from;
     return !from.overrun;
@@ -55,6 +49,14 @@ void sample_log_add(struct sample_log *log, usec time,
         return;
     log->bytes.size += (size_t)(sample_pack(room, time, values, width) - room);
     log->count++;
+}
+
+void sample_log_swap(struct sample_log *a, struct sample_log *b)
+{
+    const struct sample_log held = *a;
+
+    *a = *b;
+    *b = held;
 }
 
 void sample_log_free(struct sample_log *log)

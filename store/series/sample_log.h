@@ -20,6 +20,17 @@ struct sample_log {
 uint8_t *sample_pack(uint8_t *at, usec time, const struct value *values,
                      uint32_t width);
 
+/* One packed value. False if no value is packed so. */
+static inline bool sample_unpack_value(struct cursor *in, struct value *out)
+{
+    const uint8_t tag = get_u8(in);
+    const uint64_t payload = tag >= VALUE_TAG_DECIMAL ? get_varint(in)
+                             : tag == VALUE_TAG_REAL  ? get_u64(in)
+                                                      : 0;
+
+    return value_of_tag(tag, payload, out);
+}
+
 /* False at the end, or on bytes that are not a sample. */
 bool sample_unpack(struct cursor *in, usec *time, struct value *values,
                    uint32_t width);
@@ -32,5 +43,7 @@ static inline struct cursor sample_log_cursor(const struct sample_log *log)
 {
     return cursor_over(log->bytes.data, log->bytes.size);
 }
+
+void sample_log_swap(struct sample_log *a, struct sample_log *b);
 
 void sample_log_free(struct sample_log *log);

@@ -1,0 +1,60 @@
+/* timeline.h: the best that an image knows of one source at any time, from
+ * which rows of another width or function can be made. */
+#pragma once
+
+#include "store/series/image.h"
+
+/* Rows of the image, or one open row or step, that speak for (from, to]. */
+struct donor {
+    usec from, to;
+    usec width;
+    bool faithful; /* its function is the wanted one, and its rows no wider */
+    bool open;
+    uint32_t archive;    /* if not open */
+    double value, share; /* if open: its rate, and how much of it is known */
+};
+
+struct timeline {
+    const struct image *image;
+    uint32_t source;
+    enum function function;
+    usec width;
+    size_t count;
+    struct donor donors[2 * MAX_ARCHIVES + 1]; /* the best first */
+};
+
+/* For making rows of that function and width from nothing later than `until`.
+ */
+void timeline_init(struct timeline *timeline, const struct image *image,
+                   uint32_t source, enum function function, int64_t seconds,
+                   usec until);
+
+struct digest {
+    double value;
+    double known; /* seconds */
+};
+
+/* Consolidates (from, to]. Only with `stretch` may rows wider than the wanted
+ * ones stand in, which gives each of their parts the value of the whole. */
+struct digest timeline_digest(const struct timeline *timeline, usec from,
+                              usec to, bool stretch);
+
+/* Row n of a plain archive with the timeline's function and width. */
+double timeline_row(const struct timeline *timeline,
+                    const struct archive *archive, int64_t n, bool stretch);
+
+/* Sets the value and the unknown steps of such an archive's open row. */
+void timeline_open_row(const struct timeline *timeline,
+                       const struct archive *archive, usec last_update,
+                       bool stretch, struct open_cell *cell);
+
+/* The closed steps in an archive's open row. */
+uint32_t open_row_steps(const struct image *image, uint32_t archive);
+
+/* The rate that an open row or step has so far; NaN if none is known. */
+double open_row_rate(const struct image *image, uint32_t archive,
+                     uint32_t source);
+double open_step_rate(const struct image *image, uint32_t source);
+
+/* Makes unknown what there is of the open step so far. */
+void open_step_forget(struct image *image, uint32_t source);
