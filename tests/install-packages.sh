@@ -8,7 +8,7 @@ packages_of() {
     build)
         echo gcc libc6-dev meson ninja-build pkg-config scdoc fuse3 libfuse3-dev
         echo libsqlite3-dev libxxhash-dev libyaml-dev libexpat1-dev zlib1g-dev
-        echo libcairo2-dev fonts-dejavu-core
+        echo libcairo2-dev libfontconfig-dev libdeflate-dev fonts-dejavu-core
         echo libcurl4-openssl-dev libsnappy-dev libprotobuf-c-dev
         echo protobuf-c-compiler
         ;;
@@ -16,6 +16,7 @@ packages_of() {
         echo clang libclang-rt-dev llvm libcriterion-dev python3 tzdata git
         echo rrdtool rrdcached sqlite3 libxml2-utils jq rsync vim procps
         echo collectd-core munin munin-node
+        echo chromium gnuplot-nox
         echo prometheus victoria-metrics openssl
         echo build-essential debhelper lintian systemd man-db bash-completion
         ;;

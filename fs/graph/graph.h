@@ -11,3 +11,7 @@ render_fn graph_txt;
 /* Of all metrics beneath a directory. */
 render_fn graph_all_svg;
 render_fn graph_index_html;
+
+/* Adds the `title` option, or else the directory's path, as printable text. So
+ * all of these files depend on that path too. */
+void graph_title(const struct render_request *request, struct buf *out);

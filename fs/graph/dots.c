@@ -1,0 +1,212 @@
+/* dots.c: exact samples, where no row stands for them: the rare events that
+ * fall between heartbeats, and all that a young metric has. */
+#include "fs/graph/trace.h"
+
+#include "store/base/cleanup.h"
+
+/* Gathers one trace's dots. Of those in one slot of time, about a pixel wide,
+ * only the lowest and the highest are kept. */
+struct gatherer {
+    struct trace *trace;
+    const struct evidence *evidence;
+    const struct window *window;
+    uint32_t column;
+    const struct source *source;
+    uint32_t input; /* the source's place in a sample */
+
+    int64_t slot;
+    double mean, count; /* of all dots, kept or not */
+    usec last_known;    /* the end of the newest known row */
+};
+
+static bool row_is_known(const struct gatherer *gatherer, usec time)
+{
+    const struct table *table = &gatherer->evidence->rows;
+    const int64_t row =
+        floor_div(time - 1 - SECONDS(table->first), SECONDS(table->step)) + 1;
+
+    return row >= 0 && row < (int64_t)table->rows &&
+           !isnan(
+               table->cells[(size_t)row * table->columns + gatherer->column]);
+}
+
+static usec last_known_row(const struct table *table, uint32_t column)
+{
+    size_t rows = table->rows;
+
+    while (rows && isnan(table->cells[(rows - 1) * table->columns + column]))
+        rows--;
+    return rows ? SECONDS(table->first + (int64_t)(rows - 1) * table->step) : 0;
+}
+
+static bool wants_dot(const struct gatherer *gatherer, usec time)
+{
+    return time > gatherer->window->start && time <= gatherer->window->end &&
+           !row_is_known(gatherer, time);
+}
+
+static void keep(struct gatherer *gatherer, struct dot dot)
+{
+    const struct window *window = gatherer->window;
+    const usec slot_width = (window->end - window->start) / window->columns + 1;
+    const int64_t slot = (dot.time - window->start) / slot_width;
+    struct trace *trace = gatherer->trace;
+
+    if (slot > gatherer->slot) {
+        gatherer->slot = slot;
+        trace->dots[trace->dot_count++] = dot;
+        trace->dots[trace->dot_count++] = dot;
+    }
+    struct dot *pair = &trace->dots[trace->dot_count - 2];
+
+    if (dot.value < pair[0].value)
+        pair[0] = dot;
+    if (dot.value > pair[1].value)
+        pair[1] = dot;
+}
+
+/* A value beyond the source's limits is one that its owner does not believe. */
+static void offer(struct gatherer *gatherer, usec time, double value)
+{
+    struct trace *trace = gatherer->trace;
+
+    if (!isfinite(value) || value < gatherer->source->min ||
+        value > gatherer->source->max)
+        return;
+    keep(gatherer, (struct dot){ time, value });
+    gatherer->count++;
+    gatherer->mean +=
+        value / gatherer->count - gatherer->mean / gatherer->count;
+    trace->max = fmax(trace->max, value);
+    if (time > gatherer->last_known)
+        trace->last = value;
+}
+
+/* Exact for 64-bit counters, whose last digits a double does not have. */
+static double difference(struct value now, struct value before)
+{
+    if (now.kind == VALUE_DECIMAL && before.kind == VALUE_DECIMAL &&
+        !now.scale && !before.scale && !now.negative && !before.negative)
+        return now.digits >= before.digits
+                   ? (double)(now.digits - before.digits)
+                   : -(double)(before.digits - now.digits);
+    return value_to_double(now) - value_to_double(before);
+}
+
+/* `seconds` is NaN if there is no sample before. */
+static double rate_of(enum source_type type, struct value now,
+                      struct value before, double seconds)
+{
+    if (type == SOURCE_GAUGE)
+        return value_to_double(now);
+    if (type == SOURCE_ABSOLUTE)
+        return value_to_double(now) / seconds;
+    const double rate = difference(now, before) / seconds;
+
+    if (type == SOURCE_DERIVE || type == SOURCE_DDERIVE)
+        return rate;
+    /* A counter that turned back was reset, or wrapped. */
+    return rate * value_to_double(now) < 0 ? NAN : rate;
+}
+
+static int offer_samples(struct gatherer *gatherers, size_t count,
+                         const struct image *image, struct error *err)
+{
+    const uint32_t width = image->definition->input_count;
+    AUTO_FREE struct value *both = calloc(2 * (size_t)width, sizeof *both);
+    struct cursor in = sample_log_cursor(&image->samples);
+    usec time = 0, earlier = 0;
+
+    if (!both)
+        return error_no_memory(err);
+    for (size_t n = 0; n < image->samples.count; n++, earlier = time) {
+        struct value *now = both + n % 2 * width;
+        const struct value *before = both + (n + 1) % 2 * width;
+
+        if (!sample_unpack(&in, &time, now, width))
+            return error_set(err, EIO, "the exact samples are damaged");
+        const double seconds =
+            n ? (double)(time - earlier) / USEC_PER_SECOND : NAN;
+
+        for (struct gatherer *g = gatherers; g < gatherers + count; g++)
+            if (g->source->type != SOURCE_COMPUTE && wants_dot(g, time))
+                offer(g, time,
+                      rate_of(g->source->type, now[g->input], before[g->input],
+                              seconds));
+    }
+    return 0;
+}
+
+/* A metric that keeps no exact samples still knows its last. */
+static void offer_last_sample(struct gatherer *gatherer)
+{
+    const struct evidence *evidence = gatherer->evidence;
+    const struct state *state = evidence->image->state;
+    const struct source_state *last =
+        &state->sources[evidence->rows.sources[gatherer->column]];
+
+    if (state->sampled && wants_dot(gatherer, state->last_update))
+        offer(gatherer, state->last_update,
+              gatherer->source->type == SOURCE_GAUGE
+                  ? value_to_double(last->last)
+                  : last->rate);
+}
+
+static struct gatherer gatherer_for(struct trace *trace, uint32_t column,
+                                    const struct evidence *evidence,
+                                    const struct window *window)
+{
+    const struct source *sources = evidence->image->definition->sources;
+    const uint32_t source = evidence->rows.sources[column];
+    struct gatherer gatherer = {
+        .trace = trace,
+        .evidence = evidence,
+        .window = window,
+        .column = column,
+        .source = &sources[source],
+        .slot = -1,
+        .last_known = last_known_row(&evidence->rows, column),
+    };
+
+    for (uint32_t i = 0; i < source; i++)
+        gatherer.input += sources[i].type != SOURCE_COMPUTE;
+    return gatherer;
+}
+
+static void finish(const struct gatherer *gatherer)
+{
+    struct trace *trace = gatherer->trace;
+    size_t kept = 0;
+
+    for (size_t i = 0; i < trace->dot_count; i++)
+        if (!kept || trace->dots[i].time != trace->dots[kept - 1].time)
+            trace->dots[kept++] = trace->dots[i];
+    trace->dot_count = kept;
+    if (kept && isnan(trace->average))
+        trace->average = gatherer->mean;
+}
+
+int trace_add_dots(struct trace *traces, size_t count,
+                   const struct evidence *evidence, const struct window *window,
+                   struct error *err)
+{
+    AUTO_FREE struct gatherer *gatherers = calloc(count, sizeof *gatherers);
+    const struct image *image = evidence->image;
+
+    if (!gatherers)
+        return error_no_memory(err);
+    for (uint32_t i = 0; i < count; i++) {
+        gatherers[i] = gatherer_for(&traces[i], i, evidence, window);
+        traces[i].dots = calloc(window->columns, 2 * sizeof *traces[i].dots);
+        if (!traces[i].dots)
+            return error_no_memory(err);
+    }
+    if (offer_samples(gatherers, count, image, err) < 0)
+        return error_result(err);
+    for (size_t i = 0; i < count; i++) {
+        if (!image->samples.count)
+            offer_last_sample(&gatherers[i]);
+        finish(&gatherers[i]);
+    }
+    return 0;
+}

@@ -1,0 +1,224 @@
+/* legend.c: each trace's name, with its last, average and greatest value. */
+#include "fs/graph/panel.h"
+
+#include <stdio.h>
+
+#include "fs/graph/style.h"
+#include "store/base/cleanup.h"
+
+enum {
+    FIGURES = 3
+};
+
+static const char *const headings[FIGURES] = { "last", "average", "max" };
+
+static void format_figure(const struct panel *panel, const struct trace *trace,
+                          size_t figure, char text[NUMBER_TEXT_MAX])
+{
+    const double values[FIGURES] = { trace->last, trace->average, trace->max };
+
+    scale_number(values[figure], panel->scale.digits, text);
+}
+
+void legend_key(struct scene *scene, const struct spacing *spacing,
+                struct shape mark, double x, double y)
+{
+    const enum form form = style_of(&mark).form;
+    const double half = form == FORM_BAND && !scene->terminal ? 5 : 0;
+    const double right = x + spacing->swatch - 1;
+
+    mark.is_key = true;
+    scene_begin(scene, mark);
+    if (form == FORM_DOTS) {
+        scene_point(scene, (struct point){ right - half, y, y, true });
+        return;
+    }
+    scene_point(scene, (struct point){ x, y - half, y + half, true });
+    scene_point(scene, (struct point){ right, y - half, y + half, false });
+}
+
+static double key_width(const struct scene *scene,
+                        const struct spacing *spacing)
+{
+    return scene->terminal ? 0 : spacing->swatch + spacing->gap;
+}
+
+/* Returns where the name ends. */
+static double draw_name(struct scene *scene, const struct spacing *spacing,
+                        const struct panel *panel, size_t series,
+                        struct placement place)
+{
+    const double key = key_width(scene, spacing);
+
+    if (key > 0)
+        legend_key(scene, spacing,
+                   (struct shape){ .role = ROLE_LINE, .series = series },
+                   place.x, place.y);
+    place.x += key;
+    place.room -= key;
+    return place.x +
+           scene_text(scene, ROLE_LABEL, panel->traces[series].name, place);
+}
+
+/* From the right, leaving `keep` for the name. Returns where they begin. */
+static double draw_figures_inline(struct scene *scene,
+                                  const struct spacing *spacing,
+                                  const struct panel *panel, struct box box,
+                                  double keep)
+{
+    const double y = (box.top + box.bottom) / 2;
+    const double space = scene_text_width(scene, ROLE_LABEL, " ");
+    char texts[FIGURES][NUMBER_TEXT_MAX];
+    double widths[FIGURES], x = box.right;
+    size_t count = 0;
+
+    for (; count < FIGURES; count++) {
+        format_figure(panel, panel->traces, count, texts[count]);
+        widths[count] = 2 * spacing->gap + space +
+                        scene_text_width(scene, ROLE_NOTE, headings[count]) +
+                        scene_text_width(scene, ROLE_LABEL, texts[count]);
+        if (x - widths[count] < box.left + keep)
+            break;
+        x -= widths[count];
+    }
+    const double left = x;
+
+    for (size_t i = 0; i < count; x += widths[i++]) {
+        const double joint = x + 2 * spacing->gap +
+                             scene_text_width(scene, ROLE_NOTE, headings[i]);
+
+        scene_text(scene, ROLE_NOTE, headings[i],
+                   (struct placement){ joint, y, ANCHOR_END, INFINITY });
+        scene_text(
+            scene, ROLE_LABEL, texts[i],
+            (struct placement){ joint + space, y, ANCHOR_START, INFINITY });
+    }
+    return left;
+}
+
+void legend_caption(struct scene *scene, const struct spacing *spacing,
+                    const struct panel *panel, struct box box)
+{
+    struct placement place = { box.left, (box.top + box.bottom) / 2,
+                               ANCHOR_START, box.right - box.left };
+
+    if (!panel->count)
+        return;
+    const char *unit = panel->traces->unit;
+
+    if (panel->count == 1) {
+        const double right =
+            draw_figures_inline(scene, spacing, panel, box, place.room / 4);
+        const double for_unit =
+            *unit ? scene_text_width(scene, ROLE_NOTE, unit) + spacing->gap : 0;
+
+        place.room = right - box.left;
+        place.room -= fmin(for_unit, place.room / 2);
+        place.x = draw_name(scene, spacing, panel, 0, place) + spacing->gap;
+        place.room = right - place.x;
+    }
+    scene_text(scene, ROLE_NOTE, unit, place);
+}
+
+/* Traces fill the table's blocks from top to bottom, then left to right. */
+struct table_shape {
+    double name, figure, between; /* widths */
+    size_t figures, blocks;
+};
+
+static double block_width(const struct table_shape *table)
+{
+    return table->name + (double)table->figures * table->figure;
+}
+
+static struct table_shape shape_table(const struct scene *scene,
+                                      const struct spacing *spacing,
+                                      const struct panel *panel, double width)
+{
+    struct table_shape table = {
+        .figure = scene_text_width(scene, ROLE_NOTE, headings[1]),
+        .between = 4 * spacing->gap,
+        .figures = FIGURES,
+    };
+    char text[NUMBER_TEXT_MAX];
+
+    for (size_t i = 0; i < panel->count; i++) {
+        table.name = fmax(table.name, scene_text_width(scene, ROLE_LABEL,
+                                                       panel->traces[i].name));
+        for (size_t figure = 0; figure < FIGURES; figure++) {
+            format_figure(panel, &panel->traces[i], figure, text);
+            table.figure =
+                fmax(table.figure, scene_text_width(scene, ROLE_LABEL, text));
+        }
+    }
+    table.name = ceil(table.name) + key_width(scene, spacing) + spacing->gap;
+    table.figure += 1.5 * spacing->gap;
+    while ((double)table.figures * table.figure > width * 2 / 3)
+        table.figures--;
+    table.name = fmin(table.name, width - (double)table.figures * table.figure);
+    table.blocks = (size_t)fmax(
+        (width + table.between) / (block_width(&table) + table.between), 1);
+    return table;
+}
+
+int legend_lines(const struct scene *scene, const struct spacing *spacing,
+                 const struct panel *panel, double width)
+{
+    if (panel->count < 2)
+        return 0;
+    const size_t blocks = shape_table(scene, spacing, panel, width).blocks;
+
+    return 1 + (int)((panel->count + blocks - 1) / blocks);
+}
+
+/* The figures of a trace, or without one the headings. */
+static void draw_figures(struct scene *scene, const struct panel *panel,
+                         const struct trace *trace,
+                         const struct table_shape *table,
+                         struct placement place)
+{
+    char text[NUMBER_TEXT_MAX];
+
+    place = (struct placement){ place.x + table->name, place.y, ANCHOR_END,
+                                INFINITY };
+    for (size_t figure = 0; figure < table->figures; figure++) {
+        place.x += table->figure;
+        if (trace)
+            format_figure(panel, trace, figure, text);
+        scene_text(scene, trace ? ROLE_LABEL : ROLE_NOTE,
+                   trace ? text : headings[figure], place);
+    }
+}
+
+void legend_table(struct scene *scene, const struct spacing *spacing,
+                  const struct panel *panel, struct box box)
+{
+    const size_t lines = (size_t)lround((box.bottom - box.top) / spacing->line);
+
+    if (lines < 2)
+        return;
+    const struct table_shape table =
+        shape_table(scene, spacing, panel, box.right - box.left);
+    const size_t rows = lines - 1, places = rows * table.blocks;
+    char more[48];
+
+    for (size_t i = 0; i < panel->count && i < places; i++) {
+        const size_t block = i / rows;
+        struct placement place = {
+            box.left + (double)block * (block_width(&table) + table.between),
+            box.top + spacing->line / 2, ANCHOR_START, table.name - spacing->gap
+        };
+
+        if (i % rows == 0)
+            draw_figures(scene, panel, NULL, &table, place);
+        place.y += (double)(i % rows + 1) * spacing->line;
+        if (i + 1 == places && places < panel->count) {
+            snprintf(more, sizeof more, "and %zu more", panel->count - i);
+            place.room = block_width(&table);
+            scene_text(scene, ROLE_NOTE, more, place);
+        } else {
+            draw_name(scene, spacing, panel, i, place);
+            draw_figures(scene, panel, &panel->traces[i], &table, place);
+        }
+    }
+}

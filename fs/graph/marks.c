@@ -1,0 +1,190 @@
+/* marks.c: traces as lines, bands and dots. */
+#include "fs/graph/panel.h"
+
+#define STEP_WIDTH                                                             \
+    12.0              /* wider columns are drawn as the steps that they are    \
+                       */
+#define NARROWEST 2.0 /* so that a lone column can be seen */
+#define INFINITY_GAP 14.0
+
+enum {
+    CROWD_OF_TRACES = 5,
+    CROWD_OF_DOTS = 120,
+};
+
+double panel_x(const struct panel *panel, usec time)
+{
+    const struct window *window = &panel->window;
+    const double share =
+        (double)(time - window->start) / (double)(window->end - window->start);
+
+    return panel->box.left +
+           fmin(fmax(share, 0), 1) * (panel->box.right - panel->box.left);
+}
+
+double panel_y(const struct panel *panel, double value)
+{
+    const double y =
+        panel->box.bottom - scale_place(&panel->scale, value) * panel->pitch;
+
+    return fmin(fmax(y, panel->box.top), panel->box.bottom);
+}
+
+/* From left to right. */
+static struct interval column_edges(const struct panel *panel,
+                                    const struct trace *trace, size_t index)
+{
+    const int64_t end = trace->first + (int64_t)index * trace->width;
+
+    return (struct interval){
+        panel_x(panel, SECONDS(end - trace->width)),
+        panel_x(panel, SECONDS(end < trace->until ? end : trace->until)),
+    };
+}
+
+/* The values that a mark covers in a column; empty for a gap. */
+static struct interval mark_values(const struct column *column, enum role role)
+{
+    if (role == ROLE_LINE)
+        return (struct interval){ column->value, column->value };
+    if (role == ROLE_RANGE)
+        return column->range;
+    if (role == ROLE_EXPECTED)
+        return column->expected;
+    return column->failed ? (struct interval){ -INFINITY, INFINITY }
+                          : INTERVAL_EMPTY;
+}
+
+static bool is_marked(const struct trace *trace, size_t index, enum role role)
+{
+    return index < trace->count &&
+           !isnan(mark_values(&trace->columns[index], role).low);
+}
+
+static bool has_mark(const struct trace *trace, enum role role)
+{
+    for (size_t i = 0; i < trace->count; i++) {
+        const struct interval range = trace->columns[i].range;
+
+        if (role == ROLE_RANGE ? range.low < range.high
+                               : is_marked(trace, i, role))
+            return true;
+    }
+    return false;
+}
+
+/* A line passes through the middle of each column, and a run of columns reaches
+ * to its outer edges. Bands are steps, so that a spike keeps its width. */
+static void draw_columns(struct scene *scene, const struct panel *panel,
+                         const struct trace *trace, enum role role)
+{
+    const double width = (panel->box.right - panel->box.left) *
+                         (double)SECONDS(trace->width) /
+                         (double)(panel->window.end - panel->window.start);
+    const bool steps =
+        width >= STEP_WIDTH || (role == ROLE_RANGE && !scene->terminal);
+
+    for (size_t i = 0; i < trace->count; i++) {
+        const struct interval values = mark_values(&trace->columns[i], role);
+
+        if (isnan(values.low))
+            continue;
+        const bool opens = i == 0 || !is_marked(trace, i - 1, role);
+        const bool closes = !is_marked(trace, i + 1, role);
+        struct interval edges = column_edges(panel, trace, i);
+        const double middle = (edges.low + edges.high) / 2;
+        struct point point = { edges.low, panel_y(panel, values.high),
+                               panel_y(panel, values.low), opens };
+
+        if (opens && closes && !scene->terminal) {
+            point.x = fmin(edges.low, middle - NARROWEST / 2);
+            edges.high = fmax(edges.high, middle + NARROWEST / 2);
+        }
+        if (opens || steps)
+            scene_point(scene, point);
+        point.starts_run = false;
+        point.x = middle;
+        if (!steps)
+            scene_point(scene, point);
+        point.x = edges.high;
+        if (closes || steps)
+            scene_point(scene, point);
+    }
+}
+
+static void draw_dots(struct scene *scene, const struct panel *panel,
+                      const struct trace *trace)
+{
+    for (size_t i = 0; i < trace->dot_count; i++) {
+        const double y = panel_y(panel, trace->dots[i].value);
+
+        scene_point(scene, (struct point){ panel_x(panel, trace->dots[i].time),
+                                           y, y, true });
+    }
+}
+
+/* An infinite value is drawn at the edge; this tells it from one that is there.
+ */
+static void label_infinities(struct scene *scene, const struct panel *panel,
+                             const struct trace *trace, double infinity)
+{
+    const double inset = scene->terminal ? 0 : 7;
+    struct placement place = {
+        .x = -INFINITY,
+        .y = infinity > 0 ? panel->box.top + inset : panel->box.bottom - inset,
+        .anchor = ANCHOR_MIDDLE,
+        .room = INFINITY,
+    };
+
+    for (size_t i = 0; i < trace->count; i++) {
+        const struct interval range = trace->columns[i].range;
+
+        if (range.low != infinity && range.high != infinity)
+            continue;
+        const double x = fmin(column_edges(panel, trace, i).high + inset,
+                              panel->box.right - inset - CELL_WIDTH);
+
+        if (x - place.x < 2 * INFINITY_GAP)
+            continue;
+        place.x = x;
+        scene_text(scene, ROLE_LABEL, infinity > 0 ? "∞" : "-∞", place);
+    }
+}
+
+static bool draw_mark(struct scene *scene, const struct panel *panel,
+                      size_t series, enum role role)
+{
+    const struct trace *trace = &panel->traces[series];
+
+    if (role == ROLE_SAMPLE ? !trace->dot_count : !has_mark(trace, role))
+        return false;
+    scene_begin(scene, (struct shape){
+                           .role = role,
+                           .series = series,
+                           .crowded = role == ROLE_SAMPLE
+                                          ? trace->dot_count >= CROWD_OF_DOTS
+                                          : panel->count >= CROWD_OF_TRACES,
+                           .text = scene_string(scene, trace->name),
+                       });
+    if (role == ROLE_SAMPLE)
+        draw_dots(scene, panel, trace);
+    else
+        draw_columns(scene, panel, trace, role);
+    return true;
+}
+
+/* Role by role, so that no band covers a line; the first trace ends on top. */
+unsigned panel_draw_marks(struct scene *scene, const struct panel *panel)
+{
+    unsigned used = 0;
+
+    for (enum role role = ROLE_FAILURE; role <= ROLE_SAMPLE; role++)
+        for (size_t i = panel->count; i-- > 0;)
+            if (draw_mark(scene, panel, i, role))
+                used |= 1U << role;
+    for (size_t i = 0; i < panel->count; i++) {
+        label_infinities(scene, panel, &panel->traces[i], INFINITY);
+        label_infinities(scene, panel, &panel->traces[i], -INFINITY);
+    }
+    return used;
+}

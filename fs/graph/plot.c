@@ -1,0 +1,129 @@
+#include "fs/graph/plot.h"
+
+#include "fs/core/text.h"
+#include "store/base/cleanup.h"
+
+static const char *function_words(const struct query *query,
+                                  enum function function)
+{
+    static const char *const words[] = {
+        [FUNCTION_AVERAGE] = "averages",
+        [FUNCTION_MIN] = "minima",
+        [FUNCTION_MAX] = "maxima",
+        [FUNCTION_LAST] = "last values",
+        [FUNCTION_HWPREDICT] = "predictions",
+        [FUNCTION_MHWPREDICT] = "predictions",
+        [FUNCTION_SEASONAL] = "seasonal terms",
+        [FUNCTION_DEVSEASONAL] = "seasonal deviations",
+        [FUNCTION_DEVPREDICT] = "predicted deviations",
+        [FUNCTION_FAILURES] = "failures",
+    };
+
+    return query->sum ? "sums" : words[function];
+}
+
+/* Either part may be NULL. Returns NULL without memory. */
+static char *printable(const char *first, const char *second)
+{
+    AUTO(buf_free) struct buf text = { 0 };
+
+    if (first)
+        text_printable(&text, first, strlen(first));
+    if (first && second)
+        buf_add_text(&text, ": ");
+    if (second)
+        text_printable(&text, second, strlen(second));
+    buf_add_char(&text, '\0');
+    return text.failure ? NULL : TAKE(text.data);
+}
+
+static int name_trace(struct trace *trace, const struct definition *definition,
+                      uint32_t source, const char *path, struct error *err)
+{
+    const bool path_is_enough = path && definition->source_count == 1;
+
+    trace->name = printable(
+        path, path_is_enough ? NULL : definition->sources[source].name);
+    trace->unit = printable(definition->unit, NULL);
+    return trace->name && trace->unit ? 0 : error_no_memory(err);
+}
+
+/* Moves the last `added` traces behind the earlier ones of their unit. */
+static void group_by_unit(struct plot *plot, size_t added)
+{
+    for (size_t i = plot->count - added; i < plot->count; i++) {
+        const struct trace trace = plot->traces[i];
+        size_t place = i;
+
+        while (place && strcmp(plot->traces[place - 1].unit, trace.unit) != 0)
+            place--;
+        if (!place)
+            continue;
+        memmove(&plot->traces[place + 1], &plot->traces[place],
+                (i - place) * sizeof trace);
+        plot->traces[place] = trace;
+    }
+}
+
+static void note_metric(struct plot *plot, const struct query *query,
+                        const struct evidence *evidence, usec start)
+{
+    const struct state *state = evidence->image->state;
+    const char *function = function_words(query, evidence->rows.function);
+    const bool first = plot->count == 0;
+
+    if (state->sampled && state->last_update > plot->updated)
+        plot->updated = state->last_update;
+    if (state->sampled && state->last_update > plot->window.start &&
+        (!plot->first_shown || start < plot->first_shown))
+        plot->first_shown = start;
+    plot->function = first || plot->function == function ? function : NULL;
+    plot->step =
+        first || plot->step == evidence->rows.step ? evidence->rows.step : 0;
+}
+
+int plot_add(struct plot *plot, const struct query *query,
+             const struct image *image, const char *path, struct error *err)
+{
+    AUTO(evidence_free) struct evidence evidence = { 0 };
+    struct window window = plot->window;
+    struct trace *added = &plot->traces[plot->count];
+    size_t count = PLOT_MAX_TRACES - plot->count;
+
+    if (evidence_gather(query, &window, image, &evidence, err) < 0)
+        return error_result(err);
+    note_metric(plot, query, &evidence, window.start);
+    if (count > evidence.rows.columns)
+        count = evidence.rows.columns;
+    plot->omitted += evidence.rows.columns - count;
+    plot->count += count;
+    for (uint32_t i = 0; i < count; i++)
+        if (name_trace(&added[i], image->definition, evidence.rows.sources[i],
+                       path, err) < 0 ||
+            trace_fill(&added[i], &evidence, i, &window, err) < 0)
+            return error_result(err);
+    if (count && evidence.with_samples &&
+        trace_add_dots(added, count, &evidence, &window, err) < 0)
+        return error_result(err);
+    group_by_unit(plot, count);
+    return 0;
+}
+
+struct window plot_window(const struct plot *plot)
+{
+    const usec shortest = SECONDS(10);
+    struct window window = plot->window;
+
+    if (plot->first_shown > window.start) {
+        window.start = plot->first_shown;
+        if (window.start > window.end - shortest)
+            window.start = window.end - shortest;
+    }
+    return window;
+}
+
+void plot_free(struct plot *plot)
+{
+    for (size_t i = 0; i < plot->count; i++)
+        trace_free(&plot->traces[i]);
+}

@@ -1,0 +1,35 @@
+/* plot.h: what a picture shows, before it has a size or a form. */
+#pragma once
+
+#include "fs/graph/trace.h"
+
+enum {
+    PLOT_MAX_TRACES =
+        63 /* each look of a line three times; more tell nothing */
+};
+
+struct plot {
+    const char *title; /* printable; the caller's */
+    struct window window;
+    usec first_shown; /* where an elastic window may start; 0 with no traces */
+    usec updated;     /* the latest last update; 0 before any sample */
+
+    const char *function; /* "averages"; NULL if the traces differ in it */
+    int64_t step;         /* seconds; 0 likewise */
+
+    size_t omitted, unreadable; /* sources and metrics that have no trace */
+    size_t count;
+    struct trace traces[PLOT_MAX_TRACES]; /* those of one unit lie together */
+};
+
+/* Adds a trace for each source that the query names, from an image with what
+ * evidence_select() chose for plot->window. In a picture of many metrics, the
+ * traces' names begin with `path`; otherwise that is NULL. */
+int plot_add(struct plot *plot, const struct query *query,
+             const struct image *image, const char *path, struct error *err);
+
+/* The range to draw, once all traces are in. */
+struct window plot_window(const struct plot *plot);
+
+/* Fits AUTO(). */
+void plot_free(struct plot *plot);

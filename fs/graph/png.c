@@ -1,0 +1,259 @@
+/* png.c: a scene as PNG, drawn by cairo.
+ *
+ * Each picture has a surface and a context of its own; cairo and fontconfig
+ * lock the caches of fonts that they share between threads. Cairo's own PNG
+ * writer takes several times as long as the drawing, so the file is put
+ * together here. */
+#include <cairo-ft.h>
+#include <cairo.h>
+#include <libdeflate.h>
+#include <math.h>
+
+#include "fs/core/text.h"
+#include "fs/graph/style.h"
+#include "store/base/cleanup.h"
+
+enum {
+    PIXEL_BYTES = 3,
+    FASTEST = 1, /* of libdeflate's levels */
+};
+
+static void set_ink(cairo_t *cairo, enum ink ink, double opacity)
+{
+    const uint32_t rgb = style_colour(ink).light;
+
+    cairo_set_source_rgba(cairo, (rgb >> 16) / 255.0, (rgb >> 8 & 255) / 255.0,
+                          (rgb & 255) / 255.0, opacity);
+}
+
+static bool font_covers(cairo_t *cairo, const char *text)
+{
+    cairo_glyph_t *glyphs = NULL;
+    int count = 0;
+    bool covers = true;
+
+    cairo_scaled_font_text_to_glyphs(cairo_get_scaled_font(cairo), 0, 0, text,
+                                     -1, &glyphs, &count, NULL, NULL, NULL);
+    for (int i = 0; i < count; i++)
+        covers &= glyphs[i].index != 0;
+    cairo_glyph_free(glyphs);
+    return covers;
+}
+
+/* Changes to whichever installed font has the most of the text's characters. */
+static void choose_font_for(cairo_t *cairo, const char *text)
+{
+    FcPattern *pattern = FcNameParse((const FcChar8 *)"sans-serif");
+    FcCharSet *characters = FcCharSetCreate();
+    uint32_t c = 0;
+
+    for (size_t length = 1; characters && length && *text; text += length) {
+        length = text_utf8(text, strnlen(text, 4), &c);
+        FcCharSetAddChar(characters, c);
+    }
+    if (pattern && characters &&
+        FcPatternAddCharSet(pattern, FC_CHARSET, characters)) {
+        cairo_font_face_t *face =
+            cairo_ft_font_face_create_for_pattern(pattern);
+
+        cairo_set_font_face(cairo, face);
+        cairo_font_face_destroy(face);
+    }
+    if (characters)
+        FcCharSetDestroy(characters);
+    if (pattern)
+        FcPatternDestroy(pattern);
+}
+
+/* Cairo gives up on the whole picture at a noncharacter such as U+FFFF. */
+static void copy_drawable(const char *text, struct buf *out)
+{
+    uint32_t c = 0;
+
+    for (size_t length = 1; length && *text; text += length) {
+        length = text_utf8(text, strnlen(text, 4), &c);
+        if ((c & 0xfffe) == 0xfffe || (c >= 0xfdd0 && c <= 0xfdef))
+            buf_add_text(out, "\ufffd");
+        else
+            buf_add(out, text, length);
+    }
+}
+
+static void draw_text(cairo_t *cairo, const struct scene *scene,
+                      const struct shape *shape, const struct style *style)
+{
+    AUTO(buf_free) struct buf drawable = { 0 };
+    const struct point *at = scene_points(scene, shape);
+    cairo_text_extents_t extents;
+
+    copy_drawable(scene->strings.data + shape->text, &drawable);
+    const char *text = buf_string(&drawable);
+
+    cairo_select_font_face(cairo, "sans-serif", CAIRO_FONT_SLANT_NORMAL,
+                           style->bold ? CAIRO_FONT_WEIGHT_BOLD
+                                       : CAIRO_FONT_WEIGHT_NORMAL);
+    cairo_set_font_size(cairo, style->size);
+    if (!font_covers(cairo, text))
+        choose_font_for(cairo, text);
+    cairo_text_extents(cairo, text, &extents);
+    cairo_move_to(cairo, round(at->x - extents.x_advance * shape->anchor / 2),
+                  round(style_baseline(style, at->y)));
+    cairo_show_text(cairo, text);
+    cairo_new_path(cairo);
+}
+
+static void draw_run(cairo_t *cairo, enum form form, const struct point *run,
+                     size_t length)
+{
+    cairo_move_to(cairo, run->x, run->y);
+    for (size_t i = 1; i < length; i++)
+        cairo_line_to(cairo, run[i].x, run[i].y);
+    for (size_t i = length; form == FORM_BAND && i-- > 0;)
+        cairo_line_to(cairo, run[i].x, run[i].bottom);
+    if (form != FORM_STROKE)
+        cairo_close_path(cairo);
+}
+
+static void draw_path(cairo_t *cairo, const struct scene *scene,
+                      const struct shape *shape, const struct style *style)
+{
+    const struct point *points = scene_points(scene, shape);
+    const bool round_ends = style->form == FORM_DOTS || style->dashes;
+
+    for (size_t i = 0, length = 0; i < shape->point_count; i += length) {
+        length = run_length(points + i, shape->point_count - i);
+        draw_run(cairo, style->form, points + i, length);
+    }
+    if (style->form == FORM_BAND) {
+        cairo_fill(cairo);
+        return;
+    }
+    cairo_set_line_width(cairo, style->size);
+    cairo_set_line_cap(cairo,
+                       round_ends ? CAIRO_LINE_CAP_ROUND : CAIRO_LINE_CAP_BUTT);
+    cairo_set_dash(cairo, style->dashes, style->dashes ? 2 : 0, 0);
+    cairo_stroke(cairo);
+}
+
+static cairo_status_t draw_scene(cairo_surface_t *surface,
+                                 const struct scene *scene)
+{
+    cairo_t *cairo = cairo_create(surface);
+    cairo_font_options_t *options = cairo_font_options_create();
+
+    /* A file has no say in which screen shows it, so no coloured fringes. */
+    cairo_font_options_set_antialias(options, CAIRO_ANTIALIAS_GRAY);
+    cairo_font_options_set_hint_style(options, CAIRO_HINT_STYLE_SLIGHT);
+    cairo_set_font_options(cairo, options);
+    cairo_font_options_destroy(options);
+    cairo_set_antialias(cairo, CAIRO_ANTIALIAS_FAST);
+    cairo_set_line_join(cairo, CAIRO_LINE_JOIN_BEVEL);
+    set_ink(cairo, INK_PAPER, 1);
+    cairo_paint(cairo);
+    for (size_t i = 0; i < scene_shape_count(scene); i++) {
+        const struct shape *shape = scene_shape(scene, i);
+        const struct style style = style_of(shape);
+
+        set_ink(cairo, style.ink, style.opacity);
+        if (style.form == FORM_TEXT)
+            draw_text(cairo, scene, shape, &style);
+        else
+            draw_path(cairo, scene, shape, &style);
+    }
+    const cairo_status_t status = cairo_status(cairo);
+
+    cairo_destroy(cairo);
+    cairo_surface_flush(surface);
+    return status;
+}
+
+/* Each row is a byte that says "no filter", then red, green and blue. */
+static void pack_rows(cairo_surface_t *surface, uint8_t *at)
+{
+    const uint8_t *row = cairo_image_surface_get_data(surface);
+    const size_t width = (size_t)cairo_image_surface_get_width(surface);
+    const int stride = cairo_image_surface_get_stride(surface);
+
+    for (int y = cairo_image_surface_get_height(surface); y > 0; y--) {
+        *at++ = 0;
+        for (size_t x = 0; x < width; x++, at += PIXEL_BYTES) {
+            uint32_t pixel;
+
+            memcpy(&pixel, row + x * sizeof pixel, sizeof pixel);
+            pixel = htobe32(pixel << 8);
+            memcpy(at, &pixel, sizeof pixel); /* one byte of it is spare */
+        }
+        row += stride;
+    }
+}
+
+static void add_be32(struct buf *out, uint32_t n)
+{
+    n = htobe32(n);
+    buf_add(out, &n, sizeof n);
+}
+
+static void add_chunk(struct buf *out, const char *type, const void *data,
+                      size_t size)
+{
+    const uint32_t of_type = libdeflate_crc32(0, type, 4);
+
+    add_be32(out, (uint32_t)size);
+    buf_add(out, type, 4);
+    buf_add(out, data, size);
+    add_be32(out, libdeflate_crc32(of_type, data, size));
+}
+
+static void compressor_freep(struct libdeflate_compressor **compressor)
+{
+    libdeflate_free_compressor(*compressor);
+}
+
+static int encode(cairo_surface_t *surface, const struct scene *scene,
+                  struct buf *out, struct error *err)
+{
+    const uint32_t width = (uint32_t)scene->width;
+    const uint32_t height = (uint32_t)scene->height;
+    const struct {
+        uint32_t width, height;
+        uint8_t depth, colour_type, methods[3];
+    } __attribute__((packed))
+    header = { htobe32(width), htobe32(height), 8, 2, { 0 } };
+    const size_t size = (1 + (size_t)width * PIXEL_BYTES) * height;
+    const size_t bound = libdeflate_zlib_compress_bound(NULL, size);
+    AUTO_FREE uint8_t *rows = malloc(size + 1);
+    AUTO_FREE uint8_t *packed = malloc(bound);
+    AUTO(compressor_freep)
+    struct libdeflate_compressor *compressor =
+        libdeflate_alloc_compressor(FASTEST);
+
+    if (!rows || !packed || !compressor)
+        return error_no_memory(err);
+    pack_rows(surface, rows);
+    buf_add_text(out, "\x89PNG\r\n\x1a\n");
+    add_chunk(out, "IHDR", &header, sizeof header);
+    add_chunk(out, "IDAT", packed,
+              libdeflate_zlib_compress(compressor, rows, size, packed, bound));
+    add_chunk(out, "IEND", "", 0);
+    return buf_check(out, err);
+}
+
+static void surface_destroyp(cairo_surface_t **surface)
+{
+    cairo_surface_destroy(*surface);
+}
+
+int scene_write_png(const struct scene *scene, struct buf *out,
+                    struct error *err)
+{
+    AUTO(surface_destroyp)
+    cairo_surface_t *surface = cairo_image_surface_create(
+        CAIRO_FORMAT_RGB24, scene->width, scene->height);
+    const cairo_status_t status = draw_scene(surface, scene);
+
+    if (status != CAIRO_STATUS_SUCCESS)
+        return error_set(err, status == CAIRO_STATUS_NO_MEMORY ? ENOMEM : EIO,
+                         "cairo cannot draw the graph: %s",
+                         cairo_status_to_string(status));
+    return encode(surface, scene, out, err);
+}

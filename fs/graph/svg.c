@@ -1,0 +1,163 @@
+/* svg.c: a scene as SVG. Colours are attributes, which every viewer knows; a
+ * style sheet changes them where the reader prefers dark pages. */
+#include <math.h>
+
+#include "fs/graph/style.h"
+#include "fs/render/escape.h"
+#include "store/base/decimal.h"
+
+/* To a tenth of a pixel. Most of the file is these, hence no printf. */
+static char *format_place(char *at, double place)
+{
+    const uint32_t tenths = place > 0 ? (uint32_t)(place * 10 + 0.5) : 0;
+
+    at = decimal_unsigned(at, tenths / 10);
+    if (tenths % 10) {
+        *at++ = '.';
+        *at++ = (char)('0' + tenths % 10);
+    }
+    return at;
+}
+
+static void add_command(struct buf *out, char command, double x, double y)
+{
+    char *const start = buf_room(out, 2 * DECIMAL_MAX + 8);
+    char *at = start;
+
+    if (!start)
+        return;
+    *at++ = command;
+    if (command != 'V')
+        at = format_place(at, x);
+    if (command == 'M' || command == 'L')
+        *at++ = ' ';
+    if (command != 'H')
+        at = format_place(at, y);
+    out->size += (size_t)(at - start);
+}
+
+/* Joins (x, y) to where the pen is, in the fewest bytes. */
+static void add_line(struct buf *out, struct point *pen, double x, double y)
+{
+    if (x != pen->x)
+        add_command(out, y == pen->y ? 'H' : 'L', x, y);
+    else if (y != pen->y)
+        add_command(out, 'V', x, y);
+    pen->x = x;
+    pen->y = y;
+}
+
+static void add_run(struct buf *out, enum form form, const struct point *run,
+                    size_t length)
+{
+    struct point pen = *run;
+
+    add_command(out, 'M', pen.x, pen.y);
+    for (size_t i = 1; i < length; i++)
+        add_line(out, &pen, run[i].x, run[i].y);
+    if (form == FORM_DOTS) /* a line of no length, with round ends */
+        buf_add_text(out, "h.01");
+    if (form != FORM_BAND)
+        return;
+    for (size_t i = length; i-- > 0;)
+        add_line(out, &pen, run[i].x, run[i].bottom);
+    buf_add_char(out, 'Z');
+}
+
+static void add_paint(struct buf *out, const struct shape *shape,
+                      const struct style *style)
+{
+    const bool filled = style->form == FORM_TEXT || style->form == FORM_BAND;
+    const char *property = filled ? "fill" : "stroke";
+    const struct colour colour = style_colour(style->ink);
+
+    buf_printf(out, " class=\"%s %s-%s\" %s=\"#%06x\"",
+               shape->is_key ? "key" : style->name, property, colour.name,
+               property, colour.light);
+    if (!filled)
+        buf_printf(out, " stroke-width=\"%g\"", style->size);
+    if (style->opacity < 1)
+        buf_printf(out, " %s-opacity=\"%g\"", property, style->opacity);
+    if (style->dashes)
+        buf_printf(out, " stroke-dasharray=\"%g %g\"", style->dashes[0],
+                   style->dashes[1]);
+}
+
+static void add_path(struct buf *out, const struct scene *scene,
+                     const struct shape *shape, const struct style *style)
+{
+    const struct point *points = scene_points(scene, shape);
+
+    buf_add_text(out, "<path");
+    add_paint(out, shape, style);
+    buf_add_text(out, " d=\"");
+    for (size_t i = 0, length = 0; i < shape->point_count; i += length) {
+        length = run_length(points + i, shape->point_count - i);
+        add_run(out, style->form, points + i, length);
+    }
+    if (!shape->text) {
+        buf_add_text(out, "\"/>\n");
+        return;
+    }
+    buf_add_text(out, "\"><title>");
+    escape_xml(out, scene->strings.data + shape->text);
+    buf_add_text(out, "</title></path>\n");
+}
+
+static void add_text(struct buf *out, const struct scene *scene,
+                     const struct shape *shape, const struct style *style)
+{
+    static const char *const anchors[] = { "", " text-anchor=\"middle\"",
+                                           " text-anchor=\"end\"" };
+    const struct point *at = scene_points(scene, shape);
+
+    buf_add_text(out, "<text");
+    add_paint(out, shape, style);
+    buf_printf(out, " x=\"%ld\" y=\"%ld\" font-size=\"%d\"%s%s>", lround(at->x),
+               lround(style_baseline(style, at->y)), (int)style->size,
+               style->bold ? " font-weight=\"bold\"" : "",
+               anchors[shape->anchor]);
+    escape_xml(out, scene->strings.data + shape->text);
+    buf_add_text(out, "</text>\n");
+}
+
+static void add_dark_colours(struct buf *out)
+{
+    buf_add_text(out, "<style>@media (prefers-color-scheme: dark) {\n");
+    for (enum ink ink = 0; ink < INK_COUNT; ink++) {
+        const struct colour colour = style_colour(ink);
+
+        buf_printf(out, ".fill-%s{fill:#%06x} .stroke-%s{stroke:#%06x}\n",
+                   colour.name, colour.dark, colour.name, colour.dark);
+    }
+    buf_add_text(out, "}</style>\n");
+}
+
+int scene_write_svg(const struct scene *scene, struct buf *out,
+                    struct error *err)
+{
+    buf_printf(out,
+               "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%d\" "
+               "height=\"%d\" viewBox=\"0 0 %d %d\" role=\"img\" fill=\"none\" "
+               "stroke-linecap=\"round\" stroke-linejoin=\"round\" "
+               "font-family=\"system-ui, sans-serif\">\n<title>",
+               scene->width, scene->height, scene->width, scene->height);
+    escape_xml(out, scene->strings.data + scene->title);
+    buf_add_text(out, "</title>\n");
+    add_dark_colours(out);
+    buf_printf(out,
+               "<rect class=\"fill-paper\" fill=\"#%06x\" width=\"%d\" "
+               "height=\"%d\" rx=\"6\"/>\n",
+               style_colour(INK_PAPER).light, scene->width, scene->height);
+    for (size_t i = 0; i < scene_shape_count(scene); i++) {
+        const struct shape *shape = scene_shape(scene, i);
+        const struct style style = style_of(shape);
+
+        if (style.form == FORM_TEXT)
+            add_text(out, scene, shape, &style);
+        else
+            add_path(out, scene, shape, &style);
+    }
+    buf_add_text(out, "</svg>\n");
+    return buf_check(out, err);
+}

@@ -1,0 +1,67 @@
+/* trace.h: one source over one range, reduced to what a picture can show.
+ *
+ * A *column* is a whole number of rows, about a pixel wide. It keeps their
+ * extremes beside their mean, so no spike is lost however many rows there are.
+ */
+#pragma once
+
+#include <math.h>
+
+#include "fs/graph/evidence.h"
+
+/* NaN at both ends is empty. */
+struct interval {
+    double low, high;
+};
+
+#define INTERVAL_EMPTY ((struct interval){ NAN, NAN })
+
+/* A NaN changes nothing. */
+static inline void interval_take(struct interval *interval, double value)
+{
+    if (value < interval->low || isnan(interval->low))
+        interval->low = value;
+    if (value > interval->high || isnan(interval->high))
+        interval->high = value;
+}
+
+struct column {
+    double value; /* NaN is a gap */
+    struct interval range, expected;
+    bool failed;
+};
+
+/* An exact sample, as the rate that a row would have had. */
+struct dot {
+    usec time;
+    double value;
+};
+
+struct trace {
+    char *name, *unit; /* printable; the unit may be "" */
+
+    /* Column i ends at first + i * width (seconds); the last one at `until`. */
+    int64_t first, width, until;
+    size_t count;
+    struct column *columns;
+
+    size_t dot_count;
+    struct dot *dots;
+
+    double last, average, max; /* NaN if nothing is known */
+};
+
+/* Fills in all but name and unit from one column of the tables. */
+int trace_fill(struct trace *trace, const struct evidence *evidence,
+               uint32_t column, const struct window *window, struct error *err);
+
+/* Adds dots, after trace_fill(), to the traces of all columns of the tables,
+ * or of the first `count`. */
+int trace_add_dots(struct trace *traces, size_t count,
+                   const struct evidence *evidence, const struct window *window,
+                   struct error *err);
+
+/* Widens `extent` to all the finite values that the trace shows. */
+void trace_extent(const struct trace *trace, struct interval *extent);
+
+void trace_free(struct trace *trace);
