@@ -55,6 +55,18 @@ static void step_into(struct trail *trail, struct node *child)
     next_name(trail);
 }
 
+void paths_clean(const char *path, size_t length, struct buf *out)
+{
+    struct trail trail = { .end = path + length, .name = path };
+    const size_t start = out->size;
+
+    for (next_name(&trail); trail.length; next_name(&trail)) {
+        if (out->size > start)
+            buf_add_char(out, '/');
+        buf_add(out, trail.name, trail.length);
+    }
+}
+
 /* All that can be said of a path from its text. */
 static int check_names(struct trail trail, struct error *err)
 {

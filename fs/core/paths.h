@@ -20,6 +20,9 @@ int paths_make(struct service *service, const char *path, size_t length,
                const struct credentials *who, struct node **out,
                struct error *err);
 
+/* Adds the path as store_path() will spell it: "/a//./b/" is "a/b". */
+void paths_clean(const char *path, size_t length, struct buf *out);
+
 /* Refuses as paths_make() would, but makes nothing. */
 int paths_may_make(struct service *service, const char *path, size_t length,
                    const struct credentials *who, struct error *err);

@@ -1,1 +1,1 @@
-fs_sources += files('line.c')
+fs_sources += files('dispatch.c', 'ingest.c', 'intake.c', 'line.c', 'routes.c')

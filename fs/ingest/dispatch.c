@@ -1,0 +1,257 @@
+#include "fs/ingest/dispatch.h"
+
+#include "config/encoding.h"
+#include "config/scalar.h"
+#include "fs/core/paths.h"
+#include "store/base/cleanup.h"
+
+struct span {
+    const char *text;
+    size_t length;
+};
+
+void batch_begin(struct batch *batch, struct channel *channel, bool judging)
+{
+    static const char *const files[] = {
+        [INTAKE_METRIC] = "update",
+        [INTAKE_PATHS] = ".rrdfs/update",
+        [INTAKE_GRAPHITE] = ".rrdfs/graphite",
+    };
+
+    batch->channel = channel;
+    batch->judging = judging;
+    batch->origin = (struct origin){ .config = service_config(channel->service),
+                                     .now = usec_now(),
+                                     .who = &channel->who,
+                                     .file = files[channel->kind],
+                                     .may_create = true };
+}
+
+void batch_end(struct batch *batch)
+{
+    config_release(batch->origin.config);
+}
+
+/* Any line may start with a byte-order mark: files get concatenated. */
+static inline struct span trim(const char *text, size_t length)
+{
+    const char *end = text + length;
+
+    text += encoding_mark_length(text, length);
+    while (text < end && line_is_blank(*text))
+        text++;
+    while (text < end && line_is_blank(end[-1]))
+        end--;
+    return (struct span){ text, (size_t)(end - text) };
+}
+
+static inline bool says_nothing(struct span line)
+{
+    return line.length == 0 || *line.text == '#';
+}
+
+bool dispatch_ignores(const char *text, size_t length)
+{
+    return says_nothing(trim(text, length));
+}
+
+static int refuse(struct batch *batch, struct node *node)
+{
+    if (batch->judging)
+        return error_result(&batch->err);
+    return ingest_refuse(batch->channel->service, node, &batch->origin,
+                         &batch->err);
+}
+
+/* A binary file is one mistake, however many newlines it happens to hold. */
+static int refuse_text(struct batch *batch, struct node *node)
+{
+    struct channel *channel = batch->channel;
+
+    if (!channel->binary)
+        return refuse(batch, node);
+    if (channel->told_binary)
+        return -EINVAL;
+    channel->told_binary = !batch->judging;
+    error_format(&batch->err, EINVAL,
+                 "this is binary data, so only lines with a time are taken "
+                 "from it; write samples as text, and copy an RRD or whisper "
+                 "file to archive.rrd");
+    return refuse(batch, node);
+}
+
+int dispatch_refuse(struct batch *batch, const char *text, size_t length)
+{
+    batch->origin.line = text;
+    batch->origin.line_length = length;
+    return refuse_text(batch, batch->channel->metric.node);
+}
+
+static inline int parse(struct batch *batch, struct span text)
+{
+    const struct channel *channel = batch->channel;
+    const int result = (channel->kind == INTAKE_GRAPHITE ? line_parse_graphite
+                                                         : line_parse)(
+        text.text, text.length, batch->origin.now, &batch->line, &batch->err);
+
+    /* Any large file has a digit between two newlines somewhere. */
+    if (result == 0 && channel->binary && batch->line.timing == TIMING_IMPLIED)
+        return -EINVAL;
+    return result;
+}
+
+static inline int deliver(struct batch *batch, struct route *route,
+                          struct span text)
+{
+    if (parse(batch, text) < 0)
+        return refuse_text(batch, route->node);
+    batch->origin.stamp =
+        batch->line.timing == TIMING_GIVEN ? NULL : &route->stamp;
+    return (batch->judging ? ingest_judge : ingest_sample)(
+        batch->channel->service, route->node, &batch->line.sample,
+        &batch->origin, &batch->err);
+}
+
+/* A writer that holds `update` open must learn that its metric was removed, or
+ * its samples would expire with the trash. */
+static int to_own_metric(struct batch *batch, struct span line)
+{
+    struct store *store = batch->channel->service->store;
+    struct route *route = &batch->channel->metric;
+    const uint64_t generation = store_names_generation(store);
+    struct node_stat stat;
+
+    if (route->generation != generation) {
+        store_stat(store, route->node, &stat);
+        if (stat.removed || stat.in_trash) {
+            error_format(&batch->err, ENOENT,
+                         "this metric has been removed; move it out of the "
+                         "trash, or make it anew and open update again");
+            return refuse(batch, route->node);
+        }
+        route->generation = generation;
+    }
+    return deliver(batch, route, line);
+}
+
+/* Dots part the names, except in the tags after a ";". Graphite's senders know
+ * of no escapes, so a "%" that is not one stands for itself. */
+static void decode_graphite(struct span name, struct buf *out)
+{
+    bool in_tags = false;
+
+    for (size_t i = 0; i < name.length; i++) {
+        const int byte = scalar_escaped_byte(name.text + i, name.length - i);
+        char c = name.text[i];
+
+        in_tags |= c == ';';
+        if (byte >= 0) {
+            c = (char)byte;
+            i += 2;
+        } else if (c == '.' && !in_tags) {
+            c = '/';
+        }
+        buf_add_char(out, c);
+    }
+}
+
+/* Gives a reference. After ENOENT, channel->path is what to make. */
+static int find_metric(struct batch *batch, struct span name, struct node **out)
+{
+    struct channel *channel = batch->channel;
+    struct service *service = channel->service;
+    struct buf *path = &channel->path;
+    struct error *err = &batch->err;
+
+    buf_clear(path);
+    if (channel->kind == INTAKE_GRAPHITE)
+        decode_graphite(name, path);
+    else if (scalar_unescape(name.text, name.length, path, err) < 0)
+        return error_result(err);
+    if (buf_check(path, err) < 0 || paths_find(service, path->data, path->size,
+                                               &channel->who, out, err) < 0)
+        return error_result(err);
+    if (*out == store_root(service->store))
+        return error_set(err, EINVAL, "the path names no metric");
+    return ingest_check_rights(service, *out, &channel->who, err);
+}
+
+/* `echo "$path $time $value"` with no path must not make a metric named after
+ * the time. */
+static bool is_a_time(struct span name, usec now)
+{
+    struct error ignored;
+    usec time = 0;
+
+    return scalar_time(name.text, name.length, now, &time, &ignored) == 0;
+}
+
+static int to_new_path(struct batch *batch, struct span name, struct span text,
+                       bool indented)
+{
+    struct channel *channel = batch->channel;
+    usec stamp = 0;
+
+    if (indented && is_a_time(name, batch->origin.now)) {
+        error_format(&batch->err, EINVAL,
+                     "the path is empty, as from a shell variable that is not "
+                     "set; write PATH SAMPLE");
+        return refuse_text(batch, NULL);
+    }
+    if (parse(batch, text) < 0)
+        return refuse_text(batch, NULL);
+    batch->origin.stamp = batch->line.timing == TIMING_GIVEN ? NULL : &stamp;
+
+    const int result = (batch->judging ? ingest_judge_at : ingest_sample_at)(
+        channel->service, channel->path.data, channel->path.size,
+        &batch->line.sample, &batch->origin, &batch->err);
+    batch->origin.stamp = NULL;
+    return result;
+}
+
+static inline size_t first_word_length(struct span line)
+{
+    const char *space = memchr(line.text, ' ', line.length);
+    const size_t length = space ? (size_t)(space - line.text) : line.length;
+    const char *tab = memchr(line.text, '\t', length);
+
+    return tab ? (size_t)(tab - line.text) : length;
+}
+
+static int to_path(struct batch *batch, struct span line, bool indented)
+{
+    struct channel *channel = batch->channel;
+    const struct span name = { line.text, first_word_length(line) };
+    const uint64_t generation = store_names_generation(channel->service->store);
+    const size_t skip = name.length + (name.length < line.length);
+    const struct span text = { line.text + skip, line.length - skip };
+    struct route *route = routes_find(&channel->routes, name.text, name.length);
+
+    if (route && route->generation == generation)
+        return deliver(batch, route, text);
+
+    AUTO(node_releasep) struct node *node = NULL;
+    const int result = find_metric(batch, name, &node);
+    if (result == -ENOENT)
+        return to_new_path(batch, name, text, indented);
+    if (result < 0) /* not in the errors of a metric that is not theirs */
+        return refuse_text(batch, NULL);
+
+    struct route uncached = { .node = node };
+    route =
+        routes_put(&channel->routes, name.text, name.length, node, generation);
+    return deliver(batch, route ? route : &uncached, text);
+}
+
+int dispatch_line(struct batch *batch, const char *text, size_t length)
+{
+    const struct span line = trim(text, length);
+
+    if (says_nothing(line))
+        return 0;
+    batch->origin.line = line.text;
+    batch->origin.line_length = line.length;
+    if (batch->channel->kind == INTAKE_METRIC)
+        return to_own_metric(batch, line);
+    return to_path(batch, line, line_is_blank(*text));
+}

@@ -1,0 +1,41 @@
+/* dispatch.h: one whole line to its metric. intake.c cuts the lines. */
+#pragma once
+
+#include "fs/ingest/ingest.h"
+#include "fs/ingest/intake.h"
+#include "fs/ingest/line.h"
+#include "fs/ingest/routes.h"
+
+/* What lasts as long as the file is open. */
+struct channel {
+    struct service *service;
+    enum intake_kind kind;
+    struct credentials who;
+    struct route metric; /* INTAKE_METRIC */
+    struct routes routes;
+    struct buf path; /* the last one that was decoded */
+    bool binary;     /* a NUL has come, so not all of this is text */
+    bool told_binary;
+};
+
+/* What the lines of one system call share, so that none of them reads the clock
+ * or takes a lock for it. */
+struct batch {
+    struct channel *channel;
+    bool judging; /* nothing is stored or recorded */
+    struct origin origin;
+    struct error err;
+    struct line line;
+};
+
+void batch_begin(struct batch *batch, struct channel *channel, bool judging);
+void batch_end(struct batch *batch); /* fits AUTO() */
+
+/* The line has no newline. Returns 0, or the negative errno of its refusal. */
+int dispatch_line(struct batch *batch, const char *text, size_t length);
+
+/* Refuses the line for the cause in batch->err. */
+int dispatch_refuse(struct batch *batch, const char *text, size_t length);
+
+/* Whether the line is blank or a comment. */
+bool dispatch_ignores(const char *text, size_t length);

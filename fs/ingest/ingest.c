@@ -1,0 +1,311 @@
+#include "fs/ingest/ingest.h"
+
+#include <unistd.h>
+
+#include "config/scalar.h"
+#include "fs/core/paths.h"
+#include "store/base/cleanup.h"
+
+/* A last sample that is no further ahead of the clock than this is taken for
+ * another writer's "now", and not for a mistake. */
+#define SAME_MOMENT SECONDS(1)
+
+static void record(struct service *service, struct node *node,
+                   const struct origin *origin, bool warning, const char *cause)
+{
+    const struct refusal refusal = {
+        .node = node,
+        .uid = origin->who ? origin->who->uid : geteuid(),
+        .warning = warning,
+        .file = origin->file,
+        .input = origin->line,
+        .input_length = origin->line_length,
+        .cause = cause,
+    };
+
+    refusals_add(service, &refusal);
+}
+
+int ingest_refuse(struct service *service, struct node *node,
+                  const struct origin *origin, const struct error *err)
+{
+    record(service, node, origin, false, err->text);
+    return error_result(err);
+}
+
+static void warn(struct service *service, struct node *node,
+                 const struct origin *origin,
+                 const struct sample_outcome *outcome)
+{
+    const bool below = outcome->warning == WARNING_BELOW;
+    struct error note;
+
+    if (outcome->warning == WARNING_GAP)
+        error_format(&note, 0,
+                     "taken, but \"%s\" is unknown for the %.10g s since the "
+                     "sample before, which is longer than its heartbeat of "
+                     "%.10g s; write more often, or raise the heartbeat in "
+                     "definition.yaml",
+                     outcome->source, outcome->amount, outcome->limit);
+    else
+        error_format(&note, 0,
+                     "taken, but \"%s\" is unknown because %.10g is %s of "
+                     "%.10g; if the value is right, change the limit in "
+                     "definition.yaml",
+                     outcome->source, outcome->amount,
+                     below ? "below its min" : "above its max", outcome->limit);
+    record(service, node, origin, true, note.text);
+}
+
+static int refuse_future(usec ahead, usec most, struct error *err)
+{
+    const usec unit = ahead > SECONDS(10 * 86400) ? SECONDS(86400) : SECONDS(1);
+    AUTO(buf_free) struct buf text = { 0 };
+
+    scalar_format_duration(&text, (ahead + unit - 1) / unit * unit);
+    buf_add_text(&text, " ahead of the clock, and max_future is ");
+    scalar_format_duration(&text, most);
+    return error_set(err, ERANGE,
+                     "the time is in the future: %s; set the writer's clock "
+                     "right, or write N for now",
+                     buf_string(&text));
+}
+
+static inline int check_future(const struct sample *sample,
+                               const struct origin *origin, struct error *err)
+{
+    const usec ahead = sample->time - origin->now;
+    const usec most = origin->config->max_future;
+
+    return ahead <= most ? 0 : refuse_future(ahead, most, err);
+}
+
+int ingest_check_rights(struct service *service, const struct node *node,
+                        const struct credentials *who, struct error *err)
+{
+    const int result = store_access(service->store, node, who, W_OK | X_OK);
+
+    if (result == -EACCES)
+        return error_set(err, EACCES,
+                         "user %u may not write to this metric; its owner can "
+                         "allow that with chmod",
+                         who->uid);
+    return result < 0 ? error_system(err, -result, "the metric") : 0;
+}
+
+static int check_sample(const struct definition *definition,
+                        const struct state *state, const struct sample *sample,
+                        struct error *err)
+{
+    struct value scratch[MAX_SOURCES];
+    const struct value *inputs = NULL;
+    const int result =
+        consolidate_check(definition, state, sample, scratch, &inputs, err);
+
+    return result < 0 ? result : 0;
+}
+
+/* The definition that the sample would make at a path, if that will take it. So
+ * a metric is made only for a sample that is known to be good. */
+static int choose_definition(const struct origin *origin, struct buf *path,
+                             const struct sample *sample,
+                             const struct definition **out, struct error *err)
+{
+    AUTO(definition_releasep) const struct definition *definition = NULL;
+    const char *text = buf_string(path);
+
+    if (buf_check(path, err) < 0 ||
+        config_definition_for(origin->config, text, sample, &definition, err) <
+            0)
+        return error_result(err);
+
+    AUTO_FREE struct state *state = state_new(definition, USEC_EARLIEST - 1);
+    if (!state)
+        return error_no_memory(err);
+    if (check_sample(definition, state, sample, err) < 0)
+        return error_wrap(err, "the template for this path does not fit");
+    *out = TAKE(definition);
+    return 0;
+}
+
+/* The same for a plain directory. */
+static int first_definition(struct service *service, struct node *node,
+                            const struct sample *sample,
+                            const struct origin *origin,
+                            const struct definition **out, struct error *err)
+{
+    AUTO(buf_free) struct buf path = { 0 };
+
+    if (refusals_definition_stands(service, node))
+        return error_set(err, EINVAL,
+                         "the definition written here was refused, so there "
+                         "is no metric yet; correct it and write "
+                         "definition.yaml again");
+    for (const char *const *name = paths_reserved_names; *name; name++) {
+        AUTO(node_releasep)
+        struct node *child =
+            store_child(service->store, node, *name, strlen(*name));
+
+        if (child)
+            return error_set(err, EEXIST,
+                             "this directory cannot become a metric while its "
+                             "subdirectory \"%s\" has the name of a metric's "
+                             "file; rename that first",
+                             *name);
+    }
+    store_path(service->store, node, &path);
+    return choose_definition(origin, &path, sample, out, err);
+}
+
+static bool is_metric(struct service *service, const struct node *node)
+{
+    struct node_stat stat;
+
+    store_stat(service->store, node, &stat);
+    return stat.is_metric;
+}
+
+/* Succeeds too if another writer has just made it. */
+static int create(struct service *service, struct node *node,
+                  const struct sample *sample, const struct origin *origin,
+                  struct error *err)
+{
+    AUTO(definition_releasep) const struct definition *definition = NULL;
+
+    if (first_definition(service, node, sample, origin, &definition, err) < 0 ||
+        store_create(service->store, node, definition, 0, err) < 0)
+        return is_metric(service, node) ? 0 : error_result(err);
+    return 0;
+}
+
+static inline int append(struct service *service, struct node *node,
+                         const struct sample *sample,
+                         const struct origin *origin,
+                         struct sample_outcome *outcome, struct error *err)
+{
+    const int result =
+        store_append(service->store, node, sample, origin->now, outcome, err);
+
+    if (result != -ENODATA || !origin->may_create)
+        return result;
+    if (create(service, node, sample, origin, err) < 0)
+        return error_result(err);
+    return store_append(service->store, node, sample, origin->now, outcome,
+                        err);
+}
+
+/* Moves a sample that means "now" just past the last, unless that one lies in
+ * the future. */
+static bool follow_last(struct sample *sample, usec last, usec stamp)
+{
+    if (last > stamp && last > usec_now() + SAME_MOMENT)
+        return false;
+    if (sample->time <= last)
+        sample->time = last + 1;
+    return true;
+}
+
+static int append_now(struct service *service, struct node *node,
+                      struct sample sample, const struct origin *origin,
+                      struct sample_outcome *outcome, struct error *err)
+{
+    struct node_stat stat;
+
+    if (sample.time <= *origin->stamp)
+        sample.time = *origin->stamp + 1;
+    for (;;) {
+        const int result = append(service, node, &sample, origin, outcome, err);
+        const usec tried = sample.time;
+
+        if (result >= 0 && !outcome->repeated)
+            *origin->stamp = sample.time;
+        if (result >= 0 ? !outcome->repeated : result != -ETIME)
+            return result;
+        store_stat(service->store, node, &stat);
+        if (!follow_last(&sample, stat.last_update, *origin->stamp) ||
+            sample.time == tried)
+            return result;
+    }
+}
+
+static inline int take(struct service *service, struct node *node,
+                       const struct sample *sample, const struct origin *origin,
+                       struct error *err)
+{
+    struct sample_outcome outcome;
+
+    outcome.repeated = false;
+    outcome.warning = WARNING_NONE;
+    if (check_future(sample, origin, err) < 0)
+        return error_result(err);
+    if ((origin->stamp
+             ? append_now(service, node, *sample, origin, &outcome, err)
+             : append(service, node, sample, origin, &outcome, err)) < 0)
+        return error_result(err);
+    if (outcome.warning != WARNING_NONE)
+        warn(service, node, origin, &outcome);
+    return 0;
+}
+
+int ingest_sample(struct service *service, struct node *node,
+                  const struct sample *sample, const struct origin *origin,
+                  struct error *err)
+{
+    if (take(service, node, sample, origin, err) < 0)
+        return ingest_refuse(service, node, origin, err);
+    return 0;
+}
+
+int ingest_judge(struct service *service, struct node *node,
+                 const struct sample *sample, const struct origin *origin,
+                 struct error *err)
+{
+    AUTO(definition_releasep) const struct definition *definition = NULL;
+    AUTO(image_freep) struct image *image = NULL;
+    struct sample moved = *sample;
+
+    if (check_future(sample, origin, err) < 0)
+        return error_result(err);
+
+    const int result =
+        store_read(service->store, node, NULL, NULL, &image, err);
+    if (result == -ENODATA && origin->may_create)
+        return first_definition(service, node, sample, origin, &definition,
+                                err);
+    if (result < 0)
+        return result;
+    if (origin->stamp)
+        follow_last(&moved, image->state->last_update, *origin->stamp);
+    return check_sample(image->definition, image->state, &moved, err);
+}
+
+int ingest_judge_at(struct service *service, const char *path, size_t length,
+                    const struct sample *sample, const struct origin *origin,
+                    struct error *err)
+{
+    AUTO(definition_releasep) const struct definition *definition = NULL;
+    AUTO(buf_free) struct buf clean = { 0 };
+
+    if (check_future(sample, origin, err) < 0 ||
+        paths_may_make(service, path, length, origin->who, err) < 0)
+        return error_result(err);
+    paths_clean(path, length, &clean);
+    return choose_definition(origin, &clean, sample, &definition, err);
+}
+
+int ingest_sample_at(struct service *service, const char *path, size_t length,
+                     const struct sample *sample, const struct origin *origin,
+                     struct error *err)
+{
+    AUTO(node_releasep) struct node *node = NULL;
+    unsigned made = 0;
+
+    if (ingest_judge_at(service, path, length, sample, origin, err) < 0 ||
+        paths_extend(service, path, length, origin->who, &node, &made, err) < 0)
+        return ingest_refuse(service, NULL, origin, err);
+    if (ingest_check_rights(service, node, origin->who, err) == 0 &&
+        take(service, node, sample, origin, err) == 0)
+        return 0;
+    paths_unmake(service, node, made);
+    return ingest_refuse(service, NULL, origin, err);
+}

@@ -1,0 +1,225 @@
+/* intake.c: cuts writes into lines, and decides which call reports a refusal.
+ *
+ * A line that lies within one write is parsed where it is. Only the
+ * *unfinished* line at a write's end is copied, to wait for the rest. */
+#include "fs/ingest/intake.h"
+
+#include "config/encoding.h"
+#include "fs/ingest/dispatch.h"
+#include "store/base/cleanup.h"
+
+enum {
+    /* What stdio and awk write at a time, cutting lines as they go. */
+    WRITERS_BUFFER = 4096
+};
+
+struct intake {
+    struct channel channel;
+    uint64_t written;
+    struct buf unfinished; /* its failure, if any, will refuse the line */
+    bool told_cut;
+    int deferred; /* the first refusal that no write has reported */
+    bool is_utf16;
+    struct utf16 utf16;
+    gid_t groups[];
+};
+
+struct intake *intake_open(struct service *service, enum intake_kind kind,
+                           struct node *node, const struct credentials *who)
+{
+    const struct credentials root = { 0 };
+    const struct credentials *writer = who ? who : &root;
+    const size_t group_bytes = writer->group_count * sizeof(gid_t);
+    struct intake *intake = malloc(sizeof *intake + group_bytes);
+
+    if (!intake)
+        return NULL;
+    *intake = (struct intake){
+        .channel = { .service = service, .kind = kind, .who = *writer },
+        .unfinished = { .limit = MAX_LINE },
+    };
+    if (group_bytes)
+        memcpy(intake->groups, writer->groups, group_bytes);
+    intake->channel.who.groups = intake->groups;
+    if (kind == INTAKE_METRIC)
+        intake->channel.metric = (struct route){
+            .node = node_retain(node),
+            .generation =
+                store_names_generation(service->store) - 1, /* stale */
+        };
+    return intake;
+}
+
+void intake_close(struct intake *intake)
+{
+    if (!intake)
+        return;
+    node_release(intake->channel.metric.node);
+    routes_free(&intake->channel.routes);
+    buf_free(&intake->channel.path);
+    buf_free(&intake->unfinished);
+    free(intake);
+}
+
+/* Of a line that is too long, the start is kept to show in `errors`. */
+static void hold(struct intake *intake, const char *text, size_t length)
+{
+    const size_t room = MAX_LINE - intake->unfinished.size;
+    const size_t fits = length < room ? length : room;
+
+    buf_add(&intake->unfinished, text, fits);
+    buf_add(&intake->unfinished, text + fits, length - fits);
+}
+
+static int dispatch_held(struct intake *intake, struct batch *batch)
+{
+    struct buf *held = &intake->unfinished;
+    int result = 0;
+
+    if (held->failure == EFBIG)
+        error_format(&batch->err, EFBIG,
+                     "the line is longer than the limit of %d KiB; write one "
+                     "sample a line",
+                     MAX_LINE / 1024);
+    else if (held->failure)
+        buf_check(held, &batch->err);
+    if (held->failure)
+        result = dispatch_refuse(batch, held->data, held->size);
+    else
+        result = dispatch_line(batch, held->data, held->size);
+    if (!batch->judging)
+        buf_clear(held);
+    return result;
+}
+
+static bool holds_a_line(const struct intake *intake)
+{
+    return intake->unfinished.size > 0 || intake->unfinished.failure;
+}
+
+/* Returns the first refusal. */
+static int take_lines(struct intake *intake, struct batch *batch,
+                      const char *at, const char *end)
+{
+    int first = 0;
+
+    while (at < end) {
+        const char *newline = memchr(at, '\n', (size_t)(end - at));
+        const size_t length = (size_t)((newline ? newline : end) - at);
+        int result = 0;
+
+        if (newline && length <= MAX_LINE && !holds_a_line(intake)) {
+            result = dispatch_line(batch, at, length);
+        } else {
+            hold(intake, at, length);
+            if (!newline)
+                break;
+            result = dispatch_held(intake, batch);
+        }
+        if (first == 0)
+            first = result;
+        at = newline + 1;
+    }
+    return first;
+}
+
+/* What `echo "$unset"` writes. */
+static bool is_only_a_newline(const char *data, size_t size)
+{
+    size_t blanks = 0;
+
+    while (blanks < size && line_is_blank(data[blanks]))
+        blanks++;
+    return blanks == size - 1 && data[blanks] == '\n';
+}
+
+static int take_text(struct intake *intake, const char *text, size_t size)
+{
+    AUTO(batch_end) struct batch batch;
+
+    batch_begin(&batch, &intake->channel, false);
+    if (intake->written == 0 && is_only_a_newline(text, size)) {
+        error_format(&batch.err, EINVAL,
+                     "an empty line, as from a shell variable that is not "
+                     "set; write a value, or U for unknown");
+        return dispatch_refuse(&batch, text, size - 1);
+    }
+    if (memchr(text, '\0', size))
+        intake->channel.binary = true;
+    return take_lines(intake, &batch, text, text + size);
+}
+
+int intake_write(struct intake *intake, const char *data, size_t size)
+{
+    AUTO(buf_free) struct buf decoded = { 0 };
+    const char *text = data;
+    size_t length = size;
+
+    if (intake->written == 0)
+        intake->is_utf16 = utf16_detect(&intake->utf16, data, size);
+    if (intake->is_utf16) {
+        utf16_decode(&intake->utf16, data, size, &decoded);
+        if (decoded.failure) {
+            intake->unfinished.failure = decoded.failure;
+            return -decoded.failure;
+        }
+        text = decoded.data;
+        length = decoded.size;
+    }
+
+    const int result = length ? take_text(intake, text, length) : 0;
+    intake->written += size;
+    intake->told_cut = false;
+
+    /* Failing would stop `cat`, and lose the good lines still to come. */
+    if (result == 0 || size < WRITERS_BUFFER || !memchr(text, '\n', length - 1))
+        return result;
+    if (intake->deferred == 0)
+        intake->deferred = result;
+    return 0;
+}
+
+/* The line stays: if this is fsync(2) and the writer lives, the rest of it must
+ * not pass for a line of its own. */
+static int refuse_cut(struct intake *intake, struct batch *batch)
+{
+    if (intake->told_cut)
+        return -EINVAL;
+    intake->told_cut = !batch->judging;
+    error_format(&batch->err, EINVAL,
+                 "the line has no newline and stops at a multiple of %d "
+                 "bytes, so its writer was probably killed in the middle of "
+                 "it; if it is whole, end it with a newline",
+                 WRITERS_BUFFER);
+    return dispatch_refuse(batch, intake->unfinished.data,
+                           intake->unfinished.size);
+}
+
+static int end_line(struct intake *intake, bool judging)
+{
+    const struct buf *held = &intake->unfinished;
+
+    if (!holds_a_line(intake) ||
+        (!held->failure && dispatch_ignores(held->data, held->size)))
+        return 0;
+
+    AUTO(batch_end) struct batch batch;
+    batch_begin(&batch, &intake->channel, judging);
+    if (intake->written % WRITERS_BUFFER == 0 && !held->failure)
+        return refuse_cut(intake, &batch);
+    return dispatch_held(intake, &batch);
+}
+
+int intake_judge(struct intake *intake)
+{
+    return intake->deferred ? intake->deferred : end_line(intake, true);
+}
+
+int intake_finish(struct intake *intake)
+{
+    const int deferred = intake->deferred;
+    const int result = end_line(intake, false);
+
+    intake->deferred = 0;
+    return deferred ? deferred : result;
+}
