@@ -11,6 +11,7 @@
 #include "store/series/consolidate.h"
 
 #include "store/series/forecast.h"
+#include "store/series/inlining.h"
 #include "store/series/rows.h"
 
 enum {
@@ -82,8 +83,8 @@ static double magnitude_gain(uint64_t old, uint64_t new)
 
 /* For readings with a sign, a point or an exponent. They are whole, unless they
  * were imported or taken under another type. */
-static double unusual_gain(enum source_type type, struct value old,
-                           struct value new)
+OUT_OF_LINE double unusual_gain(enum source_type type, struct value old,
+                                struct value new)
 {
     const struct value from = value_whole(old);
     const struct value to = value_whole(new);
@@ -105,23 +106,22 @@ static double unusual_gain(enum source_type type, struct value old,
 }
 
 /* What a source of any type but a gauge gained from `old` to `new`. */
-static inline double gain_of(enum source_type type, const struct value *old,
-                             const struct value *new)
+SPECIALIZED double gain_of(enum source_type type, const struct value *old,
+                           const struct value *new)
 {
-    if (type == SOURCE_ABSOLUTE)
-        return value_to_double(*new);
-    if (old->kind == VALUE_UNKNOWN || new->kind == VALUE_UNKNOWN)
-        return NAN;
-    if (type == SOURCE_COUNTER || type == SOURCE_DERIVE) {
-        if (value_tag(*old) != VALUE_TAG_DECIMAL ||
-            value_tag(*new) != VALUE_TAG_DECIMAL)
-            return unusual_gain(type, *old, *new);
-        return type == SOURCE_COUNTER
-                   ? counter_gain(old->digits, new->digits)
-                   : magnitude_gain(old->digits, new->digits);
+    if (value_is_natural(old) && value_is_natural(new)) {
+        if (type == SOURCE_COUNTER)
+            return counter_gain(old->digits, new->digits);
+        if (type == SOURCE_DERIVE)
+            return magnitude_gain(old->digits, new->digits);
     }
-    const double from = value_to_double(*old);
     const double to = value_to_double(*new);
+
+    if (type == SOURCE_ABSOLUTE)
+        return to;
+    if (type == SOURCE_COUNTER || type == SOURCE_DERIVE)
+        return unusual_gain(type, *old, *new);
+    const double from = value_to_double(*old);
     const bool reset = (to > 0 && to < from) || (to < 0 && to > from);
 
     return type == SOURCE_DCOUNTER && reset ? NAN : to - from;
@@ -151,42 +151,61 @@ static void warn(const struct source *source, double rate, double interval,
     memcpy(outcome->source, source->name, sizeof outcome->source);
 }
 
-/* Gives each source its amount, rate and last value. */
-static void measure(const struct update *update, const struct value *inputs,
-                    double *amounts, struct sample_outcome *outcome)
+static bool is_outside(const struct source *source, double rate)
+{
+    return rate < source->min || rate > source->max;
+}
+
+/* Gives each source its amount, rate and last value. Returns whether some rate
+ * is outside its limits. */
+static bool measure(const struct update *update, const struct value *inputs,
+                    double *amounts)
 {
     const struct source *source = update->definition->sources;
     struct source_state *open = update->state->sources;
-    const uint32_t width = update->definition->source_count;
+    const double *end = amounts + update->definition->source_count;
     const double interval = update->interval;
+    bool outside = false;
 
-    for (uint32_t i = 0; i < width; i++, source++, open++) {
-        double amount;
+    for (; amounts < end; amounts++, source++, open++) {
         double rate;
 
         if (source->type == SOURCE_GAUGE) {
             rate = value_to_double(*inputs);
-            amount = rate * interval;
+            *amounts = rate * interval;
         } else if (source->type != SOURCE_COMPUTE) {
-            amount = gain_of(source->type, &open->last, inputs);
-            rate = amount / interval;
+            *amounts = gain_of(source->type, &open->last, inputs);
+            rate = *amounts / interval;
         } else {
-            amounts[i] = NAN;
+            *amounts = NAN;
             continue;
         }
-        const double heartbeat = heartbeat_of(update, source);
-        const bool outside = rate < source->min || rate > source->max;
-
-        if (outside || interval > heartbeat) {
-            warn(source, rate, interval, heartbeat, outcome);
-            amount = NAN;
-            /* A gauge that is late still tells how things stand now. */
-            if (outside || source->type != SOURCE_GAUGE)
-                rate = NAN;
-        }
-        amounts[i] = amount;
+        if (is_outside(source, rate))
+            outside = true;
         open->rate = rate;
         open->last = *inputs++;
+    }
+    return outside;
+}
+
+/* Makes unknown the amounts that came too late or are outside their limits. */
+OUT_OF_LINE void reject(const struct update *update, double *amounts,
+                        struct sample_outcome *outcome)
+{
+    for (uint32_t i = 0; i < update->definition->source_count; i++) {
+        const struct source *source = &update->definition->sources[i];
+        struct source_state *open = &update->state->sources[i];
+        const double heartbeat = heartbeat_of(update, source);
+        const bool outside = is_outside(source, open->rate);
+
+        if (source->type == SOURCE_COMPUTE ||
+            (!outside && update->interval <= heartbeat))
+            continue;
+        warn(source, open->rate, update->interval, heartbeat, outcome);
+        amounts[i] = NAN;
+        /* A gauge that is late still tells how things stand now. */
+        if (outside || source->type != SOURCE_GAUGE)
+            open->rate = NAN;
     }
 }
 
@@ -200,7 +219,7 @@ static void compute(const struct update *update, double *rates)
                 &definition->sources[i].formula, rates, update->now));
 }
 
-static void compute_latest(const struct update *update)
+OUT_OF_LINE void compute_latest(const struct update *update)
 {
     struct source_state *sources = update->state->sources;
     const uint32_t width = update->definition->source_count;
@@ -226,26 +245,31 @@ static void add_to_open_step(const struct update *update, const double *amounts)
     }
 }
 
-/* All the steps of a stretch get one rate; what is left opens the next. */
-static void close_steps(struct update *update, struct stretch stretch,
-                        const double *amounts)
+/* All the steps of a stretch get one rate; what is left opens the next. The
+ * rates take the place of the amounts. */
+SPECIALIZED void close_steps(struct update *update, struct stretch stretch,
+                             double *amounts)
 {
     const struct definition *definition = update->definition;
     struct source_state *open = update->state->sources;
     const uint32_t width = definition->source_count;
     const uint32_t half_step = definition->step / 2;
     const double length = (double)(stretch.steps * definition->step);
-    double rates[MAX_SOURCES];
+    double *rates = amounts;
+    struct step_run run = { stretch.first_step, stretch.steps, rates, true };
 
     for (uint32_t i = 0; i < width; i++, open++) {
-        const bool unknown =
-            open->unknown_seconds > half_step ||
-            stretch.seconds > heartbeat_of(update, &definition->sources[i]);
-        double known = length - open->unknown_seconds;
+        const uint32_t unknown = open->unknown_seconds;
+        double known = length;
         double sum = open->sum;
 
+        if (unknown > 0)
+            known = unknown > half_step ? NAN : known - unknown;
         if (isnan(amounts[i])) {
-            known -= stretch.before;
+            const bool late =
+                stretch.seconds > heartbeat_of(update, &definition->sources[i]);
+
+            known = late ? NAN : known - stretch.before;
             open->sum = NAN;
             open->unknown_seconds = (uint32_t)stretch.after;
         } else {
@@ -255,22 +279,26 @@ static void close_steps(struct update *update, struct stretch stretch,
             open->sum = rate * stretch.after;
             open->unknown_seconds = 0;
         }
-        rates[i] = nan_canonical(unknown ? NAN : sum / known);
+        rates[i] = sum / known;
+        if (isnan(rates[i])) {
+            rates[i] = nan_canonical(NAN);
+            run.all_known = false;
+        }
     }
-    if (definition->input_count != width)
+    if (definition->input_count != width) {
         compute(update, rates);
-
-    const struct step_run run = { stretch.first_step, stretch.steps, rates };
-
-    if (rows_advance(definition, update->state, &run, update->rings))
+        run.all_known = false;
+    }
+    rows_advance(definition, update->state, &run, update->rings);
+    if (definition->has_forecasts)
         update->smooth |=
             forecast_advance(definition, update->state, &run, update->rings);
 }
 
 /* A step that was begun earlier holds other amounts too, so it closes by
  * itself, ahead of the whole steps. Takes its part off the stretch. */
-static void close_begun_step(struct update *update, struct stretch *stretch,
-                             double *amounts)
+OUT_OF_LINE void close_begun_step(struct update *update,
+                                  struct stretch *stretch, double *amounts)
 {
     const uint32_t width = update->definition->source_count;
     const double rest =
@@ -339,7 +367,9 @@ void consolidate_apply(const struct definition *definition, struct state *state,
     };
     double amounts[MAX_SOURCES];
 
-    measure(&update, inputs, amounts, outcome);
+    if (measure(&update, inputs, amounts) ||
+        update.interval > definition->least_heartbeat)
+        reject(&update, amounts, outcome);
     if (definition->input_count != definition->source_count)
         compute_latest(&update);
     if (stretch.steps > 1)

@@ -96,7 +96,10 @@ struct definition {
     uint8_t rrd_version; /* 3 to 5; sealing raises it to what the rest needs */
 
     /* Set by sealing. */
-    uint32_t input_count; /* sources that are not computed */
+    uint32_t input_count;     /* sources that are not computed */
+    uint32_t least_heartbeat; /* no source finds a gap of this too long */
+    bool has_counters;        /* which take only whole numbers */
+    bool has_forecasts;
     atomic_uint references;
 };
 

@@ -36,7 +36,6 @@ static int seal_source(struct definition *definition, uint32_t index,
         return error_set(err, EINVAL, "min (%g) must be less than max (%g)",
                          source->min, source->max);
     source->formula = (struct formula){ 0 };
-    definition->input_count++;
     return 0;
 }
 
@@ -269,15 +268,36 @@ static void settle_version(struct definition *definition)
             definition->archives[i].smoothing_window = DEFAULT_SMOOTHING_WINDOW;
 }
 
+/* Works out once what would be asked again for each sample. */
+static void summarize(struct definition *definition)
+{
+    definition->input_count = 0;
+    definition->least_heartbeat = AUTO_HEARTBEAT_LEAST;
+    definition->has_counters = definition->has_forecasts = false;
+    for (uint32_t i = 0; i < definition->source_count; i++) {
+        const struct source *source = &definition->sources[i];
+
+        definition->input_count += source->type != SOURCE_COMPUTE;
+        definition->has_counters |=
+            source->type == SOURCE_COUNTER || source->type == SOURCE_DERIVE;
+        if (source->heartbeat != HEARTBEAT_AUTO &&
+            source->heartbeat < definition->least_heartbeat)
+            definition->least_heartbeat = source->heartbeat;
+    }
+    for (uint32_t i = 0; i < definition->archive_count; i++)
+        definition->has_forecasts |=
+            !function_is_plain(definition->archives[i].function);
+}
+
 int definition_seal(struct definition *definition, struct error *err)
 {
     if (check_outline(definition, err) < 0)
         return error_result(err);
-    definition->input_count = 0;
     for (uint32_t i = 0; i < definition->source_count; i++)
         if (seal_source(definition, i, err) < 0)
             return error_wrap(err, "source \"%.*s\"", MAX_SOURCE_NAME,
                               definition->sources[i].name);
+    summarize(definition);
     if (definition->input_count == 0)
         return error_set(err, EINVAL,
                          "a metric needs a source that is not computed");

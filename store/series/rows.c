@@ -6,9 +6,7 @@
  */
 #include "store/series/rows.h"
 
-/* For loops that are compiled once for each function, with no test of it
- * inside. */
-#define SPECIALIZED static inline __attribute__((always_inline))
+#include "store/series/inlining.h"
 
 /* What a row holds before any step is known. */
 SPECIALIZED double neutral(enum function function)
@@ -41,24 +39,45 @@ SPECIALIZED double fold(enum function function, double value, double rate,
     }
 }
 
-SPECIALIZED void extend_row(enum function function, struct open_cell *cells,
-                            uint32_t width, const double *rates, uint32_t steps)
+SPECIALIZED void extend_known(enum function function, struct open_cell *cell,
+                              const double *rate, const double *end,
+                              double steps)
 {
-    for (uint32_t i = 0; i < width; i++) {
-        if (isnan(rates[i]))
-            cells[i].unknown_steps += steps;
-        else
-            cells[i].value = fold(function, cells[i].value, rates[i], steps);
+    for (; rate < end; rate++, cell++)
+        cell->value = fold(function, cell->value, *rate, steps);
+}
+
+/* What nearly every sample does to nearly every archive, so with all rates
+ * known each function has a loop of its own. */
+static void extend_row(enum function function, struct open_cell *cells,
+                       uint32_t width, const struct step_run *run)
+{
+    const double *rates = run->rates;
+    const double steps = (double)run->count;
+
+    if (run->all_known && function == FUNCTION_AVERAGE) {
+        extend_known(FUNCTION_AVERAGE, cells, rates, rates + width, steps);
+    } else if (run->all_known && function == FUNCTION_MAX) {
+        extend_known(FUNCTION_MAX, cells, rates, rates + width, steps);
+    } else if (run->all_known && function == FUNCTION_MIN) {
+        extend_known(FUNCTION_MIN, cells, rates, rates + width, steps);
+    } else {
+        for (uint32_t i = 0; i < width; i++) {
+            if (isnan(rates[i]))
+                cells[i].unknown_steps += (uint32_t)run->count;
+            else
+                cells[i].value =
+                    fold(function, cells[i].value, rates[i], steps);
+        }
     }
 }
 
 /* `missing` steps finish the open row, and `left_over` begin the next. */
-SPECIALIZED void finish_row(enum function function,
-                            const struct archive *archive,
-                            struct open_cell *cells, uint32_t width,
-                            const double *rates, uint32_t missing,
-                            uint32_t left_over)
+static void finish_row(const struct archive *archive, struct open_cell *cells,
+                       uint32_t width, const double *rates, uint32_t missing,
+                       uint32_t left_over)
 {
+    const enum function function = archive->function;
     const double steps = archive->steps;
     const double tolerated = steps * archive->xff;
 
@@ -99,31 +118,25 @@ void rows_push(const struct archive *archive, const struct open_cell *cells,
     }
 }
 
-SPECIALIZED void advance_wide(enum function function,
-                              const struct archive *archive,
+/* For a run that has the `missing` steps of the open row. */
+OUT_OF_LINE void pass_row_end(const struct archive *archive,
                               struct open_cell *cells, uint32_t width,
-                              const struct step_run *run, struct ring *ring)
+                              const struct step_run *run, uint32_t missing,
+                              struct ring *ring)
 {
-    const uint32_t steps = archive->steps;
-    const int64_t finished = quotient(run->first, steps);
-    const uint32_t missing = (uint32_t)((finished + 1) * steps - run->first);
-
-    if (run->count < missing) {
-        extend_row(function, cells, width, run->rates, (uint32_t)run->count);
-        return;
-    }
     const int64_t beyond = run->count - missing;
-    const int64_t whole = beyond < steps ? 0 : quotient(beyond, steps);
+    const int64_t whole = quotient(beyond, archive->steps);
 
-    finish_row(function, archive, cells, width, run->rates, missing,
-               (uint32_t)(beyond - whole * steps));
-    rows_push(archive, cells, width, finished + 1 + whole, 1 + whole, ring);
+    finish_row(archive, cells, width, run->rates, missing,
+               (uint32_t)(beyond - whole * archive->steps));
+    rows_push(archive, cells, width,
+              quotient(run->first + run->count, archive->steps), 1 + whole,
+              ring);
 }
 
-/* A row of one step is its rate, whatever the function. */
-static void advance_narrow(const struct archive *archive,
-                           struct open_cell *cells, uint32_t width,
-                           const struct step_run *run, struct ring *ring)
+OUT_OF_LINE void pass_steps(const struct archive *archive,
+                            struct open_cell *cells, uint32_t width,
+                            const struct step_run *run, struct ring *ring)
 {
     for (uint32_t i = 0; i < width; i++)
         cells[i].primary = run->rates[i];
@@ -132,29 +145,45 @@ static void advance_narrow(const struct archive *archive,
     rows_push(archive, cells, width, run->first + run->count, run->count, ring);
 }
 
-bool rows_advance(const struct definition *definition, struct state *state,
+/* A row of one step is its rate, whatever the function. */
+static void advance_narrow(const struct archive *archive,
+                           struct open_cell *cell, uint32_t width,
+                           const struct step_run *run, struct ring *ring)
+{
+    if (run->count > 1 || ring->capacity == 0) {
+        pass_steps(archive, cell, width, run, ring);
+        return;
+    }
+    double *row = ring_push(ring, width, run->first + 1);
+
+    for (const double *rate = run->rates, *end = rate + width; rate < end;
+         cell++)
+        cell->primary = *row++ = *rate++;
+}
+
+void rows_advance(const struct definition *definition, struct state *state,
                   const struct step_run *run, struct ring *rings)
 {
     const uint32_t width = definition->source_count;
-    bool others = false;
+    const struct archive *archive = definition->archives;
+    const struct archive *end = archive + definition->archive_count;
+    const struct archive_state *open = state->archives;
+    uint32_t steps = 0;
+    uint32_t missing = 0;
 
-    for (uint32_t a = 0; a < definition->archive_count; a++) {
-        const struct archive *archive = &definition->archives[a];
-        struct open_cell *cells = state->archives[a].cells;
-        struct ring *ring = &rings[a];
-
-        if (!function_is_plain(archive->function))
-            others = true;
-        else if (archive->steps == 1)
-            advance_narrow(archive, cells, width, run, ring);
-        else if (archive->function == FUNCTION_AVERAGE)
-            advance_wide(FUNCTION_AVERAGE, archive, cells, width, run, ring);
-        else if (archive->function == FUNCTION_MIN)
-            advance_wide(FUNCTION_MIN, archive, cells, width, run, ring);
-        else if (archive->function == FUNCTION_MAX)
-            advance_wide(FUNCTION_MAX, archive, cells, width, run, ring);
+    for (; archive < end; archive++, open++, rings++) {
+        if (archive->steps == 1) {
+            if (function_is_plain(archive->function))
+                advance_narrow(archive, open->cells, width, run, rings);
+            continue;
+        }
+        if (archive->steps != steps) { /* neighbours often share it */
+            steps = archive->steps;
+            missing = steps - remainder_of(run->first, steps);
+        }
+        if (run->count < missing)
+            extend_row(archive->function, open->cells, width, run);
         else
-            advance_wide(FUNCTION_LAST, archive, cells, width, run, ring);
+            pass_row_end(archive, open->cells, width, run, missing, rings);
     }
-    return others;
 }

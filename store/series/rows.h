@@ -9,6 +9,7 @@
 struct step_run {
     int64_t first, count;
     const double *rates;
+    bool all_known; /* if set, no rate is NaN */
 };
 
 /* n / d for n >= 0. Until 2106 it is a 32-bit division, which is quicker. */
@@ -17,8 +18,13 @@ static inline int64_t quotient(int64_t n, uint32_t d)
     return n <= UINT32_MAX ? (uint32_t)n / d : n / d;
 }
 
-/* Advances the plain archives. Returns whether there are others. */
-bool rows_advance(const struct definition *definition, struct state *state,
+static inline uint32_t remainder_of(int64_t n, uint32_t d)
+{
+    return n <= UINT32_MAX ? (uint32_t)n % d : (uint32_t)(n % d);
+}
+
+/* Advances the plain archives. */
+void rows_advance(const struct definition *definition, struct state *state,
                   const struct step_run *run, struct ring *rings);
 
 /* Pushes the `due` rows that end with row `newest`, or a turn of them: first

@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "store/series/consolidate.h"
+#include "store/series/inlining.h"
 
 static const char *plural(uint32_t count)
 {
@@ -28,9 +29,9 @@ static int refuse_name(const struct definition *definition,
                      definition->source_count > SHOWN ? ", ..." : "");
 }
 
-static int place_named(const struct definition *definition,
-                       const struct sample *sample, struct value *inputs,
-                       struct error *err)
+OUT_OF_LINE int place_named(const struct definition *definition,
+                            const struct sample *sample, struct value *inputs,
+                            struct error *err)
 {
     bool named[MAX_SOURCES];
 
@@ -64,8 +65,8 @@ static int place_named(const struct definition *definition,
     return 0;
 }
 
-static int check_counter(const struct source *source, struct value value,
-                         struct error *err)
+OUT_OF_LINE int check_counter(const struct source *source, struct value value,
+                              struct error *err)
 {
     const struct value whole = value_whole(value);
     const bool is_counter = source->type == SOURCE_COUNTER;
@@ -88,24 +89,30 @@ static int check_counter(const struct source *source, struct value value,
 static int check_counters(const struct definition *definition,
                           const struct value *inputs, struct error *err)
 {
+    const struct value *end = inputs + definition->input_count;
+    const struct value *value = inputs;
+
+    while (value < end && value_is_natural(value))
+        value++;
+    if (value == end)
+        return 0;
     for (uint32_t i = 0; i < definition->source_count; i++) {
         const struct source *source = &definition->sources[i];
 
         if (source->type == SOURCE_COMPUTE)
             continue;
-        const struct value *value = inputs++;
-
+        value = inputs++;
         if ((source->type == SOURCE_COUNTER || source->type == SOURCE_DERIVE) &&
-            value->kind != VALUE_UNKNOWN &&
-            value_tag(*value) != VALUE_TAG_DECIMAL &&
+            value->kind != VALUE_UNKNOWN && !value_is_natural(value) &&
             check_counter(source, *value, err) < 0)
             return error_result(err);
     }
     return 0;
 }
 
-static bool repeats_last(const struct definition *definition,
-                         const struct state *state, const struct value *inputs)
+OUT_OF_LINE bool repeats_last(const struct definition *definition,
+                              const struct state *state,
+                              const struct value *inputs)
 {
     for (uint32_t i = 0; i < definition->source_count; i++)
         if (definition->sources[i].type != SOURCE_COMPUTE &&
@@ -126,7 +133,8 @@ static const char *time_text(usec time, char text[VALUE_TEXT_MAX])
     return text;
 }
 
-static int refuse_time(const struct state *state, usec time, struct error *err)
+OUT_OF_LINE int refuse_time(const struct state *state, usec time,
+                            struct error *err)
 {
     char given[VALUE_TEXT_MAX];
     char last[VALUE_TEXT_MAX];
@@ -167,7 +175,7 @@ int consolidate_check(const struct definition *definition,
                          sample->count, plural(sample->count),
                          definition->input_count,
                          plural(definition->input_count));
-    if (check_counters(definition, values, err) < 0)
+    if (definition->has_counters && check_counters(definition, values, err) < 0)
         return error_result(err);
     if (sample->time < USEC_EARLIEST ||
         sample->time >= USEC_LATEST + USEC_PER_SECOND)

@@ -116,7 +116,9 @@ static void learn(struct image *image, uint32_t teacher,
         if (!function_is_plain(definition->archives[a].function))
             unlearn(image, a, fresh, n - 1);
     for (; n <= newest; n++) {
-        const struct step_run run = { n - 1, 1, image_row(image, teacher, n) };
+        const struct step_run run = { .first = n - 1,
+                                      .count = 1,
+                                      .rates = image_row(image, teacher, n) };
 
         if (forecast_advance(definition, image->state, &run, image->rings))
             forecast_smooth(definition, image->state);

@@ -63,6 +63,12 @@ static inline double value_to_double(struct value value)
     return value.negative ? -x : x;
 }
 
+/* Digits alone, as counters are nearly always written. */
+static inline bool value_is_natural(const struct value *value)
+{
+    return value->kind == VALUE_DECIMAL && !(value->scale | value->negative);
+}
+
 /* The same number as a decimal of scale 0, with no sign on zero; or unknown, if
  * it is not whole or needs more than 64 bits. */
 struct value value_whole(struct value value);
