@@ -203,7 +203,6 @@ static void client_free(struct client *client)
     stop_hoarding(client);
     LIST_REMOVE(client, link);
     clients->count--;
-    clients->service->tallies.rrdcached_connections--;
     session_destroy(&client->session);
     free(client->who);
     free(client);

@@ -131,7 +131,6 @@ static bool may_list(const struct listing *listing, const struct node *node)
 
 /* A metric with subdirectories is both a file and a directory. A name with a
  * newline is left out: no request could hold it. Recurses MAX_DEPTH at most. */
-// NOLINTNEXTLINE(misc-no-recursion)
 static void list_directory(struct listing *listing, const struct node *node)
 {
     const size_t prefix_size = listing->prefix.size;

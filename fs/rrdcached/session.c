@@ -141,20 +141,23 @@ static int run_command(struct request *request, struct error *err)
 }
 
 /* False, with nothing done, if the line is for a worker and this is none. */
-static bool answer(struct request *request, char *line, size_t length)
+static bool answer(struct request *request, struct words line)
 {
     struct session *session = request->session;
     struct error err;
     int result;
 
-    if (length && line[length - 1] == '\r')
-        length--;
-    request->words = (struct words){ line, line + length };
+    if (line.end > line.at && line.end[-1] == '\r')
+        line.end--;
+    request->words = line;
+
+    const ptrdiff_t length = line.end - line.at;
+
     if (session->skipping || length > SESSION_MAX_LINE) {
         result = error_set(&err, EFBIG, "A request cannot pass %d KiB.",
                            SESSION_MAX_LINE >> 10);
         session->skipping = false;
-    } else if (session->batch.open && length == 1 && line[0] == '.') {
+    } else if (session->batch.open && length == 1 && *line.at == '.') {
         end_batch(session);
         return true;
     } else {
@@ -193,13 +196,13 @@ static enum session_need answer_lines(struct session *session, char *data,
     while (need == SESSION_NEEDS_INPUT && *read < size && !session->ended &&
            !session->out.failure) {
         char *line = data + *read;
-        const char *end = memchr(line, '\n', size - *read);
+        char *end = memchr(line, '\n', size - *read);
 
         if (!end)
             break;
         if (session->out.size >= SESSION_PAUSE_AT) {
             need = SESSION_NEEDS_ROOM;
-        } else if (!answer(&request, line, (size_t)(end - line))) {
+        } else if (!answer(&request, (struct words){ line, end })) {
             need = SESSION_NEEDS_WORKER;
         } else {
             *read += (size_t)(end - line) + 1;
@@ -257,9 +260,9 @@ void session_work(struct session *session)
 {
     struct request request = request_of(session);
     char *line = session->in.data + session->in_read;
-    const char *end = memchr(line, '\n', session->in.size - session->in_read);
+    char *end = memchr(line, '\n', session->in.size - session->in_read);
 
-    answer(&request, line, (size_t)(end - line));
+    answer(&request, (struct words){ line, end });
     session->in_read += (size_t)(end - line) + 1;
     session->service->tallies.rrdcached_requests++;
 }
