@@ -1,1 +1,24 @@
-fs_sources += files()
+expat = dependency('expat')
+fs_needs += expat
+if cc.has_function('XML_SetReparseDeferralEnabled', dependencies: expat)
+  fs_needs += declare_dependency(compile_args: '-DHAVE_REPARSE_DEFERRAL')
+endif
+
+fs_sources += files(
+  'archive_reader.c',
+  'definition_format.c',
+  'destination.c',
+  'document.c',
+  'dump_draft.c',
+  'dump_reader.c',
+  'erase_format.c',
+  'erase_order.c',
+  'identify.c',
+  'imported.c',
+  'redefine.c',
+  'restore.c',
+  'restore_formats.c',
+  'rrd_reader.c',
+  'whisper_reader.c',
+  'xml_stream.c',
+)

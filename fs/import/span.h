@@ -1,0 +1,88 @@
+/* span.h: a piece of someone else's text. */
+#pragma once
+
+#include <stdbool.h>
+#include <string.h>
+#include <strings.h>
+
+struct span {
+    const char *text; /* not NUL-terminated */
+    size_t length;
+};
+
+/* For "%.*s" in a message: no more of it than a reader needs. */
+#define SPAN_SHOWN(span)                                                       \
+    (int)((span).length < 60 ? (span).length : 60), (span).text
+
+static inline bool is_blank(char c)
+{
+    return c == ' ' || (c >= '\t' && c <= '\r');
+}
+
+static inline bool is_digit(char c)
+{
+    return c >= '0' && c <= '9';
+}
+
+static inline bool is_letter(char c)
+{
+    return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z');
+}
+
+static inline struct span span_of(const char *text)
+{
+    return (struct span){ text, strlen(text) };
+}
+
+static inline struct span span_from(struct span span, size_t offset)
+{
+    return (struct span){ span.text + offset, span.length - offset };
+}
+
+static inline struct span span_trim(struct span span)
+{
+    while (span.length && is_blank(span.text[0]))
+        span = span_from(span, 1);
+    while (span.length && is_blank(span.text[span.length - 1]))
+        span.length--;
+    return span;
+}
+
+/* Whether it is that word, in any case. */
+static inline bool span_is(struct span span, const char *word)
+{
+    return strlen(word) == span.length &&
+           strncasecmp(span.text, word, span.length) == 0;
+}
+
+/* `words` is ended by NULL. */
+static inline bool span_is_any(struct span span, const char *const *words)
+{
+    while (*words && !span_is(span, *words))
+        words++;
+    return *words != NULL;
+}
+
+/* Steps over `prefix`, if the span starts with it. */
+static inline bool span_skip(struct span *span, const char *prefix)
+{
+    const size_t length = strlen(prefix);
+
+    if (length > span->length || memcmp(span->text, prefix, length) != 0)
+        return false;
+    *span = span_from(*span, length);
+    return true;
+}
+
+/* Takes what stands before the next `separator`, or all that is left. */
+static inline struct span span_cut(struct span *rest, char separator)
+{
+    const char *end = memchr(rest->text, separator, rest->length);
+    const struct span first = { rest->text, end ? (size_t)(end - rest->text)
+                                                : rest->length };
+
+    *rest = span_from(*rest, first.length + (end != NULL));
+    return first;
+}
+
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"

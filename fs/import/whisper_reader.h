@@ -1,0 +1,13 @@
+/* whisper_reader.h: from a whisper file of Graphite to an image with one
+ * gauge, `value`. */
+#pragma once
+
+#include "store/series/image.h"
+
+/* Whisper has no magic: this says whether the first 28 bytes agree. */
+bool whisper_recognise(const void *data, size_t size);
+
+/* The whole file. If `last_written` is not NULL, it gets the end of the newest
+ * fine slot, which unlike the image's last update does not depend on `now`. */
+int whisper_read(const void *data, size_t size, usec now, struct image **out,
+                 usec *last_written, struct error *err);
