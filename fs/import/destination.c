@@ -90,8 +90,9 @@ int destination_check_rewrite(struct destination *to,
 
     if (destination_check(to, definition, err) < 0)
         return error_result(err);
-    if (!to->found_sound && store_read(to->service->store, to->node,
-                                       select_everything, NULL, &image, err) < 0)
+    if (!to->found_sound &&
+        store_read(to->service->store, to->node, select_everything, NULL,
+                   &image, err) < 0)
         return error_result(err);
     to->found_sound = true;
     return 0;

@@ -24,6 +24,7 @@ static const struct document_format *const formats[] = {
     [DOCUMENT_DEFINITION] = &definition_format,
     [DOCUMENT_DUMP] = &dump_format,
     [DOCUMENT_ARCHIVE] = &archive_format,
+    [DOCUMENT_TABLE] = &table_format,
     [DOCUMENT_ERASE] = &erase_format,
 };
 

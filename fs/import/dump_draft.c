@@ -7,16 +7,33 @@
 #include "store/base/cleanup.h"
 
 /* The tags of each place, those that must be there first. */
-enum { VERSION, STEP, LASTUPDATE };
+enum {
+    VERSION,
+    STEP,
+    LASTUPDATE
+};
 static const char *const rrd_tags[] = { "version", "step", "lastupdate", NULL };
 
-enum { NAME, TYPE, LAST_DS, VALUE, UNKNOWN_SEC, HEARTBEAT, MIN, MAX, CDEF };
+enum {
+    NAME,
+    TYPE,
+    LAST_DS,
+    VALUE,
+    UNKNOWN_SEC,
+    HEARTBEAT,
+    MIN,
+    MAX,
+    CDEF
+};
 static const char *const ds_tags[] = {
     "name", "type", "last_ds", "value", "unknown_sec", "minimal_heartbeat",
     "min",  "max",  "cdef",    NULL,
 };
 
-enum { CF, PDP_PER_ROW };
+enum {
+    CF,
+    PDP_PER_ROW
+};
 static const char *const rra_tags[] = { "cf", "pdp_per_row", NULL };
 
 /* ---- Text to members ---- */

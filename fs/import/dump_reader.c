@@ -18,14 +18,10 @@ static const struct {
     const char *tag;
     enum dump_place parent;
 } places[] = {
-    [IN_RRD] = { "rrd", IN_NOTHING },
-    [IN_DS] = { "ds", IN_RRD },
-    [IN_RRA] = { "rra", IN_RRD },
-    [IN_PARAMS] = { "params", IN_RRA },
-    [IN_CDP_PREP] = { "cdp_prep", IN_RRA },
-    [IN_CDP] = { "ds", IN_CDP_PREP },
-    [IN_DATABASE] = { "database", IN_RRA },
-    [IN_ROW] = { "row", IN_DATABASE },
+    [IN_RRD] = { "rrd", IN_NOTHING },       [IN_DS] = { "ds", IN_RRD },
+    [IN_RRA] = { "rra", IN_RRD },           [IN_PARAMS] = { "params", IN_RRA },
+    [IN_CDP_PREP] = { "cdp_prep", IN_RRA }, [IN_CDP] = { "ds", IN_CDP_PREP },
+    [IN_DATABASE] = { "database", IN_RRA }, [IN_ROW] = { "row", IN_DATABASE },
 };
 
 static int on_open(void *context, const char *tag, struct error *err)
@@ -75,7 +71,8 @@ struct dump_reader *dump_reader_new(void)
 
     if (!reader)
         return NULL;
-    reader->xml = xml_stream_new((struct xml_handler){ on_open, on_close, reader });
+    reader->xml =
+        xml_stream_new((struct xml_handler){ on_open, on_close, reader });
     return reader->xml ? TAKE(reader) : NULL;
 }
 

@@ -85,9 +85,8 @@ static int parse_line(struct span line, const struct definition *definition,
 {
     unsigned given = 0;
 
-    *order = (struct erase_order){ .end = USEC_LATEST,
-                                   .above = NAN,
-                                   .below = NAN };
+    *order =
+        (struct erase_order){ .end = USEC_LATEST, .above = NAN, .below = NAN };
     while (line.length) {
         struct span value = span_cut(&line, ',');
         const struct span key = span_trim(span_cut(&value, '='));

@@ -13,9 +13,9 @@ enum {
 /* What the C libraries of Linux, AIX, Solaris and Windows, and Java, print. */
 static bool special_number(struct span text, struct value *out)
 {
-    static const char *const unknown[] = { "nan",  "nanq",     "nans", "unkn",
-                                           "u",    "nan(ind)", "1.#qnan",
-                                           "1.#ind", NULL };
+    static const char *const unknown[] = { "nan",     "nanq",   "nans",
+                                           "unkn",    "u",      "nan(ind)",
+                                           "1.#qnan", "1.#ind", NULL };
     static const char *const infinite[] = { "inf", "infinity", "1.#inf", NULL };
     const bool negative = span_skip(&text, "-");
 
@@ -94,7 +94,8 @@ int imported_version(struct definition *definition, unsigned version,
 int imported_type(const char *name, enum source_type *out, struct error *err)
 {
     if (!source_type_parse(name, out))
-        return error_set(err, EINVAL, "\"%.20s\" is not a type of source", name);
+        return error_set(err, EINVAL, "\"%.20s\" is not a type of source",
+                         name);
     return 0;
 }
 
@@ -175,28 +176,6 @@ bool imported_has_history(const struct image *image)
             for (uint32_t j = 0; j < definition->source_count; j++)
                 if (!isnan(row[j]))
                     return true;
-        }
-    }
-    return false;
-}
-
-bool imported_resume_auto(struct image *image, uint32_t source,
-                          uint32_t heartbeat)
-{
-    const struct definition *definition = image->definition;
-    struct state trial = *image->state;
-    const uint32_t about = (uint32_t)((uint64_t)heartbeat * 2 / 5);
-
-    if (definition->sources[source].heartbeat != HEARTBEAT_AUTO)
-        return false;
-    if (state_heartbeat(definition, &trial, source) == heartbeat)
-        return true;
-    for (uint32_t gap = about; gap <= about + 1; gap++) {
-        for (size_t i = 0; i < STATE_GAPS; i++)
-            trial.gaps[i] = gap;
-        if (state_heartbeat(definition, &trial, source) == heartbeat) {
-            *image->state = trial;
-            return true;
         }
     }
     return false;

@@ -29,9 +29,5 @@ int imported_finish(struct image *image, struct error *err);
 /* Whether it has taken a sample, or has a known row. */
 bool imported_has_history(const struct image *image);
 
-/* If the source's heartbeat is `auto`, and can be `heartbeat`, makes it so. */
-bool imported_resume_auto(struct image *image, uint32_t source,
-                          uint32_t heartbeat);
-
 /* Whether two numbers are the same, or with `rounded`, the same in a dump. */
 bool imported_same(double a, double b, bool rounded);

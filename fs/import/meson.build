@@ -6,6 +6,8 @@ endif
 
 fs_sources += files(
   'archive_reader.c',
+  'cell_number.c',
+  'cell_time.c',
   'definition_format.c',
   'destination.c',
   'document.c',
@@ -15,10 +17,17 @@ fs_sources += files(
   'erase_order.c',
   'identify.c',
   'imported.c',
+  'record.c',
   'redefine.c',
   'restore.c',
   'restore_formats.c',
   'rrd_reader.c',
+  'sheet.c',
+  'sheet_layout.c',
+  'sheet_settle.c',
+  'table_append.c',
+  'table_format.c',
+  'table_new.c',
   'whisper_reader.c',
   'xml_stream.c',
 )

@@ -101,21 +101,6 @@ int redefine_changes(const struct definition *old,
     return changes(old, blueprint->definition, &lineage);
 }
 
-/* An imported metric knows no gaps, so `auto` starts from the heartbeat that
- * it replaces. That is what gives a restored copy the dump of its original. */
-static void carry_heartbeat(const struct image *old, struct image *new,
-                            const struct lineage *lineage)
-{
-    for (uint32_t i = 0; i < new->definition->source_count; i++) {
-        const int origin = lineage->origins[i];
-
-        if (origin >= 0 && !old->state->gaps[0] &&
-            imported_resume_auto(new, i,
-                                 old->definition->sources[origin].heartbeat))
-            return;
-    }
-}
-
 static int rewrite(void *context, struct image **image, struct error *err)
 {
     const struct blueprint *blueprint = *(const struct blueprint **)context;
@@ -135,7 +120,6 @@ static int rewrite(void *context, struct image **image, struct error *err)
         if (rewrite_redefine(old, definition, lineage.origins, &new, &lossy,
                              err) < 0)
             return error_result(err);
-        carry_heartbeat(old, new, &lineage);
     } else {
         return REWRITE_NOTHING;
     }

@@ -51,8 +51,9 @@ static bool alike_archive(const struct archive *old, const struct archive *new,
                           bool rounded)
 {
     return old->function == new->function && old->steps == new->steps &&
-           old->rows == new->rows &&
-           same_fields(rrd_archive_fields(old->function), old, new, rounded);
+           old->rows ==
+               new->rows &&same_fields(rrd_archive_fields(old->function), old,
+                                       new, rounded);
 }
 
 /* Whether `new` is what exporting a metric defined by `old` could give: 1 or
@@ -112,13 +113,13 @@ static int keep_extras(const struct definition *old, struct image *image,
 
 static void keep_definition(const struct definition *old, struct image *image)
 {
-    AUTO(definition_releasep)
-    const struct definition *written = definition_retain(image->definition);
+    const struct source *written = image->definition->sources;
 
-    set_definition(image, old);
     for (uint32_t i = 0; i < old->source_count; i++)
-        if (imported_resume_auto(image, i, written->sources[i].heartbeat))
-            return;
+        if (old->sources[i].heartbeat == HEARTBEAT_AUTO &&
+            written[i].heartbeat != HEARTBEAT_AUTO)
+            state_assume_heartbeat(image->state, written[i].heartbeat);
+    set_definition(image, old);
 }
 
 /* ---- Content, of images that are defined alike ---- */

@@ -147,7 +147,8 @@ static void read_formula(const struct rrd_file *file, uint64_t at,
         token->code = file->data[at];
         if (token->code == FORMULA_CONSTANT || token->code == FORMULA_SOURCE)
             token->operand = (int16_t)rrd_get_integer(
-                file->layout.machine, file->data + at + RRD_TOKEN_OPERAND_AT, 2);
+                file->layout.machine, file->data + at + RRD_TOKEN_OPERAND_AT,
+                2);
     }
 }
 

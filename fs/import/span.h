@@ -86,3 +86,5 @@ static inline struct span span_cut(struct span *rest, char separator)
 }
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
+#define NO_BREAK_SPACE "\xc2\xa0"
+#define NARROW_SPACE "\xe2\x80\xaf"

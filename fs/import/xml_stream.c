@@ -12,7 +12,7 @@ enum {
 
 struct xml_stream {
     struct xml_handler handler;
-    XML_Parser parser;        /* NULL until the encoding is known */
+    XML_Parser parser;         /* NULL until the encoding is known */
     unsigned long blank_lines; /* before the text that the parser got */
     size_t silence;
     struct error error; /* code 0 while all is well */

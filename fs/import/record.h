@@ -1,0 +1,32 @@
+/* record.h: one row of a CSV file, cut into cells. */
+#pragma once
+
+#include <stdint.h>
+
+#include "fs/import/span.h"
+#include "store/base/bounds.h"
+
+enum {
+    MAX_CELLS = MAX_SOURCES + 3 /* with an index, a date and a time of day */
+};
+
+struct record {
+    struct span line;
+    uint32_t count;
+    bool too_wide;                /* it has text beyond MAX_CELLS */
+    bool open_quote;              /* the text ended inside quotes */
+    struct span cells[MAX_CELLS]; /* trimmed, and without their quotes */
+};
+
+/* Takes the next row off `rest`. Unless the text is `final`, a row without a
+ * line end is not there yet. A delimiter of ' ' means any run of blanks. */
+bool record_next(struct span *rest, char delimiter, bool final,
+                 struct record *out);
+
+/* Empty beyond the last. */
+static inline struct span record_cell(const struct record *record, uint32_t i)
+{
+    return i < record->count ? record->cells[i] : span_of("");
+}
+
+uint32_t record_filled_cells(const struct record *record);

@@ -1,0 +1,170 @@
+/* table_format.c: writing data.csv. */
+#include "fs/import/format.h"
+#include "fs/import/table_append.h"
+#include "fs/import/table_new.h"
+#include "store/base/cleanup.h"
+
+struct table_text {
+    struct sheet sheet;
+    size_t foreseen_rows, stored_rows;
+    struct error warning; /* to give once the table is stored */
+};
+
+static struct table_append append_of(const struct table_text *self,
+                                     const struct destination *to)
+{
+    return (struct table_append){ &self->sheet, self->stored_rows, to->merge };
+}
+
+static int check_future(const struct sheet *sheet, size_t row, usec time,
+                        const struct config *config, struct error *err)
+{
+    const usec ahead = time - usec_now();
+
+    if (ahead <= config->max_future || sheet_row(sheet, row)->empty)
+        return 0;
+    return error_set(
+        err, ERANGE,
+        "line %zu: the time is %lld s ahead of the clock, more than "
+        "max_future allows; check its year and its zone",
+        sheet_line(sheet, sheet_row(sheet, row)->at),
+        (long long)usec_seconds(ahead));
+}
+
+/* The earliest that a row can mean. */
+static usec earliest_of(const struct sheet_row *row)
+{
+    const usec a = row->times[DAY_FIRST], b = row->times[MONTH_FIRST];
+
+    return a && (a < b || !b) ? a : b;
+}
+
+static int write_table(void *context, struct destination *to, const char *data,
+                       size_t size, struct error *err)
+{
+    struct table_text *self = context;
+    const struct sheet *sheet = &self->sheet;
+    const struct table_append append = append_of(self, to);
+    const size_t first = self->foreseen_rows > self->stored_rows
+                             ? self->foreseen_rows
+                             : self->stored_rows;
+    struct node_stat stat;
+
+    if (sheet_feed(&self->sheet, data, size, err) < 0)
+        return error_result(err);
+    if (sheet->content.row_count <= first)
+        return 0;
+    self->foreseen_rows = sheet->content.row_count;
+
+    AUTO(config_releasep)
+    const struct config *config = service_config(to->service);
+    for (size_t row = first; row < sheet->content.row_count; row++)
+        if (check_future(sheet, row, earliest_of(sheet_row(sheet, row)), config,
+                         err) < 0)
+            return error_result(err);
+
+    AUTO(definition_releasep)
+    const struct definition *definition =
+        store_definition(to->service->store, to->node);
+    if (!definition)
+        return 0;
+    store_stat(to->service->store, to->node, &stat);
+    return table_append_foresee(&append, first, definition, stat.last_update,
+                                err);
+}
+
+static int judge_new(const struct sheet *sheet, const struct destination *to,
+                     struct error *err)
+{
+    AUTO(definition_releasep) const struct definition *definition = NULL;
+
+    if (refusals_definition_stands(to->service, to->node))
+        return error_set(err, EINVAL,
+                         "this directory's definition.yaml was refused; write "
+                         "it again first");
+    if (table_new_definition(sheet, &definition, err) < 0)
+        return error_result(err);
+    return destination_check(to, definition, err);
+}
+
+static int judge_table(void *context, struct destination *to, struct error *err)
+{
+    struct table_text *self = context;
+    const struct sheet_content *content = &self->sheet.content;
+    const struct table_append append = append_of(self, to);
+    AUTO(config_releasep)
+    const struct config *config = service_config(to->service);
+    struct node_stat stat;
+
+    if (sheet_settle(&self->sheet, err) < 0)
+        return error_result(err);
+    if (content->sample_count) {
+        const struct sheet_sample last =
+            content->samples[content->sample_count - 1];
+
+        if (check_future(&self->sheet, last.row, last.time, config, err) < 0)
+            return error_result(err);
+    }
+    store_stat(to->service->store, to->node, &stat);
+    if (!stat.is_metric)
+        return judge_new(&self->sheet, to, err);
+
+    AUTO(definition_releasep)
+    const struct definition *definition =
+        store_definition(to->service->store, to->node);
+    if (!definition)
+        return error_set(err, EIO, "the metric is damaged; run rrdfsctl check");
+    if (table_append_check(&append, definition, stat.last_update,
+                           &self->warning, err) < 0)
+        return error_result(err);
+    return destination_check_rewrite(to, definition, err);
+}
+
+static int rewrite(void *context, struct image **image, struct error *err)
+{
+    return table_append_apply(context, *image, err);
+}
+
+static int make_metric(const struct sheet *sheet, const struct destination *to,
+                       struct error *err)
+{
+    AUTO(image_freep) struct image *image = NULL;
+
+    if (table_new_image(sheet, &image, err) < 0)
+        return error_result(err);
+    return store_replace(to->service->store, to->node, image, err);
+}
+
+static int apply_table(void *context, struct destination *to, struct error *err)
+{
+    struct table_text *self = context;
+    struct table_append append = append_of(self, to);
+    int result =
+        store_rewrite(to->service->store, to->node, rewrite, &append, err);
+
+    if (result == -ENODATA)
+        result = make_metric(&self->sheet, to, err);
+    if (result < 0)
+        return result;
+    self->stored_rows = self->sheet.content.row_count;
+    if (self->warning.code)
+        destination_report(to, true, self->warning.text);
+    return 0;
+}
+
+static void clear_table(void *context)
+{
+    struct table_text *self = context;
+
+    sheet_free(&self->sheet);
+}
+
+const struct document_format table_format = {
+    .file = "data.csv",
+    .max_bytes = 256 * MIB,
+    .size = sizeof(struct table_text),
+    .write = write_table,
+    .judge = judge_table,
+    .apply = apply_table,
+    .clear = clear_table,
+};
