@@ -1,0 +1,12 @@
+rrdfsctl = executable('rrdfsctl',
+  'backup.c',
+  'check.c',
+  'files.c',
+  'import.c',
+  'import_metric.c',
+  'main.c',
+  'original.c',
+  'verify.c',
+  c_args: strict,
+  dependencies: [fs, dependency('zlib')],
+  install: true)

@@ -1,0 +1,8 @@
+/* commands.h: the commands of rrdfsctl. Each returns its exit status. */
+#pragma once
+
+#include <stdbool.h>
+
+int command_check(const char *store_path, bool repair);
+int command_backup(const char *mountpoint, const char *destination);
+int command_import(const char *from, const char *to, bool verify);

@@ -1,0 +1,119 @@
+/* main.c: rrdfsctl's command line. */
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+#include "fs/ctl/commands.h"
+
+enum {
+    EXIT_USAGE = 2
+};
+
+static const char usage[] = "usage: rrdfsctl check [--repair] STORE\n"
+                            "       rrdfsctl import [--verify] DIR MOUNTDIR\n"
+                            "       rrdfsctl backup MOUNTPOINT DEST\n";
+
+static const char help[] =
+    "\n"
+    "check    Verifies every checksum, and the catalog, of a store that is "
+    "not\n"
+    "         mounted. With --repair, damaged rows become unknown, the rest "
+    "is\n"
+    "         kept, and the catalog is rebuilt.\n"
+    "import   Copies the .rrd, .xml, .xml.gz and .wsp files beneath DIR into "
+    "a\n"
+    "         mount, with owners and modes: DIR/a/b.rrd becomes MOUNTDIR/a/b.\n"
+    "         Also restores a tar or rsync copy of a mount. It is safe to run\n"
+    "         again: the later last update wins. --verify compares every row.\n"
+    "backup   Writes a consistent, mountable copy of a live store to DEST,\n"
+    "         which must be new or empty.\n"
+    "\n"
+    "The exit status is 0 if all went well, 1 if not, and 2 for wrong usage.\n";
+
+struct arguments {
+    const char *words[3]; /* the command and its operands */
+    int count;            /* may exceed those kept */
+    const char *option;
+    bool help, version;
+};
+
+static int misuse(const char *problem, const char *word)
+{
+    fprintf(stderr, "rrdfsctl: %s%s\n%s", problem, word, usage);
+    return EXIT_USAGE;
+}
+
+static int split(int argc, char **argv, struct arguments *out)
+{
+    bool options_ended = false;
+
+    for (int i = 1; i < argc; i++) {
+        const char *word = argv[i];
+
+        if (options_ended || word[0] != '-') {
+            if (out->count < 3)
+                out->words[out->count] = word;
+            out->count++;
+        } else if (strcmp(word, "--") == 0) {
+            options_ended = true;
+        } else if (strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0) {
+            out->help = true;
+        } else if (strcmp(word, "--version") == 0 || strcmp(word, "-V") == 0) {
+            out->version = true;
+        } else if (out->option) {
+            return misuse("one option too many: ", word);
+        } else {
+            out->option = word;
+        }
+    }
+    return 0;
+}
+
+static int check_usage(const struct arguments *given, const char *option,
+                       int operands)
+{
+    if (given->option && strcmp(given->option, option) != 0)
+        return misuse("unknown option ", given->option);
+    if (given->count != 1 + operands)
+        return misuse("wrong number of arguments for ", given->words[0]);
+    return 0;
+}
+
+static int run(const struct arguments *given)
+{
+    const char *const *words = given->words;
+    const bool option = given->option != NULL;
+
+    if (given->count == 0)
+        return misuse("no command", "");
+    if (strcmp(words[0], "check") == 0)
+        return check_usage(given, "--repair", 1)
+                   ? EXIT_USAGE
+                   : command_check(words[1], option);
+    if (strcmp(words[0], "import") == 0)
+        return check_usage(given, "--verify", 2)
+                   ? EXIT_USAGE
+                   : command_import(words[1], words[2], option);
+    if (strcmp(words[0], "backup") == 0)
+        return check_usage(given, "", 2) ? EXIT_USAGE
+                                         : command_backup(words[1], words[2]);
+    return misuse("unknown command ", words[0]);
+}
+
+int main(int argc, char **argv)
+{
+    struct arguments given = { 0 };
+    int status = split(argc, argv, &given);
+
+    tzset();
+    if (status)
+        return status;
+    if (given.help)
+        printf("%s%s", usage, help);
+    else if (given.version)
+        puts("rrdfsctl " RRDFS_VERSION);
+    else
+        status = run(&given);
+    return fflush(stdout) == 0 ? status : EXIT_FAILURE;
+}
