@@ -1,5 +1,6 @@
 # NAME stands for NAME_test.c. These may use everything but FUSE.
 unit_tests = []
+unit_tests += ['dump_reader', 'erase_order', 'sheet']
 unit_tests += have_forward ? 'forward_queue' : []
 
 unit_test_helpers = files()

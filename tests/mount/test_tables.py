@@ -1,0 +1,108 @@
+"""Tables written to data.csv."""
+
+import datetime
+import errno
+import os
+import time
+from pathlib import Path
+
+from harness import MountTestCase, TestCase, bash
+from mount.foreign import START, known_rows
+
+BERLIN = "CET-1CEST,M3.5.0,M10.5.0/3"
+
+
+class NewMetrics(TestCase):
+    def setUp(self) -> None:
+        super().setUp()
+        self.metric = self.mount(env={"TZ": BERLIN}) / "m"
+        self.metric.mkdir()
+
+    def test_a_year_of_daily_readings_all_reads_back(self) -> None:
+        days = [datetime.date(2023, 1, 1) + datetime.timedelta(i) for i in range(365)]
+        summer = datetime.date(2023, 3, 27), datetime.date(2023, 10, 29)
+        lines = [f"{day:%d.%m.%Y};{i},3\r\n" for i, day in enumerate(days)]
+        (self.metric / "data.csv").write_text(
+            "Meter readings\r\nDatum;Energy (kWh)\r\n" + "".join(reversed(lines)),
+            encoding="utf-16")
+        got = known_rows(self.metric / "data,start=2022-12-01,end=2024-02-01.csv")
+        for i, day in enumerate(days):
+            offset = 7200 if summer[0] <= day <= summer[1] else 3600
+            self.assertEqual(got[1672531200 + 86400 * i - offset], float(f"{i}.3"))
+        exact = self.metric / "samples,start=2022-12-01.csv"
+        self.assertEqual(exact.read_text().splitlines()[0], "time,Energy_kWh")
+        self.assertEqual(len(known_rows(exact)), 365)
+
+    def test_a_gap_stays_unknown_and_costs_no_reading(self) -> None:
+        readings = {START + 100 * i: float(i) for i in range(20) if not 8 < i < 13}
+        (self.metric / "data.csv").write_text(
+            "".join(f"{moment},{value}\n" for moment, value in readings.items()))
+        self.assertEqual(known_rows(self.metric / "data.csv"), readings)
+
+    def test_a_table_that_is_mostly_gap_is_refused(self) -> None:
+        with self.assertErrno(errno.EINVAL):
+            (self.metric / "data.csv").write_text(
+                f"{START},1\n{START + 1},2\n{START + 2},3\n{START + 9000000},4\n")
+        self.assertIn("most rows unknown", (self.metric / "errors").read_text())
+        self.assertFalse((self.metric / "last").exists())
+
+
+class ExistingMetrics(MountTestCase):
+    def setUp(self) -> None:
+        super().setUp()
+        self.metric = self.mnt / "m"
+        self.metric.mkdir()
+        (self.metric / "definition.yaml").write_text(
+            f"--start {START} --step 10 DS:load:GAUGE:20:U:U "
+            "DS:rx:COUNTER:20:U:U RRA:AVERAGE:0.5:1:100\n")
+
+    def write(self, text: str, name: str = "data.csv") -> Path:
+        (self.metric / name).write_text(text)
+        return self.metric
+
+    def test_columns_go_by_name_and_rows_by_time(self) -> None:
+        self.write(f"RX,time,load\n150,{START + 20},2\n100,{START + 10},1\n")
+        self.assertEqual(
+            (self.metric / f"data,start={START},end={START + 20}.csv").read_text(),
+            f"time,load,rx\n{START + 10},1,\n{START + 20},2,5\n")
+
+    def test_one_bad_row_fails_the_write_and_nothing_is_stored(self) -> None:
+        self.write(f"{START + 10}:1:1\n", "update")
+        good = f"{START + 20},2,2\n"
+        for text, code in [
+            (f"time,load,tx\n{good}", errno.EINVAL),
+            (f"{good}{START + 30},3,x\n", errno.EINVAL),
+            (f"{good}{START + 30},3,3.5\n", errno.EINVAL),
+            (f"{START + 20},2\n", errno.EINVAL),
+            (f"{good}{START + 10},1,1\n", errno.ETIME),
+            (f"{good}{int(time.time()) + 86400},3,3\n", errno.ERANGE),
+        ]:
+            file = os.open(self.metric / "data.csv", os.O_WRONLY)
+            with self.subTest(text), self.assertErrno(code):
+                os.write(file, text.encode())
+            with self.assertErrno(code):
+                os.close(file)
+        self.assertEqual((self.metric / "last").read_text(), f"{START + 10}:1:1\n")
+
+    def test_merging_fills_only_what_is_unknown(self) -> None:
+        self.write(f"{START + 10}:1:U\n{START + 50}:5:U\n{START + 60}:6:U\n", "update")
+        self.write("time,load\n" + "".join(f"{START + 10 * i},{10 * i}\n"
+                                           for i in range(1, 8)), "data,old=merge.csv")
+        self.assertEqual(list(known_rows(self.metric / "data.csv").values()),
+                         [1, 20, 30, 40, 50, 6, 70])
+
+    def test_rows_further_apart_than_the_heartbeat_are_refused(self) -> None:
+        with self.assertErrno(errno.EINVAL):
+            self.write("".join(f"{START + 60 * i},1,1\n" for i in range(1, 9)))
+        self.assertIn("heartbeat", (self.metric / "errors").read_text())
+
+    def test_a_table_may_come_from_many_commands_and_past_an_fsync(self) -> None:
+        bash(f"""exec 3>m/data.csv
+                 /bin/echo time,load >&3; /bin/echo -n {START + 10},1 >&3
+                 /bin/echo 1 >&3""", cwd=self.mnt)
+        with open(self.metric / "data.csv", "w") as file:
+            for i in 2, 3:
+                print(f"{START + 10 * i},{i},", file=file, flush=True)
+                os.fsync(file.fileno())
+        self.assertEqual(list(known_rows(self.metric / "data.csv").values()),
+                         [11, 2, 3])
