@@ -1,5 +1,5 @@
 /* A client is in one of three places: in the epoll set waiting to read, in it
- * waiting to write, or away with a crew. While it is away its socket is out of
+ * waiting to write, or away with a pool. While it is away its socket is out of
  * the set and the loop leaves its session alone, so nothing needs a lock.
  *
  * Nothing is read from a client until all of its replies are sent. One that
@@ -13,7 +13,7 @@
 #include <unistd.h>
 
 #include "fs/core/log.h"
-#include "fs/rrdcached/crew.h"
+#include "fs/rrdcached/pool.h"
 #include "fs/rrdcached/session.h"
 #include "store/base/cleanup.h"
 
@@ -23,11 +23,11 @@ enum {
     READ_BYTES = 64 << 10,
     LARGE_REPLY = 2 * SESSION_PAUSE_AT,
     HOARD_BUDGET = 32 << 20,
-    HOARDERS_SPARED = CREW_MAX_THREADS,
+    HOARDERS_SPARED = POOL_MAX_THREADS,
 };
 
 struct client {
-    struct job job; /* first, so that a job is its client */
+    struct errand errand; /* first, so that an errand is its client */
     struct clients *clients;
     LIST_ENTRY(client) link;
     TAILQ_ENTRY(client) hoard_link;
@@ -49,7 +49,7 @@ struct client {
 struct clients {
     struct service *service;
     int epoll;
-    struct crew *workers, *syncer;
+    struct pool *workers, *syncer;
     struct commons commons;
 
     LIST_HEAD(, client) all;
@@ -65,9 +65,9 @@ struct clients {
 
 /* ---- Away from the loop ---- */
 
-static void run_slow_request(struct jobs *jobs)
+static void run_slow_request(struct errands *errands)
 {
-    struct client *client = (struct client *)STAILQ_FIRST(jobs);
+    struct client *client = (struct client *)STAILQ_FIRST(errands);
 
     session_work(&client->session);
     client->need = SESSION_NEEDS_ROOM;
@@ -87,15 +87,15 @@ static void mark_settled(struct client *client, const struct error *failure)
 }
 
 /* One sync serves all who were waiting when it began. */
-static void settle_together(struct jobs *jobs)
+static void settle_together(struct errands *errands)
 {
-    struct job *job = STAILQ_FIRST(jobs);
-    struct store *store = ((struct client *)job)->clients->service->store;
+    struct errand *errand = STAILQ_FIRST(errands);
+    struct store *store = ((struct client *)errand)->clients->service->store;
     struct error err;
     const bool failed = store_settle(store, &err) < 0;
 
-    for (; job; job = STAILQ_NEXT(job, link))
-        mark_settled((struct client *)job, failed ? &err : NULL);
+    for (; errand; errand = STAILQ_NEXT(errand, link))
+        mark_settled((struct client *)errand, failed ? &err : NULL);
 }
 
 /* ---- Replies that wait ---- */
@@ -208,11 +208,11 @@ static void client_free(struct client *client)
     free(client);
 }
 
-static bool send_away(struct client *client, struct crew *crew)
+static bool send_away(struct client *client, struct pool *pool)
 {
     if (!watch(client, 0))
         return false;
-    crew_submit(crew, &client->job);
+    pool_submit(pool, &client->errand);
     return true;
 }
 
@@ -282,14 +282,14 @@ void client_ready(struct client *client)
 
 void clients_collect(struct clients *clients)
 {
-    struct jobs jobs = STAILQ_HEAD_INITIALIZER(jobs);
+    struct errands errands = STAILQ_HEAD_INITIALIZER(errands);
 
-    crew_collect(clients->syncer, &jobs);
-    crew_collect(clients->workers, &jobs);
-    while (!STAILQ_EMPTY(&jobs)) {
-        struct client *client = (struct client *)STAILQ_FIRST(&jobs);
+    pool_collect(clients->syncer, &errands);
+    pool_collect(clients->workers, &errands);
+    while (!STAILQ_EMPTY(&errands)) {
+        struct client *client = (struct client *)STAILQ_FIRST(&errands);
 
-        STAILQ_REMOVE_HEAD(&jobs, link);
+        STAILQ_REMOVE_HEAD(&errands, link);
         client_ready(client);
     }
 }
@@ -370,9 +370,9 @@ struct clients *clients_new(struct service *service, int epoll, int bell)
     clients->epoll = epoll;
     clients->descriptor_limit = raise_descriptor_limit();
     TAILQ_INIT(&clients->hoarders);
-    clients->workers = crew_start(&(struct crew_plan){
-        .threads = CREW_MAX_THREADS, .work = run_slow_request, .bell = bell });
-    clients->syncer = crew_start(&(struct crew_plan){ .threads = 1,
+    clients->workers = pool_start(&(struct pool_plan){
+        .threads = POOL_MAX_THREADS, .work = run_slow_request, .bell = bell });
+    clients->syncer = pool_start(&(struct pool_plan){ .threads = 1,
                                                       .in_groups = true,
                                                       .work = settle_together,
                                                       .bell = bell });
@@ -386,8 +386,8 @@ void clients_free(struct clients *clients)
 {
     if (!clients)
         return;
-    crew_stop(clients->workers);
-    crew_stop(clients->syncer);
+    pool_stop(clients->workers);
+    pool_stop(clients->syncer);
     for (struct client *client = LIST_FIRST(&clients->all), *next; client;
          client = next) {
         next = LIST_NEXT(client, link);

@@ -10,9 +10,9 @@
 #include "fs/core/log.h"
 #include "fs/rrdcached/clients.h"
 #include "fs/rrdcached/command.h"
-#include "fs/rrdcached/crew.h"
 #include "fs/rrdcached/identity.h"
 #include "fs/rrdcached/listener.h"
+#include "fs/rrdcached/pool.h"
 #include "store/base/cleanup.h"
 
 enum {
@@ -234,7 +234,7 @@ static int run(struct rrdcached *server, struct error *err)
         return error_system(err, errno, "start rrdcached");
     server->clients = clients_new(server->service, server->epoll, server->bell);
     server->running =
-        server->clients && crew_spawn(&server->thread, loop, server) == 0;
+        server->clients && pool_spawn(&server->thread, loop, server) == 0;
     if (!server->running)
         return error_system(err, EAGAIN, "start rrdcached's threads");
     return 0;
