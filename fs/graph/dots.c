@@ -4,7 +4,7 @@
 
 #include "store/base/cleanup.h"
 
-/* Gathers one trace's dots. Of those in one slot of time, about a pixel wide,
+/* Gathers one trace's dots. Of those in one slot of time, a column wide,
  * only the lowest and the highest are kept. */
 struct gatherer {
     struct trace *trace;

@@ -66,7 +66,8 @@ static int job_start(struct job *job, const struct format *format,
     job->scene.width = (int)width * (format->terminal ? CELL_WIDTH : 1);
     job->scene.height =
         (int)query->height * (format->terminal ? CELL_HEIGHT : 1);
-    job->plot.window.columns = (uint32_t)job->scene.width;
+    job->plot.window.columns =
+        format->terminal ? width * CELL_WIDTH : width / 2 + 1;
     job->plot.window.elastic = !query->has_start && !query->has_end;
     graph_title(job->request, &job->title);
     job->plot.title = buf_string(&job->title);

@@ -16,9 +16,9 @@ static const struct spacing in_pixels = {
     .margin = 14,
     .gap = 7,
     .line = 18,
-    .above = 6,
+    .above = 7,
     .air = 9,
-    .times = 25,
+    .times = 27,
     .swatch = 16,
     .grain = 1,
     .tick = 30,
@@ -52,6 +52,7 @@ struct layout {
     struct panel panels[PLOT_MAX_TRACES];
     int legend_lines[PLOT_MAX_TRACES];
     double plot_height;
+    bool with_footer;
 };
 
 static void fit_scale(const struct layout *layout, struct panel *panel)
@@ -98,7 +99,10 @@ static void form_panels(struct layout *layout)
 static double chrome_height(const struct layout *layout)
 {
     const struct spacing *spacing = layout->spacing;
-    double height = 2 * (spacing->margin + spacing->line);
+    double height = 2 * spacing->margin + spacing->line;
+
+    if (layout->with_footer)
+        height += spacing->above + spacing->line;
 
     for (size_t i = 0; i < layout->panel_count; i++)
         height += spacing->above + spacing->air + spacing->times +
@@ -120,7 +124,8 @@ static bool cut_legend(struct layout *layout)
     return true;
 }
 
-/* Gives up lines of legend, then panels. False if not even one has room. */
+/* Gives up lines of legend, then panels, then the footer. False if even so
+ * there is no room. */
 static bool fit_height(struct layout *layout)
 {
     const struct spacing *spacing = layout->spacing;
@@ -134,9 +139,12 @@ static bool fit_height(struct layout *layout)
         if (each < fmax(spacing->least_plot, height / count / 3) &&
             cut_legend(layout))
             continue;
-        if (each >= spacing->least_plot || layout->panel_count == 1)
+        if (each >= spacing->least_plot || !layout->with_footer)
             return each >= spacing->least_plot;
-        layout->omitted += layout->panels[--layout->panel_count].count;
+        if (layout->panel_count > 1)
+            layout->omitted += layout->panels[--layout->panel_count].count;
+        else
+            layout->with_footer = false;
     }
 }
 
@@ -227,7 +235,8 @@ static void draw_time_axis(struct layout *layout, const struct panel *panel)
         usec_seconds(panel->window.start - 1) + 1,
         usec_seconds(panel->window.end),
         (int)fmax((box->right - box->left) / spacing->label, 2), ticks);
-    const double y = box->bottom + spacing->times - spacing->line / 2;
+    const double y =
+        box->bottom + spacing->times - (spacing->line + spacing->above) / 2;
     double free_from = 0;
 
     for (size_t i = 0; i < count; i++) {
@@ -309,6 +318,7 @@ int layout_plot(const struct plot *plot, struct scene *scene, struct error *err)
         .page = { spacing->margin, spacing->margin,
                   scene->width - spacing->margin, 0 },
         .omitted = plot->omitted,
+        .with_footer = true,
     };
 
     scene->title = scene_string(scene, plot->title);
@@ -321,8 +331,10 @@ int layout_plot(const struct plot *plot, struct scene *scene, struct error *err)
         notes_header(scene, spacing, plot, layout.page);
         for (size_t i = 0; i < layout.panel_count; i++)
             marks |= draw_panel(&layout, i, left, &y);
-        layout.page.top = y;
-        notes_footer(scene, spacing, plot, layout.page, marks, layout.omitted);
+        layout.page.top = y + spacing->above;
+        if (layout.with_footer)
+            notes_footer(scene, spacing, plot, layout.page, marks,
+                         layout.omitted);
     } else {
         draw_bare(&layout);
     }

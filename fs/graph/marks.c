@@ -1,11 +1,15 @@
 /* marks.c: traces as lines, bands and dots. */
 #include "fs/graph/panel.h"
 
+#include <sys/param.h>
+
 #define STEP_WIDTH                                                             \
     12.0              /* wider columns are drawn as the steps that they are    \
                        */
 #define NARROWEST 2.0 /* so that a lone column can be seen */
-#define INFINITY_GAP 14.0
+#define HIDDEN 2.0    /* a band thinner than this lies under its line */
+#define SPIKE 0.1 /* of the plot's height, beyond the neighbouring columns */
+#define INFINITY_GAP 28.0
 
 enum {
     CROWD_OF_TRACES = 5,
@@ -19,7 +23,7 @@ double panel_x(const struct panel *panel, usec time)
         (double)(time - window->start) / (double)(window->end - window->start);
 
     return panel->box.left +
-           fmin(fmax(share, 0), 1) * (panel->box.right - panel->box.left);
+           MIN(MAX(share, 0), 1) * (panel->box.right - panel->box.left);
 }
 
 double panel_y(const struct panel *panel, double value)
@@ -27,7 +31,7 @@ double panel_y(const struct panel *panel, double value)
     const double y =
         panel->box.bottom - scale_place(&panel->scale, value) * panel->pitch;
 
-    return fmin(fmax(y, panel->box.top), panel->box.bottom);
+    return MIN(MAX(y, panel->box.top), panel->box.bottom);
 }
 
 /* From left to right. */
@@ -42,35 +46,32 @@ static struct interval column_edges(const struct panel *panel,
     };
 }
 
-/* The values that a mark covers in a column; empty for a gap. */
-static struct interval mark_values(const struct column *column, enum role role)
+/* The heights that a mark covers in a column, or an empty interval. */
+static struct interval mark_heights(const struct panel *panel,
+                                    const struct trace *trace, size_t index,
+                                    enum role role)
 {
+    if (index >= trace->count)
+        return INTERVAL_EMPTY;
+    const struct column *column = &trace->columns[index];
+    struct interval values = INTERVAL_EMPTY;
+
     if (role == ROLE_LINE)
-        return (struct interval){ column->value, column->value };
-    if (role == ROLE_RANGE)
-        return column->range;
-    if (role == ROLE_EXPECTED)
-        return column->expected;
-    return column->failed ? (struct interval){ -INFINITY, INFINITY }
-                          : INTERVAL_EMPTY;
-}
+        values = (struct interval){ column->value, column->value };
+    else if (role == ROLE_RANGE)
+        values = column->range;
+    else if (role == ROLE_EXPECTED)
+        values = column->expected;
+    else if (column->failed)
+        values = (struct interval){ -INFINITY, INFINITY };
+    if (isnan(values.low))
+        return values;
+    const struct interval heights = { panel_y(panel, values.high),
+                                      panel_y(panel, values.low) };
 
-static bool is_marked(const struct trace *trace, size_t index, enum role role)
-{
-    return index < trace->count &&
-           !isnan(mark_values(&trace->columns[index], role).low);
-}
-
-static bool has_mark(const struct trace *trace, enum role role)
-{
-    for (size_t i = 0; i < trace->count; i++) {
-        const struct interval range = trace->columns[i].range;
-
-        if (role == ROLE_RANGE ? range.low < range.high
-                               : is_marked(trace, i, role))
-            return true;
-    }
-    return false;
+    if (role == ROLE_RANGE && heights.high - heights.low < HIDDEN)
+        return INTERVAL_EMPTY;
+    return heights;
 }
 
 /* A line passes through the middle of each column, and a run of columns reaches
@@ -81,20 +82,21 @@ static void draw_columns(struct scene *scene, const struct panel *panel,
     const double width = (panel->box.right - panel->box.left) *
                          (double)SECONDS(trace->width) /
                          (double)(panel->window.end - panel->window.start);
-    const bool steps =
-        width >= STEP_WIDTH || (role == ROLE_RANGE && !scene->terminal);
+    const bool steps = width >= STEP_WIDTH || role == ROLE_RANGE;
+    struct interval heights = INTERVAL_EMPTY,
+                    next = mark_heights(panel, trace, 0, role);
 
     for (size_t i = 0; i < trace->count; i++) {
-        const struct interval values = mark_values(&trace->columns[i], role);
+        const bool opens = isnan(heights.low);
 
-        if (isnan(values.low))
+        heights = next;
+        next = mark_heights(panel, trace, i + 1, role);
+        if (isnan(heights.low))
             continue;
-        const bool opens = i == 0 || !is_marked(trace, i - 1, role);
-        const bool closes = !is_marked(trace, i + 1, role);
+        const bool closes = isnan(next.low);
         struct interval edges = column_edges(panel, trace, i);
         const double middle = (edges.low + edges.high) / 2;
-        struct point point = { edges.low, panel_y(panel, values.high),
-                               panel_y(panel, values.low), opens };
+        struct point point = { edges.low, heights.low, heights.high, opens };
 
         if (opens && closes && !scene->terminal) {
             point.x = fmin(edges.low, middle - NARROWEST / 2);
@@ -109,6 +111,44 @@ static void draw_columns(struct scene *scene, const struct panel *panel,
         point.x = edges.high;
         if (closes || steps)
             scene_point(scene, point);
+    }
+}
+
+/* What the columns on either side cover, in heights; empty if both are gaps. */
+static struct interval neighbours(const struct panel *panel,
+                                  const struct trace *trace, size_t index)
+{
+    struct interval values = INTERVAL_EMPTY;
+
+    for (size_t i = index < 2 ? 0 : index - 2;
+         i <= index + 2 && i < trace->count; i++) {
+        if (i != index) {
+            interval_take(&values, trace->columns[i].range.low);
+            interval_take(&values, trace->columns[i].range.high);
+        }
+    }
+    return isnan(values.low) ? values
+                             : (struct interval){ panel_y(panel, values.high),
+                                                  panel_y(panel, values.low) };
+}
+
+static void draw_spikes(struct scene *scene, const struct panel *panel,
+                        const struct trace *trace)
+{
+    const double least = SPIKE * (panel->box.bottom - panel->box.top);
+
+    for (size_t i = 0; i < trace->count; i++) {
+        const struct interval own = mark_heights(panel, trace, i, ROLE_RANGE);
+
+        if (!(own.high - own.low > least))
+            continue;
+        const struct interval around = neighbours(panel, trace, i);
+        const struct interval edges = column_edges(panel, trace, i);
+        const double x = (edges.low + edges.high) / 2;
+
+        if (edges.high - edges.low < 2 * NARROWEST &&
+            !(own.low > around.low - least && own.high < around.high + least))
+            scene_segment(scene, x, own.low, x, own.high);
     }
 }
 
@@ -144,20 +184,19 @@ static void label_infinities(struct scene *scene, const struct panel *panel,
         const double x = fmin(column_edges(panel, trace, i).high + inset,
                               panel->box.right - inset - CELL_WIDTH);
 
-        if (x - place.x < 2 * INFINITY_GAP)
+        if (x - place.x < INFINITY_GAP)
             continue;
         place.x = x;
         scene_text(scene, ROLE_LABEL, infinity > 0 ? "∞" : "-∞", place);
     }
 }
 
+/* Returns whether there is anything to explain. */
 static bool draw_mark(struct scene *scene, const struct panel *panel,
                       size_t series, enum role role)
 {
     const struct trace *trace = &panel->traces[series];
 
-    if (role == ROLE_SAMPLE ? !trace->dot_count : !has_mark(trace, role))
-        return false;
     scene_begin(scene, (struct shape){
                            .role = role,
                            .series = series,
@@ -168,9 +207,12 @@ static bool draw_mark(struct scene *scene, const struct panel *panel,
                        });
     if (role == ROLE_SAMPLE)
         draw_dots(scene, panel, trace);
+    else if (role == ROLE_SPIKE)
+        draw_spikes(scene, panel, trace);
     else
         draw_columns(scene, panel, trace, role);
-    return true;
+    /* The newest sample alone is just the end of its line, and needs no key. */
+    return scene_end(scene) > 1;
 }
 
 /* Role by role, so that no band covers a line; the first trace ends on top. */

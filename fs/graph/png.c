@@ -8,6 +8,7 @@
 #include <cairo.h>
 #include <libdeflate.h>
 #include <math.h>
+#include <sys/param.h>
 
 #include "fs/core/text.h"
 #include "fs/graph/style.h"
@@ -65,29 +66,12 @@ static void choose_font_for(cairo_t *cairo, const char *text)
         FcPatternDestroy(pattern);
 }
 
-/* Cairo gives up on the whole picture at a noncharacter such as U+FFFF. */
-static void copy_drawable(const char *text, struct buf *out)
-{
-    uint32_t c = 0;
-
-    for (size_t length = 1; length && *text; text += length) {
-        length = text_utf8(text, strnlen(text, 4), &c);
-        if ((c & 0xfffe) == 0xfffe || (c >= 0xfdd0 && c <= 0xfdef))
-            buf_add_text(out, "\ufffd");
-        else
-            buf_add(out, text, length);
-    }
-}
-
 static void draw_text(cairo_t *cairo, const struct scene *scene,
                       const struct shape *shape, const struct style *style)
 {
-    AUTO(buf_free) struct buf drawable = { 0 };
+    const char *text = scene->strings.data + shape->text;
     const struct point *at = scene_points(scene, shape);
     cairo_text_extents_t extents;
-
-    copy_drawable(scene->strings.data + shape->text, &drawable);
-    const char *text = buf_string(&drawable);
 
     cairo_select_font_face(cairo, "sans-serif", CAIRO_FONT_SLANT_NORMAL,
                            style->bold ? CAIRO_FONT_WEIGHT_BOLD
@@ -102,37 +86,80 @@ static void draw_text(cairo_t *cairo, const struct scene *scene,
     cairo_new_path(cairo);
 }
 
-static void draw_run(cairo_t *cairo, enum form form, const struct point *run,
-                     size_t length)
-{
-    cairo_move_to(cairo, run->x, run->y);
-    for (size_t i = 1; i < length; i++)
-        cairo_line_to(cairo, run[i].x, run[i].y);
-    for (size_t i = length; form == FORM_BAND && i-- > 0;)
-        cairo_line_to(cairo, run[i].x, run[i].bottom);
-    if (form != FORM_STROKE)
-        cairo_close_path(cairo);
-}
-
-static void draw_path(cairo_t *cairo, const struct scene *scene,
-                      const struct shape *shape, const struct style *style)
+static void draw_strokes(cairo_t *cairo, const struct scene *scene,
+                         const struct shape *shape, const struct style *style)
 {
     const struct point *points = scene_points(scene, shape);
     const bool round_ends = style->form == FORM_DOTS || style->dashes;
 
-    for (size_t i = 0, length = 0; i < shape->point_count; i += length) {
-        length = run_length(points + i, shape->point_count - i);
-        draw_run(cairo, style->form, points + i, length);
-    }
-    if (style->form == FORM_BAND) {
-        cairo_fill(cairo);
-        return;
+    for (size_t i = 0; i < shape->point_count; i++) {
+        if (points[i].starts_run)
+            cairo_move_to(cairo, points[i].x, points[i].y);
+        if (!points[i].starts_run || style->form == FORM_DOTS)
+            cairo_line_to(cairo, points[i].x, points[i].y);
     }
     cairo_set_line_width(cairo, style->size);
     cairo_set_line_cap(cairo,
                        round_ends ? CAIRO_LINE_CAP_ROUND : CAIRO_LINE_CAP_BUTT);
     cairo_set_dash(cairo, style->dashes, style->dashes ? 2 : 0, 0);
     cairo_stroke(cairo);
+}
+
+/* `weight` is the share of `rgb`, in 256ths. Red and blue go at one stroke. */
+static uint32_t blend(uint32_t pixel, uint32_t rgb, uint32_t weight)
+{
+    const uint32_t outer =
+        (pixel & 0xff00ff) * (256 - weight) + (rgb & 0xff00ff) * weight;
+    const uint32_t green =
+        (pixel & 0xff00) * (256 - weight) + (rgb & 0xff00) * weight;
+
+    return (outer >> 8 & 0xff00ff) | (green >> 8 & 0xff00);
+}
+
+static void tint_column(cairo_surface_t *surface, int x, struct point span,
+                        const struct style *style)
+{
+    const uint32_t rgb = style_colour(style->ink).light;
+    const uint32_t weight = (uint32_t)(style->opacity * 256);
+    const size_t stride =
+        (size_t)cairo_image_surface_get_stride(surface) / sizeof rgb;
+    const long end =
+        MIN(lround(span.bottom), cairo_image_surface_get_height(surface));
+    uint32_t *pixels = (uint32_t *)cairo_image_surface_get_data(surface);
+
+    if (!pixels || x < 0 || x >= cairo_image_surface_get_width(surface))
+        return;
+    for (long y = MAX(lround(span.y), 0); y < end; y++) {
+        uint32_t *pixel = &pixels[(size_t)y * stride + (size_t)x];
+
+        *pixel = blend(*pixel, rgb, weight);
+    }
+}
+
+/* A band is one span in each column of pixels. Cairo would take it for a
+ * polygon of a thousand long edges, and spend most of the picture's time on it.
+ */
+static void draw_band(cairo_surface_t *surface, const struct scene *scene,
+                      const struct shape *shape, const struct style *style)
+{
+    const struct point *points = scene_points(scene, shape);
+
+    cairo_surface_flush(surface);
+    for (size_t i = 1; i < shape->point_count; i++) {
+        const struct point from = points[i - 1], to = points[i];
+
+        for (int x = (int)ceil(from.x - 0.5); !to.starts_run && x + 0.5 < to.x;
+             x++) {
+            const double share = (x + 0.5 - from.x) / (to.x - from.x);
+            const struct point span = {
+                .y = from.y + (to.y - from.y) * share,
+                .bottom = from.bottom + (to.bottom - from.bottom) * share
+            };
+
+            tint_column(surface, x, span, style);
+        }
+    }
+    cairo_surface_mark_dirty(surface);
 }
 
 static cairo_status_t draw_scene(cairo_surface_t *surface,
@@ -157,8 +184,10 @@ static cairo_status_t draw_scene(cairo_surface_t *surface,
         set_ink(cairo, style.ink, style.opacity);
         if (style.form == FORM_TEXT)
             draw_text(cairo, scene, shape, &style);
+        else if (style.form == FORM_BAND)
+            draw_band(surface, scene, shape, &style);
         else
-            draw_path(cairo, scene, shape, &style);
+            draw_strokes(cairo, scene, shape, &style);
     }
     const cairo_status_t status = cairo_status(cairo);
 

@@ -88,6 +88,15 @@ static void choose_step(struct scale *scale, double low, double high, int most)
     }
 }
 
+/* For a scale that would end at "1000 k". */
+static void raise_prefix(struct scale *scale)
+{
+    scale->decimals = fmod(scale->step, 100) ? 2 : 1;
+    scale->step /= 1000;
+    scale->power *= 1000;
+    scale->exponent += 3;
+}
+
 struct scale scale_fit(double low, double high, int most)
 {
     if (low > high || fmax(-low, high) < SMALLEST) {
@@ -105,6 +114,9 @@ struct scale scale_fit(double low, double high, int most)
     high /= scale.power;
     widen(&low, &high);
     choose_step(&scale, low, high, most < 2 ? 2 : most);
+    if (scale.exponent && scale.exponent <= LARGEST_PREFIX &&
+        scale.step >= 100 && fmax(-low, high) > 1000 - scale.step)
+        raise_prefix(&scale);
     if (scale.digits < 3)
         scale.digits = 3;
     return scale;
@@ -148,12 +160,14 @@ void scale_number(double value, int digits, char text[NUMBER_TEXT_MAX])
     }
     /* By what it rounds to: 999,960 is 1 M and not 1000 k. */
     const double rounded = fabs(value) * (1 + 0.5 * pow(10, -digits));
-    const int exponent = exponent_for(fmin(rounded, DBL_MAX));
-    const double scaled = value / pow(10, exponent);
-    const int decimals = digits - 1 - decade_of(fabs(scaled));
+    int exponent = exponent_for(fmin(rounded, DBL_MAX));
+    int decimals = digits - 1 - decade_of(fabs(value)) + exponent;
+
+    for (; decimals > 3 && exponent > 0 && exponent <= 12; decimals -= 3)
+        exponent -= 3;
 
     snprintf(text, NUMBER_TEXT_MAX, "%.*f", decimals < 0 ? 0 : decimals,
-             scaled);
+             value / pow(10, exponent));
     drop_trailing_zeros(text);
     add_prefix(text, exponent);
 }

@@ -4,13 +4,29 @@
 #include "fs/graph/style.h"
 #include "store/base/cleanup.h"
 
+/* XML cannot hold some of these, and cairo gives up on a picture with any. */
+static bool is_noncharacter(uint32_t c)
+{
+    return (c & 0xfffe) == 0xfffe || (c >= 0xfdd0 && c <= 0xfdef);
+}
+
 size_t scene_string(struct scene *scene, const char *text)
 {
     if (!scene->strings.size)
         buf_add_char(&scene->strings, '\0');
     const size_t offset = scene->strings.size;
 
-    buf_add(&scene->strings, text, strlen(text) + 1);
+    while (*text) {
+        uint32_t c = 0;
+        const size_t length = text_utf8(text, strnlen(text, 4), &c);
+
+        if (!length || is_noncharacter(c))
+            buf_add_text(&scene->strings, "\ufffd");
+        else
+            buf_add(&scene->strings, text, length);
+        text += length ? length : 1;
+    }
+    buf_add_char(&scene->strings, '\0');
     return offset;
 }
 
@@ -18,6 +34,17 @@ void scene_begin(struct scene *scene, struct shape shape)
 {
     shape.first_point = scene->points.size / sizeof(struct point);
     buf_add(&scene->shapes, &shape, sizeof shape);
+}
+
+size_t scene_end(struct scene *scene)
+{
+    const size_t count = scene_shape_count(scene);
+    const size_t points =
+        count ? scene_shape(scene, count - 1)->point_count : 0;
+
+    if (count && !points)
+        scene->shapes.size -= sizeof(struct shape);
+    return points;
 }
 
 void scene_point(struct scene *scene, struct point point)
@@ -61,7 +88,7 @@ static int cells_of(uint32_t c)
 static double ems_of(uint32_t c)
 {
     if (c >= 0x80)
-        return cells_of(c) == 2 || c == 0x2026 ? 1.05 : 0.72 * cells_of(c);
+        return cells_of(c) == 0 ? 0 : (c >= 0x2026 ? 1.05 : 0.72);
     if (strchr(" .,:;'|/\\Iijl", (int)c))
         return 0.33;
     if (strchr("()[]-!frt", (int)c))
@@ -71,27 +98,33 @@ static double ems_of(uint32_t c)
     return c >= 'A' && c <= 'Z' ? 0.75 : 0.64;
 }
 
-/* Steps over one character, and returns its width. */
-static double advance(const struct scene *scene, enum role role,
-                      const char **text)
+static double em_of(enum role role)
 {
     const struct style style = style_of(&(struct shape){ .role = role });
+
+    return style.size * (style.bold ? 1.13 : 1);
+}
+
+/* Steps over one character, and returns its width. */
+static double advance(const struct scene *scene, double em, const char **text)
+{
     uint32_t c = '?';
     const size_t length = text_utf8(*text, strnlen(*text, 4), &c);
 
     *text += length ? length : 1;
     if (scene->terminal)
         return CELL_WIDTH * cells_of(c);
-    return ems_of(c) * style.size * (style.bold ? 1.13 : 1);
+    return ems_of(c) * em;
 }
 
 double scene_text_width(const struct scene *scene, enum role role,
                         const char *text)
 {
+    const double em = em_of(role);
     double width = 0;
 
     while (*text)
-        width += advance(scene, role, &text);
+        width += advance(scene, em, &text);
     return width;
 }
 
@@ -100,12 +133,13 @@ double scene_text_width(const struct scene *scene, enum role role,
 static void shorten(const struct scene *scene, enum role role, const char *text,
                     double room, struct buf *out)
 {
+    const double em = em_of(role);
     double rest = scene_text_width(scene, role, text);
     double head = 0;
 
     room -= scene_text_width(scene, role, "…");
     for (const char *next = text; *text; text = next) {
-        const double width = advance(scene, role, &next);
+        const double width = advance(scene, em, &next);
 
         if (head + width > room * 0.4)
             break;
@@ -114,7 +148,7 @@ static void shorten(const struct scene *scene, enum role role, const char *text,
     }
     buf_add_text(out, "…");
     for (rest -= head; *text && head + rest > room;)
-        rest -= advance(scene, role, &text);
+        rest -= advance(scene, em, &text);
     buf_add_text(out, text);
 }
 

@@ -25,6 +25,7 @@ enum role {
     ROLE_FAILURE,
     ROLE_EXPECTED,
     ROLE_RANGE,
+    ROLE_SPIKE, /* a part of the range too narrow to be seen as a band */
     ROLE_LINE,
     ROLE_SAMPLE,
 };
@@ -65,8 +66,10 @@ struct scene {
 /* Returns the offset of a copy. */
 size_t scene_string(struct scene *scene, const char *text);
 
-/* Points go to the latest shape. */
+/* Points go to the latest shape. One that may get none needs an end, which
+ * then drops it, and returns how many it has. */
 void scene_begin(struct scene *scene, struct shape shape);
+size_t scene_end(struct scene *scene);
 void scene_point(struct scene *scene, struct point point);
 void scene_segment(struct scene *scene, double x0, double y0, double x1,
                    double y1);
@@ -104,16 +107,6 @@ static inline const struct point *scene_points(const struct scene *scene,
                                                const struct shape *shape)
 {
     return (const struct point *)scene->points.data + shape->first_point;
-}
-
-/* How many of `count` points belong to the run that the first one starts. */
-static inline size_t run_length(const struct point *points, size_t count)
-{
-    size_t length = 1;
-
-    while (length < count && !points[length].starts_run)
-        length++;
-    return length;
 }
 
 /* The three forms of a picture. */

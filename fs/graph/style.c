@@ -36,6 +36,8 @@ struct style style_of(const struct shape *shape)
         [ROLE_EXPECTED] = { "expected", FORM_BAND, INK_MUTED, 0, 0.22, false,
                             NULL },
         [ROLE_RANGE] = { "range", FORM_BAND, INK_SERIES, 0, 0.27, false, NULL },
+        [ROLE_SPIKE] = { "spike", FORM_STROKE, INK_SERIES, 1, 0.75, false,
+                         NULL },
         [ROLE_LINE] = { "line", FORM_STROKE, INK_SERIES, 1.5, 1, false, NULL },
         [ROLE_SAMPLE] = { "sample", FORM_DOTS, INK_SERIES, 5, 1, false, NULL },
     };

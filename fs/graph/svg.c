@@ -47,6 +47,16 @@ static void add_line(struct buf *out, struct point *pen, double x, double y)
     pen->y = y;
 }
 
+/* How many of `count` points belong to the run that the first one starts. */
+static size_t run_length(const struct point *points, size_t count)
+{
+    size_t length = 1;
+
+    while (length < count && !points[length].starts_run)
+        length++;
+    return length;
+}
+
 static void add_run(struct buf *out, enum form form, const struct point *run,
                     size_t length)
 {

@@ -41,8 +41,9 @@ static void set_dot(struct screen *screen, double x, double y)
         bits[row % CELL_HEIGHT][column % CELL_WIDTH];
 }
 
-static void draw_dotted(struct screen *screen, struct point from,
-                        struct point to, enum role role)
+/* `ground` fills a band; without it this is a line. */
+static void draw_between(struct screen *screen, struct point from,
+                         struct point to, const char *ground)
 {
     const double length = fmax(fabs(to.x - from.x), fabs(to.y - from.y));
     const int steps = (int)ceil(length);
@@ -53,20 +54,12 @@ static void draw_dotted(struct screen *screen, struct point from,
         const double y = from.y + (to.y - from.y) * share;
         const double bottom = from.bottom + (to.bottom - from.bottom) * share;
 
-        if (role == ROLE_LINE)
+        if (!ground)
             set_dot(screen, x, y);
         for (int row = (int)(y / CELL_HEIGHT);
-             role != ROLE_LINE && row <= (int)(bottom / CELL_HEIGHT); row++)
-            cell_at(screen, x, row * CELL_HEIGHT)->ground =
-                role == ROLE_FAILURE ? "!" : "░";
+             ground && row <= (int)(bottom / CELL_HEIGHT); row++)
+            cell_at(screen, x, row * CELL_HEIGHT)->ground = ground;
     }
-}
-
-/* Only the ends of a band: filled, it would swallow its line. */
-static void draw_range(struct screen *screen, struct point point)
-{
-    set_dot(screen, point.x, point.y);
-    set_dot(screen, point.x, point.bottom);
 }
 
 /* The axes lie in the cells to the left of the plot and beneath it. */
@@ -85,10 +78,14 @@ static void draw_frame(struct screen *screen, struct point from,
 static void draw_segment(struct screen *screen, enum role role,
                          struct point from, struct point to)
 {
+    static const char *const grounds[ROLE_SAMPLE] = {
+        [ROLE_FAILURE] = "!", [ROLE_EXPECTED] = "░", [ROLE_RANGE] = "·"
+    };
+
     if (role == ROLE_FRAME)
         draw_frame(screen, from, to);
     else if (role != ROLE_GRID && role != ROLE_ZERO)
-        draw_dotted(screen, from, to, role);
+        draw_between(screen, from, to, grounds[role]);
     else if (from.x == to.x)
         cell_at(screen, to.x, to.y + CELL_HEIGHT)->ground = "┬";
     else
@@ -117,15 +114,10 @@ static void draw_shape(struct screen *screen, const struct scene *scene,
                  points->y);
         return;
     }
-    if (shape->is_key && shape->role == ROLE_RANGE) {
-        put_text(screen, "⠅", CELL_WIDTH, points->x, points->y);
-        return;
-    }
     for (size_t i = 0; i < shape->point_count; i++) {
         if (shape->role == ROLE_SAMPLE)
             put_text(screen, "•", CELL_WIDTH, points[i].x, points[i].y);
-        else if (shape->role == ROLE_RANGE)
-            draw_range(screen, points[i]);
+
         else if (!points[i].starts_run)
             draw_segment(screen, shape->role, points[i - 1], points[i]);
     }

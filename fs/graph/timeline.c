@@ -20,6 +20,14 @@ static struct tm local(int64_t time)
     return fields;
 }
 
+/* In percent: the shorter their labels, the closer ticks may stand. */
+static int density(int64_t spacing)
+{
+    if (spacing >= MONTH)
+        return 170;
+    return spacing >= MINUTE ? 115 : 100;
+}
+
 static int64_t choose_spacing(int64_t span, int most)
 {
     static const int64_t spacings[] = {
@@ -34,7 +42,8 @@ static int64_t choose_spacing(int64_t span, int most)
     };
     size_t i = 0;
 
-    while (i + 1 < COUNT_OF(spacings) && spacings[i] * most < span)
+    while (i + 1 < COUNT_OF(spacings) &&
+           spacings[i] * most * density(spacings[i]) / 100 < span)
         i++;
     return spacings[i];
 }
@@ -123,7 +132,7 @@ static struct time_tick tick_at(int64_t time, int64_t spacing)
 size_t timeline_ticks(int64_t start, int64_t end, int most,
                       struct time_tick ticks[TIMELINE_MAX_TICKS])
 {
-    const int limit = TIMELINE_MAX_TICKS - 4; /* days and months vary */
+    const int limit = TIMELINE_MAX_TICKS / 2;
     const int64_t spacing =
         choose_spacing(end - start, most < limit ? most : limit);
     size_t count = 0;

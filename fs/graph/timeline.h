@@ -16,8 +16,8 @@ struct time_tick {
     char label[16];
 };
 
-/* Fills in the ticks from start to end (seconds), as close as they can be with
- * at most `most` intervals in that range. Returns how many. */
+/* Fills in the ticks from start to end (seconds), where there is room for
+ * `most` labels of the longest kind. Returns how many. */
 size_t timeline_ticks(int64_t start, int64_t end, int most,
                       struct time_tick ticks[TIMELINE_MAX_TICKS]);
 

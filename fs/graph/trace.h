@@ -1,6 +1,6 @@
 /* trace.h: one source over one range, reduced to what a picture can show.
  *
- * A *column* is a whole number of rows, about a pixel wide. It keeps their
+ * A *column* is a whole number of rows, about two pixels wide. It keeps their
  * extremes beside their mean, so no spike is lost however many rows there are.
  */
 #pragma once
