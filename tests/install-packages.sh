@@ -17,7 +17,7 @@ packages_of() {
         echo rrdtool rrdcached sqlite3 libxml2-utils jq rsync vim procps
         echo collectd-core munin munin-node
         echo chromium gnuplot-nox
-        echo prometheus victoria-metrics openssl
+        echo prometheus victoria-metrics openssl strace
         echo build-essential debhelper lintian systemd man-db bash-completion
         ;;
     lint) echo clang-format clang-tidy shellcheck mypy ;;
@@ -25,7 +25,7 @@ packages_of() {
         echo gcc-i686-linux-gnu libc6-dev-i386-cross
         echo gcc-s390x-linux-gnu libc6-dev-s390x-cross qemu-user
         ;;
-    bench) echo rrdtool rrdcached ;;
+    bench) echo rrdtool rrdcached victoria-metrics python3 util-linux-extra ;;
     *)
         echo "$0: no group '$1': try build, test, lint, cross or bench" >&2
         exit 2
@@ -53,14 +53,18 @@ install_without_services() {
     $sudo env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq \
         --no-install-recommends -o Dpkg::Use-Pty=0 \
         -o "DPkg::Path=$idle:/usr/sbin:/usr/bin:/sbin:/bin" "$@" >/dev/null
-    # Munin is started by cron instead.
-    case " $* " in
-    *" munin "*) $sudo mv /etc/cron.d/munin /etc/cron.d/munin.disabled ;;
-    esac
+    # Munin is started by cron instead, which passes over names with a dot.
+    for package; do
+        case $package in munin | munin-node)
+            $sudo mv "/etc/cron.d/$package" "/etc/cron.d/$package.disabled"
+            ;;
+        esac
+    done
 }
 
 [ $# -gt 0 ] || set -- build
 wanted=$(for group; do packages_of "$group"; done)
+wanted=$(echo "$wanted" | tr ' ' '\n' | sort -u)
 
 if ! command -v dpkg-query >/dev/null; then
     printf 'Not a Debian system: going on as if it had the like of\n%s\n' \

@@ -15,6 +15,9 @@ shows every value in force.
 *sync*: 1s
 	The most that a power cut may cost. *always* syncs before a write returns.
 
+*checkpoint*
+	The longest that finished rows wait in memory. They are safe in the journal.
+
 *hot_horizon*: 1h
 	Blocks due to be written within this time stay in memory.
 
@@ -30,12 +33,16 @@ shows every value in force.
 *io*: mmap
 	How archives are read and written: *mmap*, *pread* or *direct*.
 
+*journal_fill*
+	How a new segment of the journal gets its space.
+
 *list_rrd_names*: false
 	Show _NAME.rrd_ in listings, for front ends that scan for them.
 
 *rrdcached*
 	Serve the rrdcached protocol. *listen* is unix:_PATH_, with *owner*,
-	*group*, *mode*, and the commands to *allow*.
+	*group*, *mode*, and the commands to *allow*. *tcp* is a port, with
+	*tcp_user* and *tcp_allow*.
 
 *forward*
 	Send samples on by Prometheus remote write, to *url*. Also *instance*,

@@ -28,10 +28,11 @@ rrdfsctl - check, fill and back up an rrdfs store
 
 *backup*
 	Write a consistent copy of a mounted store, which can itself be mounted.
+	_DEST_ must be new or empty.
 
 # EXIT STATUS
 
-0 only if all is sound, or all was done.
+0 if all went well, 1 if not, and 2 for wrong usage.
 
 # SEE ALSO
 

@@ -99,37 +99,13 @@ static bool may_show(const struct remote *remote, long status,
 
 /* ---- Opening ---- */
 
-static bool url_has(CURLU *url, CURLUPart part, const char *text)
+static bool is_url(const char *text)
 {
-    char *found = NULL;
-    const bool has = curl_url_get(url, part, &found, 0) == CURLUE_OK &&
-                     (!text || strcmp(found, text) == 0);
+    CURLU *url = curl_url();
+    const bool parsed = url && !curl_url_set(url, CURLUPART_URL, text, 0);
 
-    curl_free(found);
-    return has;
-}
-
-static void url_freep(CURLU **url)
-{
-    curl_url_cleanup(*url);
-}
-
-static int check_url(const char *text, struct error *err)
-{
-    AUTO(url_freep) CURLU *url = curl_url();
-
-    if (!url)
-        return error_no_memory(err);
-    if (curl_url_set(url, CURLUPART_URL, text, 0) != CURLUE_OK ||
-        !(url_has(url, CURLUPART_SCHEME, "http") ||
-          url_has(url, CURLUPART_SCHEME, "https")))
-        return error_set(err, EINVAL,
-                         "the url must be like http://HOST:PORT/api/v1/write");
-    if (url_has(url, CURLUPART_USER, NULL))
-        return error_set(err, EINVAL,
-                         "anyone can read the url: give the credentials as "
-                         "username and password_file");
-    return 0;
+    curl_url_cleanup(url);
+    return parsed;
 }
 
 static bool make_headers(struct remote *remote)
@@ -205,8 +181,9 @@ int remote_open(const struct config *config, struct remote **out,
         return error_no_memory(err);
     remote->config = config_retain(config);
     remote->answer.limit = MAX_ANSWER;
-    if (check_url(config->forward.url, err) < 0)
-        return error_result(err);
+    if (!is_url(config->forward.url))
+        return error_set(err, EINVAL,
+                         "the url must be like http://HOST:PORT/api/v1/write");
     if (ca_file && access(ca_file, R_OK) < 0)
         return error_system(err, errno, "read %s", ca_file);
     if (gethostname(remote->host, sizeof remote->host) < 0)

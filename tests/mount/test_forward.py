@@ -293,6 +293,7 @@ class Secrets(ForwardTestCase):
                 (f"url: '{url}', bearer_token_file: {os.devnull}", "one line"),
                 (f"url: '{url}', bearer_token_file: {self.tmp}/two", "one line"),
                 (f"url: '{url.replace('//', '//me:hunter2@')}'", "password_file"),
+                ("url: 'http://127.0.0.1:port/'", "HOST:PORT"),
                 (f"url: 'file://{self.tmp}/out'", "http")):
             fs = self.daemon(config=f"forward: {{{keys}}}\n")
             done = run(*fs.command(), check=False)
