@@ -48,8 +48,6 @@ static int keep_another(struct parser *parser, const char *value,
 static int take_time(struct parser *parser, const char *value, usec *out,
                      struct error *err)
 {
-    if (strncmp(value, "now-", 4) == 0)
-        value += 3;
     if (strchr("-+nN", value[0]))
         parser->query->uses_clock = true;
     return scalar_time(value, strlen(value), parser->now, out, err);

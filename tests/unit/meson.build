@@ -1,6 +1,7 @@
 # NAME stands for NAME_test.c. These may use everything but FUSE.
 unit_tests = []
 unit_tests += ['dump_reader', 'erase_order', 'sheet']
+unit_tests += ['calendar', 'escape', 'prometheus', 'query', 'rrd_layout']
 unit_tests += have_forward ? 'forward_queue' : []
 
 unit_test_helpers = files()
