@@ -3,6 +3,7 @@
 #include <stdbool.h>
 #include <string.h>
 
+#include "store/base/bytes.h"
 #include "store/base/decimal.h"
 
 enum {
@@ -44,6 +45,21 @@ static void turn_to_day(struct calendar *calendar, int64_t day)
     calendar->midnight = day * DAY;
 }
 
+/* Splits hours, minutes and seconds into their digits all at once. Below 100,
+ * multiplying by 103 / 1024 divides by ten. */
+static inline char *write_time_of_day(char *at, unsigned seconds)
+{
+    const uint64_t parts = seconds / 3600 |
+                           (uint64_t)(seconds / 60 % 60) << 24 |
+                           (uint64_t)(seconds % 60) << 48;
+    const uint64_t tens = (parts * 103 >> 10) & 0x000f00000f00000f;
+    const uint64_t midnight = 0x30303a30303a3030; /* "00:00:00" */
+    const le64 text = le64_of(midnight | tens | (parts - tens * 10) << 8);
+
+    memcpy(at, &text, sizeof text);
+    return at + sizeof text;
+}
+
 static inline char *write_date_and_time(struct calendar *calendar, char *at,
                                         int64_t time, char separator)
 {
@@ -54,11 +70,7 @@ static inline char *write_date_and_time(struct calendar *calendar, char *at,
     memcpy(at, calendar->date, sizeof calendar->date);
     at += calendar->date_length;
     *at++ = separator;
-    at = write_two_digits(at, seconds / 3600);
-    *at++ = ':';
-    at = write_two_digits(at, seconds / 60 % 60);
-    *at++ = ':';
-    return write_two_digits(at, seconds % 60);
+    return write_time_of_day(at, seconds);
 }
 
 static struct tm zone_at(int64_t time)
@@ -79,7 +91,8 @@ static bool zone_holds_at(const struct calendar *calendar, int64_t time)
            strncmp(local.tm_zone, calendar->zone, sizeof calendar->zone) == 0;
 }
 
-static void look_up_zone(struct calendar *calendar, int64_t time)
+__attribute__((cold)) static void look_up_zone(struct calendar *calendar,
+                                               int64_t time)
 {
     const struct tm local = zone_at(time);
     int64_t holds = time;

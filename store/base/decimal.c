@@ -6,8 +6,9 @@
  * interval of numbers that read back as x holds at least one integer and at
  * most one multiple of ten, so there are only four candidates.
  *
- * decimal_scientific() knows its product to within two units of the 64th bit
- * after the point. When that cannot tell which way to round, it asks printf. */
+ * decimal_scientific() needs only the top 64 bits of the product, which are
+ * less than two units too low. When that leaves the rounding in doubt, it asks
+ * printf. */
 #include "store/base/decimal.h"
 
 #include <math.h>
@@ -20,9 +21,9 @@ enum {
     FRACTION_BITS = 52,
     EXPONENT_BIAS = 1023 + FRACTION_BITS,
 
-    LEAST_POWER = -300,
+    LEAST_POWER = -324,
     GREATEST_POWER = 335,
-    BIG_LIMBS = 40, /* of 32 bits: 10^335 fits, and 128 bits beside 10^300 */
+    BIG_LIMBS = 32, /* of 32 bits: room for 128 bits beside 5^335 */
 
     SCIENTIFIC_PLACES = 10,
     LEAST_PLAIN_EXPONENT = -5, /* 0.00001, but 1e-06 */
@@ -43,10 +44,15 @@ struct scaled {
     int exponent;
 };
 
-/* ---- Powers of ten ---- */
+/* ---- Tables, written only before main() ---- */
 
-/* The first 128 bits of each, rounded up. Written only before main(). */
+/* The first 128 bits of each power of ten, rounded up. */
 static struct wide powers[GREATEST_POWER - LEAST_POWER + 1];
+
+static uint64_t small_powers[GREATEST_PLAIN_EXPONENT + 1];
+
+/* The four digits of each number, a character each, the first lowest. */
+static uint32_t quads[10000];
 
 static struct wide first_bits(const uint32_t *limbs, bool inexact)
 {
@@ -96,6 +102,19 @@ __attribute__((constructor)) static void compute_powers(void)
     }
 }
 
+__attribute__((constructor)) static void compute_digits(void)
+{
+    small_powers[0] = 1;
+    for (int i = 1; i <= GREATEST_PLAIN_EXPONENT; i++)
+        small_powers[i] = 10 * small_powers[i - 1];
+
+    quads[0] = (uint32_t)EIGHT_ZEROS;
+    for (uint32_t n = 1; n < 10000; n++)
+        quads[n] = quads[n / 10] >> 8 | ('0' + n % 10) << 24;
+}
+
+/* ---- Arithmetic ---- */
+
 /* Logarithms in fixed point, exact over the exponents that doubles have. */
 static int floor_log2_of_ten_to(int n)
 {
@@ -123,52 +142,36 @@ static inline struct wide multiply(uint64_t a, uint64_t b)
 #endif
 }
 
-/* The top 128 of the product's 192 bits. */
-static inline struct wide times_ten_to(uint64_t n, int power)
-{
-    const struct wide factor = powers[power - LEAST_POWER];
-    const uint64_t middle = multiply(n, factor.low).high;
-    struct wide product = multiply(n, factor.high);
-
-    product.low += middle;
-    product.high += product.low < middle;
-    return product;
-}
-
 /* ---- Digits ---- */
 
-/* The eight digits of n < 10^8, a byte each, the first lowest. Each line halves
- * all groups of digits at once, dividing by multiplying. */
-static inline uint64_t eight_digits(uint32_t n)
+static inline void store_four(char *at, uint32_t characters)
 {
-    const uint64_t fours = n / 10000 | (uint64_t)(n % 10000) << 32;
-    const uint64_t hundreds = (fours * 10486 >> 20) & 0x0000007f0000007f;
-    const uint64_t twos = hundreds | (fours - hundreds * 100) << 16;
-    const uint64_t tens = (twos * 103 >> 10) & 0x000f000f000f000f;
-
-    return tens | (twos - tens * 10) << 8;
+    characters = htole32(characters);
+    memcpy(at, &characters, sizeof characters);
 }
 
-static inline void store_digits(char *at, uint64_t digits)
+static inline char *write_four(char *at, uint32_t n)
 {
-    const uint64_t text = htole64(digits | EIGHT_ZEROS);
-
-    memcpy(at, &text, sizeof text);
-}
-
-static inline char *write_leading(char *at, uint32_t n)
-{
-    const uint64_t digits = eight_digits(n);
-    const int zeros = n ? __builtin_ctzll(digits) / 8 : 7;
-
-    store_digits(at, digits >> 8 * zeros);
-    return at + 8 - zeros;
+    store_four(at, quads[n]);
+    return at + 4;
 }
 
 static inline char *write_eight(char *at, uint64_t n)
 {
-    store_digits(at, eight_digits((uint32_t)n));
-    return at + 8;
+    at = write_four(at, (uint32_t)n / 10000);
+    return write_four(at, (uint32_t)n % 10000);
+}
+
+/* n < 10^8, without its leading zeros. */
+static inline char *write_leading(char *at, uint32_t n)
+{
+    const uint64_t text = quads[n / 10000] | (uint64_t)quads[n % 10000] << 32;
+    const uint64_t last_stays = UINT64_C(1) << 56;
+    const int zeros = __builtin_ctzll((text ^ EIGHT_ZEROS) | last_stays) / 8;
+    const uint64_t stored = htole64(text >> 8 * zeros);
+
+    memcpy(at, &stored, sizeof stored);
+    return at + 8 - zeros;
 }
 
 char *decimal_unsigned(char *at, uint64_t n)
@@ -193,17 +196,16 @@ char *decimal_signed(char *at, int64_t n)
 
 static inline char *write_exponent(char *at, int exponent)
 {
-    unsigned n = (unsigned)abs(exponent);
+    const int size = abs(exponent);
+    const uint32_t sign = exponent < 0 ? '-' : '+';
 
-    *at++ = 'e';
-    *at++ = exponent < 0 ? '-' : '+';
-    if (n >= 100) {
-        *at++ = (char)('0' + n / 100);
-        n %= 100;
+    if (size < 100) {
+        store_four(at, 'e' | sign << 8 | (quads[size] & 0xffff0000));
+        return at + 4;
     }
-    *at++ = (char)('0' + n / 10);
-    *at++ = (char)('0' + n % 10);
-    return at;
+    at[0] = 'e';
+    store_four(at + 1, sign | (quads[size] & 0xffffff00));
+    return at + 5;
 }
 
 static inline char *write_sign(char *at, double x)
@@ -230,9 +232,11 @@ static inline struct scaled take_apart(double x)
  * compares with even numbers as the exact product would. */
 static inline uint64_t rounded_to_odd(uint64_t n, int power)
 {
-    const struct wide product = times_ten_to(n, power);
+    const struct wide factor = powers[power - LEAST_POWER];
+    const struct wide upper = multiply(n, factor.high);
+    const uint64_t fraction = upper.low + multiply(n, factor.low).high;
 
-    return product.high | (product.low > 1);
+    return (upper.high + (fraction < upper.low)) | (fraction > 1);
 }
 
 static struct scaled shortest_digits(struct scaled x)
@@ -252,58 +256,72 @@ static struct scaled shortest_digits(struct scaled x)
     const uint64_t most =
         rounded_to_odd((quarters + 2) << shift, -exponent) - odd;
 
-    const uint64_t tens = exact / 40;
-    if (tens > 0 && least <= 40 * tens)
-        return (struct scaled){ tens, exponent + 1 };
-    if (tens > 0 && 40 * tens + 40 <= most)
-        return (struct scaled){ tens + 1, exponent + 1 };
-
+    /* Which one wins is a toss-up, so this is kept free of branches. */
     const uint64_t below = exact / 4;
+    const uint64_t round_below = below / 10 * 10;
     const bool nearer_above = exact % 4 + (below & 1) > 2;
-    const bool above =
-        least > 4 * below || (nearer_above && 4 * below + 4 <= most);
-    return (struct scaled){ below + above, exponent };
+    uint64_t digits = below + ((least > 4 * below) |
+                               (nearer_above & (4 * below + 4 <= most)));
+
+    if (below >= 10) {
+        digits = least <= 4 * round_below ? round_below : digits;
+        digits = 4 * round_below + 40 <= most ? round_below + 10 : digits;
+    }
+    return (struct scaled){ digits, exponent };
 }
 
 static inline void drop_zeros(struct scaled *x, uint64_t power, int count)
 {
-    if (x->digits % power == 0) {
-        x->digits /= power;
-        x->exponent += count;
-    }
+    const uint64_t quotient = x->digits / power;
+    const bool divides = quotient * power == x->digits;
+
+    x->digits = divides ? quotient : x->digits;
+    x->exponent += divides * count;
 }
 
-/* x has no zero at its end. */
-static char *write_decimal(char *at, struct scaled x)
+/* There are at most 17 digits, and seldom two zeros unless there are many. */
+static inline struct scaled without_last_zeros(struct scaled x)
+{
+    if (x.digits % 100 == 0) {
+        drop_zeros(&x, TEN_TO_8 * TEN_TO_8, 16);
+        drop_zeros(&x, TEN_TO_8, 8);
+        drop_zeros(&x, 10000, 4);
+        drop_zeros(&x, 100, 2);
+    }
+    drop_zeros(&x, 10, 1);
+    return x;
+}
+
+/* For x from 1 up that is not whole. The fraction keeps its leading zeros by
+ * being written behind a 1, which then becomes the point. */
+static inline char *write_with_point(char *at, struct scaled x, uint64_t whole)
+{
+    const uint64_t one = small_powers[-x.exponent];
+    char *point = decimal_unsigned(at, whole);
+    char *end = decimal_unsigned(point, x.digits - whole * one + one);
+
+    *point = '.';
+    return end;
+}
+
+/* For x below 1, or whole. */
+static char *write_small_or_large(char *at, struct scaled x)
 {
     /* One place on, which leaves room for a point. */
     char *end = decimal_unsigned(at + 1, x.digits);
     const int count = (int)(end - at) - 1;
-    const int whole = count + x.exponent;
+    const int exponent = count - 1 + x.exponent;
 
-    if (whole - 1 < LEAST_PLAIN_EXPONENT ||
-        whole - 1 > GREATEST_PLAIN_EXPONENT) {
+    if (exponent < LEAST_PLAIN_EXPONENT || exponent > GREATEST_PLAIN_EXPONENT) {
         at[0] = at[1];
         at[1] = '.';
-        return write_exponent(count > 1 ? end : at + 1, whole - 1);
+        return write_exponent(count > 1 ? end : at + 1, exponent);
     }
-    if (whole <= 0) {
-        memcpy(at, "0.000000", 8);
-        return decimal_unsigned(at + 2 - whole, x.digits);
-    }
-    if (x.exponent >= 0) {
-        end = decimal_unsigned(at, x.digits);
-        memset(end, '0', (size_t)x.exponent);
-        return end + x.exponent;
-    }
-    char carried = '.';
-    for (int i = whole; i >= 0; i--) {
-        const char moved = at[i];
-
-        at[i] = carried;
-        carried = moved;
-    }
-    return end;
+    if (exponent >= 0)
+        return decimal_unsigned(at, x.digits * small_powers[x.exponent]);
+    write_eight(at, 0);
+    at[1] = '.';
+    return decimal_unsigned(at + 1 - exponent, x.digits);
 }
 
 static char *write_word(char *at, const char word[static 3])
@@ -320,31 +338,18 @@ char *decimal_shortest(char *at, double x)
     x = fabs(x);
     if (isinf(x))
         return write_word(at, "inf");
-    if (x < 0x1p53 && (double)(int64_t)x == x)
-        return decimal_unsigned(at, (uint64_t)(int64_t)x);
 
-    struct scaled decimal = shortest_digits(take_apart(x));
-    if (decimal.digits % 10 == 0) {
-        drop_zeros(&decimal, TEN_TO_8, 8);
-        drop_zeros(&decimal, TEN_TO_8, 8);
-        drop_zeros(&decimal, 10000, 4);
-        drop_zeros(&decimal, 100, 2);
-        drop_zeros(&decimal, 10, 1);
-    }
-    return write_decimal(at, decimal);
+    const int64_t whole = x < 0x1p53 ? (int64_t)x : 0;
+    if ((double)whole == x)
+        return decimal_unsigned(at, (uint64_t)whole);
+
+    const struct scaled decimal =
+        without_last_zeros(shortest_digits(take_apart(x)));
+    return whole ? write_with_point(at, decimal, (uint64_t)whole)
+                 : write_small_or_large(at, decimal);
 }
 
 /* ---- Eleven digits ---- */
-
-/* x * 10^power, with the point between the halves. x fills its 64 bits. */
-static inline struct wide fixed_point(struct scaled x, int power)
-{
-    const struct wide product = times_ten_to(x.digits, power);
-    const int shift = -(x.exponent + floor_log2_of_ten_to(power) + 1);
-
-    return (struct wide){ product.high >> shift,
-                          product.high << (64 - shift) | product.low >> shift };
-}
 
 /* Takes only digits from printf, so that its locale does not matter. */
 __attribute__((cold)) static struct scaled ask_printf(double x)
@@ -363,22 +368,26 @@ __attribute__((cold)) static struct scaled ask_printf(double x)
 /* The eleven digits of a nonzero x, and the exponent of the first. */
 static inline struct scaled eleven_digits(double x)
 {
-    const uint64_t half = UINT64_C(1) << 63;
-    struct scaled binary = take_apart(x);
+    const struct scaled binary = take_apart(x);
     const int spare = __builtin_clzll(binary.digits);
+    const uint64_t bits = binary.digits << spare;
+    const int top = binary.exponent - spare + 63; /* x is from 2^top up */
 
-    binary.digits <<= spare;
-    binary.exponent -= spare;
+    /* The estimate is one too low if x is past the next power of ten. If x is
+     * that power, the rounding carries below. */
+    int exponent = floor_log10_of_two_to(top, false);
+    exponent += (floor_log2_of_ten_to(exponent + 1) == top) &
+                (bits > powers[exponent + 1 - LEAST_POWER].high);
 
-    /* The estimate is right, or one too low. */
-    int exponent = floor_log10_of_two_to(binary.exponent + 63, false);
-    struct wide product = fixed_point(binary, SCIENTIFIC_PLACES - exponent);
-    if (product.high >= 10 * TEN_TO_10)
-        product = fixed_point(binary, SCIENTIFIC_PLACES - ++exponent);
+    const int power = SCIENTIFIC_PLACES - exponent;
+    const int places = 62 - top - floor_log2_of_ten_to(power); /* binary */
+    const uint64_t one = UINT64_C(1) << places;
+    const uint64_t product =
+        multiply(bits, powers[power - LEAST_POWER].high).high;
+    const uint64_t digits = (product / 2 + one / 4) >> (places - 1);
 
-    if (product.low - (half - 2) <= 4)
+    if (((product + one / 2 + 2) & (one - 1)) <= 2)
         return ask_printf(x);
-    const uint64_t digits = product.high + (product.low > half);
     if (digits == 10 * TEN_TO_10)
         return (struct scaled){ TEN_TO_10, exponent + 1 };
     return (struct scaled){ digits, exponent };
@@ -388,13 +397,10 @@ char *decimal_scientific(char *at, double x)
 {
     const struct scaled decimal =
         x == 0 ? (struct scaled){ 0 } : eleven_digits(x);
-    const uint32_t first_three = (uint32_t)(decimal.digits / TEN_TO_8);
+    const uint32_t first = quads[decimal.digits / TEN_TO_8]; /* "0123" */
 
     at = write_sign(at, x);
-    at[0] = (char)('0' + first_three / 100);
-    at[1] = '.';
-    at[2] = (char)('0' + first_three / 10 % 10);
-    at[3] = (char)('0' + first_three % 10);
+    store_four(at, (first >> 8 & 0xff) | '.' << 8 | (first & 0xffff0000));
     at = write_eight(at + 4, decimal.digits % TEN_TO_8);
     return write_exponent(at, decimal.exponent);
 }
