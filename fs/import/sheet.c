@@ -42,13 +42,13 @@ static struct span header_of(const struct sheet *sheet)
 
 /* ---- Columns ---- */
 
-static int read_columns(struct sheet *sheet, struct record *header,
+static int read_columns(struct sheet *sheet, struct csv_record *header,
                         struct error *err)
 {
     struct sheet_content *content = &sheet->content;
     const struct sheet_layout *layout = &content->layout;
     struct span line = header_of(sheet);
-    const bool has_header = record_next(&line, layout->delimiter, true, header);
+    const bool has_header = csv_next(&line, layout->delimiter, true, header);
 
     content->columns = calloc(layout->cell_count, sizeof *content->columns);
     if (!content->columns)
@@ -56,7 +56,7 @@ static int read_columns(struct sheet *sheet, struct record *header,
     for (uint32_t cell = 0; cell < layout->cell_count; cell++) {
         struct sheet_column *column = &content->columns[content->column_count];
         const struct span heading =
-            has_header ? record_cell(header, cell) : span_of("");
+            has_header ? csv_cell(header, cell) : span_of("");
 
         /* pandas and R put an index without a heading before the time. */
         if (cell == layout->time_column || cell == layout->clock_column ||
@@ -91,12 +91,12 @@ static usec choose_pass(const struct sheet *sheet, enum date_order order,
     return earlier > previous ? earlier : later;
 }
 
-static int read_time(const struct sheet *sheet, const struct record *record,
+static int read_time(const struct sheet *sheet, const struct csv_record *record,
                      struct sheet_row *row, struct error *err)
 {
     const struct sheet_layout *layout = &sheet->content.layout;
-    const struct span clock = record_cell(record, layout->clock_column);
-    struct span text = record_cell(record, layout->time_column);
+    const struct span clock = csv_cell(record, layout->clock_column);
+    struct span text = csv_cell(record, layout->time_column);
     struct cell_time time;
     char joined[128];
 
@@ -138,8 +138,8 @@ static int read_value(struct sheet *sheet, struct span cell, bool *known,
     return 0;
 }
 
-static int check_shape(const struct sheet *sheet, const struct record *record,
-                       struct error *err)
+static int check_shape(const struct sheet *sheet,
+                       const struct csv_record *record, struct error *err)
 {
     const struct sheet_content *content = &sheet->content;
     const uint32_t expected = content->layout.cell_count;
@@ -168,19 +168,20 @@ static int check_shape(const struct sheet *sheet, const struct record *record,
 }
 
 /* A blank line, a comment, or the header again in files joined by `cat`. */
-static bool is_filler(const struct sheet *sheet, const struct record *record)
+static bool is_filler(const struct sheet *sheet,
+                      const struct csv_record *record)
 {
     struct span header = header_of(sheet);
     struct span line = record->line;
 
     span_skip(&header, BYTE_ORDER_MARK);
     span_skip(&line, BYTE_ORDER_MARK);
-    return record_filled_cells(record) == 0 || *span_trim(line).text == '#' ||
+    return csv_filled_cells(record) == 0 || *span_trim(line).text == '#' ||
            (line.length == header.length &&
             memcmp(line.text, header.text, line.length) == 0);
 }
 
-static int read_row(struct sheet *sheet, const struct record *record,
+static int read_row(struct sheet *sheet, const struct csv_record *record,
                     struct error *err)
 {
     struct sheet_content *content = &sheet->content;
@@ -196,8 +197,7 @@ static int read_row(struct sheet *sheet, const struct record *record,
         struct sheet_column *column = &content->columns[i];
         bool known;
 
-        if (read_value(sheet, record_cell(record, column->cell), &known, err) <
-            0)
+        if (read_value(sheet, csv_cell(record, column->cell), &known, err) < 0)
             return error_wrap(err, "column %u", column->cell + 1);
         column->used |= known;
         row.empty &= !known;
@@ -211,7 +211,7 @@ static int read_row(struct sheet *sheet, const struct record *record,
 }
 
 /* Returns whether the layout is known. */
-static int read_top(struct sheet *sheet, struct record *record,
+static int read_top(struct sheet *sheet, struct csv_record *record,
                     struct error *err)
 {
     struct sheet_content *content = &sheet->content;
@@ -237,7 +237,7 @@ static int read_top(struct sheet *sheet, struct record *record,
 static int read_lines(struct sheet *sheet, struct error *err)
 {
     struct sheet_content *content = &sheet->content;
-    AUTO_FREE struct record *record = malloc(sizeof *record);
+    AUTO_FREE struct csv_record *record = malloc(sizeof *record);
     const int ready =
         record ? read_top(sheet, record, err) : error_no_memory(err);
 
@@ -245,8 +245,8 @@ static int read_lines(struct sheet *sheet, struct error *err)
         return ready;
 
     struct span rest = span_from(text_of(sheet), content->read);
-    while (record_next(&rest, content->layout.delimiter, content->provisional,
-                       record))
+    while (csv_next(&rest, content->layout.delimiter, content->provisional,
+                    record))
         if (read_row(sheet, record, err) < 0)
             return error_wrap(
                 err, "line %zu",

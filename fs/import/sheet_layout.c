@@ -60,7 +60,7 @@ static bool is_number(struct span cell)
 }
 
 /* A large value can pass for epoch seconds, so a date goes before it. */
-static uint32_t find_time(const struct record *record)
+static uint32_t find_time(const struct csv_record *record)
 {
     uint32_t epoch = NO_COLUMN;
 
@@ -75,7 +75,7 @@ static uint32_t find_time(const struct record *record)
     return epoch;
 }
 
-static struct looks look_at(const struct record *record)
+static struct looks look_at(const struct csv_record *record)
 {
     struct looks looks = { find_time(record), NO_COLUMN, NO_COLUMN, 0, 0 };
 
@@ -108,7 +108,7 @@ static bool is_sample(const struct search *search, const struct looks *looks)
     return timed && looks->numbers;
 }
 
-static void settle(struct search *search, const struct record *record,
+static void settle(struct search *search, const struct csv_record *record,
                    const struct looks *looks, size_t at)
 {
     struct sheet_layout *layout = &search->layout;
@@ -126,10 +126,10 @@ static void settle(struct search *search, const struct record *record,
         layout->rows_at = at;
 }
 
-static void pass_over(struct search *search, const struct record *record,
+static void pass_over(struct search *search, const struct csv_record *record,
                       const struct looks *looks, size_t at)
 {
-    const uint32_t filled = record_filled_cells(record);
+    const uint32_t filled = csv_filled_cells(record);
     const bool comment =
         record->cells[0].length && *record->cells[0].text == '#';
     const bool named = looks->named_time_column != NO_COLUMN && filled > 1 &&
@@ -156,12 +156,11 @@ static void pass_over(struct search *search, const struct record *record,
 
 /* True once the search has come to a sample. */
 static bool advance(struct search *search, struct span text, bool final,
-                    struct record *record, size_t *at)
+                    struct csv_record *record, size_t *at)
 {
     for (unsigned rows = 0; rows < 2 * MAX_TITLE_ROWS; rows++) { /* CR and LF */
         *at = text.length - search->rest.length;
-        if (!record_next(&search->rest, search->layout.delimiter, final,
-                         record))
+        if (!csv_next(&search->rest, search->layout.delimiter, final, record))
             return false;
 
         const struct looks looks = look_at(record);
@@ -181,7 +180,7 @@ static bool advance(struct search *search, struct span text, bool final,
 int sheet_layout_find(struct span text, bool final, struct sheet_layout *out,
                       struct error *err)
 {
-    AUTO_FREE struct record *record = malloc(sizeof *record);
+    AUTO_FREE struct csv_record *record = malloc(sizeof *record);
     size_t earliest = SIZE_MAX;
     bool given_up = final;
 

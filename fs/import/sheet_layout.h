@@ -1,7 +1,7 @@
 /* sheet_layout.h: what the top of a table says about the rest. */
 #pragma once
 
-#include "fs/import/record.h"
+#include "fs/import/csv.h"
 #include "store/base/error.h"
 
 enum {

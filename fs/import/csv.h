@@ -1,4 +1,4 @@
-/* record.h: one row of a CSV file, cut into cells. */
+/* csv.h: one row of a CSV file, cut into cells. */
 #pragma once
 
 #include <stdint.h>
@@ -10,7 +10,7 @@ enum {
     MAX_CELLS = MAX_SOURCES + 3 /* with an index, a date and a time of day */
 };
 
-struct record {
+struct csv_record {
     struct span line;
     uint32_t count;
     bool too_wide;                /* it has text beyond MAX_CELLS */
@@ -20,13 +20,13 @@ struct record {
 
 /* Takes the next row off `rest`. Unless the text is `final`, a row without a
  * line end is not there yet. A delimiter of ' ' means any run of blanks. */
-bool record_next(struct span *rest, char delimiter, bool final,
-                 struct record *out);
+bool csv_next(struct span *rest, char delimiter, bool final,
+              struct csv_record *out);
 
 /* Empty beyond the last. */
-static inline struct span record_cell(const struct record *record, uint32_t i)
+static inline struct span csv_cell(const struct csv_record *record, uint32_t i)
 {
     return i < record->count ? record->cells[i] : span_of("");
 }
 
-uint32_t record_filled_cells(const struct record *record);
+uint32_t csv_filled_cells(const struct csv_record *record);

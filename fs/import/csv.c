@@ -1,4 +1,4 @@
-#include "fs/import/record.h"
+#include "fs/import/csv.h"
 
 struct scan {
     const char *at, *end;
@@ -62,8 +62,8 @@ static struct span take_cell(struct scan *scan, bool *open_quote)
     return cell;
 }
 
-bool record_next(struct span *rest, char delimiter, bool final,
-                 struct record *out)
+bool csv_next(struct span *rest, char delimiter, bool final,
+              struct csv_record *out)
 {
     if (rest->length == 0)
         return false;
@@ -89,7 +89,7 @@ bool record_next(struct span *rest, char delimiter, bool final,
     return true;
 }
 
-uint32_t record_filled_cells(const struct record *record)
+uint32_t csv_filled_cells(const struct csv_record *record)
 {
     uint32_t filled = 0;
 
