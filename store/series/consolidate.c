@@ -295,14 +295,25 @@ SPECIALIZED void close_steps(struct update *update, struct stretch stretch,
             forecast_advance(definition, update->state, &run, update->rings);
 }
 
+/* RRDtool drops the fraction of a second here, which moves that much of an
+ * amount into the following steps. A metric whose heartbeats are all auto has
+ * no like in RRDtool to agree with, and is spared that. */
+static double rest_of_step(const struct definition *definition, double before)
+{
+    const int64_t seconds = (int64_t)before;
+    const double rest = remainder_of(seconds, definition->step);
+
+    return definition->has_fixed_heartbeats ? rest
+                                            : rest + (before - (double)seconds);
+}
+
 /* A step that was begun earlier holds other amounts too, so it closes by
  * itself, ahead of the whole steps. Takes its part off the stretch. */
 OUT_OF_LINE void close_begun_step(struct update *update,
                                   struct stretch *stretch, double *amounts)
 {
     const uint32_t width = update->definition->source_count;
-    const double rest =
-        (double)((int64_t)stretch->before % update->definition->step);
+    const double rest = rest_of_step(update->definition, stretch->before);
     double shares[MAX_SOURCES];
 
     if (rest == 0)

@@ -99,7 +99,7 @@ struct definition {
     uint32_t input_count;     /* sources that are not computed */
     uint32_t least_heartbeat; /* no source finds a gap of this too long */
     bool has_counters;        /* which take only whole numbers */
-    bool has_forecasts;
+    bool has_forecasts, has_fixed_heartbeats;
     atomic_uint references;
 };
 

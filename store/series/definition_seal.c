@@ -274,14 +274,17 @@ static void summarize(struct definition *definition)
     definition->input_count = 0;
     definition->least_heartbeat = AUTO_HEARTBEAT_LEAST;
     definition->has_counters = definition->has_forecasts = false;
+    definition->has_fixed_heartbeats = false;
     for (uint32_t i = 0; i < definition->source_count; i++) {
         const struct source *source = &definition->sources[i];
 
         definition->input_count += source->type != SOURCE_COMPUTE;
         definition->has_counters |=
             source->type == SOURCE_COUNTER || source->type == SOURCE_DERIVE;
-        if (source->heartbeat != HEARTBEAT_AUTO &&
-            source->heartbeat < definition->least_heartbeat)
+        if (source->heartbeat == HEARTBEAT_AUTO)
+            continue;
+        definition->has_fixed_heartbeats = true;
+        if (source->heartbeat < definition->least_heartbeat)
             definition->least_heartbeat = source->heartbeat;
     }
     for (uint32_t i = 0; i < definition->archive_count; i++)

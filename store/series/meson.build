@@ -21,5 +21,6 @@ store_sources += files(
   'state_codec.c',
   'timeline.c',
   'transfer.c',
+  'transfer_replay.c',
   'value.c',
 )

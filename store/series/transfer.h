@@ -18,6 +18,12 @@ struct transfer {
     usec replayed_from[MAX_SOURCES];
 };
 
+/* Makes transfer->new from the exact samples. It ends at `until`, or if
+ * rewound, at the last sample that is no later. */
+int transfer_replay(struct transfer *transfer,
+                    const struct definition *definition, const int *origins,
+                    usec until, struct error *err);
+
 /* Copies the rows that both archives hold, for each source with an origin. */
 void transfer_rows(const struct transfer *transfer, uint32_t from, uint32_t to);
 

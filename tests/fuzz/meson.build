@@ -1,6 +1,7 @@
 # NAME stands for NAME_fuzz.c, with its seeds in seeds/NAME.
 fuzz_targets = []
 fuzz_targets += ['dump', 'erase', 'rrd_file', 'table', 'whisper']
+fuzz_targets += 'series'
 fuzz_targets += have_forward ? 'forward_queue' : []
 
 foreach name : fuzz_targets

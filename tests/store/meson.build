@@ -3,3 +3,9 @@ store_tests = []
 store_tests += 'decimal'
 
 store_test_helpers = files()
+store_tests += 'consolidate'
+store_tests += 'formula'
+store_tests += 'definition'
+store_tests += 'chunk'
+store_tests += 'rewrite'
+store_test_helpers += files('series_kit.c')
