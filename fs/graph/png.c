@@ -15,8 +15,8 @@
 #include "store/base/cleanup.h"
 
 enum {
-    PIXEL_BYTES = 3,
-    FASTEST = 1, /* of libdeflate's levels */
+    HEADROOM = 64, /* bytes before the pixels; see pack_rows() */
+    FASTEST = 1,   /* of libdeflate's levels */
 };
 
 static void set_ink(cairo_t *cairo, enum ink ink, double opacity)
@@ -80,7 +80,7 @@ static void draw_text(cairo_t *cairo, const struct scene *scene,
     if (!font_covers(cairo, text))
         choose_font_for(cairo, text);
     cairo_text_extents(cairo, text, &extents);
-    cairo_move_to(cairo, round(at->x - extents.x_advance * shape->anchor / 2),
+    cairo_move_to(cairo, round(text_left(shape, at->x, extents.x_advance)),
                   round(style_baseline(style, at->y)));
     cairo_show_text(cairo, text);
     cairo_new_path(cairo);
@@ -196,24 +196,27 @@ static cairo_status_t draw_scene(cairo_surface_t *surface,
     return status;
 }
 
-/* Each row is a byte that says "no filter", then red, green and blue. */
-static void pack_rows(cairo_surface_t *surface, uint8_t *at)
+/* Turns cairo's pixels into PNG's rows: a byte that says "no filter", then red,
+ * green and blue for each pixel. They are shorter and begin HEADROOM earlier,
+ * so they never overtake what is still to be read. Returns their size. */
+static size_t pack_rows(uint8_t *memory, size_t width, size_t height)
 {
-    const uint8_t *row = cairo_image_surface_get_data(surface);
-    const size_t width = (size_t)cairo_image_surface_get_width(surface);
-    const int stride = cairo_image_surface_get_stride(surface);
+    const uint8_t *from = memory + HEADROOM;
+    uint8_t *to = memory;
 
-    for (int y = cairo_image_surface_get_height(surface); y > 0; y--) {
-        *at++ = 0;
-        for (size_t x = 0; x < width; x++, at += PIXEL_BYTES) {
+    for (size_t y = 0; y < height; y++) {
+        *to++ = 0;
+        for (size_t x = 0; x < width; x++) {
             uint32_t pixel;
 
-            memcpy(&pixel, row + x * sizeof pixel, sizeof pixel);
+            memcpy(&pixel, from, sizeof pixel);
             pixel = htobe32(pixel << 8);
-            memcpy(at, &pixel, sizeof pixel); /* one byte of it is spare */
+            memcpy(to, &pixel, sizeof pixel); /* one byte of it is spare */
+            from += sizeof pixel;
+            to += sizeof pixel - 1;
         }
-        row += stride;
     }
+    return (size_t)(to - memory);
 }
 
 static void add_be32(struct buf *out, uint32_t n)
@@ -238,8 +241,8 @@ static void compressor_freep(struct libdeflate_compressor **compressor)
     libdeflate_free_compressor(*compressor);
 }
 
-static int encode(cairo_surface_t *surface, const struct scene *scene,
-                  struct buf *out, struct error *err)
+static int encode(uint8_t *memory, const struct scene *scene, struct buf *out,
+                  struct error *err)
 {
     const uint32_t width = (uint32_t)scene->width;
     const uint32_t height = (uint32_t)scene->height;
@@ -248,41 +251,45 @@ static int encode(cairo_surface_t *surface, const struct scene *scene,
         uint8_t depth, colour_type, methods[3];
     } __attribute__((packed))
     header = { htobe32(width), htobe32(height), 8, 2, { 0 } };
-    const size_t size = (1 + (size_t)width * PIXEL_BYTES) * height;
+    const size_t size = pack_rows(memory, width, height);
     const size_t bound = libdeflate_zlib_compress_bound(NULL, size);
-    AUTO_FREE uint8_t *rows = malloc(size + 1);
+
     AUTO_FREE uint8_t *packed = malloc(bound);
     AUTO(compressor_freep)
     struct libdeflate_compressor *compressor =
         libdeflate_alloc_compressor(FASTEST);
 
-    if (!rows || !packed || !compressor)
+    if (!packed || !compressor)
         return error_no_memory(err);
-    pack_rows(surface, rows);
+
     buf_add_text(out, "\x89PNG\r\n\x1a\n");
     add_chunk(out, "IHDR", &header, sizeof header);
-    add_chunk(out, "IDAT", packed,
-              libdeflate_zlib_compress(compressor, rows, size, packed, bound));
+    add_chunk(
+        out, "IDAT", packed,
+        libdeflate_zlib_compress(compressor, memory, size, packed, bound));
     add_chunk(out, "IEND", "", 0);
     return buf_check(out, err);
-}
-
-static void surface_destroyp(cairo_surface_t **surface)
-{
-    cairo_surface_destroy(*surface);
 }
 
 int scene_write_png(const struct scene *scene, struct buf *out,
                     struct error *err)
 {
-    AUTO(surface_destroyp)
-    cairo_surface_t *surface = cairo_image_surface_create(
-        CAIRO_FORMAT_RGB24, scene->width, scene->height);
+    const int stride = scene->width * (int)sizeof(uint32_t);
+    AUTO_FREE uint8_t *memory =
+        malloc(HEADROOM + (size_t)stride * (size_t)scene->height);
+
+    if (!memory)
+        return error_no_memory(err);
+    cairo_surface_t *surface = cairo_image_surface_create_for_data(
+        memory + HEADROOM, CAIRO_FORMAT_RGB24, scene->width, scene->height,
+        stride);
     const cairo_status_t status = draw_scene(surface, scene);
+
+    cairo_surface_destroy(surface);
 
     if (status != CAIRO_STATUS_SUCCESS)
         return error_set(err, status == CAIRO_STATUS_NO_MEMORY ? ENOMEM : EIO,
                          "cairo cannot draw the graph: %s",
                          cairo_status_to_string(status));
-    return encode(surface, scene, out, err);
+    return encode(memory, scene, out, err);
 }

@@ -91,7 +91,7 @@ static void choose_step(struct scale *scale, double low, double high, int most)
 /* For a scale that would end at "1000 k". */
 static void raise_prefix(struct scale *scale)
 {
-    scale->decimals = fmod(scale->step, 100) ? 2 : 1;
+    scale->decimals = fmod(scale->step, 100) > 0 ? 2 : 1;
     scale->step /= 1000;
     scale->power *= 1000;
     scale->exponent += 3;

@@ -109,6 +109,15 @@ static inline const struct point *scene_points(const struct scene *scene,
     return (const struct point *)scene->points.data + shape->first_point;
 }
 
+/* Where text of that width begins, if it is anchored at x. */
+static inline double text_left(const struct shape *shape, double x,
+                               double width)
+{
+    if (shape->anchor == ANCHOR_START)
+        return x;
+    return x - (shape->anchor == ANCHOR_END ? width : width / 2);
+}
+
 /* The three forms of a picture. */
 int scene_write_svg(const struct scene *scene, struct buf *out,
                     struct error *err);

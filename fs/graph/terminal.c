@@ -110,7 +110,7 @@ static void draw_shape(struct screen *screen, const struct scene *scene,
         const char *text = scene->strings.data + shape->text;
         const double width = scene_text_width(scene, shape->role, text);
 
-        put_text(screen, text, width, points->x - width * shape->anchor / 2,
+        put_text(screen, text, width, text_left(shape, points->x, width),
                  points->y);
         return;
     }
