@@ -2,6 +2,7 @@
 #pragma once
 
 #include "store/base/bytes.h"
+#include "store/series/inlining.h"
 
 static inline unsigned bit_length(uint64_t n)
 {
@@ -52,8 +53,7 @@ static inline void write_many_bits(struct bit_writer *out, uint64_t n,
 
 /* As many zeros as n has bits beyond `shift`, a one, and then the bits of n:
  * `shift` of them, or if it has more, all but its top one. shift < 64. */
-static inline void write_code(struct bit_writer *out, uint64_t n,
-                              unsigned shift)
+SPECIALIZED void write_code(struct bit_writer *out, uint64_t n, unsigned shift)
 {
     const unsigned zeros = bit_length(n >> shift);
     const unsigned tail = shift + zeros - (zeros > 0);

@@ -158,6 +158,40 @@ static void erase_latest(struct eraser *eraser)
     }
 }
 
+/* A short spike may stay under the threshold in its very step. So a sample
+ * beyond it takes the rows that it pulled that way, unless they never had it.
+ */
+static void erase_rows_fed(struct eraser *eraser, double rate, usec from,
+                           usec to)
+{
+    const struct image *image = eraser->image;
+    const struct definition *definition = image->definition;
+    const struct source *source = &definition->sources[eraser->source];
+    const enum function spared =
+        rate > eraser->erasure->above ? FUNCTION_MIN : FUNCTION_MAX;
+
+    if (rate < source->min || rate > source->max ||
+        to - from >
+            SECONDS(state_heartbeat(definition, image->state, eraser->source)))
+        return;
+    if (to > open_step_start(image))
+        to = open_step_start(image);
+    for (uint32_t a = 0; from < to && a < definition->archive_count; a++) {
+        const struct archive *archive = &definition->archives[a];
+        const int64_t oldest =
+            row_oldest(definition, a, image->state->last_update);
+        const int64_t first = row_newest(definition, a, from) + 1;
+        const int64_t last = row_newest(definition, a, to - 1) + 1;
+
+        if (!function_is_plain(archive->function) ||
+            (archive->steps > 1 && (archive->function == spared ||
+                                    archive->function == FUNCTION_LAST)))
+            continue;
+        for (int64_t n = first < oldest ? oldest : first; n <= last; n++)
+            erase_cell(eraser, a, n);
+    }
+}
+
 /* A counter's sample is judged by the rate that it led to. */
 struct sample_pair {
     usec earlier_time, time;
@@ -193,6 +227,8 @@ static void erase_in_sample(struct eraser *eraser, struct sample_pair *pair)
         eraser->source = i;
         if (pair->time > open_step_start(eraser->image))
             erase_open_step(eraser);
+        if (has_threshold(erasure) && pair->earlier_time)
+            erase_rows_fed(eraser, rate, pair->earlier_time, pair->time);
     }
     pair->earlier_time = pair->time;
 }

@@ -20,14 +20,37 @@ struct sample_log {
 uint8_t *sample_pack(uint8_t *at, usec time, const struct value *values,
                      uint32_t width);
 
+/* get_varint(), without a branch for each byte where it lies within a word. */
+static inline uint64_t get_digits(struct cursor *in)
+{
+    const uint64_t marks = UINT64_C(0x8080808080808080);
+    uint64_t n =
+        in->left < sizeof(le64) ? marks : le64_get(*(const le64 *)in->at);
+    const uint64_t ends = ~n & marks;
+
+    if (ends == 0)
+        return get_varint(in);
+    const size_t size = (size_t)__builtin_ctzll(ends) / 8 + 1;
+
+    in->at += size;
+    in->left -= size;
+    n &= (ends ^ (ends - 1)) & ~marks;
+    /* Closes up the gaps: between bytes, then pairs of them, then fours. */
+    n -= (n & UINT64_C(0x7f007f007f007f00)) >> 1;
+    n -= ((n & UINT64_C(0x3fff00003fff0000)) >> 2) * 3;
+    return (n & UINT32_MAX) | (n >> 32) << 28;
+}
+
 /* One packed value. False if no value is packed so. */
 static inline bool sample_unpack_value(struct cursor *in, struct value *out)
 {
     const uint8_t tag = get_u8(in);
-    const uint64_t payload = tag >= VALUE_TAG_DECIMAL ? get_varint(in)
-                             : tag == VALUE_TAG_REAL  ? get_u64(in)
-                                                      : 0;
+    uint64_t payload = 0;
 
+    if (tag >= VALUE_TAG_DECIMAL)
+        payload = get_digits(in);
+    else if (tag == VALUE_TAG_REAL)
+        payload = get_u64(in);
     return value_of_tag(tag, payload, out);
 }
 

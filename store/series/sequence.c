@@ -16,6 +16,7 @@ enum {
     PROBES = 24,       /* numbers looked at to choose a predictor */
     MEDIAN_PROBES = 7, /* and to find the usual difference */
     SHIFT_BITS = 6,
+    FIRST_RUN_SHIFT = 2,
 };
 
 struct predictor {
@@ -81,12 +82,15 @@ static void measure_in(uint64_t unit, uint64_t *numbers, size_t count)
     uint64_t units = 0;
 
     numbers[0] = 0;
+    if (unit <= 1) {
+        for (size_t i = 1; i < count; i++)
+            numbers[i] -= previous;
+        return;
+    }
     for (size_t i = 1; i < count; i++) {
         const uint64_t difference = numbers[i] - previous;
 
-        if (unit == 1) {
-            units = difference;
-        } else if (difference != seen) {
+        if (difference != seen) {
             units = magnitude(difference) / unit;
             units = is_negative(difference) ? -units : units;
             seen = difference;
@@ -224,7 +228,7 @@ static void write_residuals(struct bit_writer *to, const uint64_t *residuals,
     const size_t written = sparse ? nonzero : count;
     const unsigned shift = lengths ? (unsigned)((lengths - 1) / written) : 0;
     struct pace pace = pace_of(shift);
-    struct pace runs = pace_of(2);
+    struct pace runs = pace_of(FIRST_RUN_SHIFT);
 
     write_bits(&out, sparse, 1);
     write_bits(&out, shift, SHIFT_BITS);
@@ -247,7 +251,7 @@ static void read_residuals(struct bit_reader *in, uint64_t *residuals,
 {
     const bool sparse = read_bits(in, 1);
     struct pace pace = pace_of((unsigned)read_bits(in, SHIFT_BITS));
-    struct pace runs = pace_of(2);
+    struct pace runs = pace_of(FIRST_RUN_SHIFT);
 
     memset(residuals, 0, count * sizeof *residuals);
     for (size_t i = 0; i < count; i++) {
@@ -262,23 +266,55 @@ static void read_residuals(struct bit_reader *in, uint64_t *residuals,
     }
 }
 
+static void write_predictor(struct bit_writer *out, struct predictor predictor)
+{
+    write_bits(out, predictor.order, 2);
+    write_bits(out, predictor.signs, 1);
+    write_number(out, fold_sign(predictor.bias));
+}
+
+static bool is_steady(const uint64_t *numbers, size_t count,
+                      uint64_t difference)
+{
+    for (size_t i = 1; i < count; i++)
+        if (numbers[i] - numbers[i - 1] != difference)
+            return false;
+    return true;
+}
+
+/* Most times and many figures are so, and need none of the passes: the
+ * difference is the unit, and the residuals are one run of zeros. */
+static void write_steady(struct bit_writer *out, uint64_t difference,
+                         size_t count)
+{
+    write_number(out, difference);
+    if (difference == 0)
+        return;
+    write_predictor(out, (struct predictor){ .order = 1, .bias = 1 });
+    write_bits(out, true, 1);
+    write_bits(out, 0, SHIFT_BITS);
+    write_code(out, count - 1, FIRST_RUN_SHIFT);
+}
+
 void sequence_write(struct bit_writer *out, uint64_t *numbers, size_t count)
 {
     if (count == 0)
         return;
-    const uint64_t unit = common_unit(numbers, count);
+    const uint64_t difference = count > 1 ? numbers[1] - numbers[0] : 0;
 
     write_number(out, numbers[0]);
-    write_number(out, unit);
-    if (unit == 0)
+    if (is_steady(numbers, count, difference)) {
+        write_steady(out, difference, count);
         return;
+    }
+    const uint64_t unit = common_unit(numbers, count);
+
+    write_number(out, unit);
     measure_in(unit, numbers, count);
 
     const struct predictor predictor = choose_predictor(numbers, count);
 
-    write_bits(out, predictor.order, 2);
-    write_bits(out, predictor.signs, 1);
-    write_number(out, fold_sign(predictor.bias));
+    write_predictor(out, predictor);
     for (size_t i = count - 1; i > 0; i--)
         numbers[i] = residual(numbers, i, predictor);
     write_residuals(out, numbers + 1, count - 1);

@@ -179,6 +179,28 @@ static void join_at_row_ends(struct timeline *timeline)
     }
 }
 
+/* The best first. Averages and last values are rates that stand for their time,
+ * but an extreme stands for no other function. */
+enum fitness {
+    FIT_SAME,
+    FIT_STEPS,
+    FIT_AVERAGE,
+    FIT_LAST,
+    UNFIT
+};
+
+static enum fitness fitness_of(const struct archive *archive,
+                               enum function wanted)
+{
+    if (archive->function == wanted)
+        return FIT_SAME;
+    if (archive->steps == 1 && function_is_plain(archive->function))
+        return FIT_STEPS;
+    if (archive->function == FUNCTION_AVERAGE)
+        return FIT_AVERAGE;
+    return archive->function == FUNCTION_LAST ? FIT_LAST : UNFIT;
+}
+
 void timeline_init(struct timeline *timeline, const struct image *image,
                    uint32_t source, enum function function, int64_t seconds,
                    usec until)
@@ -190,21 +212,10 @@ void timeline_init(struct timeline *timeline, const struct image *image,
     timeline->function = function;
     timeline->width = SECONDS(seconds);
     timeline->count = 0;
-    /* Averages and last values are rates that stand for their time; an extreme
-     * stands for no other function. Among equals, the first added is best. */
-    const enum function fit[] = { function, FUNCTION_AVERAGE, FUNCTION_LAST };
-
-    for (size_t rank = 0; rank < sizeof fit / sizeof *fit; rank++) {
-        for (uint32_t a = 0; a < definition->archive_count; a++) {
-            const struct archive *archive = &definition->archives[a];
-            const enum function own =
-                archive->steps == 1 ? function : archive->function;
-
-            if (function_is_plain(archive->function) && own == fit[rank] &&
-                (rank == 0 || own != function))
-                add_archive(timeline, a, rank == 0, until);
-        }
-    }
+    for (enum fitness fitness = 0; fitness < UNFIT; fitness++)
+        for (uint32_t a = 0; a < definition->archive_count; a++)
+            if (fitness_of(&definition->archives[a], function) == fitness)
+                add_archive(timeline, a, fitness <= FIT_STEPS, until);
     if (until == image->state->last_update)
         add_open_step(timeline);
     clip_to_beginning(timeline);

@@ -255,6 +255,17 @@ Test(erase, a_spike_in_an_open_row_or_step_does_not_come_back)
     kit_expect(image, 2, 80, "1");
 }
 
+Test(erase, a_short_spike_is_found_by_its_sample)
+{
+    IMAGE image = make("GAUGE", "AVERAGE MAX:2 MIN:2", true);
+
+    kit_feed(image, "20:1 21:200 40:1");
+    cr_assert(erase(image, INT64_MIN, INT64_MAX, 100, NULL));
+    kit_expect(image, 0, 20, "1 U 1");
+    kit_expect(image, 1, 20, "1 U");
+    kit_expect(image, 2, 20, "1 1");
+}
+
 Test(erase, a_counter_is_judged_by_its_rate)
 {
     IMAGE image = make("COUNTER", "AVERAGE", true);
