@@ -15,3 +15,7 @@ render_fn graph_index_html;
 /* Adds the `title` option, or else the directory's path, as printable text. So
  * all of these files depend on that path too. */
 void graph_title(const struct render_request *request, struct buf *out);
+
+/* Frees the fonts that drawing has loaded. For the end of the process, once no
+ * thread draws any more. */
+void graph_release_fonts(void);

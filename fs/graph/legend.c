@@ -83,7 +83,7 @@ static double draw_figures_inline(struct scene *scene,
     }
     const double left = x;
 
-    for (size_t i = 0; i < count; x += widths[i++]) {
+    for (size_t i = 0; i < count; i++) {
         const double joint = x + 2 * spacing->gap +
                              scene_text_width(scene, ROLE_NOTE, headings[i]);
 
@@ -92,6 +92,7 @@ static double draw_figures_inline(struct scene *scene,
         scene_text(
             scene, ROLE_LABEL, texts[i],
             (struct placement){ joint + space, y, ANCHOR_START, INFINITY });
+        x += widths[i];
     }
     return left;
 }
@@ -181,12 +182,15 @@ static void draw_figures(struct scene *scene, const struct panel *panel,
 
     place = (struct placement){ place.x + table->name, place.y, ANCHOR_END,
                                 INFINITY };
-    for (size_t figure = 0; figure < table->figures; figure++) {
+    for (size_t figure = 0; figure < FIGURES && figure < table->figures;
+         figure++) {
         place.x += table->figure;
-        if (trace)
+        if (trace) {
             format_figure(panel, trace, figure, text);
-        scene_text(scene, trace ? ROLE_LABEL : ROLE_NOTE,
-                   trace ? text : headings[figure], place);
+            scene_text(scene, ROLE_LABEL, text, place);
+        } else {
+            scene_text(scene, ROLE_NOTE, headings[figure], place);
+        }
     }
 }
 

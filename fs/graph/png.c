@@ -11,6 +11,7 @@
 #include <sys/param.h>
 
 #include "fs/core/text.h"
+#include "fs/graph/graph.h"
 #include "fs/graph/style.h"
 #include "store/base/cleanup.h"
 
@@ -292,4 +293,10 @@ int scene_write_png(const struct scene *scene, struct buf *out,
                          "cairo cannot draw the graph: %s",
                          cairo_status_to_string(status));
     return encode(memory, scene, out, err);
+}
+
+void graph_release_fonts(void)
+{
+    cairo_debug_reset_static_data();
+    FcFini();
 }
