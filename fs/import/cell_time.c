@@ -329,6 +329,11 @@ int cell_time_parse(struct span text, struct cell_time *out, struct error *err)
     *out = (struct cell_time){ 0 };
     if (!rest.length && (digits == 8 || digits == 12 || digits == 14))
         return read_compact(text, out, err);
+    if (digits == 5 && (!rest.length || strchr(".,", *rest.text)))
+        return error_set(err, EINVAL,
+                         "\"%.*s\" is not a time; if it is a spreadsheet's "
+                         "count of days, format the column as dates",
+                         SPAN_SHOWN(text));
     if (digits >= 8) /* epoch, or ISO 8601 without marks */
         return in_both_orders(read_iso(text, digits == 8, DAY_FIRST, out, err),
                               out);

@@ -97,3 +97,9 @@ uint32_t csv_filled_cells(const struct csv_record *record)
         filled += record->cells[i].length > 0;
     return filled;
 }
+
+bool csv_is_comment(const struct csv_record *record, struct span *comment)
+{
+    *comment = trim(record->line);
+    return !span_is(record->cells[0], "#N/A") && span_skip(comment, "#");
+}

@@ -177,8 +177,9 @@ static int set_in_ds(struct dump_draft *draft, const char *tag,
     char string[FORMULA_MAX_TOKENS * (MAX_SOURCE_NAME + 1)];
 
     switch (note_tag(ds_tags, tag, &draft->seen[IN_DS])) {
-    case NAME:
-        return read_string(text, source->name, sizeof source->name, err);
+    case NAME: /* rrd4j and XenServer allow any text */
+        source_name_of_text(text.text, text.length, source->name);
+        return 0;
     case TYPE:
         if (read_string(text, string, sizeof string, err) < 0)
             return error_result(err);

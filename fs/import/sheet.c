@@ -173,10 +173,11 @@ static bool is_filler(const struct sheet *sheet,
 {
     struct span header = header_of(sheet);
     struct span line = record->line;
+    struct span comment;
 
     span_skip(&header, BYTE_ORDER_MARK);
     span_skip(&line, BYTE_ORDER_MARK);
-    return csv_filled_cells(record) == 0 || *span_trim(line).text == '#' ||
+    return csv_filled_cells(record) == 0 || csv_is_comment(record, &comment) ||
            (line.length == header.length &&
             memcmp(line.text, header.text, line.length) == 0);
 }

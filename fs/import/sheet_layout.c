@@ -126,20 +126,21 @@ static void settle(struct search *search, const struct csv_record *record,
         layout->rows_at = at;
 }
 
+static bool is_named_header(const struct csv_record *record,
+                            const struct looks *looks)
+{
+    return looks->named_time_column != NO_COLUMN &&
+           looks->time_column == NO_COLUMN && csv_filled_cells(record) > 1;
+}
+
 static void pass_over(struct search *search, const struct csv_record *record,
                       const struct looks *looks, size_t at)
 {
-    const uint32_t filled = csv_filled_cells(record);
-    const bool comment =
-        record->cells[0].length && *record->cells[0].text == '#';
-    const bool named = looks->named_time_column != NO_COLUMN && filled > 1 &&
-                       looks->time_column == NO_COLUMN;
-    const bool wide = filled > (record->cells[0].length > 0);
+    const bool named = is_named_header(record, looks);
+    /* A title has no cell beside it. */
+    const bool wide = csv_filled_cells(record) > (record->cells[0].length > 0);
 
-    if (!named && (comment || !filled))
-        return;
     if (!named && (looks->numbers || looks->time_column != NO_COLUMN)) {
-        /* In a title, a number or a date has no cell beside it. */
         if (wide && search->layout.delimiter != ' ' && !search->has_stray) {
             search->layout.rows_at = at;
             search->has_stray = true;
@@ -154,6 +155,19 @@ static void pass_over(struct search *search, const struct csv_record *record,
     }
 }
 
+/* gnuplot's tables have their header in a comment. */
+static void read_comment(struct search *search, struct span text,
+                         struct span comment, struct csv_record *record)
+{
+    if (!csv_next(&comment, search->layout.delimiter, true, record))
+        return;
+
+    const struct looks looks = look_at(record);
+    if (is_named_header(record, &looks) && looks.named_time_column == 0)
+        pass_over(search, record, &looks,
+                  (size_t)(record->line.text - text.text));
+}
+
 /* True once the search has come to a sample. */
 static bool advance(struct search *search, struct span text, bool final,
                     struct csv_record *record, size_t *at)
@@ -163,11 +177,14 @@ static bool advance(struct search *search, struct span text, bool final,
         if (!csv_next(&search->rest, search->layout.delimiter, final, record))
             return false;
 
+        struct span comment;
+        if (csv_is_comment(record, &comment)) {
+            read_comment(search, text, comment, record);
+            continue;
+        }
+
         const struct looks looks = look_at(record);
-        const bool comment = span_trim(record->line).length &&
-                             *span_trim(record->line).text == '#';
-        if (!comment && looks.named_time_column == NO_COLUMN &&
-            is_sample(search, &looks)) {
+        if (looks.named_time_column == NO_COLUMN && is_sample(search, &looks)) {
             settle(search, record, &looks, *at);
             return true;
         }

@@ -14,6 +14,7 @@ struct xml_stream {
     struct xml_handler handler;
     XML_Parser parser;         /* NULL until the encoding is known */
     unsigned long blank_lines; /* before the text that the parser got */
+    bool is_utf16;
     size_t silence;
     struct error error; /* code 0 while all is well */
     size_t length;
@@ -98,8 +99,16 @@ static void on_text(void *context, const char *data, int length)
                           "an element's text is over %d bytes", MAX_TEXT));
         return;
     }
-    memcpy(stream->text + stream->length, text.text, text.length);
-    stream->length += text.length;
+    for (size_t i = 0; i < text.length; i++) {
+        const uint8_t byte = (uint8_t)text.text[i];
+
+        /* Expat made two bytes of each beyond ASCII: see start(). */
+        if (!stream->is_utf16 && (byte & 0xfe) == 0xc2 && ++i < text.length)
+            stream->text[stream->length++] =
+                (char)(byte << 6 | (text.text[i] & 0x3f));
+        else
+            stream->text[stream->length++] = (char)byte;
+    }
 }
 
 static void on_entity(void *context, const char *name, int is_parameter)
@@ -126,12 +135,14 @@ static void on_doctype(void *context, const char *name, const char *system,
 }
 
 /* The declared encoding is often wrong: a shell on Windows saves UTF-16, and
- * the comments name time zones in any code page. What matters is ASCII, so all
- * that is not UTF-16 is read as Latin-1, in which every byte is valid. */
+ * the comments name time zones in any code page. So all that is not UTF-16
+ * is read as Latin-1, in which every byte is valid, and passed on unchanged. */
 static int start(struct xml_stream *stream, uint8_t first, struct error *err)
 {
+    stream->is_utf16 = first >= 0xfe;
+
     XML_Parser parser =
-        XML_ParserCreate(first >= 0xfe ? "UTF-16" : "ISO-8859-1");
+        XML_ParserCreate(stream->is_utf16 ? "UTF-16" : "ISO-8859-1");
 
     if (!parser)
         return error_no_memory(err);

@@ -9,7 +9,7 @@ TestSuite(dump_reader, .timeout = 60);
 #define HEAD(version)                                                          \
     "<rrd><version>" version "</version><step>10</step>"                       \
     "<lastupdate>1700000005</lastupdate>\n"                                    \
-    "<ds><name> rx </name><type> COUNTER </type>"                              \
+    "<ds><name> rx: Z\xc3\xbcrich </name><type> COUNTER </type>"               \
     "<minimal_heartbeat>60</minimal_heartbeat><min>NaN</min><max>NaN</max>"    \
     "<last_ds>+1.2405000000E04</last_ds><value>2,5</value>"                    \
     "<unknown_sec>1</unknown_sec></ds>\n"                                      \
@@ -34,12 +34,14 @@ static int read_dump(const char *text, size_t size, size_t piece,
     return dump_reader_take(reader, out, err);
 }
 
-static void expect_the_rows(const char *text, size_t size, size_t piece)
+static void expect_the_rows(const char *text, size_t size, size_t piece,
+                            const char *name)
 {
     AUTO(image_freep) struct image *image = NULL;
     struct error err;
 
     cr_assert_eq(read_dump(text, size, piece, &image, &err), 0, "%s", err.text);
+    cr_expect_str_eq(image->definition->sources[0].name, name);
     cr_expect_eq(image->state->last_update, SECONDS(1700000005));
     cr_expect_eq(image->state->sources[0].last.digits, 12405);
     cr_expect_eq(image->state->sources[0].sum, 2.5);
@@ -67,7 +69,7 @@ Test(dump_reader, a_dump_may_arrive_in_pieces_of_any_size)
             ROWS TAIL;
 
     for (size_t piece = 1; piece < 40; piece++)
-        expect_the_rows(text, sizeof text - 1, piece);
+        expect_the_rows(text, sizeof text - 1, piece, "rx_Zürich");
 }
 
 Test(dump_reader, utf16_is_read_whatever_the_dump_declares)
@@ -79,7 +81,7 @@ Test(dump_reader, utf16_is_read_whatever_the_dump_declares)
              ROWS TAIL;
          *c; c++)
         buf_add(&wide, (char[]){ *c, 0 }, 2);
-    expect_the_rows(wide.data, wide.size, 7);
+    expect_the_rows(wide.data, wide.size, 7, "rx_ZÃ¼rich");
 }
 
 Test(dump_reader, a_dump_cut_off_anywhere_is_refused)
