@@ -226,8 +226,9 @@ static void percentile(struct stack *stack)
     push(stack, result);
 }
 
-/* Summaries get the known values, at least one, from the top down. */
-static double mean(double *values, size_t count)
+/* Summaries get the known values, at least one: those that pick, in rising
+ * order, and those that add, from the top down. */
+static double mean(const double *values, size_t count)
 {
     double sum = 0;
 
@@ -236,28 +237,26 @@ static double mean(double *values, size_t count)
     return sum / (double)count;
 }
 
-static double smallest(double *values, size_t count)
+static double smallest(const double *values, size_t count)
 {
-    sort_values(values, count);
+    (void)count;
     return values[0];
 }
 
-static double largest(double *values, size_t count)
+static double largest(const double *values, size_t count)
 {
-    sort_values(values, count);
     return values[count - 1];
 }
 
-static double median(double *values, size_t count)
+static double median(const double *values, size_t count)
 {
-    sort_values(values, count);
     if (count % 2)
         return values[count / 2];
     return (values[count / 2 - 1] + values[count / 2]) / 2;
 }
 
 /* Of a sample, by Welford's method. */
-static double deviation(double *values, size_t count)
+static double deviation(const double *values, size_t count)
 {
     double centre = 0;
     double squares = 0;
@@ -271,7 +270,8 @@ static double deviation(double *values, size_t count)
     return count < 2 ? NAN : sqrt(squares / (double)(count - 1));
 }
 
-static void summarize(struct stack *stack, double (*summary)(double *, size_t))
+static void summarize(struct stack *stack,
+                      double (*summary)(const double *, size_t))
 {
     const size_t count = to_count(stack, pop(stack));
     double *values = top(stack, count);
@@ -281,6 +281,8 @@ static void summarize(struct stack *stack, double (*summary)(double *, size_t))
     for (size_t i = 0; i < count; i++)
         if (!isnan(values[i]))
             values[known++] = values[i];
+    if (summary != mean && summary != deviation)
+        sort_values(values, known);
     const double result = known ? summary(values, known) : NAN;
 
     stack->depth -= count;
@@ -293,7 +295,7 @@ static const struct operation {
     double constant; /* never 0 */
     double (*unary)(double);
     double (*binary)(double, double);
-    double (*summary)(double *values, size_t count);
+    double (*summary)(const double *values, size_t count);
     void (*general)(struct stack *);
 } operations[] = {
     [2] = { "INF", .constant = INFINITY },

@@ -18,16 +18,24 @@ struct ring {
 /* Raises the capacity to exactly `rows`. False without memory. */
 bool ring_reserve(struct ring *ring, uint32_t width, uint32_t rows);
 
+/* The cells of the row that has `older` rows before it. */
+static inline double *ring_cells(const struct ring *ring, uint32_t width,
+                                 uint32_t older)
+{
+    size_t place = (size_t)ring->start + older;
+
+    if (place >= ring->capacity)
+        place -= ring->capacity;
+    return ring->cells + place * width;
+}
+
 /* The cells of row n, or NULL if it is not held. */
 static inline double *ring_row(const struct ring *ring, uint32_t width,
                                int64_t n)
 {
     if (n < ring->first || n - ring->first >= ring->count)
         return NULL;
-    size_t place = ring->start + (size_t)(n - ring->first);
-    if (place >= ring->capacity)
-        place -= ring->capacity;
-    return ring->cells + place * width;
+    return ring_cells(ring, width, (uint32_t)(n - ring->first));
 }
 
 /* Adds row n and returns its cells, to fill. If n does not follow the newest
@@ -45,7 +53,7 @@ static inline double *ring_push(struct ring *ring, uint32_t width, int64_t n)
         if (++ring->start == ring->capacity)
             ring->start = 0;
     }
-    return ring_row(ring, width, n);
+    return ring_cells(ring, width, ring->count - 1);
 }
 
 /* Copies rows first to first + count - 1, which must be held, to `out`. */

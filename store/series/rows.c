@@ -168,11 +168,11 @@ void rows_advance(const struct definition *definition, struct state *state,
     const struct archive *archive = definition->archives;
     const struct archive *end = archive + definition->archive_count;
     const struct archive_state *open = state->archives;
-    uint32_t steps = 0;
-    uint32_t missing = 0;
+    uint32_t steps = 1;
+    uint32_t missing = 1;
 
     for (; archive < end; archive++, open++, rings++) {
-        if (archive->steps == 1) {
+        if (archive->steps <= 1) {
             if (function_is_plain(archive->function))
                 advance_narrow(archive, open->cells, width, run, rings);
             continue;

@@ -20,25 +20,23 @@ struct sample_log {
 uint8_t *sample_pack(uint8_t *at, usec time, const struct value *values,
                      uint32_t width);
 
-/* get_varint(), without a branch for each byte where it lies within a word. */
+/* get_varint(), with one test of the bounds. */
 static inline uint64_t get_digits(struct cursor *in)
 {
-    const uint64_t marks = UINT64_C(0x8080808080808080);
-    uint64_t n =
-        in->left < sizeof(le64) ? marks : le64_get(*(const le64 *)in->at);
-    const uint64_t ends = ~n & marks;
+    uint64_t n = 0;
 
-    if (ends == 0)
-        return get_varint(in);
-    const size_t size = (size_t)__builtin_ctzll(ends) / 8 + 1;
-
-    in->at += size;
-    in->left -= size;
-    n &= (ends ^ (ends - 1)) & ~marks;
-    /* Closes up the gaps: between bytes, then pairs of them, then fours. */
-    n -= (n & UINT64_C(0x7f007f007f007f00)) >> 1;
-    n -= ((n & UINT64_C(0x3fff00003fff0000)) >> 2) * 3;
-    return (n & UINT32_MAX) | (n >> 32) << 28;
+    if (in->left >= VARINT_MAX) {
+#pragma GCC unroll 10
+        for (size_t i = 0; i < VARINT_MAX; i++) {
+            n |= (uint64_t)(in->at[i] & 0x7f) << 7 * i;
+            if (in->at[i] < 0x80) {
+                in->at += i + 1;
+                in->left -= i + 1;
+                return n;
+            }
+        }
+    }
+    return get_varint(in);
 }
 
 /* One packed value. False if no value is packed so. */

@@ -32,8 +32,9 @@ class BesideRrdtool(MountTestCase):
     def feed_theirs(self, seed: int, samples: Sequence[str],
                     singly: bool = False) -> None:
         """RRDtool smooths its seasons only at the end of a command."""
-        for batch in [[sample] for sample in samples] if singly else [samples]:
-            self.rrdtool("update", f"{seed}.rrd", *batch)
+        size = 1 if singly else len(samples)
+        for first in range(0, len(samples), size):
+            self.rrdtool("update", f"{seed}.rrd", *samples[first:first + size])
 
     def our_dump(self, seed: int) -> str:
         return (self.metric(seed) / "dump.xml").read_text()
