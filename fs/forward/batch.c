@@ -70,7 +70,7 @@ void batch_free(struct batch *batch)
     free(batch);
 }
 
-void batch_begin(struct batch *batch, const char *instance)
+void batch_reset(struct batch *batch, const char *instance)
 {
     batch->instance = instance;
     batch->unusable = 0;

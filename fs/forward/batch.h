@@ -23,7 +23,7 @@ struct batch *batch_new(void);        /* NULL without memory */
 void batch_free(struct batch *batch); /* takes NULL */
 
 /* Empties the batch. `instance` must last until it is arranged. */
-void batch_begin(struct batch *batch, const char *instance);
+void batch_reset(struct batch *batch, const char *instance);
 
 /* Fits queue_take(). */
 void batch_add(void *context, const struct record *record);

@@ -299,7 +299,7 @@ static bool send_batch(struct sender *sender)
 {
     struct batch_losses lost;
 
-    batch_begin(sender->batch, remote_instance(sender->remote));
+    batch_reset(sender->batch, remote_instance(sender->remote));
     if (!queue_take(sender->queue, batch_add, sender->batch))
         return !is_stopping(sender) || queue_waiting_bytes(sender->queue) > 0;
 

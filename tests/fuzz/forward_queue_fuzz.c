@@ -81,8 +81,8 @@ static void encode_all(struct queue *queue)
     struct batch_losses losses;
     struct error err;
 
-    for (batch_begin(batch, "host"); queue_take(queue, batch_add, batch);
-         batch_begin(batch, "host")) {
+    for (batch_reset(batch, "host"); queue_take(queue, batch_add, batch);
+         batch_reset(batch, "host")) {
         const struct batch_part whole = batch_arrange(batch, &losses);
 
         if (whole.end > 0 && batch_encode(batch, whole, &body, &err) < 0)
