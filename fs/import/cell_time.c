@@ -214,20 +214,18 @@ static bool arrange(const struct spelling *spelling, enum date_order order,
     const struct number *n = spelling->date;
     const struct number first_day = { 1, 1 };
     const struct number named = { spelling->named_month, 2 };
+    const size_t numbers = spelling->named_month ? 0 : spelling->date_count;
     const bool year_first = n[0].digits == 4;
 
     if (spelling->named_month && spelling->date_count == 2)
         *out = (struct date){ n[!year_first], named, n[year_first] };
     else if (spelling->named_month && spelling->date_count == 1 && year_first)
         *out = (struct date){ n[0], named, first_day };
-    else if (spelling->named_month)
-        return false;
-    else if (spelling->date_count == 2 && year_first && spelling->dashed)
+    else if (numbers == 2 && year_first && spelling->dashed)
         *out = (struct date){ n[0], n[1], first_day };
-    else if (spelling->date_count == 3 && year_first)
+    else if (numbers == 3 && year_first)
         *out = (struct date){ n[0], n[1], n[2] };
-    else if (spelling->date_count == 3 &&
-             (n[2].digits == 4 || !spelling->dashed))
+    else if (numbers == 3 && (n[2].digits == 4 || !spelling->dashed))
         *out =
             (struct date){ n[2], n[order == DAY_FIRST], n[order != DAY_FIRST] };
     else

@@ -21,6 +21,19 @@ static int check_subdirectories(struct store *store, const struct node *node,
     return 0;
 }
 
+static unsigned depth_of(struct store *store, const struct node *node)
+{
+    struct node *above = store_parent(store, node);
+    unsigned depth = 0;
+
+    for (; above; depth++) {
+        AUTO(node_releasep) struct node *passed = above;
+
+        above = store_parent(store, passed);
+    }
+    return depth;
+}
+
 static int check_child(const struct destination *to, bool parent_is_metric,
                        struct error *err)
 {
@@ -31,6 +44,9 @@ static int check_child(const struct destination *to, bool parent_is_metric,
 
     if (child)
         return check_subdirectories(store, child, err);
+    if (depth_of(store, to->node) >= MAX_DEPTH)
+        return error_set(err, ENAMETOOLONG, "a path has at most %d directories",
+                         MAX_DEPTH);
     for (const char *const *name = paths_reserved_names; *name; name++)
         if (parent_is_metric && strcmp(*name, to->child) == 0)
             return error_set(err, EEXIST,

@@ -52,7 +52,7 @@ static int read_real(struct span text, double *out, struct error *err)
 static int read_whole(struct span text, double most, uint64_t *out,
                       struct error *err)
 {
-    double x;
+    double x = NAN;
 
     if (read_real(text, &x, err) < 0)
         return error_result(err);
@@ -66,7 +66,7 @@ static int read_whole(struct span text, double most, uint64_t *out,
 
 static int read_count(struct span text, uint32_t *out, struct error *err)
 {
-    uint64_t n;
+    uint64_t n = 0;
 
     if (read_whole(text, UINT32_MAX, &n, err) < 0)
         return error_result(err);
@@ -105,8 +105,8 @@ static int misplaced(struct error *err)
 static int set_field(const struct rrd_field *field, void *record,
                      const char *tag, struct span text, struct error *err)
 {
-    uint32_t n;
-    double x;
+    uint32_t n = 0;
+    double x = NAN;
 
     while (field->tag && strcmp(field->tag, tag) != 0)
         field++;
@@ -151,7 +151,7 @@ static int require_tags(const char *const *tags, int last, uint32_t seen,
 static int set_in_rrd(struct dump_draft *draft, const char *tag,
                       struct span text, struct error *err)
 {
-    uint64_t n;
+    uint64_t n = 0;
 
     switch (note_tag(rrd_tags, tag, &draft->seen[IN_RRD])) {
     case VERSION:

@@ -14,8 +14,9 @@ class CommandLine(TestCase):
     def test_help_version_and_wrong_usage(self) -> None:
         self.assertIn("--verify", run("rrdfsctl", "--help").stdout)
         self.assertRegex(run("rrdfsctl", "--version").stdout, r"^rrdfsctl \d")
-        for words in [], ["chek", "x"], ["check"], ["check", "--verify", "x"]:
-            self.assertEqual(run("rrdfsctl", *words, check=False).returncode, 2)
+        for words in "", "chek x", "check", "check --verify x":
+            done = run("rrdfsctl", *words.split(), check=False)
+            self.assertEqual(done.returncode, 2, words)
 
     def test_a_plain_directory_passes_for_neither_store_nor_mount(self) -> None:
         make_rrd(self.tmp / "old/a.rrd")
