@@ -14,6 +14,7 @@
 
 #include <sys/types.h>
 
+#include "store/base/ownership.h"
 #include "store/disk/io.h"
 #include "store/series/image.h"
 
@@ -24,12 +25,6 @@ struct store;
 struct node;
 
 /* ---- Opening and closing ---- */
-
-enum journal_fill {
-    JOURNAL_FILL_ALLOCATE,
-    JOURNAL_FILL_WRITE,
-    JOURNAL_FILL_MAP,
-};
 
 /* What may change while the store is open. */
 struct store_settings {
@@ -83,8 +78,8 @@ struct store_options {
 int store_open(struct io *io, const struct store_options *options,
                struct store **out, struct error *err);
 
-/* Checkpoints, then frees the store and all nodes, whatever the result. Slow.
- */
+/* Checkpoints, then frees the store, whatever the result. All that may be done
+ * with a node afterwards is to release it. Slow. */
 int store_close(struct store *store, struct error *err);
 
 /* Frees the store and writes nothing more, as a kill would. Takes NULL. */
@@ -103,11 +98,6 @@ int store_settle(struct store *store, struct error *err);
 int store_checkpoint(struct store *store, struct error *err);
 
 /* ---- Directories ---- */
-
-struct ownership {
-    uint32_t uid, gid;
-    uint32_t mode; /* 07777 */
-};
 
 struct credentials {
     uint32_t uid, gid;
@@ -234,7 +224,8 @@ struct selection {
     usec samples_start, samples_end; /* exact samples in (start, end] */
 };
 
-/* Chooses, from the very state that the image will have. No lock is held. */
+/* Chooses, from the very state that the image will have. It runs under the
+ * store's lock: it must be quick, and not call into the store. */
 typedef int store_select_fn(void *context, const struct definition *definition,
                             const struct state *state,
                             struct selection *selection, struct error *err);

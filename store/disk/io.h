@@ -21,13 +21,22 @@ enum {
     FILE_ALIGNMENT = 4096, /* of every file's size, for direct I/O */
 };
 
-/* The only subdirectory. */
-#define IO_ARCHIVES "archives"
+#define IO_ARCHIVES "archives" /* the only subdirectory */
+#define IO_NAMES_A "names-a"
+#define IO_NAMES_B "names-b"
+#define IO_CATALOG "catalog.db"
 
 enum io_access {
     IO_MMAP,
     IO_PREAD,
     IO_DIRECT,
+};
+
+/* How a new journal segment gets its space. */
+enum journal_fill {
+    JOURNAL_FILL_ALLOCATE,
+    JOURNAL_FILL_WRITE,
+    JOURNAL_FILL_MAP,
 };
 
 enum io_intent {

@@ -1,0 +1,402 @@
+#include "store/disk/catalog.h"
+
+#include <sqlite3.h>
+
+#include "store/base/cleanup.h"
+
+/* Times are microseconds, but seconds in the view. */
+static const char schema[] =
+    "CREATE TABLE store(id INTEGER, version INTEGER, as_of INTEGER);"
+    "CREATE TABLE directories(slot INTEGER PRIMARY KEY, id INTEGER,"
+    " parent INTEGER, file INTEGER, uid INTEGER, gid INTEGER, mode INTEGER,"
+    " definition INTEGER, last_update INTEGER, changed INTEGER,"
+    " checksum INTEGER, name TEXT);"
+    "CREATE TABLE definitions(id INTEGER PRIMARY KEY, step INTEGER,"
+    " sources TEXT, unit TEXT, encoded BLOB);"
+    "CREATE TABLE labels(definition INTEGER, name TEXT, value TEXT,"
+    " PRIMARY KEY(definition, name)) WITHOUT ROWID;"
+    "CREATE VIEW metrics AS WITH RECURSIVE paths(id, slot, path) AS ("
+    "  SELECT id, slot, iif(id = 1, '', '/.rrdfs/trash') FROM directories"
+    "   WHERE parent = 0"
+    "  UNION ALL SELECT d.id, d.slot, path || '/' || name"
+    "   FROM paths JOIN directories d ON d.parent = paths.id)"
+    " SELECT substr(path, 2) AS path, '" IO_ARCHIVES "/' || file AS file,"
+    "  uid, gid, printf('%o', mode) AS mode, definition, step, sources, unit,"
+    "  last_update / 1e6 AS last_update"
+    " FROM paths JOIN directories USING (slot)"
+    " LEFT JOIN definitions ON definitions.id = definition WHERE file != 0;"
+    "CREATE INDEX children ON directories(parent);";
+
+enum statement {
+    PUT_ROW,
+    DROP_ROW,
+    PUT_DEFINITION,
+    PUT_LABEL,
+    PUT_STORE,
+    GET_STORE,
+    GET_DEFINITIONS,
+    GET_ROWS,
+    CHECK_PAGES,
+    STATEMENTS,
+};
+
+static const char *const statement_text[STATEMENTS] = {
+    [PUT_ROW] = "REPLACE INTO directories VALUES (?,?,?,?,?,?,?,?,?,?,?,?)",
+    [DROP_ROW] = "DELETE FROM directories WHERE slot = ?",
+    [PUT_DEFINITION] = "INSERT OR IGNORE INTO definitions VALUES (?,?,?,?,?)",
+    [PUT_LABEL] = "REPLACE INTO labels VALUES (?,?,?)",
+    [PUT_STORE] = "REPLACE INTO store(rowid, id, version, as_of)"
+                  " VALUES (1,?,?,?)",
+    [GET_STORE] = "SELECT id, version, as_of FROM store",
+    [GET_DEFINITIONS] = "SELECT id, encoded FROM definitions",
+    [GET_ROWS] = "SELECT * FROM directories",
+    [CHECK_PAGES] = "PRAGMA integrity_check(1)",
+};
+
+/* The columns of `directories` that are numbers, in order. */
+enum column {
+    SLOT,
+    ID,
+    PARENT,
+    FILE_ID,
+    UID,
+    GID,
+    MODE,
+    DEFINITION,
+    LAST_UPDATE,
+    CHANGED,
+    CHECKSUM,
+    NUMBERS,
+};
+
+enum {
+    BUSY_MILLISECONDS = 1000
+};
+
+struct catalog {
+    sqlite3 *db;
+    sqlite3_stmt *statements[STATEMENTS];
+    uint64_t store_id, as_of;
+    uint64_t last_key; /* known to be in `definitions` */
+};
+
+static void row_numbers(const struct catalog_row *row,
+                        uint64_t numbers[NUMBERS])
+{
+    le64 stored[CHECKSUM];
+
+    numbers[SLOT] = row->entry.slot;
+    numbers[ID] = row->entry.id;
+    numbers[PARENT] = row->entry.parent;
+    numbers[FILE_ID] = row->entry.file;
+    numbers[UID] = row->entry.owner.uid;
+    numbers[GID] = row->entry.owner.gid;
+    numbers[MODE] = row->entry.owner.mode;
+    numbers[DEFINITION] = row->definition;
+    numbers[LAST_UPDATE] = (uint64_t)row->last_update;
+    numbers[CHANGED] = (uint64_t)row->changed;
+    for (int i = 0; i < CHECKSUM; i++)
+        stored[i] = le64_of(numbers[i]);
+    numbers[CHECKSUM] = checksum(row->entry.name, strlen(row->entry.name),
+                                 checksum(stored, sizeof stored, 0));
+}
+
+bool catalog_rows_equal(const struct catalog_row *a,
+                        const struct catalog_row *b)
+{
+    uint64_t of_a[NUMBERS], of_b[NUMBERS];
+
+    row_numbers(a, of_a);
+    row_numbers(b, of_b);
+    return of_a[CHECKSUM] == of_b[CHECKSUM];
+}
+
+static int fail(const struct catalog *catalog, struct error *err)
+{
+    return error_set(err, EIO, IO_CATALOG ": %s", sqlite3_errmsg(catalog->db));
+}
+
+static int execute(struct catalog *catalog, const char *sql, struct error *err)
+{
+    return sqlite3_exec(catalog->db, sql, NULL, NULL, NULL) == SQLITE_OK
+               ? 0
+               : fail(catalog, err);
+}
+
+/* Binds the numbers to the first parameters, and runs the statement. */
+static int run(struct catalog *catalog, enum statement which,
+               const uint64_t *numbers, int count, struct error *err)
+{
+    sqlite3_stmt *statement = catalog->statements[which];
+
+    for (int i = 0; i < count; i++)
+        sqlite3_bind_int64(statement, i + 1, (sqlite3_int64)numbers[i]);
+    const int rc =
+        sqlite3_step(statement) == SQLITE_DONE ? 0 : fail(catalog, err);
+    sqlite3_reset(statement);
+    return rc;
+}
+
+static uint64_t column(sqlite3_stmt *statement, int index)
+{
+    return (uint64_t)sqlite3_column_int64(statement, index);
+}
+
+static int put_store(struct catalog *catalog, struct error *err)
+{
+    const uint64_t numbers[] = { catalog->store_id, FORMAT_VERSION,
+                                 catalog->as_of };
+
+    return run(catalog, PUT_STORE, numbers, COUNT_OF(numbers), err);
+}
+
+static int get_store(struct catalog *catalog, struct error *err)
+{
+    sqlite3_stmt *statement = catalog->statements[GET_STORE];
+    const bool ours = sqlite3_step(statement) == SQLITE_ROW &&
+                      column(statement, 0) == catalog->store_id &&
+                      column(statement, 1) == FORMAT_VERSION;
+
+    catalog->as_of = ours ? column(statement, 2) : 0;
+    sqlite3_reset(statement);
+    return ours ? 0 : error_set(err, EIO, IO_CATALOG ": not of this store");
+}
+
+/* Made through the seam, it gets the owner and mode of the other files. */
+static int make_empty_file(struct io *io, struct error *err)
+{
+    AUTO(file_close) struct file file = { 0 };
+
+    io->remove(io, IO_CATALOG "-wal");
+    io->remove(io, IO_CATALOG "-shm");
+    int rc = io->remove(io, IO_CATALOG);
+    if (rc == 0 || rc == -ENOENT)
+        rc = file_open(io, IO_CATALOG, IO_CREATE, IO_PREAD, &file);
+    return rc < 0 ? error_system(err, -rc, "make " IO_CATALOG) : 0;
+}
+
+static int start(struct catalog *catalog, struct io *io, enum catalog_use use,
+                 struct error *err)
+{
+    const int flags =
+        use == CATALOG_READ ? SQLITE_OPEN_READONLY : SQLITE_OPEN_READWRITE;
+
+    if (use == CATALOG_ANEW && make_empty_file(io, err) < 0)
+        return error_result(err);
+    if (sqlite3_open_v2(io->catalog_path, &catalog->db,
+                        flags | SQLITE_OPEN_NOMUTEX, NULL) != SQLITE_OK)
+        return fail(catalog, err);
+    sqlite3_busy_timeout(catalog->db, BUSY_MILLISECONDS);
+    if (use != CATALOG_READ &&
+        execute(catalog,
+                "PRAGMA synchronous = NORMAL; PRAGMA journal_mode = WAL;"
+                "PRAGMA journal_size_limit = 1048576",
+                err) < 0)
+        return error_result(err);
+    if (use == CATALOG_ANEW &&
+        (catalog_begin(catalog, err) < 0 || execute(catalog, schema, err) < 0))
+        return error_result(err);
+    for (int i = 0; i < STATEMENTS; i++)
+        if (sqlite3_prepare_v2(catalog->db, statement_text[i], -1,
+                               &catalog->statements[i], NULL) != SQLITE_OK)
+            return fail(catalog, err);
+    if (use != CATALOG_ANEW)
+        return get_store(catalog, err);
+    if (put_store(catalog, err) < 0)
+        return error_result(err);
+    return catalog_commit(catalog, 0, err);
+}
+
+int catalog_open(struct io *io, uint64_t store_id, enum catalog_use use,
+                 struct catalog **out, struct error *err)
+{
+    struct catalog *catalog = calloc(1, sizeof *catalog);
+
+    if (!catalog)
+        return error_no_memory(err);
+    catalog->store_id = store_id;
+    if (start(catalog, io, use, err) < 0) {
+        catalog_close(catalog);
+        return error_result(err);
+    }
+    *out = catalog;
+    return 0;
+}
+
+void catalog_close(struct catalog *catalog)
+{
+    if (!catalog)
+        return;
+    for (int i = 0; i < STATEMENTS; i++)
+        sqlite3_finalize(catalog->statements[i]);
+    sqlite3_close(catalog->db);
+    free(catalog);
+}
+
+bool catalog_is_orphaned(struct catalog *catalog)
+{
+    int moved = 0;
+
+    sqlite3_file_control(catalog->db, "main", SQLITE_FCNTL_HAS_MOVED, &moved);
+    return moved;
+}
+
+int catalog_verify(struct catalog *catalog, struct error *err)
+{
+    sqlite3_stmt *statement = catalog->statements[CHECK_PAGES];
+    const char *verdict = sqlite3_step(statement) == SQLITE_ROW
+                              ? (const char *)sqlite3_column_text(statement, 0)
+                              : NULL;
+    const bool sound = verdict && strcmp(verdict, "ok") == 0;
+
+    sqlite3_reset(statement);
+    return sound ? 0 : error_set(err, EIO, IO_CATALOG ": a page is damaged");
+}
+
+uint64_t catalog_as_of(const struct catalog *catalog)
+{
+    return catalog->as_of;
+}
+
+static int read_definition(sqlite3_stmt *statement,
+                           const struct catalog_reader *reader,
+                           struct error *err)
+{
+    const void *encoded = sqlite3_column_blob(statement, 1);
+    const size_t size = (size_t)sqlite3_column_bytes(statement, 1);
+    struct cursor in = cursor_over(encoded, size);
+    AUTO(definition_releasep) const struct definition *definition = NULL;
+
+    if (!encoded || catalog_key(encoded, size) != column(statement, 0))
+        return error_set(err, EIO, IO_CATALOG ": a definition is damaged");
+    if (definition_decode(&in, &definition, err) < 0)
+        return error_wrap(err, IO_CATALOG);
+    return reader->definition(reader->context, definition, err);
+}
+
+static int read_row(sqlite3_stmt *statement,
+                    const struct catalog_reader *reader, struct error *err)
+{
+    const char *name = (const char *)sqlite3_column_text(statement, NUMBERS);
+    struct catalog_row row = {
+        .entry = { .slot = (uint32_t)column(statement, SLOT),
+                   .id = column(statement, ID),
+                   .parent = column(statement, PARENT),
+                   .file = column(statement, FILE_ID),
+                   .owner = { (uint32_t)column(statement, UID),
+                              (uint32_t)column(statement, GID),
+                              (uint32_t)column(statement, MODE) } },
+        .definition = column(statement, DEFINITION),
+        .last_update = (usec)column(statement, LAST_UPDATE),
+        .changed = (usec)column(statement, CHANGED),
+    };
+    uint64_t numbers[NUMBERS];
+
+    if (name)
+        memcpy(row.entry.name, name, strnlen(name, MAX_NAME));
+    row_numbers(&row, numbers);
+    for (int i = 0; i < NUMBERS; i++)
+        if (numbers[i] != column(statement, i))
+            return error_set(err, EIO, IO_CATALOG ": a row is damaged");
+    reader->row(reader->context, &row);
+    return 0;
+}
+
+static int read_each(struct catalog *catalog, enum statement which,
+                     const struct catalog_reader *reader, struct error *err)
+{
+    sqlite3_stmt *statement = catalog->statements[which];
+    int rc = 0, step;
+
+    while (rc == 0 && (step = sqlite3_step(statement)) != SQLITE_DONE) {
+        if (step != SQLITE_ROW)
+            rc = fail(catalog, err);
+        else if (which == GET_ROWS)
+            rc = read_row(statement, reader, err);
+        else
+            rc = read_definition(statement, reader, err);
+    }
+    sqlite3_reset(statement);
+    return rc;
+}
+
+int catalog_read(struct catalog *catalog, const struct catalog_reader *reader,
+                 struct error *err)
+{
+    if (read_each(catalog, GET_DEFINITIONS, reader, err) < 0)
+        return error_result(err);
+    return read_each(catalog, GET_ROWS, reader, err);
+}
+
+int catalog_begin(struct catalog *catalog, struct error *err)
+{
+    catalog->last_key = 0;
+    return execute(catalog, "BEGIN IMMEDIATE", err);
+}
+
+static void bind_text(struct catalog *catalog, enum statement which, int index,
+                      const char *text)
+{
+    sqlite3_bind_text(catalog->statements[which], index, text, -1,
+                      SQLITE_STATIC);
+}
+
+static int put_definition(struct catalog *catalog, uint64_t key,
+                          const struct layout *layout, struct error *err)
+{
+    const struct definition *definition = layout->definition;
+    AUTO(buf_free) struct buf sources = { 0 };
+
+    for (uint32_t i = 0; i < definition->source_count; i++)
+        buf_printf(&sources, "%s%s", i ? " " : "", definition->sources[i].name);
+    bind_text(catalog, PUT_DEFINITION, 3, buf_string(&sources));
+    bind_text(catalog, PUT_DEFINITION, 4, definition->unit);
+    sqlite3_bind_blob(catalog->statements[PUT_DEFINITION], 5,
+                      layout->encoded.data, (int)layout->encoded.size,
+                      SQLITE_STATIC);
+    if (buf_check(&sources, err) < 0 ||
+        run(catalog, PUT_DEFINITION, (uint64_t[]){ key, definition->step }, 2,
+            err) < 0)
+        return error_result(err);
+    catalog->last_key = key;
+    if (sqlite3_changes(catalog->db) == 0)
+        return 0;
+    for (uint32_t i = 0; i < definition->label_count; i++) {
+        bind_text(catalog, PUT_LABEL, 2, definition->labels[i].name);
+        bind_text(catalog, PUT_LABEL, 3, definition->labels[i].value);
+        if (run(catalog, PUT_LABEL, &key, 1, err) < 0)
+            return error_result(err);
+    }
+    return 0;
+}
+
+int catalog_put(struct catalog *catalog, const struct catalog_row *row,
+                const struct layout *layout, struct error *err)
+{
+    uint64_t numbers[NUMBERS];
+
+    row_numbers(row, numbers);
+    if (row->entry.id == 0)
+        return run(catalog, DROP_ROW, numbers, 1, err);
+    if (layout && row->definition != catalog->last_key &&
+        put_definition(catalog, row->definition, layout, err) < 0)
+        return error_result(err);
+    bind_text(catalog, PUT_ROW, NUMBERS + 1, row->entry.name);
+    return run(catalog, PUT_ROW, numbers, NUMBERS, err);
+}
+
+int catalog_commit(struct catalog *catalog, uint64_t as_of, struct error *err)
+{
+    if (as_of) {
+        catalog->as_of = as_of;
+        if (put_store(catalog, err) < 0 ||
+            execute(catalog,
+                    "DELETE FROM definitions WHERE id NOT IN"
+                    " (SELECT definition FROM directories);"
+                    "DELETE FROM labels WHERE definition NOT IN"
+                    " (SELECT id FROM definitions)",
+                    err) < 0)
+            return error_result(err);
+    }
+    return execute(catalog, "COMMIT", err);
+}

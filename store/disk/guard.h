@@ -1,0 +1,13 @@
+/* guard.h: copying to and from a mapping whose file may fail.
+ *
+ * A truncated file or a failing disk raises SIGBUS in whoever touches the
+ * page. Here that becomes an error. */
+#pragma once
+
+#include <stddef.h>
+
+/* Once in a process is enough; more does no harm. */
+void guard_install(void);
+
+/* memcpy(), or -EIO. */
+int guard_copy(void *to, const void *from, size_t size);

@@ -1,0 +1,230 @@
+/* io_posix.c: the store's directory on the real disk. */
+#include <dirent.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "store/base/cleanup.h"
+#include "store/disk/format.h"
+#include "store/disk/posix_file.h"
+
+struct posix_io {
+    struct io io;
+    int top, archives;  /* directories */
+    struct stat status; /* of the top */
+    char *catalog_path;
+};
+
+static struct posix_io *posix_of(struct io *io)
+{
+    return (struct posix_io *)io;
+}
+
+/* What root makes while repairing another user's store is that user's. */
+static int give_to_owner(const struct posix_io *self, int fd)
+{
+    if (self->status.st_uid == 0 || geteuid() != 0)
+        return 0;
+    return fchown(fd, self->status.st_uid, self->status.st_gid);
+}
+
+static int posix_open(struct io *io, const char *name, enum io_intent intent,
+                      enum io_access access, struct io_file **out)
+{
+    const struct posix_io *self = posix_of(io);
+    const int flags = O_CLOEXEC | O_NOFOLLOW |
+                      (intent == IO_READ ? O_RDONLY : O_RDWR) |
+                      (intent == IO_CREATE ? O_CREAT : 0);
+    int fd = openat(self->top, name, flags | O_NOATIME, 0600);
+
+    if (fd < 0 && errno == EPERM)
+        fd = openat(self->top, name, flags, 0600);
+    if (fd < 0)
+        return -errno;
+    if (intent == IO_CREATE && give_to_owner(self, fd) < 0) {
+        const int code = errno;
+
+        close(fd);
+        return -code;
+    }
+    return posix_file_adopt(fd, intent != IO_READ, access, out);
+}
+
+static int posix_sync_names(struct io *io)
+{
+    const struct posix_io *self = posix_of(io);
+
+    return fsync(self->archives) < 0 || fsync(self->top) < 0 ? -errno : 0;
+}
+
+static int posix_sync_all(struct io *io)
+{
+    return syncfs(posix_of(io)->top) < 0 ? -errno : 0;
+}
+
+static int posix_remove(struct io *io, const char *name)
+{
+    return unlinkat(posix_of(io)->top, name, 0) < 0 ? -errno : 0;
+}
+
+static int posix_list(struct io *io, const char *directory,
+                      int (*visit)(void *context, const char *name),
+                      void *context)
+{
+    const int fd = openat(posix_of(io)->top, directory,
+                          O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    DIR *listing = fd < 0 ? NULL : fdopendir(fd);
+    int rc = listing ? 0 : -errno;
+
+    if (!listing) {
+        if (fd >= 0)
+            close(fd);
+        return rc;
+    }
+    while (rc == 0) {
+        errno = 0;
+        const struct dirent *entry = readdir(listing);
+        if (!entry) {
+            rc = -errno;
+            break;
+        }
+        if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0)
+            rc = visit(context, entry->d_name);
+    }
+    closedir(listing);
+    return rc;
+}
+
+static uint64_t read_boot(void)
+{
+    char id[64];
+    const int fd =
+        open("/proc/sys/kernel/random/boot_id", O_RDONLY | O_CLOEXEC);
+
+    if (fd < 0)
+        return 0;
+    const ssize_t size = read(fd, id, sizeof id);
+    close(fd);
+    return size > 0 ? checksum(id, (size_t)size, 0) : 0;
+}
+
+struct contents {
+    bool ours, foreign;
+};
+
+static int classify(void *context, const char *name)
+{
+    struct contents *contents = context;
+
+    if (strcmp(name, IO_ARCHIVES) == 0 || strcmp(name, IO_NAMES_A) == 0 ||
+        strcmp(name, IO_NAMES_B) == 0)
+        contents->ours = true;
+    else if (strcmp(name, "lost+found") != 0)
+        contents->foreign = true;
+    return 0;
+}
+
+/* The store's own name must outlast a power cut like anything in it. */
+static void sync_parent(int top)
+{
+    const int parent = openat(top, "..", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+
+    if (parent >= 0) {
+        fsync(parent);
+        close(parent);
+    }
+}
+
+static int claim(struct posix_io *self, bool create, struct error *err)
+{
+    struct contents contents = { 0 };
+
+    if (flock(self->top, LOCK_EX | LOCK_NB) < 0)
+        return errno == EWOULDBLOCK
+                   ? error_set(err, EBUSY, "in use by another rrdfs")
+                   : error_system(err, errno, "lock");
+    const int rc = posix_list(&self->io, ".", classify, &contents);
+    if (rc < 0)
+        return error_system(err, -rc, "list");
+    if (!contents.ours && !create)
+        return error_set(err, EINVAL, "not an rrdfs store");
+    if (!contents.ours && contents.foreign)
+        return error_set(err, ENOTEMPTY,
+                         "holds other files and is not an rrdfs store; name "
+                         "an empty or new directory");
+    if (fstat(self->top, &self->status) < 0)
+        return error_system(err, errno, "stat");
+    if (create && (self->status.st_mode & 077) && fchmod(self->top, 0700) < 0)
+        return error_system(err, errno, "make it private");
+    if (!contents.ours)
+        sync_parent(self->top);
+
+    const bool made = mkdirat(self->top, IO_ARCHIVES, 0700) == 0;
+    if (made || errno == EEXIST)
+        self->archives =
+            openat(self->top, IO_ARCHIVES,
+                   O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    if (self->archives < 0 || (made && give_to_owner(self, self->archives) < 0))
+        return error_system(err, errno, IO_ARCHIVES);
+    return 0;
+}
+
+static int open_directory(struct posix_io *self, const char *path, bool create,
+                          struct error *err)
+{
+    if (create && mkdir(path, 0700) < 0 && errno != EEXIST)
+        return error_system(err, errno, "make the directory");
+    self->top = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    AUTO_FREE char *absolute = self->top < 0 ? NULL : realpath(path, NULL);
+    if (!absolute)
+        return error_system(err, errno, "open");
+    if (asprintf(&self->catalog_path, "%s/" IO_CATALOG, absolute) < 0) {
+        self->catalog_path = NULL;
+        return error_no_memory(err);
+    }
+    self->io.catalog_path = self->catalog_path;
+    return claim(self, create, err);
+}
+
+int io_posix_open(const char *path, bool create, struct io **out,
+                  struct error *err)
+{
+    struct posix_io *self = malloc(sizeof *self);
+
+    if (!self)
+        return error_no_memory(err);
+    *self = (struct posix_io){
+        .io = { .open = posix_open,
+                .sync_names = posix_sync_names,
+                .sync_all = posix_sync_all,
+                .remove = posix_remove,
+                .list = posix_list,
+                .page_bytes = (size_t)sysconf(_SC_PAGESIZE),
+                .boot = read_boot() },
+        .top = -1,
+        .archives = -1,
+    };
+    posix_file_operations(&self->io);
+    if (open_directory(self, path, create, err) < 0) {
+        io_posix_close(&self->io);
+        return error_wrap(err, "%s", path);
+    }
+    *out = &self->io;
+    return 0;
+}
+
+void io_posix_close(struct io *io)
+{
+    struct posix_io *self = posix_of(io);
+
+    if (!self)
+        return;
+    if (self->archives >= 0)
+        close(self->archives);
+    if (self->top >= 0)
+        close(self->top);
+    free(self->catalog_path);
+    free(self);
+}

@@ -1,0 +1,328 @@
+#include "store/disk/journal.h"
+
+#include "store/base/cleanup.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+
+/* With two, a store on a full disk goes on: one takes records while the
+ * checkpoint frees the other. The files of any more are removed after use. */
+enum {
+    KEPT_SEGMENTS = 2
+};
+
+struct segment {
+    enum {
+        SEGMENT_FREE, /* closed */
+        SEGMENT_SPARE,
+        SEGMENT_USED,
+    } state;
+    bool broken;
+    struct file file;
+    uint64_t base, end; /* `end` is UINT64_MAX while it is being written */
+};
+
+struct journal {
+    struct io *io;
+    uint32_t segment_bytes, max_segments;
+
+    /* The writer's own. */
+    struct segment *active;
+    uint64_t position, limit, salt;
+
+    /* Whoever opens, syncs or closes a segment holds one of these. */
+    pthread_mutex_t prepare_lock, sync_lock;
+    int failure;
+    atomic_ullong synced, syncs;
+
+    pthread_mutex_t table_lock; /* never held over a wait for the disk */
+    struct segment segments[];
+};
+
+struct journal *journal_new(struct io *io, uint64_t position,
+                            uint32_t segment_bytes, uint32_t max_segments)
+{
+    struct journal *journal =
+        calloc(1, sizeof *journal + max_segments * sizeof(struct segment));
+
+    if (!journal)
+        return NULL;
+    journal->io = io;
+    journal->segment_bytes = segment_bytes;
+    journal->max_segments = max_segments;
+    journal->position = journal->limit = position;
+    atomic_init(&journal->synced, position);
+    pthread_mutex_init(&journal->prepare_lock, NULL);
+    pthread_mutex_init(&journal->sync_lock, NULL);
+    pthread_mutex_init(&journal->table_lock, NULL);
+    return journal;
+}
+
+void journal_free(struct journal *journal)
+{
+    if (!journal)
+        return;
+    for (uint32_t i = 0; i < journal->max_segments; i++)
+        file_close(&journal->segments[i].file);
+    pthread_mutex_destroy(&journal->prepare_lock);
+    pthread_mutex_destroy(&journal->sync_lock);
+    pthread_mutex_destroy(&journal->table_lock);
+    free(journal);
+}
+
+uint64_t journal_position(const struct journal *journal)
+{
+    return journal->position;
+}
+
+/* The lowest comes first, since its file is the likeliest to exist. */
+static struct segment *find(struct journal *journal, unsigned state)
+{
+    struct segment *found = NULL;
+
+    pthread_mutex_lock(&journal->table_lock);
+    for (uint32_t i = journal->max_segments; i-- > 0;)
+        if (journal->segments[i].state == state)
+            found = &journal->segments[i];
+    pthread_mutex_unlock(&journal->table_lock);
+    return found;
+}
+
+static void finish_active(struct journal *journal, bool broken)
+{
+    pthread_mutex_lock(&journal->table_lock);
+    if (journal->active) {
+        journal->active->end = journal->position;
+        journal->active->broken = broken;
+    }
+    pthread_mutex_unlock(&journal->table_lock);
+    journal->active = NULL;
+    journal->limit = journal->position;
+}
+
+static int turn(struct journal *journal)
+{
+    struct segment *next = find(journal, SEGMENT_SPARE);
+
+    if (!next)
+        return -EAGAIN;
+    finish_active(journal, false);
+    pthread_mutex_lock(&journal->table_lock);
+    next->state = SEGMENT_USED;
+    next->base = journal->position;
+    next->end = UINT64_MAX;
+    pthread_mutex_unlock(&journal->table_lock);
+
+    journal->active = next;
+    journal->salt = fresh_number();
+    journal->limit = next->base + journal->segment_bytes;
+    journal->position = next->base + SEGMENT_START;
+
+    struct segment_header headers[2] = { {
+        .magic = SEGMENT_MAGIC,
+        .version = le64_of(FORMAT_VERSION),
+        .base = le64_of(next->base),
+        .salt = le64_of(journal->salt),
+        .boot = le64_of(journal->io->boot),
+    } };
+    seal(&headers[0], sizeof *headers, 0);
+    headers[1] = headers[0];
+    return file_write(&next->file, 0, headers, sizeof headers);
+}
+
+static int put(struct journal *journal, enum record_type type, uint8_t *record,
+               size_t size)
+{
+    struct record_header *header = (struct record_header *)record;
+
+    header->size_and_type = le32_of((uint32_t)type << RECORD_SIZE_BITS |
+                                    (uint32_t)(size - RECORD_HEADER));
+    header->checksum = le64_of(
+        record_checksum(record, size, journal->salt, journal->position));
+    const int rc =
+        file_write(&journal->active->file,
+                   journal->position - journal->active->base, record, size);
+    if (rc == 0)
+        journal->position += size;
+    return rc;
+}
+
+int journal_append(struct journal *journal, enum record_type type,
+                   uint8_t *record, size_t size)
+{
+    if (size > journal->segment_bytes - SEGMENT_START)
+        return -EFBIG;
+    if (size <= journal->limit - journal->position) {
+        if (put(journal, type, record, size) == 0)
+            return 0;
+        /* Someone cut the file short, or the disk has a bad spot there. */
+        finish_active(journal, true);
+    }
+    int rc = turn(journal);
+    if (rc == -EAGAIN)
+        return rc;
+    if (rc == 0)
+        rc = put(journal, type, record, size);
+    if (rc < 0)
+        finish_active(journal, true);
+    return rc < 0 ? rc : JOURNAL_TURNED;
+}
+
+void journal_note_synced(struct journal *journal)
+{
+    uint8_t record[RECORD_HEADER + sizeof(le64)];
+
+    *(le64 *)(record + RECORD_HEADER) = le64_of(atomic_load(&journal->synced));
+    if (sizeof record <= journal->limit - journal->position &&
+        put(journal, RECORD_SYNCED, record, sizeof record) < 0)
+        finish_active(journal, true);
+}
+
+static int write_zeros(struct journal *journal, const char *name,
+                       enum io_access access)
+{
+    static const uint8_t zeros[FILE_ALIGNMENT];
+    AUTO(file_close) struct file file = { 0 };
+    int rc = file_open(journal->io, name, IO_WRITE, access, &file);
+
+    for (uint32_t at = 0; rc == 0 && at < journal->segment_bytes;
+         at += sizeof zeros)
+        rc = file_write(&file, at, zeros, sizeof zeros);
+    return rc;
+}
+
+/* A segment is opened anew for each use, which also mends a deleted one. */
+static int open_segment(struct journal *journal, const char *name,
+                        enum journal_fill fill, struct file *file)
+{
+    int rc = file_open(journal->io, name, IO_CREATE, IO_MMAP, file);
+
+    if (rc < 0)
+        return rc;
+    if (file_size(file) < journal->segment_bytes) {
+        rc = file_allocate(file, journal->segment_bytes);
+        if (rc == 0 && fill != JOURNAL_FILL_ALLOCATE)
+            rc = write_zeros(journal, name,
+                             fill == JOURNAL_FILL_MAP ? IO_MMAP : IO_PREAD);
+        if (rc == 0)
+            rc = file_sync(file);
+        if (rc == 0)
+            rc = journal->io->sync_names(journal->io);
+    }
+    if (rc < 0) {
+        file_close(file);
+        journal->io->remove(journal->io, name);
+        return rc;
+    }
+    file_advise(file, 0, journal->segment_bytes, IO_ADVISE_KEEP);
+    return 0;
+}
+
+static int add_spare(struct journal *journal, enum journal_fill fill,
+                     struct error *err)
+{
+    struct segment *segment = find(journal, SEGMENT_FREE);
+
+    if (!segment)
+        return error_set(err, ENOSPC, "the journal is full");
+    const struct segment_name name =
+        segment_name((unsigned)(segment - journal->segments));
+    const int rc = open_segment(journal, name.text, fill, &segment->file);
+    if (rc < 0)
+        return error_system(err, -rc, "prepare %s", name.text);
+    pthread_mutex_lock(&journal->table_lock);
+    segment->state = SEGMENT_SPARE;
+    segment->broken = false;
+    pthread_mutex_unlock(&journal->table_lock);
+    return 0;
+}
+
+int journal_reserve(struct journal *journal, enum journal_fill fill,
+                    struct error *err)
+{
+    for (unsigned slot = KEPT_SEGMENTS; slot < journal->max_segments; slot++)
+        journal->io->remove(journal->io, segment_name(slot).text);
+    for (unsigned slot = 0; slot < KEPT_SEGMENTS; slot++)
+        if (add_spare(journal, fill, err) < 0)
+            return error_result(err);
+    return 0;
+}
+
+int journal_prepare(struct journal *journal, enum journal_fill fill,
+                    struct error *err)
+{
+    int rc = 0;
+
+    pthread_mutex_lock(&journal->prepare_lock);
+    if (!find(journal, SEGMENT_SPARE))
+        rc = add_spare(journal, fill, err);
+    pthread_mutex_unlock(&journal->prepare_lock);
+    return rc;
+}
+
+static bool overlaps(struct journal *journal, const struct segment *segment,
+                     uint64_t from, uint64_t to)
+{
+    pthread_mutex_lock(&journal->table_lock);
+    const bool result = segment->state == SEGMENT_USED && segment->base < to &&
+                        segment->end > from;
+    pthread_mutex_unlock(&journal->table_lock);
+    return result;
+}
+
+int journal_sync(struct journal *journal, uint64_t position, struct error *err)
+{
+    pthread_mutex_lock(&journal->sync_lock);
+    const uint64_t synced = atomic_load(&journal->synced);
+    if (position > synced) {
+        for (uint32_t i = 0; i < journal->max_segments && !journal->failure;
+             i++)
+            if (overlaps(journal, &journal->segments[i], synced, position))
+                journal->failure = file_sync(&journal->segments[i].file);
+        if (!journal->failure)
+            atomic_store(&journal->synced, position);
+        atomic_fetch_add(&journal->syncs, 1);
+    }
+    const int failure = journal->failure;
+    pthread_mutex_unlock(&journal->sync_lock);
+    return failure ? error_system(err, -failure, "sync the journal") : 0;
+}
+
+void journal_release(struct journal *journal, uint64_t tail)
+{
+    pthread_mutex_lock(&journal->prepare_lock);
+    for (uint32_t i = 0; i < journal->max_segments; i++) {
+        struct segment *segment = &journal->segments[i];
+
+        pthread_mutex_lock(&journal->sync_lock);
+        pthread_mutex_lock(&journal->table_lock);
+        const bool done =
+            segment->state == SEGMENT_USED && segment->end <= tail;
+        if (done)
+            segment->state = SEGMENT_FREE;
+        pthread_mutex_unlock(&journal->table_lock);
+        pthread_mutex_unlock(&journal->sync_lock);
+        if (!done)
+            continue;
+        file_close(&segment->file);
+        if (i >= KEPT_SEGMENTS || segment->broken)
+            journal->io->remove(journal->io, segment_name(i).text);
+    }
+    pthread_mutex_unlock(&journal->prepare_lock);
+}
+
+struct journal_usage journal_usage(struct journal *journal)
+{
+    struct journal_usage usage = { .syncs = atomic_load(&journal->syncs) };
+
+    pthread_mutex_lock(&journal->table_lock);
+    for (uint32_t i = 0; i < journal->max_segments; i++) {
+        if (journal->segments[i].state != SEGMENT_USED)
+            continue;
+        usage.segments++;
+        usage.lost_segment |= journal->segments[i].broken;
+    }
+    pthread_mutex_unlock(&journal->table_lock);
+    return usage;
+}

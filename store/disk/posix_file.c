@@ -1,0 +1,255 @@
+#include "store/disk/posix_file.h"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "store/base/cleanup.h"
+#include "store/disk/format.h"
+#include "store/disk/guard.h"
+
+/* The kernel cuts one hint down to the device's read-ahead, and this is the
+ * least that is usual. */
+enum {
+    HINT_BYTES = 128 * 1024
+};
+
+struct io_file {
+    int fd;
+    bool writable;
+    enum io_access access;
+    uint64_t size;
+    uint8_t *map; /* IO_MMAP, once it has been needed */
+};
+
+int posix_file_adopt(int fd, bool writable, enum io_access access,
+                     struct io_file **out)
+{
+    struct stat status;
+    struct io_file *file = fstat(fd, &status) ? NULL : malloc(sizeof *file);
+
+    if (!file) {
+        const int code = errno;
+
+        close(fd);
+        return -code;
+    }
+    /* Some filesystems have no direct I/O. */
+    if (access == IO_DIRECT && fcntl(fd, F_SETFL, O_DIRECT) < 0)
+        access = IO_PREAD;
+    if (access == IO_PREAD)
+        posix_fadvise(fd, 0, 0, POSIX_FADV_RANDOM);
+    *file = (struct io_file){ .fd = fd,
+                              .writable = writable,
+                              .access = access,
+                              .size = (uint64_t)status.st_size };
+    *out = file;
+    return 0;
+}
+
+static int map(struct io_file *file)
+{
+    if (file->map)
+        return 0;
+    if (file->size > SIZE_MAX / 2)
+        return -ENOMEM;
+    void *at = mmap(NULL, (size_t)file->size,
+                    PROT_READ | (file->writable ? PROT_WRITE : 0), MAP_SHARED,
+                    file->fd, 0);
+    if (at == MAP_FAILED)
+        return -errno;
+    /* Read-ahead would bring in cold pages, and in large folios, of which one
+     * changed byte dirties the whole. */
+    madvise(at, (size_t)file->size, MADV_RANDOM);
+    file->map = at;
+    return 0;
+}
+
+static void unmap(struct io_file *file)
+{
+    if (file->map)
+        munmap(file->map, (size_t)file->size);
+    file->map = NULL;
+}
+
+static void posix_close(struct io *io, struct io_file *file)
+{
+    (void)io;
+    unmap(file);
+    close(file->fd);
+    free(file);
+}
+
+static uint64_t posix_size(struct io *io, const struct io_file *file)
+{
+    (void)io;
+    return file->size;
+}
+
+static int posix_allocate(struct io *io, struct io_file *file, uint64_t size)
+{
+    int code;
+
+    (void)io;
+    do
+        code = posix_fallocate(file->fd, 0, (off_t)size);
+    while (code == EINTR);
+    if (code == 0 && size > file->size) {
+        unmap(file);
+        file->size = size;
+    }
+    return -code;
+}
+
+static int read_all(int fd, uint64_t offset, uint8_t *data, size_t size)
+{
+    for (size_t done = 0; done < size;) {
+        const ssize_t n = TEMP_FAILURE_RETRY(
+            pread(fd, data + done, size - done, (off_t)(offset + done)));
+
+        if (n <= 0)
+            return n < 0 ? -errno : -EIO;
+        done += (size_t)n;
+    }
+    return 0;
+}
+
+static int write_all(int fd, uint64_t offset, const uint8_t *data, size_t size)
+{
+    for (size_t done = 0; done < size;) {
+        const ssize_t n = TEMP_FAILURE_RETRY(
+            pwrite(fd, data + done, size - done, (off_t)(offset + done)));
+
+        if (n <= 0)
+            return n < 0 ? -errno : -EIO;
+        done += (size_t)n;
+    }
+    return 0;
+}
+
+/* Direct I/O moves whole aligned blocks, so it goes through a copy of those
+ * around the range. One of `into` and `from` is NULL. */
+static int transfer_direct(int fd, uint64_t offset, size_t size, void *into,
+                           const void *from)
+{
+    const size_t lead = offset % FILE_ALIGNMENT;
+    const size_t span = (size_t)round_up(lead + size, FILE_ALIGNMENT);
+    AUTO_FREE uint8_t *blocks = aligned_alloc(FILE_ALIGNMENT, span);
+
+    if (!blocks)
+        return -ENOMEM;
+    const int rc = read_all(fd, offset - lead, blocks, span);
+    if (rc < 0)
+        return rc;
+    if (into)
+        memcpy(into, blocks + lead, size);
+    if (!from)
+        return 0;
+    memcpy(blocks + lead, from, size);
+    return write_all(fd, offset - lead, blocks, span);
+}
+
+static int reach(struct io_file *file, uint64_t offset, size_t size)
+{
+    if (offset > file->size || size > file->size - offset)
+        return -EIO;
+    return file->access == IO_MMAP ? map(file) : 0;
+}
+
+static int posix_read(struct io *io, struct io_file *file, uint64_t offset,
+                      void *data, size_t size)
+{
+    const int rc = reach(file, offset, size);
+
+    (void)io;
+    if (rc < 0)
+        return rc;
+    if (file->access == IO_MMAP)
+        return guard_copy(data, file->map + offset, size);
+    if (file->access == IO_DIRECT)
+        return transfer_direct(file->fd, offset, size, data, NULL);
+    return read_all(file->fd, offset, data, size);
+}
+
+static int posix_write(struct io *io, struct io_file *file, uint64_t offset,
+                       const void *data, size_t size)
+{
+    const int rc = reach(file, offset, size);
+
+    (void)io;
+    if (rc < 0)
+        return rc;
+    if (file->access == IO_MMAP)
+        return guard_copy(file->map + offset, data, size);
+    if (file->access == IO_DIRECT)
+        return transfer_direct(file->fd, offset, size, NULL, data);
+    return write_all(file->fd, offset, data, size);
+}
+
+/* On Linux this covers stores into a shared mapping too. */
+static int posix_sync(struct io *io, struct io_file *file)
+{
+    (void)io;
+    return fdatasync(file->fd) < 0 ? -errno : 0;
+}
+
+static void keep(struct io_file *file, uint64_t offset, uint64_t end)
+{
+    for (; offset < end; offset += HINT_BYTES) {
+        const size_t size =
+            end - offset < HINT_BYTES ? (size_t)(end - offset) : HINT_BYTES;
+
+        if (file->access == IO_PREAD)
+            posix_fadvise(file->fd, (off_t)offset, (off_t)size,
+                          POSIX_FADV_WILLNEED);
+        else if (file->access == IO_MMAP && map(file) == 0)
+            madvise(file->map + offset, size, MADV_WILLNEED);
+    }
+}
+
+static void posix_advise(struct io *io, struct io_file *file, uint64_t offset,
+                         uint64_t size, enum io_advice advice)
+{
+    const uint64_t end =
+        offset + size < file->size ? offset + size : file->size;
+
+    (void)io;
+    if (offset >= end)
+        return;
+    if (advice == IO_ADVISE_KEEP) {
+        keep(file, offset, end);
+        return;
+    }
+    /* The first only unmaps; the second evicts only what is unmapped. */
+    if (file->map)
+        madvise(file->map + offset, (size_t)(end - offset), MADV_DONTNEED);
+    posix_fadvise(file->fd, (off_t)offset, (off_t)(end - offset),
+                  POSIX_FADV_DONTNEED);
+}
+
+static int posix_resident(struct io *io, struct io_file *file, uint8_t *pages)
+{
+    const int rc = map(file);
+
+    if (rc < 0)
+        return rc;
+    if (mincore(file->map, (size_t)file->size, pages) < 0)
+        return -errno;
+    for (uint64_t i = 0; i * io->page_bytes < file->size; i++)
+        pages[i] &= 1;
+    return 0;
+}
+
+void posix_file_operations(struct io *io)
+{
+    guard_install();
+    io->close = posix_close;
+    io->size = posix_size;
+    io->allocate = posix_allocate;
+    io->read = posix_read;
+    io->write = posix_write;
+    io->sync = posix_sync;
+    io->advise = posix_advise;
+    io->resident = posix_resident;
+}

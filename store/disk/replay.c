@@ -1,0 +1,256 @@
+#include "store/disk/replay.h"
+
+#include "store/base/cleanup.h"
+
+enum {
+    MAX_SEGMENT_BYTES = 1 << RECORD_SIZE_BITS,
+    READ_TRIES = 3,
+};
+
+struct source_segment {
+    unsigned slot;
+    uint64_t base, salt, boot;
+    size_t size;
+};
+
+struct replay {
+    struct io *io;
+    uint64_t tail;
+    uint64_t synced; /* holes before this position are damage */
+    struct replay_survey survey;
+    size_t count;
+    struct source_segment segments[MAX_SEGMENTS]; /* by base */
+};
+
+/* What the disk will not give is a hole like any other. */
+static int read_or_zero(const struct file *file, uint8_t *bytes, size_t size)
+{
+    for (size_t at = 0; at < size; at += FILE_ALIGNMENT) {
+        const size_t part =
+            size - at < FILE_ALIGNMENT ? size - at : FILE_ALIGNMENT;
+        int rc = -EIO;
+
+        for (int tries = 0; tries < READ_TRIES && rc == -EIO; tries++)
+            rc = file_read(file, at, bytes + at, part);
+        if (rc == -EIO)
+            memset(bytes + at, 0, part);
+        else if (rc < 0)
+            return rc;
+    }
+    return 0;
+}
+
+/* Reads up to *size bytes from the start, and sets *size to the file's. */
+static int read_segment(const struct replay *replay, unsigned slot, void *bytes,
+                        size_t *size, struct error *err)
+{
+    const struct segment_name name = segment_name(slot);
+    AUTO(file_close) struct file file = { 0 };
+    int rc = file_open(replay->io, name.text, IO_READ, IO_PREAD, &file);
+
+    if (rc == 0) {
+        const size_t whole = file_size(&file) < MAX_SEGMENT_BYTES
+                                 ? (size_t)file_size(&file)
+                                 : MAX_SEGMENT_BYTES;
+        const size_t wanted = *size < whole ? *size : whole;
+
+        file_advise(&file, 0, wanted, IO_ADVISE_KEEP);
+        rc = read_or_zero(&file, bytes, wanted);
+        *size = whole;
+    }
+    return rc < 0 ? error_system(err, -rc, "read %s", name.text) : 0;
+}
+
+static int add_segment(struct replay *replay, unsigned slot, struct error *err)
+{
+    struct segment_header headers[2] = { 0 };
+    size_t size = sizeof headers;
+
+    if (read_segment(replay, slot, headers, &size, err) < 0)
+        return error_result(err);
+    const struct segment_header *header =
+        &headers[is_sealed(headers, sizeof *headers, 0) ? 0 : 1];
+    const uint64_t base = le64_get(header->base);
+    if (!is_sealed(header, sizeof *header, 0) || base > INT64_MAX ||
+        memcmp(header->magic, SEGMENT_MAGIC, MAGIC_BYTES) != 0)
+        return 0;
+    if (le64_get(header->version) > FORMAT_VERSION)
+        return refuse_newer_format((uint32_t)le64_get(header->version), err);
+    if (base + size > replay->survey.beyond)
+        replay->survey.beyond = base + size;
+    if (base + size <= replay->tail)
+        return 0;
+
+    size_t at = replay->count++;
+    for (; at > 0 && replay->segments[at - 1].base > base; at--)
+        replay->segments[at] = replay->segments[at - 1];
+    replay->segments[at] =
+        (struct source_segment){ slot, base, le64_get(header->salt),
+                                 le64_get(header->boot), size };
+    return 0;
+}
+
+static int note_slot(void *context, const char *name)
+{
+    bool *present = context;
+
+    if (strncmp(name, SEGMENT_PREFIX, strlen(SEGMENT_PREFIX)) != 0)
+        return 0;
+    const unsigned long slot = strtoul(name + strlen(SEGMENT_PREFIX), NULL, 10);
+    if (slot < MAX_SEGMENTS &&
+        strcmp(name, segment_name((unsigned)slot).text) == 0)
+        present[slot] = true;
+    return 0;
+}
+
+/* The size of the record at `offset`, or 0 if there is none. */
+static size_t parse(const struct source_segment *segment, const uint8_t *bytes,
+                    size_t offset, size_t end, struct record *out)
+{
+    const struct record_header *header =
+        (const struct record_header *)(bytes + offset);
+    const uint32_t word = le32_get(header->size_and_type);
+    const uint32_t type = word >> RECORD_SIZE_BITS;
+    const size_t size = RECORD_HEADER + word % MAX_SEGMENT_BYTES;
+
+    if (type < RECORD_SYNCED || type > RECORD_SAMPLE || size > end - offset ||
+        le64_get(header->checksum) != record_checksum(bytes + offset, size,
+                                                      segment->salt,
+                                                      segment->base + offset))
+        return 0;
+    *out = (struct record){ type, segment->base + offset,
+                            cursor_over(header + 1, size - RECORD_HEADER) };
+    return size;
+}
+
+struct pass {
+    replay_fn *visit;
+    void *context;
+    uint64_t synced;
+    uint64_t expected; /* where the next record should start */
+    bool ended;
+    struct replay_survey survey;
+};
+
+static int offer(struct pass *pass, struct record *record, size_t size,
+                 struct error *err)
+{
+    if (record->position > pass->expected) {
+        pass->ended = pass->expected >= pass->synced;
+        if (pass->ended)
+            return 0;
+        pass->survey.damaged_holes++;
+        pass->survey.damaged_bytes += record->position - pass->expected;
+    }
+    pass->expected = record->position + size;
+    pass->survey.records += record->type != RECORD_SYNCED;
+    return pass->visit(pass->context, record, err);
+}
+
+static int run_segment(const struct replay *replay, size_t index,
+                       struct pass *pass, struct error *err)
+{
+    const struct source_segment *segment = &replay->segments[index];
+    size_t end = segment->size;
+
+    if (index + 1 < replay->count && segment[1].base - segment->base < end)
+        end = (size_t)(segment[1].base - segment->base);
+    if (pass->expected == segment->base)
+        pass->expected += SEGMENT_START;
+    if (segment->base + end <= pass->expected || end <= SEGMENT_START)
+        return 0;
+
+    AUTO_FREE uint8_t *bytes = calloc(1, end);
+    if (!bytes)
+        return error_no_memory(err);
+    if (read_segment(replay, segment->slot, bytes, &(size_t){ end }, err) < 0)
+        return error_result(err);
+    size_t offset = pass->expected > segment->base + SEGMENT_START
+                        ? (size_t)(pass->expected - segment->base)
+                        : SEGMENT_START;
+    while (offset + RECORD_HEADER <= end && !pass->ended) {
+        struct record record;
+        const size_t size = parse(segment, bytes, offset, end, &record);
+
+        if (size && offer(pass, &record, size, err) < 0)
+            return error_result(err);
+        offset += size ? size : 1;
+    }
+    return 0;
+}
+
+static int run(const struct replay *replay, struct pass *pass,
+               struct error *err)
+{
+    pass->expected = replay->tail;
+    for (size_t i = 0; i < replay->count && !pass->ended; i++)
+        if (run_segment(replay, i, pass, err) < 0)
+            return error_result(err);
+    return 0;
+}
+
+static int note_synced(void *context, struct record *record, struct error *err)
+{
+    struct replay *replay = context;
+
+    (void)err;
+    if (record->type == RECORD_SYNCED) {
+        const uint64_t synced = get_u64(&record->payload);
+
+        if (synced > replay->synced)
+            replay->synced = synced;
+    }
+    return 0;
+}
+
+int replay_open(struct io *io, uint64_t tail, struct replay **out,
+                struct error *err)
+{
+    AUTO(replay_closep) struct replay *replay = calloc(1, sizeof *replay);
+    bool present[MAX_SEGMENTS] = { 0 };
+
+    if (!replay)
+        return error_no_memory(err);
+    replay->io = io;
+    replay->tail = replay->synced = replay->survey.beyond = tail;
+    const int rc = io->list(io, ".", note_slot, present);
+    if (rc < 0)
+        return error_system(err, -rc, "list the journal");
+    for (unsigned slot = 0; slot < MAX_SEGMENTS; slot++)
+        if (present[slot] && add_segment(replay, slot, err) < 0)
+            return error_result(err);
+
+    struct pass all = { note_synced, replay, .synced = UINT64_MAX };
+    if (run(replay, &all, err) < 0)
+        return error_result(err);
+    if (replay->count && io->boot &&
+        replay->segments[replay->count - 1].boot == io->boot)
+        replay->synced = UINT64_MAX;
+    replay->survey.records = all.survey.records;
+    *out = TAKE(replay);
+    return 0;
+}
+
+void replay_close(struct replay *replay)
+{
+    free(replay);
+}
+
+struct replay_survey replay_survey(const struct replay *replay)
+{
+    return replay->survey;
+}
+
+int replay_run(struct replay *replay, replay_fn *visit, void *context,
+               struct error *err)
+{
+    struct pass pass = { visit, context, .synced = replay->synced };
+
+    if (replay->survey.records == 0)
+        return 0;
+    if (run(replay, &pass, err) < 0)
+        return error_result(err);
+    replay->survey.damaged_holes = pass.survey.damaged_holes;
+    replay->survey.damaged_bytes = pass.survey.damaged_bytes;
+    return 0;
+}

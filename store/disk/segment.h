@@ -1,0 +1,66 @@
+/* segment.h: the bytes of the journal, for its writer and its reader.
+ *
+ * The journal is one endless stream, and a *position* counts its bytes. It is
+ * kept in segment files of one size, which are used over and over: the byte at
+ * offset n of a segment has the position base + n. Each use draws a new salt
+ * for the checksums, so what an earlier use left behind is never a record. */
+#pragma once
+
+#include <assert.h>
+#include <stdio.h>
+
+#include "store/disk/format.h"
+
+#define SEGMENT_MAGIC "rrdfsJNL"
+#define SEGMENT_PREFIX "journal-"
+
+/* A segment starts with two of these, since no record can be read without. */
+struct segment_header {
+    uint8_t magic[MAGIC_BYTES];
+    le64 version;
+    le64 base;
+    le64 salt;
+    le64 boot; /* io.boot of the writer */
+    le64 checksum;
+};
+static_assert(sizeof(struct segment_header) == 48, "disk format");
+
+struct record_header {
+    le64 checksum;      /* of the rest, seeded with salt + position */
+    le32 size_and_type; /* the payload's size, and the type in the top byte */
+};
+static_assert(sizeof(struct record_header) == 12, "disk format");
+
+enum {
+    SEGMENT_START = 2 * sizeof(struct segment_header),
+    RECORD_HEADER = sizeof(struct record_header),
+    RECORD_SIZE_BITS = 24,
+    MAX_SEGMENTS = 256,
+};
+
+/* High numbers are rare in payloads, which shortens the search past damage. */
+enum record_type {
+    RECORD_SYNCED = 0xf1, /* le64: all before this position was on disk */
+    RECORD_ENTRIES,
+    RECORD_CREATE,
+    RECORD_SAMPLE,
+};
+
+static inline uint64_t record_checksum(const uint8_t *record, size_t size,
+                                       uint64_t salt, uint64_t position)
+{
+    return checksum(record + sizeof(le64), size - sizeof(le64),
+                    salt + position);
+}
+
+struct segment_name {
+    char text[24];
+};
+
+static inline struct segment_name segment_name(unsigned slot)
+{
+    struct segment_name name;
+
+    snprintf(name.text, sizeof name.text, SEGMENT_PREFIX "%u", slot);
+    return name;
+}

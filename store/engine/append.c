@@ -1,0 +1,165 @@
+/* append.c: the write path: check, journal, advance. */
+#include "store/engine/metric.h"
+
+#define LONG_GAP SECONDS(7 * 24 * 3600)
+
+struct append {
+    struct node *node;
+    const struct sample *sample;
+    usec now;
+    struct sample_outcome *outcome;
+    bool caught_up, kept_copy;
+};
+
+enum {
+    AGAIN = 1 /* the lock was dropped */
+};
+
+static int again_unless(int rc)
+{
+    return rc < 0 ? rc : AGAIN;
+}
+
+/* A wrong clock looks like this, and would push most of the history out. */
+static bool is_long_gap(const struct image *live, usec time)
+{
+    const struct definition *definition = live->definition;
+    const usec gap = time - live->state->last_update;
+
+    if (gap <= LONG_GAP || !live->state->sampled ||
+        !mode_is_on_disk(definition->mode))
+        return false;
+    for (uint32_t i = 0; i < definition->archive_count; i++)
+        if (usec_seconds(gap) <=
+            row_seconds(definition, i) * definition->archives[i].rows / 2)
+            return false;
+    return true;
+}
+
+static int same_again(void *context, struct image **image, struct error *err)
+{
+    (void)context;
+    (void)image;
+    (void)err;
+    return REWRITE_LOSSY;
+}
+
+/* Room permitting: the sample matters more than the copy. */
+static void keep_copy(struct store *store, struct node *node)
+{
+    struct error ignored;
+
+    engine_unlock(store);
+    store_rewrite(store, node, same_again, NULL, &ignored);
+    engine_lock(store);
+}
+
+/* The record holds the distance to the sample before, by which replay can tell
+ * that one is missing. */
+static int journal_sample(struct store *store, const struct metric *metric,
+                          const struct pending *pending, struct error *err)
+{
+    const struct image *live = metric->live;
+    const usec distance =
+        metric->head.floating ? 0 : pending->time - live->state->last_update;
+    uint8_t *end = store->record + RECORD_HEADER;
+
+    end = varint_store(end, metric->head.id);
+    end = varint_store(end, (uint64_t)distance);
+    end = sample_pack(end, pending->time, pending->inputs,
+                      live->definition->input_count);
+    return engine_commit(store, RECORD_SAMPLE, store->record,
+                         (size_t)(end - store->record), err);
+}
+
+static void announce(struct store *store, const struct node *node,
+                     const struct pending *pending, bool repeated)
+{
+    if (!store->options.observe)
+        return;
+    const struct store_event event = {
+        .node = node,
+        .node_id = node->id,
+        .names_generation = store_names_generation(store),
+        .definition = node->metric->live->definition,
+        .time = pending->time,
+        .inputs = pending->inputs,
+        .repeated = repeated,
+    };
+    store->options.observe(store->options.context, &event);
+}
+
+static int take(struct store *store, struct append *append, struct error *err)
+{
+    struct metric *metric = append->node->metric;
+    AUTO(pending_free) struct pending pending = { 0 };
+
+    if (!append->kept_copy && is_long_gap(metric->live, append->sample->time) &&
+        consolidate_check(metric->live->definition, metric->live->state,
+                          append->sample, store->inputs, &pending.inputs,
+                          err) == 0) {
+        append->kept_copy = true;
+        keep_copy(store, append->node);
+        return AGAIN;
+    }
+    int rc = live_prepare(store, metric, append->sample, &pending, err);
+    if (rc < 0)
+        return rc;
+    append->outcome->warning = WARNING_NONE;
+    append->outcome->repeated = rc == SAMPLE_REPEATED;
+    if (rc != SAMPLE_REPEATED) {
+        if (metric->live->definition->mode == MODE_DISK)
+            rc = journal_sample(store, metric, &pending, err);
+        if (rc < 0)
+            return rc == -EAGAIN ? again_unless(engine_make_room(store, err))
+                                 : rc;
+        live_apply(store, metric, &pending, append->now, append->outcome);
+        store->counters.samples++;
+    }
+    announce(store, append->node, &pending, append->outcome->repeated);
+    return 0;
+}
+
+static int attempt(struct store *store, struct append *append,
+                   struct error *err)
+{
+    struct metric *metric = append->node->metric;
+
+    if (store->failure.code)
+        return engine_usable(store, err);
+    if (tree_require(append->node, err) < 0)
+        return error_result(err);
+    if (append->node->rewriting) {
+        engine_wait(store);
+        return AGAIN;
+    }
+    if (!metric)
+        return error_set(err, ENODATA, "not a metric");
+    if (metric->strikes >= MAX_STRIKES)
+        return error_set(err, EIO,
+                         "its file cannot be written; see the daemon's log");
+    if (!metric->live)
+        return again_unless(metric_load(store, metric, err));
+    if (store->counters.waiting_bytes > store->options.max_waiting_bytes &&
+        !append->caught_up) {
+        append->caught_up = true;
+        return again_unless(engine_catch_up(store, err));
+    }
+    return take(store, append, err);
+}
+
+int store_append(struct store *store, struct node *node,
+                 const struct sample *sample, usec now,
+                 struct sample_outcome *outcome, struct error *err)
+{
+    struct append append = {
+        .node = node, .sample = sample, .now = now, .outcome = outcome
+    };
+    int rc;
+    LOCKED(store);
+
+    do
+        rc = attempt(store, &append, err);
+    while (rc == AGAIN);
+    return rc;
+}

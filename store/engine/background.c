@@ -1,0 +1,238 @@
+/* background.c: two threads that do early what a writer would have to do late.
+ *
+ * The syncer only syncs the journal, so that no long checkpoint can stretch the
+ * sync interval. The keeper does the rest. With nothing on the agenda, both
+ * sleep without a timer. */
+#include <signal.h>
+
+#include "store/engine/metric.h"
+
+#define CATALOG_DELAY SECONDS(1)
+#define RETRY_DELAY SECONDS(10)
+
+static usec monotonic(void)
+{
+    return usec_of_clock(CLOCK_MONOTONIC);
+}
+
+/* A deadline of 0 is none. */
+static void sleep_until(struct store *store, pthread_cond_t *wake,
+                        usec deadline)
+{
+    const struct timespec until = {
+        .tv_sec = (time_t)(deadline / USEC_PER_SECOND),
+        .tv_nsec = (long)(deadline % USEC_PER_SECOND * 1000),
+    };
+
+    if (deadline)
+        pthread_cond_timedwait(wake, &store->lock, &until);
+    else
+        pthread_cond_wait(wake, &store->lock);
+}
+
+static usec after(usec since, usec delay)
+{
+    return since ? since + delay : 0;
+}
+
+static void *run_syncer(void *argument)
+{
+    struct store *store = argument;
+    struct error err; /* a failure is reported where it happens */
+    LOCKED(store);
+
+    while (!store->stopping) {
+        /* The last quarter of the interval is for the disk. */
+        const usec due = after(store->agenda.unsynced_since,
+                               store->options.settings.sync / 4 * 3);
+
+        if (!due || due > monotonic()) {
+            sleep_until(store, &store->wake_syncer, due);
+            continue;
+        }
+        engine_unlock(store);
+        store_sync(store, &err);
+        engine_lock(store);
+    }
+    return NULL;
+}
+
+struct keeper {
+    struct store *store;
+    bool journal_is_short;
+    usec resting_until; /* after a failed checkpoint */
+};
+
+/* Each chore says when it is due, or 0; and runs with the lock held, which it
+ * drops. */
+struct chore {
+    usec (*due)(const struct keeper *keeper);
+    void (*run)(struct keeper *keeper);
+};
+
+enum {
+    AT_ONCE = 1
+};
+
+static usec segment_due(const struct keeper *keeper)
+{
+    return keeper->store->agenda.wants_segment ? AT_ONCE : 0;
+}
+
+static void prepare_segment(struct keeper *keeper)
+{
+    struct store *store = keeper->store;
+    const enum journal_fill fill = store->options.settings.journal_fill;
+    struct error err;
+
+    store->agenda.wants_segment = false;
+    engine_unlock(store);
+    const bool prepared = journal_prepare(store->journal, fill, &err) == 0;
+    const struct journal_usage usage = journal_usage(store->journal);
+    engine_lock(store);
+    keeper->journal_is_short = !prepared || usage.lost_segment ||
+                               usage.segments > store->options.max_segments / 2;
+}
+
+static usec checkpoint_due(const struct keeper *keeper)
+{
+    const struct store *store = keeper->store;
+    usec due =
+        after(store->agenda.unsaved_since, store->options.settings.checkpoint);
+
+    if (due &&
+        (keeper->journal_is_short ||
+         store->counters.waiting_bytes > store->options.max_waiting_bytes / 2))
+        due = AT_ONCE;
+    return due && due < keeper->resting_until ? keeper->resting_until : due;
+}
+
+static void checkpoint(struct keeper *keeper)
+{
+    struct store *store = keeper->store;
+    struct error err;
+
+    engine_unlock(store);
+    if (store_checkpoint(store, &err) < 0) {
+        engine_report(store, "%s", err.text);
+        keeper->resting_until = monotonic() + RETRY_DELAY;
+    } else {
+        keeper->journal_is_short = false;
+    }
+    engine_lock(store);
+}
+
+static usec catalog_due(const struct keeper *keeper)
+{
+    return after(keeper->store->agenda.catalog_stale_since, CATALOG_DELAY);
+}
+
+static void update_catalog(struct keeper *keeper)
+{
+    struct store *store = keeper->store;
+
+    engine_unlock(store);
+    pthread_mutex_lock(&store->checkpoint_lock);
+    mirror_flush(store, 0);
+    pthread_mutex_unlock(&store->checkpoint_lock);
+    engine_lock(store);
+}
+
+static usec expiry_due(const struct keeper *keeper)
+{
+    return keeper->store->agenda.expire_at;
+}
+
+static void expire(struct keeper *keeper)
+{
+    struct store *store = keeper->store;
+    struct error err;
+
+    store->agenda.expire_at = 0;
+    engine_unlock(store);
+    const int rc = store_expire(store, &err);
+    engine_lock(store);
+    if (rc < 0) {
+        engine_report(store, "%s", err.text);
+        store->agenda.expire_at = monotonic() + RETRY_DELAY;
+    }
+}
+
+static usec tending_due(const struct keeper *keeper)
+{
+    return hot_next_due(keeper->store);
+}
+
+static void tend(struct keeper *keeper)
+{
+    hot_tend_next(keeper->store);
+}
+
+/* The most urgent first. */
+static const struct chore chores[] = {
+    { segment_due, prepare_segment },
+    { checkpoint_due, checkpoint },
+    { catalog_due, update_catalog },
+    { expiry_due, expire },
+    { tending_due, tend },
+};
+
+static void keep_once(struct keeper *keeper)
+{
+    const usec now = monotonic();
+    usec soonest = 0;
+
+    for (size_t i = 0; i < COUNT_OF(chores) && !keeper->store->failure.code;
+         i++) {
+        const usec due = chores[i].due(keeper);
+
+        if (due && due <= now) {
+            chores[i].run(keeper);
+            return;
+        }
+        if (due && (!soonest || due < soonest))
+            soonest = due;
+    }
+    sleep_until(keeper->store, &keeper->store->wake_keeper, soonest);
+}
+
+static void *run_keeper(void *argument)
+{
+    struct keeper keeper = { .store = argument };
+    LOCKED(keeper.store);
+
+    keeper.store->agenda.expire_at = AT_ONCE;
+    while (!keeper.store->stopping)
+        keep_once(&keeper);
+    return NULL;
+}
+
+int background_start(struct store *store, struct error *err)
+{
+    void *(*const bodies[])(void *) = { run_syncer, run_keeper };
+    sigset_t blocked, earlier;
+    int code = 0;
+
+    /* The program's signals are for its own threads; a fault is our own. */
+    sigfillset(&blocked);
+    sigdelset(&blocked, SIGBUS);
+    sigdelset(&blocked, SIGSEGV);
+    pthread_sigmask(SIG_SETMASK, &blocked, &earlier);
+    for (size_t i = 0; i < COUNT_OF(bodies) && code == 0; i++) {
+        code = pthread_create(&store->threads[i], NULL, bodies[i], store);
+        store->thread_count += code == 0;
+    }
+    pthread_sigmask(SIG_SETMASK, &earlier, NULL);
+    return code ? error_system(err, code, "start a thread") : 0;
+}
+
+void background_stop(struct store *store)
+{
+    engine_lock(store);
+    store->stopping = true;
+    pthread_cond_signal(&store->wake_syncer);
+    pthread_cond_signal(&store->wake_keeper);
+    engine_unlock(store);
+    while (store->thread_count > 0)
+        pthread_join(store->threads[--store->thread_count], NULL);
+}

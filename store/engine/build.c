@@ -1,0 +1,194 @@
+/* build.c: from the flat table of names to the tree. */
+#include <inttypes.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "store/engine/metric.h"
+
+#define LOST_AND_FOUND "lost+found"
+
+struct builder {
+    struct store *store;
+    const struct entry **sorted; /* those in use, by parent and id */
+    size_t count;
+    struct node *lost;
+};
+
+static int by_parent_and_id(const void *left, const void *right)
+{
+    const struct entry *a = *(const struct entry *const *)left;
+    const struct entry *b = *(const struct entry *const *)right;
+
+    if (a->parent != b->parent)
+        return a->parent < b->parent ? -1 : 1;
+    return (a->id > b->id) - (a->id < b->id);
+}
+
+static size_t first_child(const struct builder *builder, uint64_t parent)
+{
+    size_t low = 0, high = builder->count;
+
+    while (low < high) {
+        const size_t middle = low + (high - low) / 2;
+
+        if (builder->sorted[middle]->parent < parent)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+/* The node is the store's from here on, whatever else fails. */
+static struct node *place(struct store *store, const struct entry *entry,
+                          struct node *parent)
+{
+    struct node *node = !parent || tree_reserve(parent)
+                            ? node_new(entry->id, entry->slot, entry->name)
+                            : NULL;
+
+    if (!node)
+        return NULL;
+    node->owner = entry->owner;
+    node->modified = entry->modified;
+    store->slots.nodes[entry->slot] = node;
+    tree_mark_stale(store, node, STALE_CATALOG);
+    if (!parent)
+        return node;
+    tree_attach(store, parent, node);
+    if (!entry->file)
+        return node;
+    node->metric = metric_new(entry->file);
+    if (!node->metric)
+        return NULL;
+    node->metric->node = node;
+    store->counters.metrics++;
+    return node;
+}
+
+static bool place_children(const struct builder *builder, struct node *parent,
+                           unsigned levels_left)
+{
+    struct store *store = builder->store;
+    struct error ignored;
+
+    for (size_t i = first_child(builder, parent->id);
+         levels_left > 0 && i < builder->count &&
+         builder->sorted[i]->parent == parent->id;
+         i++) {
+        const struct entry *entry = builder->sorted[i];
+
+        if (store->slots.nodes[entry->slot] || entry->id <= TRASH_ID ||
+            tree_check_name(entry->name, &ignored) < 0 ||
+            tree_find(store, parent, entry->name, strlen(entry->name)))
+            continue;
+        struct node *node = place(store, entry, parent);
+        if (!node || !place_children(builder, node, levels_left - 1))
+            return false;
+    }
+    return true;
+}
+
+/* A directory that the table should have had, in a slot of its own. */
+static struct node *invent(struct store *store, struct entry entry,
+                           struct node *parent)
+{
+    entry.owner.uid = geteuid();
+    entry.owner.gid = getegid();
+    entry.modified = store->options.clock();
+    store->slots.stale[entry.slot] |= STALE_NAMES;
+    return place(store, &entry, parent);
+}
+
+static struct node *place_root(struct store *store, const struct entry *entries,
+                               uint32_t id)
+{
+    struct entry entry = entries[id - 1];
+
+    entry.name[0] = '\0';
+    if (entry.id == id)
+        return place(store, &entry, NULL);
+    return invent(
+        store, (struct entry){ .slot = id - 1, .id = id, .owner.mode = 0755 },
+        NULL);
+}
+
+static struct node *lost_and_found(struct store *store)
+{
+    const uint32_t slot = store->slots.count;
+    struct node *known =
+        tree_find(store, store->root, LOST_AND_FOUND, strlen(LOST_AND_FOUND));
+
+    if (known || !tree_grow_slots(store, slot + 1))
+        return known;
+    const struct entry entry = { .slot = slot,
+                                 .id = store->next_id++,
+                                 .owner.mode = 0700,
+                                 .name = LOST_AND_FOUND };
+    return invent(store, entry, store->root);
+}
+
+static bool place_stray(struct builder *builder, struct entry entry)
+{
+    struct store *store = builder->store;
+    char name[MAX_NAME + 32];
+
+    if (!builder->lost && !(builder->lost = lost_and_found(store)))
+        return false;
+    if (entry.id <= TRASH_ID)
+        entry.id = store->next_id++;
+    snprintf(name, sizeof name, "%" PRIu64 "%s%s", entry.id,
+             *entry.name ? "-" : "", entry.name);
+    name[strcspn(name, "/")] = name[MAX_NAME] = '\0';
+    memcpy(entry.name, name, sizeof entry.name);
+    engine_damage(store,
+                  "a directory has lost its place: see " LOST_AND_FOUND "/%s",
+                  name);
+    store->slots.stale[entry.slot] |= STALE_NAMES;
+    struct node *node = place(store, &entry, builder->lost);
+    return node && place_children(builder, node, MAX_DEPTH - 2);
+}
+
+static bool place_all(struct builder *builder, const struct entry *entries)
+{
+    struct store *store = builder->store;
+
+    store->root = place_root(store, entries, ROOT_ID);
+    store->trash = place_root(store, entries, TRASH_ID);
+    if (!store->root || !store->trash ||
+        !place_children(builder, store->root, MAX_DEPTH) ||
+        !place_children(builder, store->trash, MAX_DEPTH + 1))
+        return false;
+    for (size_t i = 0; i < builder->count; i++)
+        if (!store->slots.nodes[builder->sorted[i]->slot] &&
+            !place_stray(builder, *builder->sorted[i]))
+            return false;
+    return true;
+}
+
+int tree_build(struct store *store, const struct entry *entries, uint32_t count,
+               struct error *err)
+{
+    AUTO_FREE const struct entry **sorted =
+        (const struct entry **)calloc(count, sizeof(struct entry *));
+    struct builder builder = { .store = store, .sorted = sorted };
+    struct slots *slots = &store->slots;
+
+    if (!sorted || !tree_grow_slots(store, count))
+        return error_no_memory(err);
+    for (uint32_t slot = 0; slot < count; slot++) {
+        slots->stale[slot] = entries[slot].as_of ? 0 : STALE_NAMES;
+        if (entries[slot].id)
+            sorted[builder.count++] = &entries[slot];
+    }
+    qsort((void *)sorted, builder.count, sizeof(struct entry *),
+          by_parent_and_id);
+    if (!place_all(&builder, entries))
+        return error_no_memory(err);
+
+    slots->free_count = 0;
+    for (uint32_t slot = slots->count; slot-- > 0;)
+        if (!slots->nodes[slot])
+            slots->free[slots->free_count++] = slot;
+    return 0;
+}

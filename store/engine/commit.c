@@ -1,0 +1,108 @@
+/* commit.c: getting changes into the journal, and the journal onto the disk. */
+#include "store/engine/metric.h"
+
+int engine_usable(const struct store *store, struct error *err)
+{
+    if (!store->failure.code)
+        return 0;
+    return error_set(err, EIO, "%s; restart rrdfs once the disk is sound",
+                     store->failure.text);
+}
+
+/* After a failed sync the kernel calls the pages clean, so a second one would
+ * succeed without writing them. Only replay writes them again. */
+int engine_fail(struct store *store, struct error *err)
+{
+    LOCKED(store);
+
+    if (!store->failure.code) {
+        store->failure = *err;
+        engine_report(store, "%s; no more changes are taken", err->text);
+    }
+    return engine_usable(store, err);
+}
+
+int engine_commit(struct store *store, enum record_type type, uint8_t *record,
+                  size_t size, struct error *err)
+{
+    const int rc = journal_append(store->journal, type, record, size);
+
+    if (rc != 0) {
+        store->agenda.wants_segment = true;
+        pthread_cond_signal(&store->wake_keeper);
+    }
+    if (rc < 0)
+        return error_system(err, -rc, "write to the journal");
+    store->committed = journal_position(store->journal);
+    store->counters.journal_bytes_written += size;
+    background_note(&store->agenda.unsynced_since, &store->wake_syncer);
+    background_note(&store->agenda.unsaved_since, &store->wake_keeper);
+    return 0;
+}
+
+int engine_catch_up(struct store *store, struct error *err)
+{
+    const uint64_t checkpoints = store->counters.checkpoints;
+    int rc = 0;
+
+    store->counters.writer_waits++;
+    engine_unlock(store);
+    pthread_mutex_lock(&store->checkpoint_lock);
+    if (store->counters.checkpoints == checkpoints)
+        rc = checkpoint_run(store, err);
+    pthread_mutex_unlock(&store->checkpoint_lock);
+    engine_lock(store);
+    return rc;
+}
+
+/* The first checkpoint may be one that began before the journal was full. Other
+ * writers may take what one frees; they are then making progress. */
+int engine_make_room(struct store *store, struct error *err)
+{
+    const enum journal_fill fill = store->options.settings.journal_fill;
+
+    for (int fruitless = 0;;) {
+        const uint64_t position = journal_position(store->journal);
+
+        engine_unlock(store);
+        const int rc = journal_prepare(store->journal, fill, err);
+        engine_lock(store);
+        if (rc != -ENOSPC || fruitless == 2)
+            return rc;
+        if (engine_catch_up(store, err) < 0)
+            return error_result(err);
+        if (store->committed > position)
+            return 0;
+        fruitless++;
+    }
+}
+
+int store_sync(struct store *store, struct error *err)
+{
+    engine_lock(store);
+    const int usable = engine_usable(store, err);
+    const uint64_t position = store->committed;
+    const bool has_news = store->agenda.unsynced_since != 0;
+    store->agenda.unsynced_since = 0;
+    engine_unlock(store);
+
+    if (usable < 0)
+        return usable;
+    if (journal_sync(store->journal, position, err) < 0)
+        return engine_fail(store, err);
+    if (has_news) {
+        LOCKED(store);
+
+        journal_note_synced(store->journal);
+    }
+    metric_reap(store, position);
+    return 0;
+}
+
+int store_settle(struct store *store, struct error *err)
+{
+    engine_lock(store);
+    const bool always = store->options.settings.sync == 0;
+    engine_unlock(store);
+    return always ? store_sync(store, err) : 0;
+}

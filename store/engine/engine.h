@@ -1,0 +1,193 @@
+/* engine.h: the inside of an open store.
+ *
+ * One mutex guards all that is in memory: the tree, each metric's live state,
+ * and the end of the journal. It is never held while waiting for the disk.
+ * Functions here expect it held unless they say "unlocked"; those that say
+ * "drops the lock" take it again before they return, and the caller must then
+ * look again at whatever it had seen.
+ *
+ * Invariant: every change is in the journal, or in synced files. */
+#pragma once
+
+#include <pthread.h>
+
+#include "store/base/cleanup.h"
+#include "store/base/hash_table.h"
+#include "store/disk/catalog.h"
+#include "store/disk/journal.h"
+#include "store/disk/metric_file.h"
+#include "store/store.h"
+
+struct metric;
+
+/* When something changed: see node_stat. */
+struct stamp {
+    uint64_t generation;
+    usec time;
+};
+
+/* Each directory has a slot in the table of names. */
+enum {
+    STALE_NAMES = 1,
+    STALE_CATALOG = 2,
+    STALE_BOTH = STALE_NAMES | STALE_CATALOG,
+};
+
+struct slots {
+    struct node **nodes; /* NULL where free */
+    uint8_t *stale;
+    uint32_t *free; /* a stack */
+    uint32_t count, free_count;
+};
+
+/* Work for the background threads, by CLOCK_MONOTONIC; 0 if there is none. */
+struct agenda {
+    usec unsynced_since, unsaved_since, catalog_stale_since;
+    usec expire_at;
+    bool wants_segment;
+};
+
+struct store {
+    struct io *io;
+    struct store_options options;
+    bool read_only;
+    uint64_t id;
+
+    pthread_mutex_t lock;
+    pthread_cond_t released; /* a metric's file, or a node being rewritten */
+    struct error failure;    /* of a sync; final */
+
+    struct node *root, *trash;
+    struct hash_table children; /* of all nodes, by parent and name */
+    struct slots slots;
+    uint64_t next_id; /* for nodes and files alike */
+    struct stamp stamp;
+    bool stamp_seen;
+    atomic_ullong names_generation;
+
+    struct hash_table shapes;
+    struct metric *loaded; /* those with a live state */
+    struct metric *doomed; /* whose files are yet to be removed */
+    struct metric *tending, *tending_end; /* whose pages are to be sorted out */
+    size_t tending_count;
+
+    struct journal *journal;
+    uint64_t committed; /* the end of the last record that must be synced */
+    uint8_t
+        record[RECORD_HEADER + 2 * VARINT_MAX + SAMPLE_PACKED_MAX(MAX_SOURCES)];
+    struct value inputs[MAX_SOURCES];
+
+    /* Taken before `lock`. Guards the catalog, and all writing of files that
+     * are in use. */
+    pthread_mutex_t checkpoint_lock;
+    struct catalog *catalog;
+
+    struct agenda agenda;
+    pthread_cond_t wake_syncer, wake_keeper;
+    pthread_t threads[2];
+    size_t thread_count;
+    bool stopping;
+
+    struct store_counters counters;
+    atomic_ullong damage_found;
+};
+
+static inline void engine_lock(struct store *store)
+{
+    pthread_mutex_lock(&store->lock);
+}
+
+static inline void engine_unlock(struct store *store)
+{
+    pthread_mutex_unlock(&store->lock);
+}
+
+static inline void engine_unlockp(struct store **store)
+{
+    engine_unlock(*store);
+}
+
+/* Holds the lock to the end of the block. */
+#define LOCKED(locked_store)                                                   \
+    AUTO(engine_unlockp)                                                       \
+    __attribute__((unused)) struct store *held_ =                              \
+        (engine_lock(locked_store), (locked_store))
+
+static inline void engine_wait(struct store *store)
+{
+    pthread_cond_wait(&store->released, &store->lock);
+}
+
+/* A stamp later than any that a caller has seen. */
+static inline struct stamp engine_tick(struct store *store, usec now)
+{
+    if (now > store->stamp.time)
+        store->stamp.time = now;
+    else if (store->stamp_seen)
+        store->stamp.time++;
+    store->stamp_seen = false;
+    store->stamp.generation++;
+    return store->stamp;
+}
+
+/* For one small read or write, a mapping costs more than it saves. */
+static inline enum io_access engine_plain_access(const struct store *store)
+{
+    return store->options.settings.io == IO_DIRECT ? IO_DIRECT : IO_PREAD;
+}
+
+/* engine.c. With or without the lock. The second also counts a fault. */
+void engine_report(struct store *store, const char *format, ...)
+    PRINTF_LIKE(2, 3);
+void engine_damage(struct store *store, const char *format, ...)
+    PRINTF_LIKE(2, 3);
+
+/* open.c. store_open(), but with `read_only` it recovers in memory alone. */
+int engine_open(struct io *io, const struct store_options *options,
+                bool read_only, struct store **out, struct error *err);
+
+/* recover.c. Fills a new store from its files. */
+int engine_recover(struct store *store, struct error *err);
+
+/* commit.c. Fails if the store has failed. */
+int engine_usable(const struct store *store, struct error *err);
+
+/* Unlocked. Fails the store for good, for the reason in `err`. */
+int engine_fail(struct store *store, struct error *err);
+
+/* Appends a record. -EAGAIN: call engine_make_room(), and start again. */
+int engine_commit(struct store *store, enum record_type type, uint8_t *record,
+                  size_t size, struct error *err);
+
+/* Each drops the lock, and does on the writer's time what the background has
+ * not done yet: finding journal space, and emptying the waiting rows. */
+int engine_make_room(struct store *store, struct error *err);
+int engine_catch_up(struct store *store, struct error *err);
+
+/* checkpoint.c. With checkpoint_lock, and unlocked. */
+int checkpoint_run(struct store *store, struct error *err);
+
+/* save.c. Likewise. Brings the file of each loaded metric up to date. */
+int save_metrics(struct store *store, struct error *err);
+
+/* mirror.c. Likewise. Brings the catalog up to date; a failure is only
+ * reported. `as_of` is as for catalog_commit(). */
+void mirror_flush(struct store *store, uint64_t as_of);
+
+/* Learns each metric's definition and last update, from the catalog if that is
+ * sound and reflects the journal before `tail`, or else from the files. */
+int mirror_load(struct store *store, uint64_t tail, bool expected,
+                struct error *err);
+
+/* background.c */
+int background_start(struct store *store, struct error *err); /* unlocked */
+void background_stop(struct store *store);                    /* unlocked */
+
+/* Starts one of the agenda's clocks, unless it is running. */
+static inline void background_note(usec *since, pthread_cond_t *wake)
+{
+    if (*since)
+        return;
+    *since = usec_of_clock(CLOCK_MONOTONIC);
+    pthread_cond_signal(wake);
+}

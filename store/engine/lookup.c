@@ -1,0 +1,134 @@
+/* lookup.c: questions about directories, answered from memory. */
+#include <unistd.h>
+
+#include "store/engine/metric.h"
+
+struct node *store_root(struct store *store)
+{
+    return store->root;
+}
+
+struct node *store_trash(struct store *store)
+{
+    return store->trash;
+}
+
+uint64_t store_names_generation(const struct store *store)
+{
+    return atomic_load_explicit(&store->names_generation, memory_order_acquire);
+}
+
+static struct stamp later(struct stamp a, struct stamp b)
+{
+    return (struct stamp){
+        a.generation > b.generation ? a.generation : b.generation,
+        a.time > b.time ? a.time : b.time,
+    };
+}
+
+void store_stat(struct store *store, const struct node *node,
+                struct node_stat *out)
+{
+    struct stamp moved = { 0 };
+    LOCKED(store);
+
+    for (const struct node *above = node; above; above = above->parent)
+        moved = later(moved, above->moved);
+    const struct stamp content = later(node->content, moved);
+    const struct stamp beneath = later(node->beneath, moved);
+    const struct metric *metric = node->metric;
+
+    store->stamp_seen = true;
+    *out = (struct node_stat){
+        .id = node->id,
+        .parent = node->parent ? node->parent->id : 0,
+        .owner = node->owner,
+        .children = node->child_count,
+        .modified = node->modified,
+        .removed = node->removed,
+        .in_trash = tree_contains(store->trash, node),
+        .is_metric = metric != NULL,
+        .generation = content.generation,
+        .changed = content.time,
+        .tree_generation = beneath.generation,
+        .tree_changed = beneath.time,
+    };
+    if (!metric)
+        return;
+    out->last_update =
+        metric->live ? metric->live->state->last_update : metric->saved_update;
+    out->file_bytes = metric->shape ? metric->shape->layout.file_bytes : 0;
+}
+
+const struct definition *store_definition(struct store *store,
+                                          const struct node *node)
+{
+    LOCKED(store);
+
+    if (!node->metric || !node->metric->shape)
+        return NULL;
+    return definition_retain(node->metric->shape->layout.definition);
+}
+
+void store_path(struct store *store, const struct node *node, struct buf *out)
+{
+    LOCKED(store);
+
+    tree_path(node, out);
+}
+
+void store_event_path(const struct store_event *event, struct buf *out)
+{
+    tree_path(event->node, out);
+}
+
+struct node *store_child(struct store *store, const struct node *directory,
+                         const char *name, size_t length)
+{
+    LOCKED(store);
+    struct node *child = tree_find(store, directory, name, length);
+
+    return child ? node_retain(child) : NULL;
+}
+
+struct node *store_parent(struct store *store, const struct node *node)
+{
+    LOCKED(store);
+
+    return node->parent ? node_retain(node->parent) : NULL;
+}
+
+static bool is_in_group(const struct credentials *who, uint32_t gid)
+{
+    for (size_t i = 0; i < who->group_count; i++)
+        if (who->groups[i] == gid)
+            return true;
+    return who->gid == gid;
+}
+
+static bool grants(const struct node *node, const struct credentials *who,
+                   int rights)
+{
+    uint32_t mode = node->owner.mode;
+
+    if (who->uid == node->owner.uid)
+        mode >>= 6;
+    else if (is_in_group(who, node->owner.gid))
+        mode >>= 3;
+    return (mode & (uint32_t)rights) == (uint32_t)rights;
+}
+
+int store_access(struct store *store, const struct node *node,
+                 const struct credentials *who, int rights)
+{
+    LOCKED(store);
+
+    if (node->removed)
+        return -ENOENT;
+    if (!who || who->uid == 0)
+        return 0;
+    for (const struct node *above = node->parent; above; above = above->parent)
+        if (!grants(above, who, X_OK))
+            return -EACCES;
+    return grants(node, who, rights) ? 0 : -EACCES;
+}

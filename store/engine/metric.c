@@ -1,0 +1,172 @@
+#include "store/engine/metric.h"
+
+struct metric *metric_new(uint64_t id)
+{
+    struct metric *metric = calloc(1, sizeof *metric);
+
+    if (metric) {
+        metric->head.id = id;
+        metric->references = 1;
+    }
+    return metric;
+}
+
+void metric_release(struct store *store, struct metric *metric)
+{
+    if (!metric || --metric->references > 0)
+        return;
+    metric_unload(store, metric);
+    shape_release(store, metric->shape);
+    free(metric);
+}
+
+void metric_pin(struct metric *metric)
+{
+    metric->references++;
+    metric->pins++;
+}
+
+void metric_unpin(struct store *store, struct metric *metric)
+{
+    metric->pins--;
+    metric_release(store, metric);
+}
+
+void metric_begin_reading(struct store *store, struct metric *metric)
+{
+    metric_pin(metric);
+    while (metric->writing)
+        engine_wait(store);
+    metric->readers++;
+}
+
+void metric_end_reading(struct store *store, struct metric *metric)
+{
+    if (--metric->readers == 0 && metric->writing)
+        pthread_cond_broadcast(&store->released);
+    metric_unpin(store, metric);
+}
+
+int metric_learn(struct store *store, struct metric *metric,
+                 const struct head *head, const struct image *image,
+                 struct error *err)
+{
+    if (!metric->shape)
+        metric->shape = shape_of(store, image->definition);
+    if (!metric->shape)
+        return error_no_memory(err);
+    if (!definition_equal(metric->shape->layout.definition, image->definition))
+        return error_set(err, EIO, "its file was replaced by another");
+    if (metric->node && metric->saved_update != image->state->last_update)
+        tree_mark_stale(store, metric->node, STALE_CATALOG);
+    metric->head = *head;
+    metric->saved_update = image->state->last_update;
+    return 0;
+}
+
+void metric_adopt(struct store *store, struct metric *metric,
+                  struct image *live)
+{
+    definition_release(live->definition);
+    live->definition = definition_retain(metric->shape->layout.definition);
+    metric->live = live;
+    metric->references++;
+    metric->next_loaded = store->loaded;
+    store->loaded = metric;
+    store->counters.loaded_metrics++;
+    hot_schedule(store, metric);
+}
+
+static int load(struct store *store, struct metric *metric, struct error *err)
+{
+    const enum io_access access = engine_plain_access(store);
+    const uint64_t id = metric->head.id;
+    AUTO(image_freep) struct image *image = NULL;
+    struct head head;
+    enum head_copy copy;
+
+    engine_unlock(store);
+    const int rc =
+        metric_file_read_head(store->io, id, access, &head, &image, &copy, err);
+    engine_lock(store);
+    if (rc < 0 || metric->live)
+        return rc;
+    if (metric_learn(store, metric, &head, image, err) < 0)
+        return error_result(err);
+    metric->head_suspect = copy == HEAD_SPARE;
+    metric_adopt(store, metric, TAKE(image));
+    return 0;
+}
+
+int metric_load(struct store *store, struct metric *metric, struct error *err)
+{
+    metric_begin_reading(store, metric);
+    const int rc = load(store, metric, err);
+    metric_end_reading(store, metric);
+    return rc;
+}
+
+void metric_unload(struct store *store, struct metric *metric)
+{
+    if (!metric->live)
+        return;
+    image_free(TAKE(metric->live));
+    metric->unsaved = false;
+    metric_account(store, metric);
+    store->counters.loaded_metrics--;
+}
+
+void metric_account(struct store *store, struct metric *metric)
+{
+    const struct image *live = metric->live;
+    size_t bytes = 0;
+
+    /* What is never to be written does not wait. */
+    if (live && mode_is_on_disk(live->definition->mode)) {
+        for (uint32_t i = 0; i < live->definition->archive_count; i++)
+            bytes += live->rings[i].capacity;
+        bytes *= live->definition->source_count * sizeof(double);
+        bytes += live->samples.bytes.capacity;
+    }
+    store->counters.waiting_bytes -= metric->waiting_bytes;
+    store->counters.waiting_bytes += bytes;
+    metric->waiting_bytes = bytes;
+}
+
+void metric_doom(struct store *store, struct metric *metric)
+{
+    metric->doomed_at = store->committed;
+    metric->next_doomed = store->doomed;
+    store->doomed = metric;
+}
+
+/* Were the file to go first, a power cut could bring back a name without it. */
+void metric_reap(struct store *store, uint64_t synced)
+{
+    LOCKED(store);
+
+    for (struct metric *rest = TAKE(store->doomed); rest;) {
+        struct metric *metric = rest;
+
+        rest = metric->next_doomed;
+        if (metric->pins > 0 || metric->doomed_at > synced) {
+            metric->next_doomed = store->doomed;
+            store->doomed = metric;
+            continue;
+        }
+        const struct file_name name = layout_file_name(metric->head.id);
+        metric_unload(store, metric);
+        metric_release(store, metric);
+        engine_unlock(store);
+        store->io->remove(store->io, name.text); /* or the next start will */
+        engine_lock(store);
+    }
+}
+
+void metric_describe(const struct metric *metric, struct buf *out)
+{
+    if (metric->node)
+        tree_path(metric->node, out);
+    else
+        buf_add_text(out, layout_file_name(metric->head.id).text);
+}

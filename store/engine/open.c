@@ -1,0 +1,155 @@
+/* open.c: the beginning and the end of a store in memory. */
+#include "store/engine/metric.h"
+
+enum {
+    SEGMENT_BYTES = 4 * MIB,
+    SEGMENTS = 64,
+    WAITING_BYTES = 128 * MIB,
+};
+
+struct store_settings store_default_settings(void)
+{
+    return (struct store_settings){
+        .sync = SECONDS(1),
+        .checkpoint = SECONDS(30 * 60),
+        .hot_horizon = SECONDS(3600),
+        .trash = SECONDS(7 * 24 * 3600),
+        .io = IO_MMAP,
+        .journal_fill = JOURNAL_FILL_ALLOCATE,
+    };
+}
+
+static void init_waking(pthread_cond_t *condition)
+{
+    pthread_condattr_t attributes;
+
+    pthread_condattr_init(&attributes);
+    pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
+    pthread_cond_init(condition, &attributes);
+    pthread_condattr_destroy(&attributes);
+}
+
+static struct store *store_new(struct io *io, struct store_options options)
+{
+    struct store *store = calloc(1, sizeof *store);
+
+    if (!store)
+        return NULL;
+    if (!options.clock)
+        options.clock = usec_now;
+    if (!options.segment_bytes)
+        options.segment_bytes = SEGMENT_BYTES;
+    if (!options.max_segments)
+        options.max_segments = SEGMENTS;
+    if (!options.max_waiting_bytes)
+        options.max_waiting_bytes = WAITING_BYTES;
+    store->io = io;
+    store->options = options;
+    atomic_init(&store->names_generation, 1);
+    pthread_mutex_init(&store->lock, NULL);
+    pthread_mutex_init(&store->checkpoint_lock, NULL);
+    pthread_cond_init(&store->released, NULL);
+    init_waking(&store->wake_syncer);
+    init_waking(&store->wake_keeper);
+    return store;
+}
+
+/* The journal is written again only once its old content is in the files. A
+ * file that cannot be written gets its strikes here. */
+static int start_writing(struct store *store, struct error *err)
+{
+    int rc = -EIO;
+
+    for (int tries = 0; tries < MAX_STRIKES && rc == -EIO; tries++)
+        rc = store_checkpoint(store, err);
+    if (rc < 0 ||
+        journal_reserve(store->journal, store->options.settings.journal_fill,
+                        err) < 0)
+        return error_result(err);
+    return store->options.no_threads ? 0 : background_start(store, err);
+}
+
+int engine_open(struct io *io, const struct store_options *options,
+                bool read_only, struct store **out, struct error *err)
+{
+    struct store *store = store_new(io, *options);
+
+    if (!store)
+        return error_no_memory(err);
+    store->read_only = read_only;
+    if (engine_recover(store, err) < 0 ||
+        (!read_only && start_writing(store, err) < 0)) {
+        store_abandon(store);
+        return error_result(err);
+    }
+    *out = store;
+    return 0;
+}
+
+int store_open(struct io *io, const struct store_options *options,
+               struct store **out, struct error *err)
+{
+    return engine_open(io, options, false, out, err);
+}
+
+void store_configure(struct store *store, const struct store_settings *settings)
+{
+    LOCKED(store);
+
+    store->options.settings = *settings;
+    store->agenda.expire_at = usec_of_clock(CLOCK_MONOTONIC);
+    pthread_cond_signal(&store->wake_syncer);
+    pthread_cond_signal(&store->wake_keeper);
+}
+
+int store_close(struct store *store, struct error *err)
+{
+    background_stop(store);
+    const int rc = store_checkpoint(store, err);
+    store_abandon(store);
+    return rc;
+}
+
+static void free_metrics(struct store *store)
+{
+    for (struct metric *metric; (metric = store->loaded);) {
+        store->loaded = metric->next_loaded;
+        metric_release(store, metric);
+    }
+    for (struct metric *metric; (metric = store->tending);) {
+        store->tending = metric->next_tending;
+        metric_release(store, metric);
+    }
+    for (struct metric *metric; (metric = store->doomed);) {
+        store->doomed = metric->next_doomed;
+        metric_release(store, metric);
+    }
+}
+
+void store_abandon(struct store *store)
+{
+    if (!store)
+        return;
+    background_stop(store);
+    free_metrics(store);
+    for (uint32_t slot = 0; slot < store->slots.count; slot++) {
+        struct node *node = store->slots.nodes[slot];
+
+        if (node)
+            metric_release(store, TAKE(node->metric));
+        node_release(node);
+    }
+    free((void *)store->slots.nodes);
+    free(store->slots.stale);
+    free(store->slots.free);
+    hash_table_free(&store->children);
+    hash_table_free(&store->shapes);
+    catalog_close(store->catalog);
+    journal_free(store->journal);
+    pthread_cond_destroy(&store->wake_keeper);
+    pthread_cond_destroy(&store->wake_syncer);
+    pthread_cond_destroy(&store->released);
+    pthread_mutex_destroy(&store->checkpoint_lock);
+    pthread_mutex_destroy(&store->lock);
+    free(store);
+}

@@ -1,0 +1,248 @@
+/* recover.c: from the files to an open store. Every start is a recovery.
+ *
+ * The names come first, replayed on the flat table, where no order of changes
+ * can make an impossible tree. Then the samples, for the metrics that are left.
+ * Nothing is written that the journal could not write again, so a crash in here
+ * is no different from any other. */
+#include <inttypes.h>
+#include <unistd.h>
+
+#include "store/engine/redo.h"
+
+enum {
+    /* A record may name a slot that the table never got, but not one far off.
+     */
+    SLOT_REACH = 1 << 16,
+};
+
+struct recovery {
+    struct store *store;
+    struct names_content names;
+    uint32_t capacity; /* of names.entries */
+    struct replay *replay;
+    struct buf files; /* the ids in IO_ARCHIVES */
+};
+
+static void recovery_free(struct recovery *recovery)
+{
+    free(recovery->names.entries);
+    replay_close(recovery->replay);
+    buf_free(&recovery->files);
+}
+
+static bool reach_slot(struct recovery *recovery, uint32_t slot)
+{
+    struct names_content *names = &recovery->names;
+
+    if (slot >= recovery->capacity) {
+        const uint32_t capacity = slot + slot / 4 + 1;
+        struct entry *entries =
+            reallocarray(names->entries, capacity, sizeof *entries);
+
+        if (!entries)
+            return false;
+        names->entries = entries;
+        recovery->capacity = capacity;
+    }
+    for (; names->header.slots <= slot; names->header.slots++)
+        names->entries[names->header.slots] =
+            (struct entry){ .slot = names->header.slots };
+    return true;
+}
+
+static void note_id(struct store *store, uint64_t id)
+{
+    if (id >= store->next_id)
+        store->next_id = id + 1;
+}
+
+static int redo_entries(void *context, struct record *record, struct error *err)
+{
+    struct recovery *recovery = context;
+    struct entry entry = { 0 }; /* an as_of of 0 marks it as to be written */
+
+    while (record->type == RECORD_ENTRIES &&
+           entry_decode(&record->payload, &entry) &&
+           entry.slot < (uint64_t)recovery->names.header.slots + SLOT_REACH) {
+        if (!reach_slot(recovery, entry.slot))
+            return error_no_memory(err);
+        note_id(recovery->store, entry.id);
+        note_id(recovery->store, entry.file);
+        if (record->position >= recovery->names.entries[entry.slot].as_of)
+            recovery->names.entries[entry.slot] = entry;
+    }
+    return 0;
+}
+
+static int note_file(void *context, const char *name)
+{
+    struct recovery *recovery = context;
+    const uint64_t id = layout_file_id(name);
+
+    if (id)
+        buf_add(&recovery->files, &id, sizeof id);
+    note_id(recovery->store, id);
+    return -recovery->files.failure;
+}
+
+static int by_number(const void *left, const void *right)
+{
+    const uint64_t a = *(const uint64_t *)left, b = *(const uint64_t *)right;
+
+    return (a > b) - (a < b);
+}
+
+/* Gives it an entry without a parent, which sends it to lost+found. */
+static bool adopt_file(struct recovery *recovery, uint64_t file)
+{
+    const uint32_t slot = recovery->names.header.slots;
+
+    if (!reach_slot(recovery, slot))
+        return false;
+    recovery->names.entries[slot] = (struct entry){
+        .slot = slot,
+        .id = recovery->store->next_id++,
+        .file = file,
+        .owner = { geteuid(), getegid(), 0700 },
+        .modified = recovery->store->options.clock(),
+    };
+    return true;
+}
+
+/* A file without a name is what a crash leaves of a creation or a removal;
+ * unless there is damage, when it may be the name that is lost. */
+static int settle_nameless(struct recovery *recovery, bool damaged,
+                           struct error *err)
+{
+    struct store *store = recovery->store;
+    const uint64_t *files = (const uint64_t *)(void *)recovery->files.data;
+    const uint32_t slots = recovery->names.header.slots;
+    AUTO_FREE uint64_t *named = calloc(slots, sizeof *named);
+
+    if (!named)
+        return error_no_memory(err);
+    for (uint32_t slot = 0; slot < slots; slot++)
+        named[slot] = recovery->names.entries[slot].file;
+    qsort(named, slots, sizeof *named, by_number);
+    for (size_t i = 0; i < recovery->files.size / sizeof *files; i++) {
+        if (bsearch(&files[i], named, slots, sizeof *named, by_number))
+            continue;
+        if (damaged && !adopt_file(recovery, files[i]))
+            return error_no_memory(err);
+        if (!damaged && !store->read_only)
+            store->io->remove(store->io, layout_file_name(files[i]).text);
+    }
+    return 0;
+}
+
+static int read_names(struct recovery *recovery, struct error *err)
+{
+    struct store *store = recovery->store;
+    struct names_content *names = &recovery->names;
+
+    if (names_read(store->io, names, err) < 0)
+        return error_result(err);
+    recovery->capacity = names->header.slots;
+    const int rc = store->io->list(store->io, IO_ARCHIVES, note_file, recovery);
+    if (rc < 0)
+        return error_system(err, -rc, "list the archives");
+    if (!reach_slot(recovery, TRASH_ID - 1))
+        return error_no_memory(err);
+
+    store->id = names->found ? names->header.store_id : fresh_number() >> 1;
+    note_id(store, TRASH_ID);
+    if (names->header.next_id > 0)
+        note_id(store, names->header.next_id - 1);
+    if (!names->found && recovery->files.size > 0)
+        names->lost++;
+    if (names->lost > 0)
+        engine_damage(store, "the table of names is damaged in both copies");
+    else if (names->found && names->flawed > 0)
+        engine_damage(store, "one copy of the table of names is damaged; the "
+                             "other is used");
+    return 0;
+}
+
+/* Beyond all that any file speaks of, so that nothing stale can follow. */
+static uint64_t new_position(const struct recovery *recovery)
+{
+    uint64_t position = replay_survey(recovery->replay).beyond;
+
+    for (uint32_t slot = 0; slot < recovery->names.header.slots; slot++)
+        if (recovery->names.entries[slot].as_of > position)
+            position = recovery->names.entries[slot].as_of;
+    return position + (1 << RECORD_SIZE_BITS);
+}
+
+static int read_journal(struct recovery *recovery, struct error *err)
+{
+    struct store *store = recovery->store;
+
+    if (replay_open(store->io, recovery->names.header.tail, &recovery->replay,
+                    err) < 0)
+        return error_result(err);
+    store->committed = new_position(recovery);
+    store->journal =
+        journal_new(store->io, store->committed, store->options.segment_bytes,
+                    store->options.max_segments);
+    if (!store->journal)
+        return error_no_memory(err);
+
+    /* After a kill, what is read here may be only in memory, and what is built
+     * on it must not reach the disk first. */
+    if (replay_survey(recovery->replay).records > 0 && !store->read_only) {
+        const int rc = store->io->sync_all(store->io);
+
+        if (rc < 0)
+            return error_system(err, -rc, "sync");
+    }
+    if (replay_run(recovery->replay, redo_entries, recovery, err) < 0)
+        return error_result(err);
+    const struct replay_survey survey = replay_survey(recovery->replay);
+    if (survey.damaged_holes > 0)
+        engine_damage(store,
+                      "%" PRIu64
+                      " bytes of the journal are damaged; the samples "
+                      "that were there are unknown",
+                      survey.damaged_bytes);
+    for (uint32_t slot = 0; slot < recovery->names.header.slots; slot++) {
+        note_id(store, recovery->names.entries[slot].id);
+        note_id(store, recovery->names.entries[slot].file);
+    }
+    return settle_nameless(
+        recovery, survey.damaged_holes > 0 || recovery->names.lost > 0, err);
+}
+
+/* So that files keep their mtimes across a restart. Returns the latest. */
+static usec restore_stamps(struct node *node, uint64_t generation)
+{
+    const usec changed = node->metric ? node->metric->head.changed : 0;
+    usec latest = changed > node->modified ? changed : node->modified;
+
+    for (uint32_t i = 0; i < node->child_places; i++) {
+        const usec below = restore_stamps(node->children[i].node, generation);
+
+        latest = below > latest ? below : latest;
+    }
+    node->content =
+        (struct stamp){ generation, changed ? changed : node->modified };
+    node->beneath = (struct stamp){ generation, latest };
+    return latest;
+}
+
+int engine_recover(struct store *store, struct error *err)
+{
+    AUTO(recovery_free) struct recovery recovery = { .store = store };
+    const struct names_content *names = &recovery.names;
+    LOCKED(store);
+
+    if (read_names(&recovery, err) < 0 || read_journal(&recovery, err) < 0 ||
+        tree_build(store, names->entries, names->header.slots, err) < 0 ||
+        mirror_load(store, names->header.tail, names->found, err) < 0)
+        return error_result(err);
+    if (names->flawed > 0 || names->uneven)
+        tree_mark_all_stale(store, STALE_NAMES);
+    restore_stamps(store->root, ++store->stamp.generation);
+    restore_stamps(store->trash, store->stamp.generation);
+    return redo_metrics(store, recovery.replay, err);
+}

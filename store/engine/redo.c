@@ -1,0 +1,185 @@
+#include "store/engine/redo.h"
+
+struct target {
+    uint64_t id;
+    struct metric *metric; /* NULL once it has proved unreadable */
+};
+
+struct redo {
+    struct store *store;
+    struct target *targets; /* by id */
+    size_t count;
+    usec now;
+    struct value values[MAX_SOURCES];
+};
+
+static int by_id(const void *left, const void *right)
+{
+    const struct target *a = left, *b = right;
+
+    return (a->id > b->id) - (a->id < b->id);
+}
+
+static struct target *find(const struct redo *redo, uint64_t id)
+{
+    struct target *target = bsearch(&(struct target){ .id = id }, redo->targets,
+                                    redo->count, sizeof *target, by_id);
+
+    return target && target->metric ? target : NULL;
+}
+
+/* The head proper, if the file has one. The spare of a file this young may
+ * have reached the disk ahead of its rows. */
+static bool has_head(struct store *store, uint64_t id)
+{
+    AUTO(image_freep) struct image *image = NULL;
+    struct head head;
+    enum head_copy copy;
+    struct error ignored;
+
+    return metric_file_read_head(store->io, id, IO_PREAD, &head, &image, &copy,
+                                 &ignored) == 0 &&
+           copy == HEAD_PROPER;
+}
+
+static int redo_creation(struct redo *redo, struct cursor *in,
+                         struct error *err)
+{
+    struct store *store = redo->store;
+    const struct target *target = find(redo, get_u64(in));
+    const usec start = (usec)get_u64(in);
+    const bool floating = get_u8(in);
+    AUTO(definition_releasep) const struct definition *definition = NULL;
+
+    if (!target || target->metric->live || start < 0 || start > USEC_LATEST)
+        return 0;
+    struct metric *metric = target->metric;
+    if (has_head(store, target->id)) {
+        if (metric_load(store, metric, err) < 0)
+            return error_result(err);
+        metric_mark_unsaved(store, metric);
+        return 0;
+    }
+    if (definition_decode(in, &definition, err) < 0)
+        return err->code == ENOMEM ? -ENOMEM : 0;
+
+    const struct head head = { .id = target->id,
+                               .changed = redo->now,
+                               .kept_since = start,
+                               .floating = floating };
+    AUTO_FREE struct state *state = state_new(definition, start);
+    AUTO(image_freep)
+    struct image *image = state ? image_of_state(definition, state) : NULL;
+    if (!image)
+        return error_no_memory(err);
+    shape_release(store, TAKE(metric->shape));
+    if (metric_learn(store, metric, &head, image, err) < 0)
+        return error_result(err);
+    metric_adopt(store, metric, TAKE(image));
+    metric_mark_unsaved(store, metric); /* which makes the file */
+    return 0;
+}
+
+/* What the metric would not take, it has already. */
+static int apply(struct redo *redo, struct metric *metric, usec time,
+                 const struct value *values, struct error *err)
+{
+    const struct sample sample = { .time = time,
+                                   .count =
+                                       metric->live->definition->input_count,
+                                   .values = values };
+    AUTO(pending_free) struct pending pending = { 0 };
+    struct sample_outcome outcome;
+
+    if (!metric->head.floating && time <= metric->live->state->last_update)
+        return 0;
+    const int rc = live_prepare(redo->store, metric, &sample, &pending, err);
+    if (rc == 0)
+        live_apply(redo->store, metric, &pending, redo->now, &outcome);
+    return rc == -ENOMEM ? rc : 0;
+}
+
+/* Only damage gives a metric up. Any other failure may pass, and the journal
+ * must still be there when it has. */
+static int load(struct store *store, struct target *target, struct error *err)
+{
+    AUTO(buf_free) struct buf path = { 0 };
+
+    if (metric_load(store, target->metric, err) == 0)
+        return 0;
+    metric_describe(target->metric, &path);
+    error_prefix(err, "%s", buf_string(&path));
+    if (err->code != EIO)
+        return error_result(err);
+    engine_damage(store, "%s; its latest samples are lost", err->text);
+    target->metric = NULL;
+    return 0;
+}
+
+static int redo_sample(struct redo *redo, struct cursor *in, struct error *err)
+{
+    static const struct value unknown[MAX_SOURCES];
+    struct target *target = find(redo, get_varint(in));
+    const uint64_t distance = get_varint(in);
+    usec time;
+
+    if (target && !target->metric->live && load(redo->store, target, err) < 0)
+        return error_result(err);
+    struct metric *metric = target ? target->metric : NULL;
+    if (!metric || metric->live->definition->mode != MODE_DISK ||
+        !sample_unpack(in, &time, redo->values,
+                       metric->live->definition->input_count) ||
+        time < 0 || distance > (uint64_t)time)
+        return 0;
+
+    /* Even if the file seems to have this sample, it is written again: after a
+     * failed sync, what seems so may be only in memory. */
+    metric_mark_unsaved(redo->store, metric);
+
+    /* If the sample before was lost, its time is unknown, not interpolated. */
+    if (distance > 0 &&
+        apply(redo, metric, time - (usec)distance, unknown, err) < 0)
+        return error_result(err);
+    return apply(redo, metric, time, redo->values, err);
+}
+
+static int redo_record(void *context, struct record *record, struct error *err)
+{
+    struct redo *redo = context;
+    struct store *store = redo->store;
+
+    if (store->counters.waiting_bytes > store->options.max_waiting_bytes &&
+        !store->read_only) {
+        engine_unlock(store);
+        const int rc = save_metrics(store, err);
+        engine_lock(store);
+        if (rc < 0 && (store->failure.code || rc != -EIO))
+            return rc;
+    }
+    if (record->type == RECORD_CREATE)
+        return redo_creation(redo, &record->payload, err);
+    if (record->type == RECORD_SAMPLE)
+        return redo_sample(redo, &record->payload, err);
+    return 0;
+}
+
+int redo_metrics(struct store *store, struct replay *replay, struct error *err)
+{
+    AUTO_FREE struct target *targets =
+        calloc(store->slots.count, sizeof *targets);
+    struct redo redo = { .store = store,
+                         .targets = targets,
+                         .now = store->options.clock() };
+
+    if (!targets)
+        return error_no_memory(err);
+    for (uint32_t slot = 0; slot < store->slots.count; slot++) {
+        const struct node *node = store->slots.nodes[slot];
+
+        if (node && node->metric)
+            targets[redo.count++] =
+                (struct target){ node->metric->head.id, node->metric };
+    }
+    qsort(targets, redo.count, sizeof *targets, by_id);
+    return replay_run(replay, redo_record, &redo, err);
+}

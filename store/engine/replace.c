@@ -1,0 +1,231 @@
+/* replace.c: giving a directory a new metric: created, imported or rewritten.
+ *
+ * The file is written first, under an id that nothing refers to; one change
+ * then puts it in place. A crash in between leaves a file for the next start to
+ * remove. A new, empty metric is not worth a sync: the journal gets its
+ * definition, from which replay can make it again. */
+#include "store/engine/change.h"
+
+/* As RRDtool, for a metric that has neither a start nor a sample. */
+#define DEFAULT_START_AGO SECONDS(10)
+
+struct arrival {
+    struct node *node;
+    const struct image *image;
+    bool floating, is_creation, to_trash;
+    struct metric *metric;
+};
+
+static bool is_journalled(const struct arrival *arrival)
+{
+    return arrival->is_creation &&
+           mode_is_on_disk(arrival->image->definition->mode);
+}
+
+static int journal_creation(struct store *store, const struct metric *metric,
+                            struct error *err)
+{
+    const struct buf *definition = &metric->shape->layout.encoded;
+    AUTO(buf_free) struct buf record = { 0 };
+
+    buf_add(&record, &(struct record_header){ 0 }, RECORD_HEADER);
+    put_u64(&record, metric->head.id);
+    put_u64(&record, (uint64_t)metric->saved_update);
+    put_u8(&record, metric->head.floating);
+    buf_add(&record, definition->data, definition->size);
+    if (buf_check(&record, err) < 0)
+        return error_result(err);
+    return engine_commit(store, RECORD_CREATE, (uint8_t *)record.data,
+                         record.size, err);
+}
+
+static int check_arrival(const struct store *store,
+                         const struct arrival *arrival, struct error *err)
+{
+    if (arrival->is_creation && arrival->node->metric)
+        return error_set(err, EEXIST, "it is a metric already");
+    return plan_become_metric(store, arrival->node, err);
+}
+
+static int plan_arrival(struct change *change, void *context, struct error *err)
+{
+    const struct arrival *arrival = context;
+    struct node *node = arrival->node;
+
+    if (check_arrival(change->store, arrival, err) < 0)
+        return error_result(err);
+    if (arrival->to_trash && node->metric &&
+        plan_to_trash(change, node, &(uint64_t){ 0 }, err) < 0)
+        return error_result(err);
+    struct edit *edit = change_edit(change, node);
+    edit->metric = arrival->metric;
+    if (!node->metric)
+        edit->modified = change->now;
+    return is_journalled(arrival)
+               ? journal_creation(change->store, arrival->metric, err)
+               : 0;
+}
+
+/* The rows of a metric in memory have no other place to be. */
+static struct image *live_copy(const struct image *image)
+{
+    const struct definition *definition = image->definition;
+    const uint32_t width = definition->source_count;
+    AUTO(image_freep)
+    struct image *live = image_of_state(definition, image->state);
+
+    if (!live || definition->mode != MODE_RAM)
+        return TAKE(live);
+    for (uint32_t i = 0; i < definition->archive_count; i++)
+        if (!ring_clone(&live->rings[i], &image->rings[i], width))
+            return NULL;
+    buf_add(&live->samples.bytes, image->samples.bytes.data,
+            image->samples.bytes.size);
+    live->samples.count = image->samples.count;
+    return live->samples.bytes.failure ? NULL : TAKE(live);
+}
+
+static int install(struct store *store, struct arrival *arrival,
+                   struct error *err)
+{
+    const struct image *image = arrival->image;
+    struct metric *metric = arrival->metric;
+    const bool stays_loaded =
+        is_journalled(arrival) || image->definition->mode == MODE_RAM;
+    struct head head = {
+        .id = metric->head.id,
+        .changed = store->options.clock(),
+        .kept_since = arrival->is_creation ? image->state->last_update : 0,
+        .floating = arrival->floating,
+    };
+
+    if (metric_learn(store, metric, &head, image, err) < 0)
+        return error_result(err);
+    engine_unlock(store);
+    AUTO(image_freep)
+    struct image *live = stays_loaded ? live_copy(image) : NULL;
+    int rc = stays_loaded && !live
+                 ? error_no_memory(err)
+                 : metric_file_create(store->io, &metric->shape->layout, &head,
+                                      image, !is_journalled(arrival), err);
+    engine_lock(store);
+    if (rc < 0)
+        return rc;
+    metric->head = head;
+    rc = change_run(store, plan_arrival, arrival, err);
+    if (rc < 0) {
+        engine_unlock(store);
+        store->io->remove(store->io, layout_file_name(head.id).text);
+        engine_lock(store);
+        return rc;
+    }
+    if (live)
+        metric_adopt(store, metric, TAKE(live));
+    if (is_journalled(arrival))
+        metric_mark_unsaved(store, metric);
+    hot_schedule(store, metric);
+    return 0;
+}
+
+static int arrive(struct store *store, struct arrival *arrival,
+                  struct error *err)
+{
+    LOCKED(store);
+
+    if (engine_usable(store, err) < 0 || check_arrival(store, arrival, err) < 0)
+        return error_result(err);
+    arrival->metric = metric_new(store->next_id++);
+    if (!arrival->metric)
+        return error_no_memory(err);
+    const int rc = install(store, arrival, err);
+    if (rc < 0)
+        metric_release(store, arrival->metric);
+    return rc;
+}
+
+int store_create(struct store *store, struct node *node,
+                 const struct definition *definition, usec start,
+                 struct error *err)
+{
+    const usec now = SECONDS(usec_seconds(store->options.clock()));
+
+    if (start < 0 || start > USEC_LATEST)
+        return error_set(err, ERANGE, "the start is out of range");
+    AUTO_FREE struct state *state =
+        state_new(definition, start ? start : now - DEFAULT_START_AGO);
+    AUTO(image_freep)
+    struct image *image = state ? image_of_state(definition, state) : NULL;
+    if (!image)
+        return error_no_memory(err);
+    struct arrival arrival = {
+        .node = node, .image = image, .floating = !start, .is_creation = true
+    };
+    return arrive(store, &arrival, err);
+}
+
+int metric_replace(struct store *store, struct node *node,
+                   const struct image *image, bool floating, bool to_trash,
+                   struct error *err)
+{
+    struct arrival arrival = {
+        .node = node, .image = image, .floating = floating, .to_trash = to_trash
+    };
+
+    /* A head that could not be read back would lose the metric. */
+    if (state_check(image->definition, image->state, err) < 0)
+        return error_result(err);
+    return arrive(store, &arrival, err);
+}
+
+static void begin_rewriting(struct store *store, struct node *node)
+{
+    LOCKED(store);
+
+    while (node->rewriting)
+        engine_wait(store);
+    node->rewriting = true;
+}
+
+static int end_rewriting(struct store *store, struct node *node, int rc)
+{
+    LOCKED(store);
+
+    node->rewriting = false;
+    pthread_cond_broadcast(&store->released);
+    return rc;
+}
+
+int store_replace(struct store *store, struct node *node,
+                  const struct image *image, struct error *err)
+{
+    begin_rewriting(store, node);
+    return end_rewriting(store, node,
+                         metric_replace(store, node, image, false, true, err));
+}
+
+static int read_and_rewrite(struct store *store, struct node *node,
+                            store_rewrite_fn *rewrite, void *context,
+                            struct error *err)
+{
+    AUTO(image_freep) struct image *image = NULL;
+    struct head head;
+
+    if (node_read(store, node, select_everything, NULL, &head, &image, err) < 0)
+        return error_result(err);
+    const usec last_update = image->state->last_update;
+    const int result = rewrite(context, &image, err);
+    if (result < 0 || result == REWRITE_NOTHING)
+        return result;
+    const bool floating = head.floating && !image->state->sampled &&
+                          image->state->last_update == last_update;
+    return metric_replace(store, node, image, floating, result == REWRITE_LOSSY,
+                          err);
+}
+
+int store_rewrite(struct store *store, struct node *node,
+                  store_rewrite_fn *rewrite, void *context, struct error *err)
+{
+    begin_rewriting(store, node);
+    return end_rewriting(store, node,
+                         read_and_rewrite(store, node, rewrite, context, err));
+}

@@ -1,0 +1,178 @@
+/* trash.c: removal, and the trash.
+ *
+ * A *batch* is one directory of the trash, named for its time. Beneath it each
+ * metric has its old path, and each directory on that path the owner and mode
+ * that it had, so the trash shows nobody more than the tree did. */
+#include <stdio.h>
+
+#include "store/engine/change.h"
+
+static struct node *find_batch(const struct store *store, uint64_t id)
+{
+    const struct node *trash = store->trash;
+
+    for (uint32_t i = trash->child_places; id && i-- > 0;)
+        if (trash->children[i].node && trash->children[i].node->id == id)
+            return trash->children[i].node;
+    return NULL;
+}
+
+static int plan_batch(struct change *change, struct ownership owner,
+                      struct edit **out, struct error *err)
+{
+    const struct store *store = change->store;
+    const time_t second = (time_t)usec_seconds(change->now);
+    char name[64];
+    struct tm utc;
+    const size_t stem = strftime(name, sizeof name, "%Y-%m-%dT%H:%M:%SZ",
+                                 gmtime_r(&second, &utc));
+
+    for (unsigned n = 2; tree_find(store, store->trash, name, strlen(name));
+         n++)
+        snprintf(name + stem, sizeof name - stem, ".%u", n);
+    return change_add(change, store->trash, name, owner, out, err);
+}
+
+/* A path, from its top; in the trash, the top is the batch. */
+struct path {
+    const struct node *nodes[MAX_DEPTH + 2];
+    unsigned count;
+};
+
+static struct path path_of(const struct store *store, const struct node *node)
+{
+    struct path path = { .count = tree_depth(node) + 1 };
+
+    if (tree_contains(store->trash, node) && node->parent != store->trash)
+        path.count--;
+    for (unsigned i = path.count; i-- > 0; node = node->parent)
+        path.nodes[i] = node;
+    return path;
+}
+
+/* Follows the path beneath `at` while it is there with the same rights, and
+ * returns how many of its nodes are; 0 if the batch cannot take it. */
+static unsigned follow(const struct store *store, const struct path *path,
+                       struct node **at)
+{
+    for (unsigned level = 1; level < path->count; level++) {
+        const struct node *model = path->nodes[level];
+        struct node *next =
+            tree_find(store, *at, model->name, strlen(model->name));
+
+        if (!next)
+            return (*at)->metric ? 0 : level;
+        if (memcmp(&next->owner, &model->owner, sizeof model->owner) != 0)
+            return 0;
+        *at = next;
+    }
+    return (*at)->metric ? 0 : path->count;
+}
+
+int plan_to_trash(struct change *change, const struct node *node,
+                  uint64_t *batch, struct error *err)
+{
+    const struct path path = path_of(change->store, node);
+    struct node *at = find_batch(change->store, *batch);
+    unsigned level = at ? follow(change->store, &path, &at) : 0;
+    struct edit *edit = NULL;
+
+    if (level == 0) {
+        if (plan_batch(change, path.nodes[level++]->owner, &edit, err) < 0)
+            return error_result(err);
+        at = edit->node;
+        *batch = at->id;
+    }
+    for (; level < path.count; level++) {
+        const struct node *model = path.nodes[level];
+
+        if (change_add(change, at, model->name, model->owner, &edit, err) < 0)
+            return error_result(err);
+        at = edit->node;
+    }
+    (edit ? edit : change_edit(change, at))->metric = node->metric;
+    return 0;
+}
+
+struct removal {
+    struct node *node;
+    uint64_t earlier_batch, batch;
+};
+
+static int plan_remove(struct change *change, void *context, struct error *err)
+{
+    struct removal *removal = context;
+    struct node *node = removal->node;
+
+    if (tree_require(node, err) < 0)
+        return error_result(err);
+    if (!node->parent)
+        return error_set(err, EBUSY, "the root cannot be removed");
+    if (node->child_count > 0)
+        return error_set(err, ENOTEMPTY, "it has subdirectories");
+    removal->batch = removal->earlier_batch;
+    if (node->metric && !tree_contains(change->store->trash, node) &&
+        plan_to_trash(change, node, &removal->batch, err) < 0)
+        return error_result(err);
+    struct edit *edit = change_edit(change, node);
+    edit->remove = true;
+    edit->metric = NULL;
+    return 0;
+}
+
+int store_remove(struct store *store, struct node *node, uint64_t *batch,
+                 struct error *err)
+{
+    struct removal removal = { .node = node,
+                               .earlier_batch = batch ? *batch : 0 };
+    LOCKED(store);
+
+    if (change_run(store, plan_remove, &removal, err) < 0)
+        return error_result(err);
+    if (batch)
+        *batch = removal.batch;
+    return 0;
+}
+
+static int remove_tree(struct store *store, struct node *node,
+                       struct error *err)
+{
+    struct store_entry child = { 0 };
+
+    while (store_list(store, node, child.position, &child, 1)) {
+        AUTO(node_releasep) struct node *held = child.node;
+
+        if (remove_tree(store, held, err) < 0)
+            return error_result(err);
+    }
+    LOCKED(store);
+    /* Someone may be taking it back at this very moment. */
+    if (node->removed || node->child_count ||
+        !tree_contains(store->trash, node))
+        return 0;
+    return change_run(store, plan_remove, &(struct removal){ .node = node },
+                      err);
+}
+
+int store_expire(struct store *store, struct error *err)
+{
+    struct store_entry batch = { 0 };
+    usec soonest = INT64_MAX;
+
+    while (store_list(store, store->trash, batch.position, &batch, 1)) {
+        AUTO(node_releasep) struct node *node = batch.node;
+
+        engine_lock(store);
+        const usec left = store->options.settings.trash -
+                          (store->options.clock() - node->beneath.time);
+        engine_unlock(store);
+        if (left > 0)
+            soonest = left < soonest ? left : soonest;
+        else if (remove_tree(store, node, err) < 0)
+            return error_wrap(err, "empty the trash");
+    }
+    LOCKED(store);
+    if (soonest < INT64_MAX)
+        store->agenda.expire_at = usec_of_clock(CLOCK_MONOTONIC) + soonest;
+    return 0;
+}
