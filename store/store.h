@@ -194,6 +194,11 @@ int store_set_attributes(struct store *store, struct node *node,
 int store_remove(struct store *store, struct node *node, uint64_t *batch,
                  struct error *err);
 
+/* Makes the directory's path in a new directory of the trash, for a caller that
+ * has something of its own to keep there. Gives a reference to the last. */
+int store_trash_directory(struct store *store, const struct node *directory,
+                          struct node **out, struct error *err);
+
 /* Empties the trash of what has been there longer than settings.trash. */
 int store_expire(struct store *store, struct error *err);
 

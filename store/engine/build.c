@@ -80,7 +80,7 @@ static bool place_children(const struct builder *builder, struct node *parent,
 
         if (store->slots.nodes[entry->slot] || entry->id <= TRASH_ID ||
             tree_check_name(entry->name, &ignored) < 0 ||
-            tree_find(store, parent, entry->name, strlen(entry->name)))
+            tree_child(store, parent, entry->name, strlen(entry->name)))
             continue;
         struct node *node = place(store, entry, parent);
         if (!node || !place_children(builder, node, levels_left - 1))
@@ -117,7 +117,7 @@ static struct node *lost_and_found(struct store *store)
 {
     const uint32_t slot = store->slots.count;
     struct node *known =
-        tree_find(store, store->root, LOST_AND_FOUND, strlen(LOST_AND_FOUND));
+        tree_child(store, store->root, LOST_AND_FOUND, strlen(LOST_AND_FOUND));
 
     if (known || !tree_grow_slots(store, slot + 1))
         return known;

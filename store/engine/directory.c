@@ -19,7 +19,7 @@ int plan_become_metric(const struct store *store, const struct node *node,
                          "the root cannot be a metric; make a directory first");
     for (const char *const *name = store->options.reserved_names; name && *name;
          name++)
-        if (tree_find(store, node, *name, strlen(*name)))
+        if (tree_child(store, node, *name, strlen(*name)))
             return name_taken(*name, err);
     return 0;
 }
@@ -84,7 +84,7 @@ static int plan_mkdir(struct change *change, void *context, struct error *err)
 
     if (check_place(change->store, placing->parent, name, NULL, err) < 0)
         return error_result(err);
-    if (tree_find(change->store, placing->parent, name, strlen(name)))
+    if (tree_child(change->store, placing->parent, name, strlen(name)))
         return error_set(err, EEXIST, "\"%s\" exists", name);
     if (change_add(change, placing->parent, name, placing->owner, &edit, err) <
         0)
@@ -119,7 +119,7 @@ static int plan_rename(struct change *change, void *context, struct error *err)
     if (check_place(change->store, parent, name, node, err) < 0)
         return error_result(err);
 
-    struct node *other = tree_find(change->store, parent, name, strlen(name));
+    struct node *other = tree_child(change->store, parent, name, strlen(name));
     if (other == node)
         return 0;
     if (other && !placing->replace)

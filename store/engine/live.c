@@ -5,16 +5,6 @@ enum {
     FIRST_ROWS = 2
 };
 
-/* One step before the sample, in whole seconds. */
-static usec start_before(const struct definition *definition, usec time)
-{
-    const int64_t second =
-        usec_seconds(time < USEC_LATEST ? time : USEC_LATEST) -
-        definition->step;
-
-    return second > 0 ? SECONDS(second) : 0;
-}
-
 static bool reserve_rows(struct image *live, usec last_update, usec time,
                          bool *grew)
 {
@@ -88,10 +78,11 @@ int live_prepare(struct store *store, struct metric *metric,
     bool grew = false;
 
     if (metric->head.floating) {
-        state = out->first_state =
-            state_new(definition, start_before(definition, sample->time));
+        state = out->first_state = state_new(definition, 0);
         if (!state)
             return error_no_memory(err);
+        if (sample->time > 0 && sample->time <= USEC_LATEST)
+            state_begin(definition, out->first_state, sample->time);
     }
     out->time = sample->time;
     const int rc = consolidate_check(definition, state, sample, store->inputs,

@@ -86,7 +86,7 @@ struct node *store_child(struct store *store, const struct node *directory,
                          const char *name, size_t length)
 {
     LOCKED(store);
-    struct node *child = tree_find(store, directory, name, length);
+    struct node *child = tree_child(store, directory, name, length);
 
     return child ? node_retain(child) : NULL;
 }

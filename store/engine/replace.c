@@ -66,30 +66,12 @@ static int plan_arrival(struct change *change, void *context, struct error *err)
                : 0;
 }
 
-/* The rows of a metric in memory have no other place to be. */
-static struct image *live_copy(const struct image *image)
-{
-    const struct definition *definition = image->definition;
-    const uint32_t width = definition->source_count;
-    AUTO(image_freep)
-    struct image *live = image_of_state(definition, image->state);
-
-    if (!live || definition->mode != MODE_RAM)
-        return TAKE(live);
-    for (uint32_t i = 0; i < definition->archive_count; i++)
-        if (!ring_clone(&live->rings[i], &image->rings[i], width))
-            return NULL;
-    buf_add(&live->samples.bytes, image->samples.bytes.data,
-            image->samples.bytes.size);
-    live->samples.count = image->samples.count;
-    return live->samples.bytes.failure ? NULL : TAKE(live);
-}
-
 static int install(struct store *store, struct arrival *arrival,
                    struct error *err)
 {
     const struct image *image = arrival->image;
     struct metric *metric = arrival->metric;
+    /* The rows of a metric in memory have no other place to be. */
     const bool stays_loaded =
         is_journalled(arrival) || image->definition->mode == MODE_RAM;
     struct head head = {
@@ -103,7 +85,7 @@ static int install(struct store *store, struct arrival *arrival,
         return error_result(err);
     engine_unlock(store);
     AUTO(image_freep)
-    struct image *live = stays_loaded ? live_copy(image) : NULL;
+    struct image *live = stays_loaded ? image_clone(image) : NULL;
     int rc = stays_loaded && !live
                  ? error_no_memory(err)
                  : metric_file_create(store->io, &metric->shape->layout, &head,

@@ -27,7 +27,7 @@ static int plan_batch(struct change *change, struct ownership owner,
     const size_t stem = strftime(name, sizeof name, "%Y-%m-%dT%H:%M:%SZ",
                                  gmtime_r(&second, &utc));
 
-    for (unsigned n = 2; tree_find(store, store->trash, name, strlen(name));
+    for (unsigned n = 2; tree_child(store, store->trash, name, strlen(name));
          n++)
         snprintf(name + stem, sizeof name - stem, ".%u", n);
     return change_add(change, store->trash, name, owner, out, err);
@@ -43,7 +43,7 @@ static struct path path_of(const struct store *store, const struct node *node)
 {
     struct path path = { .count = tree_depth(node) + 1 };
 
-    if (tree_contains(store->trash, node) && node->parent != store->trash)
+    if (path.count > 2 && tree_contains(store->trash, node))
         path.count--;
     for (unsigned i = path.count; i-- > 0; node = node->parent)
         path.nodes[i] = node;
@@ -58,7 +58,7 @@ static unsigned follow(const struct store *store, const struct path *path,
     for (unsigned level = 1; level < path->count; level++) {
         const struct node *model = path->nodes[level];
         struct node *next =
-            tree_find(store, *at, model->name, strlen(model->name));
+            tree_child(store, *at, model->name, strlen(model->name));
 
         if (!next)
             return (*at)->metric ? 0 : level;
@@ -69,8 +69,9 @@ static unsigned follow(const struct store *store, const struct path *path,
     return (*at)->metric ? 0 : path->count;
 }
 
-int plan_to_trash(struct change *change, const struct node *node,
-                  uint64_t *batch, struct error *err)
+/* *out is the edit of the directory that stands for `node` in the batch. */
+static int plan_path(struct change *change, const struct node *node,
+                     uint64_t *batch, struct edit **out, struct error *err)
 {
     const struct path path = path_of(change->store, node);
     struct node *at = find_batch(change->store, *batch);
@@ -90,7 +91,48 @@ int plan_to_trash(struct change *change, const struct node *node,
             return error_result(err);
         at = edit->node;
     }
-    (edit ? edit : change_edit(change, at))->metric = node->metric;
+    *out = edit ? edit : change_edit(change, at);
+    return 0;
+}
+
+int plan_to_trash(struct change *change, const struct node *node,
+                  uint64_t *batch, struct error *err)
+{
+    struct edit *edit;
+
+    if (plan_path(change, node, batch, &edit, err) < 0)
+        return error_result(err);
+    edit->metric = node->metric;
+    return 0;
+}
+
+struct counterpart {
+    const struct node *model;
+    struct node *node;
+};
+
+static int plan_counterpart(struct change *change, void *context,
+                            struct error *err)
+{
+    struct counterpart *counterpart = context;
+    struct edit *edit;
+
+    if (tree_require(counterpart->model, err) < 0 ||
+        plan_path(change, counterpart->model, &(uint64_t){ 0 }, &edit, err) < 0)
+        return error_result(err);
+    counterpart->node = edit->node;
+    return 0;
+}
+
+int store_trash_directory(struct store *store, const struct node *directory,
+                          struct node **out, struct error *err)
+{
+    struct counterpart counterpart = { .model = directory };
+    LOCKED(store);
+
+    if (change_run(store, plan_counterpart, &counterpart, err) < 0)
+        return error_result(err);
+    *out = node_retain(counterpart.node);
     return 0;
 }
 

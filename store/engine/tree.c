@@ -39,8 +39,8 @@ uint64_t node_id(const struct node *node)
     return node->id;
 }
 
-struct node *tree_find(const struct store *store, const struct node *parent,
-                       const char *name, size_t length)
+struct node *tree_child(const struct store *store, const struct node *parent,
+                        const char *name, size_t length)
 {
     const uint64_t hash = checksum(name, length, parent->id);
 

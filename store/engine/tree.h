@@ -36,8 +36,8 @@ struct node {
 /* With one reference, and in no tree yet. NULL without memory. */
 struct node *node_new(uint64_t id, uint32_t slot, const char *name);
 
-struct node *tree_find(const struct store *store, const struct node *parent,
-                       const char *name, size_t length);
+struct node *tree_child(const struct store *store, const struct node *parent,
+                        const char *name, size_t length);
 
 /* Makes sure that the next tree_attach() to `parent` needs no memory. */
 bool tree_reserve(struct node *parent);

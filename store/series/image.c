@@ -57,6 +57,30 @@ struct image *image_of_state(const struct definition *definition,
     return image_around(definition, state_clone(definition, state));
 }
 
+struct image *image_clone(const struct image *image)
+{
+    const uint32_t width = image->definition->source_count;
+    AUTO(image_freep)
+    struct image *copy = image_of_state(image->definition, image->state);
+
+    if (!copy)
+        return NULL;
+    for (uint32_t a = 0; a < image->definition->archive_count; a++) {
+        const struct ring *from = &image->rings[a];
+        struct ring *to = &copy->rings[a];
+
+        if (!ring_reserve(to, width, from->count))
+            return NULL;
+        ring_copy_out(from, width, from->first, from->count, to->cells);
+        to->first = from->first;
+        to->count = from->count;
+    }
+    buf_add(&copy->samples.bytes, image->samples.bytes.data,
+            image->samples.bytes.size);
+    copy->samples.count = image->samples.count;
+    return copy->samples.bytes.failure ? NULL : TAKE(copy);
+}
+
 void image_free(struct image *image)
 {
     if (!image)

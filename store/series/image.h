@@ -23,6 +23,9 @@ int image_new(const struct definition *definition, usec start,
 struct image *image_of_state(const struct definition *definition,
                              const struct state *state);
 
+/* A copy of all that the image holds; NULL without memory. */
+struct image *image_clone(const struct image *image);
+
 void image_free(struct image *image); /* takes NULL */
 
 static inline void image_freep(struct image **image)

@@ -9,3 +9,4 @@ store_tests += 'definition'
 store_tests += 'chunk'
 store_tests += 'rewrite'
 store_test_helpers += files('series_kit.c')
+store_tests += 'store'

@@ -1,0 +1,334 @@
+/* The store's everyday promises, on the real disk. */
+#include <criterion/criterion.h>
+#include <ftw.h>
+#include <math.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "store/base/cleanup.h"
+#include "store/store.h"
+
+#define T0 SECONDS(1700000000)
+#define OK(call) cr_assert_geq((call), 0, "%s", err.text)
+
+static char folder[] = "/tmp/rrdfs-store-XXXXXX";
+static struct error err;
+static struct io *io;
+static struct store *store;
+static struct store_options options;
+static usec clock_now;
+
+static usec test_clock(void)
+{
+    return clock_now;
+}
+
+static void set_up(void)
+{
+    static const char *const reserved[] = { "update", NULL };
+
+    strcpy(folder + sizeof folder - 7, "XXXXXX");
+    cr_assert_not_null(mkdtemp(folder));
+    clock_now = T0;
+    options = (struct store_options){ .settings = store_default_settings(),
+                                      .reserved_names = reserved,
+                                      .no_threads = true,
+                                      .clock = test_clock,
+                                      .segment_bytes = 64 * KIB,
+                                      .max_segments = 4 };
+    OK(io_posix_open(folder, true, &io, &err));
+    OK(store_open(io, &options, &store, &err));
+}
+
+static int remove_one(const char *path, const struct stat *status, int kind,
+                      struct FTW *where)
+{
+    (void)status;
+    (void)kind;
+    (void)where;
+    return remove(path);
+}
+
+static void tear_down(void)
+{
+    store_abandon(store);
+    io_posix_close(io);
+    nftw(folder, remove_one, 8, FTW_DEPTH | FTW_PHYS);
+}
+
+#define STORE_TEST(name)                                                       \
+    Test(store, name, .init = set_up, .fini = tear_down, .timeout = 120)
+
+static void restart(bool cleanly)
+{
+    if (cleanly)
+        OK(store_close(TAKE(store), &err));
+    store_abandon(store);
+    OK(store_open(io, &options, &store, &err));
+}
+
+static const struct definition *make_definition(enum storage_mode mode)
+{
+    struct definition *definition = definition_new();
+    const struct source sources[] = {
+        { .name = "a", .heartbeat = 60, .min = NAN, .max = NAN },
+        { .name = "b", .heartbeat = 60, .min = NAN, .max = NAN },
+        { .name = "c", .heartbeat = 60, .min = NAN, .max = NAN },
+    };
+    const struct archive archives[] = {
+        { .function = FUNCTION_AVERAGE, .steps = 1, .rows = 300, .xff = 0.5 },
+        { .function = FUNCTION_MAX, .steps = 7, .rows = 50, .xff = 0.5 },
+    };
+
+    definition->step = 10;
+    definition->mode = mode;
+    definition->samples_budget = 4096;
+    for (size_t i = 0; i < COUNT_OF(sources); i++)
+        OK(definition_add_source(definition, &sources[i], &err));
+    for (size_t i = 0; i < COUNT_OF(archives); i++)
+        OK(definition_add_archive(definition, &archives[i], &err));
+    OK(definition_seal(definition, &err));
+    return definition;
+}
+
+/* The tree keeps it alive. */
+static struct node *child(struct node *parent, const char *name)
+{
+    struct node *node = store_child(store, parent, name, strlen(name));
+
+    node_release(node);
+    return node;
+}
+
+static struct node *top(const char *name)
+{
+    return child(store_root(store), name);
+}
+
+static struct node *make_directory(struct node *parent, const char *name)
+{
+    struct node *node;
+
+    OK(store_mkdir(store, parent, name, (struct ownership){ 7, 8, 0750 }, &node,
+                   &err));
+    node_release(node);
+    return node;
+}
+
+/* Makes the metric, and gives a twin of it in plain memory. */
+static struct image *make_metric(struct node *node, enum storage_mode mode)
+{
+    AUTO(definition_releasep)
+    const struct definition *definition = make_definition(mode);
+    struct image *twin;
+
+    OK(store_create(store, node, definition, T0, &err));
+    OK(image_new(definition, T0, &twin, &err));
+    return twin;
+}
+
+static void feed(struct node *node, struct image *twin, int count, int gap)
+{
+    for (int i = 0; i < count; i++) {
+        const usec time = twin->state->last_update + SECONDS(gap);
+        const double x = (double)(time / USEC_PER_SECOND % 1009);
+        const struct value values[] = { value_of_double(x),
+                                        value_of_double(x / 7),
+                                        value_of_double(-x) };
+        const struct sample sample = { time, 3, values, NULL };
+        struct sample_outcome outcome;
+
+        OK(store_append(store, node, &sample, clock_now, &outcome, &err));
+        OK(image_append(twin, &sample, &err));
+    }
+}
+
+static void assert_same(struct node *node, const struct image *twin)
+{
+    AUTO(image_freep) struct image *image = NULL;
+
+    OK(store_read(store, node, select_everything, NULL, &image, &err));
+    cr_assert_eq(image->state->last_update, twin->state->last_update);
+    for (uint32_t a = 0; a < 2; a++) {
+        const struct ring *ring = &twin->rings[a];
+
+        for (int64_t n = ring->first; n < ring->first + ring->count; n++) {
+            const double *got = image_row(image, a, n);
+            const double *wanted = image_row(twin, a, n);
+
+            for (int i = 0; i < 3; i++)
+                cr_assert(got[i] == wanted[i] ||
+                              (isnan(got[i]) && isnan(wanted[i])),
+                          "archive %u, row %lld", a, (long long)n);
+        }
+    }
+    /* The exact samples are the latest of those that were taken. */
+    const struct buf *kept = &image->samples.bytes, *all = &twin->samples.bytes;
+    cr_assert_gt(kept->size, 0);
+    cr_assert_leq(kept->size, all->size);
+    cr_assert_eq(
+        memcmp(kept->data, all->data + all->size - kept->size, kept->size), 0);
+}
+
+STORE_TEST(rows_are_the_same_whether_waiting_saved_or_replayed)
+{
+    for (enum io_access access = IO_MMAP; access <= IO_DIRECT; access++) {
+        const char name[] = { (char)('a' + access), '\0' };
+
+        options.settings.io = access;
+        restart(true);
+        AUTO(image_freep)
+        struct image *twin =
+            make_metric(make_directory(store_root(store), name), MODE_DISK);
+        for (int round = 0; round < 12; round++) {
+            feed(top(name), twin, 1 + round * round * 31 % 400, 7 + round);
+            if (round == 5)
+                feed(top(name), twin, 1, 100000);
+            assert_same(top(name), twin);
+            if (round % 3 == 0)
+                OK(store_checkpoint(store, &err));
+            else
+                restart(round % 3 == 1);
+            assert_same(top(name), twin);
+        }
+    }
+}
+
+STORE_TEST(a_full_journal_slows_writers_and_loses_nothing)
+{
+    AUTO(image_freep)
+    struct image *twin =
+        make_metric(make_directory(store_root(store), "m"), MODE_DISK);
+    struct store_counters counters;
+
+    feed(top("m"), twin, 20000, 10);
+    store_counters(store, &counters);
+    cr_assert_gt(counters.writer_waits, 0);
+    cr_assert_leq(counters.journal_segments, 4);
+    restart(false);
+    assert_same(top("m"), twin);
+}
+
+STORE_TEST(names_and_owners_outlast_a_kill_and_the_catalog)
+{
+    struct node *inner =
+        make_directory(make_directory(store_root(store), "a"), "b");
+    AUTO(image_freep) struct image *twin = make_metric(inner, MODE_DISK);
+    char name[16];
+    struct node_stat stat;
+
+    for (int i = 0; i < 300; i++) {
+        snprintf(name, sizeof name, "n%d", i);
+        make_directory(inner, name);
+    }
+    feed(inner, twin, 5, 10);
+    OK(store_rename(store, top("a"), store_root(store), "c", false, &err));
+    restart(false);
+    OK(store_close(TAKE(store), &err));
+    cr_assert_eq(io->remove(io, IO_CATALOG), 0);
+    OK(store_open(io, &options, &store, &err));
+
+    cr_assert_null(top("a"));
+    store_stat(store, child(top("c"), "b"), &stat);
+    cr_assert_eq(stat.children, 300);
+    cr_assert_eq(stat.owner.uid, 7);
+    cr_assert_eq(stat.owner.mode, 0750);
+    cr_assert_eq(stat.last_update, T0 + SECONDS(50));
+    assert_same(child(top("c"), "b"), twin);
+}
+
+STORE_TEST(the_trash_keeps_a_removed_metric_for_a_week)
+{
+    struct node *node =
+        make_directory(make_directory(store_root(store), "a"), "b");
+    AUTO(image_freep) struct image *twin = make_metric(node, MODE_DISK);
+    struct store_counters counters;
+
+    feed(node, twin, 20, 10);
+    OK(store_remove(store, node, NULL, &err));
+    restart(false);
+    clock_now += options.settings.trash - SECONDS(1);
+    OK(store_expire(store, &err));
+    struct node *batch = child(store_trash(store), "2023-11-14T22:13:20Z");
+    assert_same(child(child(batch, "a"), "b"), twin);
+
+    clock_now += SECONDS(2);
+    OK(store_expire(store, &err));
+    store_counters(store, &counters);
+    cr_assert_eq(counters.metrics, 0);
+    cr_assert_null(child(store_trash(store), "2023-11-14T22:13:20Z"));
+}
+
+STORE_TEST(a_metrics_file_names_are_taken_in_either_order)
+{
+    AUTO(definition_releasep)
+    const struct definition *definition = make_definition(MODE_DISK);
+    struct node *node;
+
+    make_directory(make_directory(store_root(store), "plain"), "update");
+    cr_assert_eq(store_create(store, top("plain"), definition, T0, &err),
+                 -EEXIST);
+    image_free(make_metric(make_directory(store_root(store), "m"), MODE_DISK));
+    cr_assert_eq(store_mkdir(store, top("m"), "update", (struct ownership){ 0 },
+                             &node, &err),
+                 -EEXIST);
+}
+
+STORE_TEST(a_path_cannot_grow_too_deep_even_by_a_move)
+{
+    struct node *deep = store_root(store), *node;
+
+    for (int i = 0; i < MAX_DEPTH; i++)
+        deep = make_directory(deep, "d");
+    cr_assert_eq(
+        store_mkdir(store, deep, "d", (struct ownership){ 0 }, &node, &err),
+        -ENAMETOOLONG);
+    cr_assert_eq(store_rename(store, top("d"),
+                              make_directory(store_root(store), "e"), "d",
+                              false, &err),
+                 -ENAMETOOLONG);
+    image_free(make_metric(deep, MODE_DISK));
+    OK(store_remove(store, deep, NULL, &err));
+}
+
+STORE_TEST(each_mode_keeps_what_it_says)
+{
+    AUTO(image_freep)
+    struct image *saved =
+        make_metric(make_directory(store_root(store), "save"), MODE_SAVE);
+    AUTO(image_freep)
+    struct image *held =
+        make_metric(make_directory(store_root(store), "ram"), MODE_RAM);
+    struct node_stat stat;
+
+    feed(top("save"), saved, 1000, 10);
+    feed(top("ram"), held, 1000, 10);
+    OK(store_checkpoint(store, &err));
+    OK(store_checkpoint(store, &err));
+    assert_same(top("ram"), held);
+    restart(true);
+    assert_same(top("save"), saved);
+    store_stat(store, top("ram"), &stat);
+    cr_assert(stat.is_metric);
+    cr_assert_eq(stat.last_update, T0);
+}
+
+STORE_TEST(a_backup_is_a_sound_store)
+{
+    AUTO(image_freep)
+    struct image *twin =
+        make_metric(make_directory(store_root(store), "m"), MODE_DISK);
+    char path[sizeof folder + 8];
+    struct io *copy;
+
+    feed(top("m"), twin, 400, 10);
+    snprintf(path, sizeof path, "%s/copy", folder);
+    OK(io_posix_open(path, true, &copy, &err));
+    OK(store_backup(store, copy, &err));
+    cr_assert_eq(store_check(copy, false, NULL, NULL, &err), 0);
+    store_abandon(store);
+    io_posix_close(io);
+    io = copy;
+    OK(store_open(io, &options, &store, &err));
+    assert_same(top("m"), twin);
+}
