@@ -39,8 +39,8 @@ static const char *const valid[] = {
     "RRA:SEASONAL:4:.5:1:smoothing-window=0\nRRA:FAILURES:4:2:3:5\n"
     "RRA:DEVPREDICT:9:5\nRRA:DEVSEA\\\nSONAL:4:.5:1\n",
 
-    "--step 86400 --start 962496000 DS:ds0:GAUGE:86400:U:U "
-    "RRA:AVERAGE:.5:1:10 RRA:HWPREDICT:10:.5:.1:2",
+    ("--step 86400 --start 962496000 DS:ds0:GAUGE:86400:U:U "
+     "RRA:AVERAGE:.5:1:10 RRA:HWPREDICT:10:.5:.1:2"),
 };
 
 static struct blueprint parse_bytes(const char *text, size_t length)
@@ -159,6 +159,7 @@ Test(blueprint, a_valid_definition_cut_anywhere_never_fails_for_good)
     for (size_t i = 0; i < COUNT_OF(valid); i++) {
         AUTO(blueprint_free) struct blueprint whole = parse(valid[i]);
 
+        cr_assert(whole.definition);
         assert_no_cut_fails(valid[i], strlen(valid[i]));
     }
 }
