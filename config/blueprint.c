@@ -89,14 +89,15 @@ int blueprint_parse(const char *text, size_t length, usec now,
 {
     AUTO(buf_free) struct buf clean = { 0 };
     struct reader reader = { .now = now };
+    bool sure = true;
 
     if (reader_decode(&reader, text, length, &clean)) {
-        if (draft_is_command(clean.data, clean.size))
+        if (draft_is_command(clean.data, clean.size, &sure))
             read_command(&reader, clean.data, clean.size, out);
         else
             judge_yaml(&reader, clean.data, clean.size, out);
     }
-    *incomplete = reader.mistakes > 0 && !reader.final;
+    *incomplete = reader.mistakes > 0 && !(reader.final && sure);
     return verdict(&reader, err);
 }
 

@@ -59,8 +59,9 @@ void draft_read_yaml(struct draft *draft, const struct fields *fields);
 void draft_read_archives(struct draft *draft, const struct tree_node *list);
 void draft_read_command(struct draft *draft, const char *text, size_t length);
 
-/* Whether the text is in RRDtool's form. */
-bool draft_is_command(const char *text, size_t length);
+/* Whether the text is in RRDtool's form. Its first word tells, so that is only
+ * *sure once the word has ended. */
+bool draft_is_command(const char *text, size_t length, bool *sure);
 
 /* The keys of a definition, each on a line that starts with
  * `indent`. */

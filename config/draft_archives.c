@@ -74,6 +74,17 @@ static void read_rows(const struct draft *draft, const struct fields *fields,
     }
 }
 
+/* Sealing is stricter, but comes only once the archive is whole. */
+static bool read_share(const struct fields *fields, const char *key,
+                       double *out)
+{
+    const bool given = field_number(fields, key, out);
+
+    if (given && !(*out >= 0 && *out <= 1))
+        field_refuse(fields, key, EINVAL, "must be between 0 and 1");
+    return given;
+}
+
 static void read_parameters(struct draft *draft, const struct fields *fields,
                             struct archive *archive)
 {
@@ -82,10 +93,10 @@ static void read_parameters(struct draft *draft, const struct fields *fields,
         field_refuse(fields, "xff", EINVAL,
                      "the share of a row that may be unknown is 0 or more, "
                      "and below 1");
-    field_number(fields, "alpha", &archive->alpha);
-    field_number(fields, "beta", &archive->beta);
-    field_number(fields, "gamma", &archive->gamma);
-    if (field_number(fields, "smoothing_window", &archive->smoothing_window) &&
+    read_share(fields, "alpha", &archive->alpha);
+    read_share(fields, "beta", &archive->beta);
+    read_share(fields, "gamma", &archive->gamma);
+    if (read_share(fields, "smoothing_window", &archive->smoothing_window) &&
         draft->definition->rrd_version < 4)
         draft->definition->rrd_version = 4;
     field_count(fields, "smoothing_index", &archive->smoothing_index);
@@ -162,6 +173,7 @@ void draft_read_archives(struct draft *draft, const struct tree_node *list)
     draft->archives_open = list->open;
     for (size_t i = 0; i < list->count && !draft->reader->final; i++)
         if (fields_open(&fields, draft->reader, list->items[i], "an archive",
-                        names))
+                        names) &&
+            !fields_await_value(&fields))
             read_archive(draft, &fields);
 }

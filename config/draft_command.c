@@ -230,20 +230,22 @@ static void take_word(struct splitter *in, struct buf *out)
     buf_add_char(out, '\0');
 }
 
-bool draft_is_command(const char *text, size_t length)
+bool draft_is_command(const char *text, size_t length, bool *sure)
 {
     struct splitter in = { .at = text, .end = text + length };
     AUTO(buf_free) struct buf first = { 0 };
 
     skip_between_words(&in);
     take_word(&in, &first);
+    *sure = in.at < in.end;
 
     const char *word = buf_string(&first);
     const size_t size = strlen(word);
     if (*word == '-')
         return isalpha((unsigned char)word[word[1] == '-' ? 2 : 1]);
-    return argument_is_source(word) || argument_is_archive(word) ||
-           ends_with(word, size, "rrdtool") || ends_with(word, size, ".rrd") ||
+    if (strchr(word, ':'))
+        return argument_is_source(word) || argument_is_archive(word);
+    return ends_with(word, size, "rrdtool") || ends_with(word, size, ".rrd") ||
            scalar_is(word, size, "create");
 }
 

@@ -55,7 +55,8 @@ static void read_source_keys(struct draft *draft, const struct tree_node *node,
                                         "max",  "formula", "was",       NULL };
     struct fields fields;
 
-    if (!fields_open(&fields, draft->reader, node, "a source", keys))
+    if (!fields_open(&fields, draft->reader, node, "a source", keys) ||
+        fields_await_value(&fields))
         return;
     if (field_require(&fields, "name", "a source"))
         read_name(draft->reader, field_node(&fields, "name"), source);

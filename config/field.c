@@ -6,6 +6,8 @@
 
 #include "config/scalar.h"
 
+#define IS_EMPTY "is empty, as from a shell variable that is not set"
+
 static bool is_among(const char *word, const char *const *words)
 {
     while (*words && strcmp(*words, word) != 0)
@@ -46,6 +48,22 @@ bool fields_open(struct fields *fields, struct reader *reader,
     for (size_t i = 0; i < node->count; i += 2)
         check_key(reader, node, i, keys);
     return true;
+}
+
+bool fields_await_value(const struct fields *fields)
+{
+    const struct tree_node *mapping = fields->mapping;
+
+    for (size_t i = 0; i < mapping->count; i += 2) {
+        const struct tree_node *value = mapping->items[i + 1];
+
+        if (value->open && value->kind == TREE_SCALAR && !*value->text) {
+            reader_refuse(fields->reader, value->line, true, EINVAL,
+                          "%s " IS_EMPTY, mapping->items[i]->text);
+            return true;
+        }
+    }
+    return false;
 }
 
 const struct tree_node *field_node(const struct fields *fields, const char *key)
@@ -103,7 +121,7 @@ const char *field_word_of(struct reader *reader, const struct tree_node *node,
     if (node->kind != TREE_SCALAR)
         fault = "must be a single value, not a list or a mapping";
     else if (tree_is_empty(node))
-        fault = "is empty, as from a shell variable that is not set";
+        fault = IS_EMPTY;
     else if (node->folded)
         fault = "runs on into the next line; check that line's indentation "
                 "and its colon";

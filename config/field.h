@@ -19,6 +19,10 @@ bool fields_open(struct fields *fields, struct reader *reader,
                  const struct tree_node *node, const char *what,
                  const char *const *keys);
 
+/* True, and a mendable mistake, if the text ends where a value is due. Until it
+ * comes, there is no telling whether the keys fit together. */
+bool fields_await_value(const struct fields *fields);
+
 /* NULL if the key is absent or `null`. */
 const struct tree_node *field_node(const struct fields *fields,
                                    const char *key);

@@ -168,7 +168,8 @@ static int end_node(struct builder *builder, bool open, struct error *err)
     struct tree_node *last = builder->tree->nodes;
 
     node->open = open;
-    if (open && (tree_is_empty(last) || last->block))
+    /* The last scalar can go on, and so can the key before an empty one. */
+    for (; open && (tree_is_empty(last) || last->block); last = last->next)
         last->open = true;
     if (node->kind == TREE_MAPPING) {
         node->count -= node->count % 2; /* a key that the text ended after */
@@ -225,7 +226,7 @@ static int add_scalar(struct builder *builder, const yaml_event_t *event,
     node->plain = style == YAML_PLAIN_SCALAR_STYLE;
     node->block =
         style == YAML_LITERAL_SCALAR_STYLE || style == YAML_FOLDED_SCALAR_STYLE;
-    node->folded = node->plain && strchr(node->text, ' ') &&
+    node->folded = (node->plain || node->block) && strchr(node->text, ' ') &&
                    event->end_mark.line > event->start_mark.line;
     return end_node(builder, false, err);
 }
@@ -357,6 +358,7 @@ void tree_parse(struct reader *reader, const char *text, size_t length,
         return;
     }
     builder.end_line = reader_line_at(text, length - 1);
+    yaml_parser_set_encoding(&parser, YAML_UTF8_ENCODING);
     yaml_parser_set_input_string(&parser, (const unsigned char *)text, length);
     build(&builder, &parser, text);
     yaml_parser_delete(&parser);

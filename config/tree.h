@@ -34,7 +34,7 @@ struct tree_node {
     char *text;
     bool plain;  /* not quoted */
     bool block;  /* after "|" or ">" */
-    bool folded; /* plain, and on several lines */
+    bool folded; /* not quoted, and words on several lines */
 
     size_t weight;          /* nodes at and beneath it, aliases spelt out */
     struct tree_node *next; /* of all that the tree owns */

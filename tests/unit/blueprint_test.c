@@ -18,7 +18,7 @@ static const char *const valid[] = {
 
     /* Each part comes before what it depends on. */
     "\n# \xc2\xb0\n---\narchives:\n"
-    "- keep: 20y\n  resolution: 7s\n  cf: max\n"
+    "- keep: 9y\n  resolution: 7s\n  cf: max\n"
     "- alpha: 0.5\n  link: 3\n  rows: 9\n  cf: hwpredict\n"
     "- cf: seasonal\n  link: 2\n  keep: 28s\n"
     "- threshold: 12\n  cf: failures\n  rows: 4\n  link: 5\n  window: 20\n"
@@ -29,6 +29,9 @@ static const char *const valid[] = {
     "step: 7\n",
 
     "sources:\n- &one {name: a, type: counter}\n- <<: *one\n  name: b\n",
+    "sources:\n- min: 1\n  formula:\n    ~\n  name: a\n?\n  step\n: 1\n",
+    "{\"unit\":\"x.rrd\" ,\"sources\":[\"a\"]}",
+    "# \xb0\nD\\\nS:a:GAUGE:9:U:U RRA:MAX:0:1:1",
     "{\"step\": 1,\n \"sources\": [\"a\",\n \"b\"]}",
 
     "rrdtool create x.rrd \\\n  DS:in:COUNTER:10m:50:100 \\\n"
@@ -170,7 +173,7 @@ Test(blueprint, windows_files_say_the_same)
                                          "\xfe\xff" };
 
     for (size_t i = 0; i < 2 * COUNT_OF(marks); i++) {
-        const char *plain = valid[i % 2 * 4];
+        const char *plain = valid[i % 2 * 7];
         const size_t form = i / 2;
         AUTO(buf_free) struct buf text = { 0 };
 
@@ -211,6 +214,7 @@ Test(blueprint, a_typing_mistake_is_final_and_names_its_line)
         { "{stpe: 10,\n", "unknown key" },
         { "step: 10\narchives:\n- resolution: 15s\n", "line 3: resolution" },
         { "archives:\n- cf: max\n  xff: 1\n", "line 3: xff" },
+        { "archives:\n- cf: hwpredict\n  alpha: 5\n", "line 3: alpha" },
         { "archives:\n- {cf: max}\nsources:\n", "needs the key \"keep\"" },
         { "archives:\n- {cf: max, rows: 1, beta: 1}\n", "does not apply" },
         { "step: 1\nsources: [a]\narchives:\n- {rows: 1}\n- {rows: 0}\n",
