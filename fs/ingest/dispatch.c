@@ -10,7 +10,8 @@ struct span {
     size_t length;
 };
 
-void batch_begin(struct batch *batch, struct channel *channel, bool judging)
+void delivery_begin(struct delivery *delivery, struct channel *channel,
+                    bool judging)
 {
     static const char *const files[] = {
         [INTAKE_METRIC] = "update",
@@ -18,18 +19,19 @@ void batch_begin(struct batch *batch, struct channel *channel, bool judging)
         [INTAKE_GRAPHITE] = ".rrdfs/graphite",
     };
 
-    batch->channel = channel;
-    batch->judging = judging;
-    batch->origin = (struct origin){ .config = service_config(channel->service),
-                                     .now = usec_now(),
-                                     .who = &channel->who,
-                                     .file = files[channel->kind],
-                                     .may_create = true };
+    delivery->channel = channel;
+    delivery->judging = judging;
+    delivery->origin =
+        (struct origin){ .config = service_config(channel->service),
+                         .now = usec_now(),
+                         .who = &channel->who,
+                         .file = files[channel->kind],
+                         .may_create = true };
 }
 
-void batch_end(struct batch *batch)
+void delivery_end(struct delivery *delivery)
 {
-    config_release(batch->origin.config);
+    config_release(delivery->origin.config);
 }
 
 /* Any line may start with a byte-order mark: files get concatenated. */
@@ -55,83 +57,85 @@ bool dispatch_ignores(const char *text, size_t length)
     return says_nothing(trim(text, length));
 }
 
-static int refuse(struct batch *batch, struct node *node)
+static int refuse(struct delivery *delivery, struct node *node)
 {
-    if (batch->judging)
-        return error_result(&batch->err);
-    return ingest_refuse(batch->channel->service, node, &batch->origin,
-                         &batch->err);
+    if (delivery->judging)
+        return error_result(&delivery->err);
+    return ingest_refuse(delivery->channel->service, node, &delivery->origin,
+                         &delivery->err);
 }
 
 /* A binary file is one mistake, however many newlines it happens to hold. */
-static int refuse_text(struct batch *batch, struct node *node)
+static int refuse_text(struct delivery *delivery, struct node *node)
 {
-    struct channel *channel = batch->channel;
+    struct channel *channel = delivery->channel;
 
     if (!channel->binary)
-        return refuse(batch, node);
+        return refuse(delivery, node);
     if (channel->told_binary)
         return -EINVAL;
-    channel->told_binary = !batch->judging;
-    error_format(&batch->err, EINVAL,
+    channel->told_binary = !delivery->judging;
+    error_format(&delivery->err, EINVAL,
                  "this is binary data, so only lines with a time are taken "
                  "from it; write samples as text, and copy an RRD or whisper "
                  "file to archive.rrd");
-    return refuse(batch, node);
+    return refuse(delivery, node);
 }
 
-int dispatch_refuse(struct batch *batch, const char *text, size_t length)
+int dispatch_refuse(struct delivery *delivery, const char *text, size_t length)
 {
-    batch->origin.line = text;
-    batch->origin.line_length = length;
-    return refuse_text(batch, batch->channel->metric.node);
+    delivery->origin.line = text;
+    delivery->origin.line_length = length;
+    return refuse_text(delivery, delivery->channel->metric.node);
 }
 
-static inline int parse(struct batch *batch, struct span text)
+static inline int parse(struct delivery *delivery, struct span text)
 {
-    const struct channel *channel = batch->channel;
-    const int result = (channel->kind == INTAKE_GRAPHITE ? line_parse_graphite
-                                                         : line_parse)(
-        text.text, text.length, batch->origin.now, &batch->line, &batch->err);
+    const struct channel *channel = delivery->channel;
+    const int result =
+        (channel->kind == INTAKE_GRAPHITE ? line_parse_graphite : line_parse)(
+            text.text, text.length, delivery->origin.now, &delivery->line,
+            &delivery->err);
 
     /* Any large file has a digit between two newlines somewhere. */
-    if (result == 0 && channel->binary && batch->line.timing == TIMING_IMPLIED)
+    if (result == 0 && channel->binary &&
+        delivery->line.timing == TIMING_IMPLIED)
         return -EINVAL;
     return result;
 }
 
-static inline int deliver(struct batch *batch, struct route *route,
-                          struct span text)
+static inline int to_route(struct delivery *delivery, struct route *route,
+                           struct span text)
 {
-    if (parse(batch, text) < 0)
-        return refuse_text(batch, route->node);
-    batch->origin.stamp =
-        batch->line.timing == TIMING_GIVEN ? NULL : &route->stamp;
-    return (batch->judging ? ingest_judge : ingest_sample)(
-        batch->channel->service, route->node, &batch->line.sample,
-        &batch->origin, &batch->err);
+    if (parse(delivery, text) < 0)
+        return refuse_text(delivery, route->node);
+    delivery->origin.stamp =
+        delivery->line.timing == TIMING_GIVEN ? NULL : &route->stamp;
+    return (delivery->judging ? ingest_judge : ingest_sample)(
+        delivery->channel->service, route->node, &delivery->line.sample,
+        &delivery->origin, &delivery->err);
 }
 
 /* A writer that holds `update` open must learn that its metric was removed, or
  * its samples would expire with the trash. */
-static int to_own_metric(struct batch *batch, struct span line)
+static int to_own_metric(struct delivery *delivery, struct span line)
 {
-    struct store *store = batch->channel->service->store;
-    struct route *route = &batch->channel->metric;
+    struct store *store = delivery->channel->service->store;
+    struct route *route = &delivery->channel->metric;
     const uint64_t generation = store_names_generation(store);
     struct node_stat stat;
 
     if (route->generation != generation) {
         store_stat(store, route->node, &stat);
         if (stat.removed || stat.in_trash) {
-            error_format(&batch->err, ENOENT,
+            error_format(&delivery->err, ENOENT,
                          "this metric has been removed; move it out of the "
                          "trash, or make it anew and open update again");
-            return refuse(batch, route->node);
+            return refuse(delivery, route->node);
         }
         route->generation = generation;
     }
-    return deliver(batch, route, line);
+    return to_route(delivery, route, line);
 }
 
 /* Dots part the names, except in the tags after a ";". Graphite's senders know
@@ -156,12 +160,13 @@ static void decode_graphite(struct span name, struct buf *out)
 }
 
 /* Gives a reference. After ENOENT, channel->path is what to make. */
-static int find_metric(struct batch *batch, struct span name, struct node **out)
+static int find_metric(struct delivery *delivery, struct span name,
+                       struct node **out)
 {
-    struct channel *channel = batch->channel;
+    struct channel *channel = delivery->channel;
     struct service *service = channel->service;
     struct buf *path = &channel->path;
-    struct error *err = &batch->err;
+    struct error *err = &delivery->err;
 
     buf_clear(path);
     if (channel->kind == INTAKE_GRAPHITE)
@@ -186,26 +191,27 @@ static bool is_a_time(struct span name, usec now)
     return scalar_time(name.text, name.length, now, &time, &ignored) == 0;
 }
 
-static int to_new_path(struct batch *batch, struct span name, struct span text,
-                       bool indented)
+static int to_new_path(struct delivery *delivery, struct span name,
+                       struct span text, bool indented)
 {
-    struct channel *channel = batch->channel;
+    struct channel *channel = delivery->channel;
     usec stamp = 0;
 
-    if (indented && is_a_time(name, batch->origin.now)) {
-        error_format(&batch->err, EINVAL,
+    if (indented && is_a_time(name, delivery->origin.now)) {
+        error_format(&delivery->err, EINVAL,
                      "the path is empty, as from a shell variable that is not "
                      "set; write PATH SAMPLE");
-        return refuse_text(batch, NULL);
+        return refuse_text(delivery, NULL);
     }
-    if (parse(batch, text) < 0)
-        return refuse_text(batch, NULL);
-    batch->origin.stamp = batch->line.timing == TIMING_GIVEN ? NULL : &stamp;
+    if (parse(delivery, text) < 0)
+        return refuse_text(delivery, NULL);
+    delivery->origin.stamp =
+        delivery->line.timing == TIMING_GIVEN ? NULL : &stamp;
 
-    const int result = (batch->judging ? ingest_judge_at : ingest_sample_at)(
+    const int result = (delivery->judging ? ingest_judge_at : ingest_sample_at)(
         channel->service, channel->path.data, channel->path.size,
-        &batch->line.sample, &batch->origin, &batch->err);
-    batch->origin.stamp = NULL;
+        &delivery->line.sample, &delivery->origin, &delivery->err);
+    delivery->origin.stamp = NULL;
     return result;
 }
 
@@ -218,9 +224,9 @@ static inline size_t first_word_length(struct span line)
     return tab ? (size_t)(tab - line.text) : length;
 }
 
-static int to_path(struct batch *batch, struct span line, bool indented)
+static int to_path(struct delivery *delivery, struct span line, bool indented)
 {
-    struct channel *channel = batch->channel;
+    struct channel *channel = delivery->channel;
     const struct span name = { line.text, first_word_length(line) };
     const uint64_t generation = store_names_generation(channel->service->store);
     const size_t skip = name.length + (name.length < line.length);
@@ -228,30 +234,30 @@ static int to_path(struct batch *batch, struct span line, bool indented)
     struct route *route = routes_find(&channel->routes, name.text, name.length);
 
     if (route && route->generation == generation)
-        return deliver(batch, route, text);
+        return to_route(delivery, route, text);
 
     AUTO(node_releasep) struct node *node = NULL;
-    const int result = find_metric(batch, name, &node);
+    const int result = find_metric(delivery, name, &node);
     if (result == -ENOENT)
-        return to_new_path(batch, name, text, indented);
+        return to_new_path(delivery, name, text, indented);
     if (result < 0) /* not in the errors of a metric that is not theirs */
-        return refuse_text(batch, NULL);
+        return refuse_text(delivery, NULL);
 
     struct route uncached = { .node = node };
     route =
         routes_put(&channel->routes, name.text, name.length, node, generation);
-    return deliver(batch, route ? route : &uncached, text);
+    return to_route(delivery, route ? route : &uncached, text);
 }
 
-int dispatch_line(struct batch *batch, const char *text, size_t length)
+int dispatch_line(struct delivery *delivery, const char *text, size_t length)
 {
     const struct span line = trim(text, length);
 
     if (says_nothing(line))
         return 0;
-    batch->origin.line = line.text;
-    batch->origin.line_length = line.length;
-    if (batch->channel->kind == INTAKE_METRIC)
-        return to_own_metric(batch, line);
-    return to_path(batch, line, line_is_blank(*text));
+    delivery->origin.line = line.text;
+    delivery->origin.line_length = line.length;
+    if (delivery->channel->kind == INTAKE_METRIC)
+        return to_own_metric(delivery, line);
+    return to_path(delivery, line, line_is_blank(*text));
 }

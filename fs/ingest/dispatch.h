@@ -20,7 +20,7 @@ struct channel {
 
 /* What the lines of one system call share, so that none of them reads the clock
  * or takes a lock for it. */
-struct batch {
+struct delivery {
     struct channel *channel;
     bool judging; /* nothing is stored or recorded */
     struct origin origin;
@@ -28,14 +28,15 @@ struct batch {
     struct line line;
 };
 
-void batch_begin(struct batch *batch, struct channel *channel, bool judging);
-void batch_end(struct batch *batch); /* fits AUTO() */
+void delivery_begin(struct delivery *delivery, struct channel *channel,
+                    bool judging);
+void delivery_end(struct delivery *delivery); /* fits AUTO() */
 
 /* The line has no newline. Returns 0, or the negative errno of its refusal. */
-int dispatch_line(struct batch *batch, const char *text, size_t length);
+int dispatch_line(struct delivery *delivery, const char *text, size_t length);
 
-/* Refuses the line for the cause in batch->err. */
-int dispatch_refuse(struct batch *batch, const char *text, size_t length);
+/* Refuses the line for the cause in delivery->err. */
+int dispatch_refuse(struct delivery *delivery, const char *text, size_t length);
 
 /* Whether the line is blank or a comment. */
 bool dispatch_ignores(const char *text, size_t length);

@@ -71,23 +71,23 @@ static void hold(struct intake *intake, const char *text, size_t length)
     buf_add(&intake->unfinished, text + fits, length - fits);
 }
 
-static int dispatch_held(struct intake *intake, struct batch *batch)
+static int dispatch_held(struct intake *intake, struct delivery *delivery)
 {
     struct buf *held = &intake->unfinished;
     int result = 0;
 
     if (held->failure == EFBIG)
-        error_format(&batch->err, EFBIG,
+        error_format(&delivery->err, EFBIG,
                      "the line is longer than the limit of %d KiB; write one "
                      "sample a line",
                      MAX_LINE / 1024);
     else if (held->failure)
-        buf_check(held, &batch->err);
+        buf_check(held, &delivery->err);
     if (held->failure)
-        result = dispatch_refuse(batch, held->data, held->size);
+        result = dispatch_refuse(delivery, held->data, held->size);
     else
-        result = dispatch_line(batch, held->data, held->size);
-    if (!batch->judging)
+        result = dispatch_line(delivery, held->data, held->size);
+    if (!delivery->judging)
         buf_clear(held);
     return result;
 }
@@ -98,7 +98,7 @@ static bool holds_a_line(const struct intake *intake)
 }
 
 /* Returns the first refusal. */
-static int take_lines(struct intake *intake, struct batch *batch,
+static int take_lines(struct intake *intake, struct delivery *delivery,
                       const char *at, const char *end)
 {
     int first = 0;
@@ -109,12 +109,12 @@ static int take_lines(struct intake *intake, struct batch *batch,
         int result = 0;
 
         if (newline && length <= MAX_LINE && !holds_a_line(intake)) {
-            result = dispatch_line(batch, at, length);
+            result = dispatch_line(delivery, at, length);
         } else {
             hold(intake, at, length);
             if (!newline)
                 break;
-            result = dispatch_held(intake, batch);
+            result = dispatch_held(intake, delivery);
         }
         if (first == 0)
             first = result;
@@ -135,18 +135,18 @@ static bool is_only_a_newline(const char *data, size_t size)
 
 static int take_text(struct intake *intake, const char *text, size_t size)
 {
-    AUTO(batch_end) struct batch batch;
+    AUTO(delivery_end) struct delivery delivery;
 
-    batch_begin(&batch, &intake->channel, false);
+    delivery_begin(&delivery, &intake->channel, false);
     if (intake->written == 0 && is_only_a_newline(text, size)) {
-        error_format(&batch.err, EINVAL,
+        error_format(&delivery.err, EINVAL,
                      "an empty line, as from a shell variable that is not "
                      "set; write a value, or U for unknown");
-        return dispatch_refuse(&batch, text, size - 1);
+        return dispatch_refuse(&delivery, text, size - 1);
     }
     if (memchr(text, '\0', size))
         intake->channel.binary = true;
-    return take_lines(intake, &batch, text, text + size);
+    return take_lines(intake, &delivery, text, text + size);
 }
 
 int intake_write(struct intake *intake, const char *data, size_t size)
@@ -181,17 +181,17 @@ int intake_write(struct intake *intake, const char *data, size_t size)
 
 /* The line stays: if this is fsync(2) and the writer lives, the rest of it must
  * not pass for a line of its own. */
-static int refuse_cut(struct intake *intake, struct batch *batch)
+static int refuse_cut(struct intake *intake, struct delivery *delivery)
 {
     if (intake->told_cut)
         return -EINVAL;
-    intake->told_cut = !batch->judging;
-    error_format(&batch->err, EINVAL,
+    intake->told_cut = !delivery->judging;
+    error_format(&delivery->err, EINVAL,
                  "the line has no newline and stops at a multiple of %d "
                  "bytes, so its writer was probably killed in the middle of "
                  "it; if it is whole, end it with a newline",
                  WRITERS_BUFFER);
-    return dispatch_refuse(batch, intake->unfinished.data,
+    return dispatch_refuse(delivery, intake->unfinished.data,
                            intake->unfinished.size);
 }
 
@@ -203,11 +203,11 @@ static int end_line(struct intake *intake, bool judging)
         (!held->failure && dispatch_ignores(held->data, held->size)))
         return 0;
 
-    AUTO(batch_end) struct batch batch;
-    batch_begin(&batch, &intake->channel, judging);
+    AUTO(delivery_end) struct delivery delivery;
+    delivery_begin(&delivery, &intake->channel, judging);
     if (intake->written % WRITERS_BUFFER == 0 && !held->failure)
-        return refuse_cut(intake, &batch);
-    return dispatch_held(intake, &batch);
+        return refuse_cut(intake, &delivery);
+    return dispatch_held(intake, &delivery);
 }
 
 int intake_judge(struct intake *intake)

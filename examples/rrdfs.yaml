@@ -1,0 +1,51 @@
+# A configuration for `rrdfs -c FILE`. Every key is optional, and every value
+# here is the default. SIGHUP reloads it. See docs/configuration.md.
+
+# The most that a power cut may cost. `always` syncs before each write returns.
+sync: 1s
+
+# The longest that finished rows wait before they are written to their archives.
+checkpoint: 30m
+
+# Blocks due to be written within this time stay in memory.
+hot_horizon: 1h
+
+# Memory for rendered files, shared by all readers.
+cache: 64MiB
+
+# A sample further ahead of the clock is refused.
+max_future: 10m
+
+# How long removed and replaced metrics can be moved back out of .rrdfs/trash.
+trash: 7d
+
+# How archives are read and written: mmap, pread or direct.
+io: mmap
+
+# How a new journal segment is prepared: allocate, write or map.
+journal_fill: allocate
+
+# Show NAME.rrd beside each metric, for front ends that scan for them.
+list_rrd_names: false
+
+# Stand in for rrdcached.
+rrdcached:
+  # listen: unix:/run/rrdfs/rrdcached.sock
+  # group: collectd
+  mode: 0660
+
+# Send every sample on by Prometheus remote write.
+forward:
+  # url: http://127.0.0.1:8428/api/v1/write
+  # bearer_token_file: /etc/rrdfs.token
+  queue: 256MiB
+  timeout: 30s
+
+# A metric that is made by its first sample takes the first that matches.
+templates:
+  # - match: "*/net/*"
+  #   step: 10s
+  #   sources:
+  #     - {name: rx, type: derive, min: 0}
+  #     - {name: tx, type: derive, min: 0}
+  #   unit: bytes/s
