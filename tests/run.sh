@@ -56,7 +56,7 @@ python_tests() (
 fuzz() {
     kept=build/$1/corpus/$2
     mkdir -p "$kept"
-    if "build/$1/tests/fuzz/$2_fuzz" -max_total_time="$3" -timeout=60 \
+    if "build/$1/tests/fuzz/$2_fuzz" -max_total_time="$3" -timeout=60 -print_funcs=0 \
         -artifact_prefix="$kept-" "$kept" "tests/fuzz/seeds/$2" \
         >"$kept.log" 2>&1; then
         echo "ok   $2: $(grep '^Done' "$kept.log")"

@@ -89,10 +89,14 @@ static bool parse(struct cursor *in, struct record *out)
 
 bool record_next(struct cursor *in, struct record *out)
 {
-    while (in->left > 0) {
+    const uint8_t *start;
+
+    while ((start = memchr(in->at, magic[0], in->left))) {
+        get_bytes(in, (size_t)(start - in->at));
+
         struct cursor attempt = *in;
 
-        if (*in->at == magic[0] && parse(&attempt, out)) {
+        if (parse(&attempt, out)) {
             *in = attempt;
             return true;
         }
