@@ -197,6 +197,7 @@ int dump_image(const struct image *image, enum dump_header header,
         return error_no_memory(err);
     if (reserve(definition, out, err) < 0)
         return error_result(err);
+    output_prefault(out);
     buf_add_text(out, headers[header]);
     add_head(image, out);
     for (uint32_t i = 0; i < definition->source_count; i++)

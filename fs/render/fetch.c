@@ -107,7 +107,8 @@ static void copy_rows(const struct image *image, const struct plan *plan,
 {
     double *cell = table->cells;
 
-    for (int64_t n = plan->first; n <= plan->last; n++) {
+    for (size_t i = 0; i < table->rows; i++) {
+        const int64_t n = plan->first + (int64_t)i;
         const double *row = plan->archive < 0
                                 ? NULL
                                 : image_row(image, (uint32_t)plan->archive, n);
@@ -191,7 +192,9 @@ static void blend_rows(const struct image *image, const struct plan *plan,
     struct blend blends[MAX_SOURCES];
     double *cell = table->cells;
 
-    for (int64_t n = plan->first; n <= plan->last; n++) {
+    for (size_t i = 0; i < table->rows; i++) {
+        const int64_t n = plan->first + (int64_t)i;
+
         blend_row(image, plan, n, table, blends);
         for (uint32_t c = 0; c < table->columns; c++)
             *cell++ = blend_result(blends[c], plan->function, parts, xff);
@@ -201,9 +204,11 @@ static void blend_rows(const struct image *image, const struct plan *plan,
 static void averages_to_sums(struct table *table, uint32_t step)
 {
     const double steps = (double)table->step / step;
+    double *cell = table->cells;
 
-    for (size_t i = 0; i < table->rows * table->columns; i++)
-        table->cells[i] *= steps;
+    for (size_t row = 0; row < table->rows; row++)
+        for (uint32_t c = 0; c < table->columns; c++)
+            *cell++ *= steps;
 }
 
 int fetch_table(const struct query *query, usec now, const struct image *image,

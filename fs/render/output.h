@@ -23,4 +23,8 @@ int output_check_size(const struct buf *out, uint64_t least, struct error *err);
 int output_reserve(struct buf *out, uint64_t least, uint64_t most,
                    struct error *err);
 
+/* For reserved room that will mostly be filled: gets its pages in one system
+ * call. A fault for each takes about as long as writing a dump does. */
+void output_prefault(const struct buf *out);
+
 void output_number(struct buf *out, double x);
