@@ -63,7 +63,7 @@ bool entry_decode(struct cursor *in, struct entry *out)
 
     const size_t length = get_u8(in);
     const uint8_t *name = get_bytes(in, length);
-    if (!name || (out->id | out->file) > INT64_MAX)
+    if (in->overrun || !name || (out->id | out->file) > INT64_MAX)
         return false;
     memcpy(out->name, name, length);
     out->name[length] = '\0';
