@@ -26,7 +26,8 @@ own that a crash has left. Only one daemon can use a store at a time.
 
 *-o* _OPTION_,...
 	Mount options, as in *mount*(8) and *mount.fuse3*(8). *allow_other* lets
-	other users in, subject to owners and modes. *config=*_CONFIG_ is *-c*.
+	other users in, subject to owners and modes. *ro* takes no writes through
+	the mount. *config=*_CONFIG_ is *-c*, for fstab.
 
 *-h*, *--help*
 	Show the usage.

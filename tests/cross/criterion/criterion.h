@@ -25,8 +25,8 @@ void cross_report(const char *file, int line, const char *check,
     static void suite##_##promise##_body(void);                                \
     __attribute__((constructor)) static void suite##_##promise##_add(void)     \
     {                                                                          \
-        static struct cross_test test = { #suite "/" #promise,                 \
-                                          suite##_##promise##_body,            \
+        static struct cross_test test = { .name = #suite "/" #promise,         \
+                                          .body = suite##_##promise##_body,    \
                                           __VA_ARGS__ };                       \
         cross_register(&test);                                                 \
     }                                                                          \
