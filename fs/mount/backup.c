@@ -1,0 +1,138 @@
+/* .rrdfs/backup: a write of one absolute path returns when a copy of the store
+ * is there. The file's mode keeps out all but root and the daemon's user. */
+#include <dirent.h>
+#include <limits.h>
+
+#include "fs/core/log.h"
+#include "fs/mount/mount.h"
+#include "fs/mount/reply.h"
+#include "fs/mount/resolve.h"
+#include "store/base/cleanup.h"
+
+struct backup {
+    struct job job;
+    fuse_req_t req;
+    size_t size; /* of the write */
+    struct error err;
+    bool failed;
+    char destination[PATH_MAX];
+};
+
+static int check_empty(const char *path, struct error *err)
+{
+    DIR *listing = opendir(path);
+    const struct dirent *entry;
+    bool empty = true;
+
+    if (!listing)
+        return errno == ENOENT ? 0 : error_system(err, errno, "%s", path);
+    while (empty && (entry = readdir(listing)))
+        empty =
+            strcmp(entry->d_name, ".") == 0 || strcmp(entry->d_name, "..") == 0;
+    closedir(listing);
+    return empty ? 0
+                 : error_set(err, ENOTEMPTY,
+                             "%s is not empty: name a new directory", path);
+}
+
+static int copy_store(const struct service *service, const char *destination,
+                      struct error *err)
+{
+    AUTO_FREE char *path = NULL;
+    struct io *io;
+
+    if (resolve_path(destination, service->mount_path, &path, err) < 0) {
+        if (err->code == EXDEV)
+            err->code = EINVAL;
+        return error_result(err);
+    }
+    if (resolve_is_within(path, service->store_path))
+        return error_set(err, EINVAL, "%s is inside the store", destination);
+    if (check_empty(path, err) < 0 || io_posix_open(path, true, &io, err) < 0)
+        return error_result(err);
+
+    const int result = store_backup(service->store, io, err);
+
+    io_posix_close(io);
+    return result;
+}
+
+static void back_up(struct job *job)
+{
+    struct backup *backup = CONTAINER_OF(job, struct backup, job);
+
+    backup->failed =
+        copy_store(job->mount->service, backup->destination, &backup->err) < 0;
+}
+
+static void backed_up(struct job *job)
+{
+    AUTO_FREE struct backup *backup = CONTAINER_OF(job, struct backup, job);
+
+    job->mount->backing_up = false;
+    if (backup->failed) {
+        log_error("backup: %s", backup->err.text);
+        reply_refusal(backup->req, NULL, "backup", &backup->err);
+    } else {
+        log_info("backed up to %s", backup->destination);
+        fuse_reply_write(backup->req, backup->size);
+    }
+}
+
+static int start(fuse_req_t req, const char *line, size_t size,
+                 struct error *err)
+{
+    struct mount *mount = mount_of(req);
+    const size_t length = size - (size > 0 && line[size - 1] == '\n');
+
+    if (length == 0 || length >= PATH_MAX || line[0] != '/' ||
+        memchr(line, '\n', length) || memchr(line, '\0', length))
+        return error_set(err, EINVAL,
+                         "write one line: the absolute path of the copy");
+
+    struct backup *backup = calloc(1, sizeof *backup);
+
+    if (!backup)
+        return error_no_memory(err);
+    backup->job =
+        (struct job){ .mount = mount, .run = back_up, .finish = backed_up };
+    backup->req = req;
+    backup->size = size;
+    memcpy(backup->destination, line, length);
+    mount->backing_up = true;
+    crew_add(&mount->writers, &backup->job);
+    return 0;
+}
+
+static void write_backup(struct handle *handle, fuse_req_t req,
+                         const char *data, size_t size, uint64_t offset)
+{
+    struct mount *mount = mount_of(req);
+    struct error err;
+
+    (void)offset;
+    if (mount->backing_up || order_changing_beneath(mount, handle->inode->node))
+        order_park(mount, req);
+    else if (start(req, data, size, &err) < 0)
+        reply_refusal(req, NULL, "backup", &err);
+}
+
+static void close_backup(struct handle *handle, struct mount *mount)
+{
+    (void)mount;
+    free(handle);
+}
+
+int backup_open(struct mount *mount, struct inode *inode,
+                struct fuse_file_info *info, struct error *err)
+{
+    static const struct handle_type type = { .write = write_backup,
+                                             .close = close_backup };
+    struct handle *handle = malloc(sizeof *handle);
+
+    if (!handle)
+        return error_no_memory(err);
+    handle_init(mount, handle, &type, inode, info);
+    info->direct_io = true;
+    return 0;
+}

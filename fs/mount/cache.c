@@ -1,0 +1,459 @@
+#include "fs/mount/cache.h"
+
+#include <xxhash.h>
+
+#include "config/scalar.h"
+#include "fs/mount/caller.h"
+#include "fs/mount/mount.h"
+#include "fs/mount/reply.h"
+#include "store/base/cleanup.h"
+
+#define MAX_QUERY_BYTES (256 * MIB)
+#define MAX_WHOLE_BYTES (2000 * MIB)
+
+/* Up to this size, a file that comes out the same keeps its mtime: an editor
+ * must not take each new sample for a change to definition.yaml. */
+#define MAX_COMPARED_BYTES (256 * KIB)
+
+/* A rendering in the making. */
+struct flight {
+    struct job job;
+    LIST_ENTRY(flight) link;
+    struct rendering *rendering; /* held */
+    struct credentials *who;     /* for a personal file */
+    struct query query;
+    usec now;
+    struct buf content;
+    uint64_t digest;
+    struct error err;
+    bool failed;
+};
+
+void cache_init(struct cache *cache)
+{
+    TAILQ_INIT(&cache->renderings);
+    LIST_INIT(&cache->flights);
+}
+
+/* ---- The bound ---- */
+
+static void leave_cache(struct mount *mount, struct rendering *rendering)
+{
+    if (!rendering->cached)
+        return;
+    rendering->cached = false;
+    TAILQ_REMOVE(&mount->cache.renderings, rendering, link);
+    mount->cache.bytes -= rendering->cost;
+    mount->service->tallies.cache_bytes = mount->cache.bytes;
+}
+
+/* Makes it the most recently used, unless it would push out all the rest. */
+static void enter_cache(struct mount *mount, struct rendering *rendering)
+{
+    leave_cache(mount, rendering);
+    rendering->cost = sizeof *rendering + rendering->inode.name_size;
+    if (rendering->state == RENDERING_READY)
+        rendering->cost += (size_t)rendering->size;
+    if (rendering->cost > mount->config->cache)
+        return;
+    rendering->cached = true;
+    TAILQ_INSERT_TAIL(&mount->cache.renderings, rendering, link);
+    mount->cache.bytes += rendering->cost;
+    cache_trim(mount);
+}
+
+void cache_trim(struct mount *mount)
+{
+    while (mount->cache.bytes > mount->config->cache) {
+        struct rendering *oldest = TAILQ_FIRST(&mount->cache.renderings);
+
+        oldest->inode.holds++;
+        leave_cache(mount, oldest);
+        inode_release(mount, &oldest->inode);
+    }
+    mount->service->tallies.cache_bytes = mount->cache.bytes;
+}
+
+bool cache_keeps(struct rendering *rendering)
+{
+    if (!rendering->cached && rendering->state == RENDERING_READY) {
+        free(TAKE(rendering->data));
+        rendering->state = RENDERING_EVICTED;
+    }
+    return rendering->cached && rendering->inode.current;
+}
+
+void cache_drop(struct mount *mount, struct rendering *rendering)
+{
+    leave_cache(mount, rendering);
+    free(rendering->data);
+}
+
+/* The daemon's reports on itself would only blur its counts. */
+static bool is_counted(const struct file *file)
+{
+    return !(file->flags & FILE_QUICK);
+}
+
+/* ---- Making one ---- */
+
+static void render(struct job *job)
+{
+    struct flight *flight = CONTAINER_OF(job, struct flight, job);
+    const struct inode *inode = &flight->rendering->inode;
+    struct buf *content = &flight->content;
+    const struct render_request request = { job->mount->service, inode->node,
+                                            &flight->query, flight->who,
+                                            flight->now };
+
+    content->limit =
+        inode->file->flags & FILE_WHOLE ? MAX_WHOLE_BYTES : MAX_QUERY_BYTES;
+    flight->failed = inode->file->render(&request, content, &flight->err) < 0 ||
+                     buf_check(content, &flight->err) < 0;
+    if (flight->failed || content->size == 0) {
+        buf_free(content);
+        return;
+    }
+
+    char *fitted = realloc(content->data, content->size);
+
+    if (fitted)
+        content->data = fitted;
+    if (content->size <= MAX_COMPARED_BYTES)
+        flight->digest = XXH3_64bits(content->data, content->size);
+}
+
+static void take_content(struct rendering *rendering, struct flight *flight)
+{
+    rendering->state = flight->failed ? RENDERING_FAILED : RENDERING_READY;
+    rendering->failure = flight->failed ? flight->err.code : 0;
+    rendering->data =
+        flight->failed ? strdup(flight->err.text) : TAKE(flight->content.data);
+    rendering->digest = flight->digest;
+}
+
+/* The metric may have moved on since the lookup, so ask the content. */
+static void take_sample_time(struct rendering *rendering, usec now)
+{
+    const char *colon =
+        rendering->size ? memchr(rendering->data, ':', (size_t)rendering->size)
+                        : NULL;
+    struct error err;
+    usec time;
+
+    if (colon && scalar_time(rendering->data, (size_t)(colon - rendering->data),
+                             now, &time, &err) == 0)
+        rendering->modified = time;
+}
+
+static bool looks_the_same(const struct rendering *a, const struct rendering *b)
+{
+    return !a->failure && !b->failure && a->size == b->size &&
+           a->size <= MAX_COMPARED_BYTES && a->digest == b->digest;
+}
+
+static void publish(struct mount *mount, struct rendering *rendering)
+{
+    struct inode *inode = &rendering->inode;
+    const struct inode_key key = { INODE_RENDERING, inode->node, inode->file,
+                                   inode->name, inode->name_size };
+    struct inode *earlier = inode_find(mount, &key);
+
+    if (earlier) {
+        const struct rendering *before = rendering_of(earlier);
+
+        if (rendering->state == RENDERING_READY &&
+            looks_the_same(before, rendering))
+            rendering->modified = before->modified;
+        inode_retire(mount, earlier);
+    }
+    inode_make_current(mount, inode);
+    enter_cache(mount, rendering);
+}
+
+/* Frees the flight, and leaves its hold on the rendering to the caller. */
+static struct rendering *land(struct flight *flight)
+{
+    struct mount *mount = flight->job.mount;
+    struct rendering *rendering = flight->rendering;
+    const struct file *file = rendering->inode.file;
+
+    if (!(file->flags & FILE_RRD)) {
+        take_content(rendering, flight);
+        rendering->size = flight->content.size;
+        if (file->flags & FILE_SAMPLE_TIME)
+            take_sample_time(rendering, flight->now);
+        publish(mount, rendering);
+    } else if (flight->failed || flight->content.size == rendering->size) {
+        take_content(rendering, flight);
+        enter_cache(mount, rendering);
+    } else { /* redefined since the promise */
+        rendering->state = RENDERING_EVICTED;
+    }
+    LIST_REMOVE(flight, link);
+    free(flight->content.data);
+    free(flight->who);
+    free(flight);
+    return rendering;
+}
+
+static void land_job(struct job *job)
+{
+    struct mount *mount = job->mount;
+    struct rendering *rendering = land(CONTAINER_OF(job, struct flight, job));
+
+    /* Those who wait must see it even if it is too large to be kept. */
+    order_retry(mount);
+    inode_release(mount, &rendering->inode);
+}
+
+/* Takes over a hold on `rendering`. NULL without memory. */
+static struct flight *flight_new(struct mount *mount,
+                                 struct rendering *rendering, usec now)
+{
+    struct flight *flight = calloc(1, sizeof *flight);
+
+    if (!flight) {
+        inode_release(mount, &rendering->inode);
+        return NULL;
+    }
+    flight->job =
+        (struct job){ .mount = mount, .run = render, .finish = land_job };
+    flight->rendering = rendering;
+    flight->now = now;
+    LIST_INSERT_HEAD(&mount->cache.flights, flight, link);
+    if (is_counted(rendering->inode.file)) {
+        mount->service->tallies.cache_misses++;
+        mount->service->tallies.renderings++;
+    }
+    return flight;
+}
+
+void cache_fulfil(fuse_req_t req, struct rendering *rendering)
+{
+    struct mount *mount = mount_of(req);
+    struct flight *flight;
+
+    LIST_FOREACH(flight, &mount->cache.flights, link)
+    if (flight->rendering == rendering)
+        break;
+    if (!flight) {
+        rendering->inode.holds++;
+        flight = flight_new(mount, rendering, usec_now());
+        if (!flight) {
+            fuse_reply_err(req, ENOMEM);
+            return;
+        }
+        crew_add(&mount->renderers, &flight->job);
+    }
+    order_park(mount, req);
+}
+
+/* ---- Finding one ---- */
+
+struct wish {
+    struct inode_key key;
+    struct buf key_name;
+    struct credentials *who;
+    struct query query;
+    usec now;
+    struct version version;
+    usec modified;
+};
+
+static void wish_free(struct wish *wish)
+{
+    buf_free(&wish->key_name);
+    free(wish->who);
+}
+
+static int wish_key(struct wish *wish, fuse_req_t req, const char *name)
+{
+    struct buf *text = &wish->key_name;
+
+    buf_add(text, name, strlen(name) + 1);
+    if (wish->key.file->flags & FILE_PERSONAL) {
+        const struct credentials *who = wish->who = caller_credentials(req);
+
+        if (!who)
+            return -ENOMEM;
+        buf_add(text, &who->uid, sizeof who->uid);
+        buf_add(text, &who->gid, sizeof who->gid);
+        buf_add(text, who->groups, who->group_count * sizeof *who->groups);
+    }
+    wish->key.name = text->data;
+    wish->key.name_size = text->size;
+    return -text->failure;
+}
+
+static void wish_version(struct wish *wish, const struct mount *mount)
+{
+    const struct file *file = wish->key.file;
+    const struct node_stat stat = mount_stat(mount, wish->key.node);
+    struct version *version = &wish->version;
+    struct refusals_stat refusals;
+
+    switch (file->source) {
+    case FROM_METRIC:
+        version->generation = stat.generation;
+        wish->modified = stat.changed;
+        break;
+    case FROM_TREE:
+        version->generation = stat.tree_generation;
+        wish->modified = stat.tree_changed;
+        break;
+    case FROM_REFUSALS:
+        refusals = refusals_stat(
+            mount->service, file->place == IN_CONTROL ? NULL : wish->key.node);
+        version->generation = refusals.generation;
+        wish->modified = refusals.generation ? refusals.changed : stat.modified;
+        break;
+    case FROM_MOMENT:
+        version->generation = mount->order.serial;
+        wish->modified = wish->now;
+        break;
+    }
+    /* Any file may show the metric's path, or depend on who may see what. */
+    if (!(file->flags & FILE_WHOLE))
+        version->names = store_names_generation(mount->store);
+    if (file->flags & FILE_CLOCKED || wish->query.uses_clock) {
+        version->second = usec_seconds(wish->now);
+        if (wish->modified < SECONDS(version->second))
+            wish->modified = SECONDS(version->second);
+    }
+    if (file->flags & FILE_SAMPLE_TIME)
+        wish->modified = stat.last_update;
+}
+
+static bool answers(const struct rendering *rendering, const struct wish *wish,
+                    uint64_t serial)
+{
+    if (rendering->state == RENDERING_EVICTED)
+        return false;
+    if (rendering->begun >= serial)
+        return true;
+    return !rendering->failure && memcmp(&rendering->version, &wish->version,
+                                         sizeof wish->version) == 0;
+}
+
+static bool is_in_flight(const struct mount *mount, const struct wish *wish)
+{
+    const struct flight *flight;
+
+    LIST_FOREACH(flight, &mount->cache.flights, link)
+    if (inode_has_key(&flight->rendering->inode, &wish->key))
+        return true;
+    return false;
+}
+
+static void stamp(struct rendering *rendering, const struct mount *mount,
+                  const struct wish *wish)
+{
+    rendering->version = wish->version;
+    rendering->modified = wish->modified;
+    rendering->begun = mount->order.arrivals;
+    rendering->asked_by = mount->order.serial;
+    rendering->reader = wish->who ? wish->who->uid : 0;
+}
+
+static struct rendering *rendering_new(struct mount *mount,
+                                       const struct wish *wish)
+{
+    struct inode *inode =
+        inode_new(mount, &wish->key, sizeof(struct rendering));
+
+    if (!inode)
+        return NULL;
+    stamp(rendering_of(inode), mount, wish);
+    return rendering_of(inode);
+}
+
+/* collectd stats NAME.rrd before each update. Until someone opens it, one
+ * inode can stand for every version. */
+static struct rendering *promise(struct mount *mount, const struct wish *wish,
+                                 struct rendering *earlier)
+{
+    AUTO(definition_releasep)
+    const struct definition *definition =
+        store_definition(mount->store, wish->key.node);
+    const uint64_t size = definition ? render_rrd_size(definition) : 0;
+
+    if (earlier && earlier->state == RENDERING_PROMISED &&
+        earlier->size == size && earlier->inode.holds == 0) {
+        stamp(earlier, mount, wish);
+        earlier->inode.holds++;
+        return earlier;
+    }
+
+    struct rendering *rendering = rendering_new(mount, wish);
+
+    if (rendering) {
+        rendering->size = size;
+        publish(mount, rendering);
+    }
+    return rendering;
+}
+
+static struct rendering *make(fuse_req_t req, struct wish *wish)
+{
+    struct mount *mount = mount_of(req);
+    struct rendering *rendering = rendering_new(mount, wish);
+    struct flight *flight =
+        rendering ? flight_new(mount, rendering, wish->now) : NULL;
+
+    if (!flight) {
+        fuse_reply_err(req, ENOMEM);
+        return NULL;
+    }
+    flight->query = wish->query;
+    flight->who = TAKE(wish->who);
+    if (wish->key.file->flags & FILE_QUICK) {
+        render(&flight->job);
+        return land(flight);
+    }
+    crew_add(&mount->renderers, &flight->job);
+    order_park(mount, req);
+    return NULL;
+}
+
+struct rendering *cache_get(fuse_req_t req, struct node *node,
+                            const struct file *file, const char *name)
+{
+    struct mount *mount = mount_of(req);
+    AUTO(wish_free)
+    struct wish wish = { .key = { INODE_RENDERING, node, file, NULL, 0 },
+                         .now = usec_now() };
+    struct error err;
+
+    if (files_query(file, name, wish.now, &wish.query, &err) < 0) {
+        reply_refusal(req, node, name, &err);
+        return NULL;
+    }
+    if (wish_key(&wish, req, name) < 0) {
+        fuse_reply_err(req, ENOMEM);
+        return NULL;
+    }
+    wish_version(&wish, mount);
+
+    struct inode *inode = inode_find(mount, &wish.key);
+    struct rendering *found = inode ? rendering_of(inode) : NULL;
+
+    if (found && answers(found, &wish, mount->order.serial)) {
+        if (is_counted(file) && found->state == RENDERING_READY &&
+            found->asked_by != mount->order.serial)
+            mount->service->tallies.cache_hits++;
+        inode->holds++;
+        enter_cache(mount, found);
+        return found;
+    }
+    if (file->flags & FILE_RRD) {
+        found = promise(mount, &wish, found);
+        if (!found)
+            fuse_reply_err(req, ENOMEM);
+        return found;
+    }
+    if (!is_in_flight(mount, &wish))
+        return make(req, &wish);
+    order_park(mount, req);
+    return NULL;
+}

@@ -1,0 +1,79 @@
+/* cache.h: the renderings of readable files, shared by all readers.
+ *
+ * A *rendering* is one version of a file's content, and an inode of its own.
+ * It never changes, so its size is true, the kernel may keep its pages, and a
+ * reader sees one whole version however long it takes. When the metric moves
+ * on, the next lookup gets another inode under the same name and st_ino.
+ *
+ * A rendering answers a request if what it is made from has not changed, or if
+ * it was begun after the request arrived. Each file has at most one in the
+ * making; the requests that want it are parked. So any number of readers cause
+ * one rendering at a time, and each waits for at most two.
+ *
+ * The bytes stay while the rendering is in the cache or held. */
+#pragma once
+
+#include <sys/queue.h>
+
+#include "fs/mount/inode.h"
+
+struct flight;
+
+struct version {
+    uint64_t generation;
+    uint64_t names; /* for what depends on paths and rights */
+    int64_t second; /* for what depends on the clock */
+};
+
+enum rendering_state {
+    RENDERING_PROMISED, /* an RRD file, of which only the size is known yet */
+    RENDERING_READY,
+    RENDERING_FAILED, /* looks up as empty, and fails at open */
+    RENDERING_EVICTED,
+};
+
+struct rendering {
+    struct inode inode;
+    TAILQ_ENTRY(rendering) link; /* if cached */
+    char *data;                  /* if it failed, the cause */
+    uint64_t size;
+    size_t cost;
+    struct version version;
+    uint64_t begun;    /* the number of requests that had arrived by then */
+    uint64_t asked_by; /* the request that it was begun for */
+    uint64_t digest;
+    usec modified;
+    uint32_t reader; /* the uid that a personal file is for */
+    int failure;
+    enum rendering_state state;
+    bool cached;
+};
+
+struct cache {
+    TAILQ_HEAD(, rendering) renderings; /* the least recently used first */
+    LIST_HEAD(, flight) flights;
+    uint64_t bytes;
+};
+
+static inline struct rendering *rendering_of(const struct inode *inode)
+{
+    return CONTAINER_OF(inode, struct rendering, inode);
+}
+
+void cache_init(struct cache *cache);
+
+/* The rendering that answers the request, held; or NULL if the request has
+ * been refused or parked. */
+struct rendering *cache_get(fuse_req_t req, struct node *node,
+                            const struct file *file, const char *name);
+
+/* Renders what was promised, and parks the request meanwhile. */
+void cache_fulfil(fuse_req_t req, struct rendering *rendering);
+
+/* Evicts until the cache is within its bound. */
+void cache_trim(struct mount *mount);
+
+/* For inode.c: whether a rendering that nobody holds is worth keeping (if not,
+ * it loses its bytes); and its end. */
+bool cache_keeps(struct rendering *rendering);
+void cache_drop(struct mount *mount, struct rendering *rendering);

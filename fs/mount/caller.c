@@ -1,0 +1,80 @@
+#include "fs/mount/caller.h"
+
+#include <stdio.h>
+
+#include "fs/mount/mount.h"
+#include "store/base/cleanup.h"
+
+enum {
+    USUAL_GROUPS = 32
+};
+
+struct credentials *caller_credentials(fuse_req_t req)
+{
+    const struct fuse_ctx *context = fuse_req_ctx(req);
+
+    for (int room = USUAL_GROUPS;;) {
+        struct credentials *who =
+            malloc(sizeof *who + (size_t)room * sizeof(gid_t));
+
+        if (!who)
+            return NULL;
+
+        gid_t *groups = (gid_t *)(who + 1);
+        const int count =
+            context->uid ? fuse_req_getgroups(req, room, groups) : 0;
+
+        /* Groups that cannot be read give no rights. */
+        *who = (struct credentials){ context->uid, context->gid,
+                                     count > 0 ? (size_t)count : 0, groups };
+        if (count <= room)
+            return who;
+        free(who);
+        room = count;
+    }
+}
+
+int caller_access(fuse_req_t req, const struct node *node, int rights)
+{
+    AUTO_FREE struct credentials *who = caller_credentials(req);
+
+    return who ? store_access(mount_of(req)->store, node, who, rights)
+               : -ENOMEM;
+}
+
+struct ownership caller_ownership(fuse_req_t req, const struct node *directory,
+                                  mode_t mode)
+{
+    const struct fuse_ctx *context = fuse_req_ctx(req);
+    const struct ownership above = mount_stat(mount_of(req), directory).owner;
+    struct ownership owner = { context->uid, context->gid, mode & 07777 };
+
+    if (above.mode & S_ISGID) {
+        owner.gid = above.gid;
+        if (S_ISDIR(mode))
+            owner.mode |= S_ISGID;
+    }
+    return owner;
+}
+
+pid_t caller_process(fuse_req_t req)
+{
+    static const char field[] = "Tgid:";
+    pid_t process = fuse_req_ctx(req)->pid;
+    char text[128];
+
+    snprintf(text, sizeof text, "/proc/%d/status", (int)process);
+
+    FILE *status = fopen(text, "re");
+
+    if (!status)
+        return process;
+    while (fgets(text, sizeof text, status)) {
+        if (strncmp(text, field, sizeof field - 1) == 0) {
+            process = (pid_t)strtol(text + sizeof field - 1, NULL, 10);
+            break;
+        }
+    }
+    fclose(status);
+    return process;
+}

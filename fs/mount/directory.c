@@ -1,0 +1,316 @@
+/* Listing and making directories, and setting attributes. */
+#include <stdio.h>
+#include <sys/statvfs.h>
+
+#include "fs/mount/caller.h"
+#include "fs/mount/lookup.h"
+#include "fs/mount/mount.h"
+#include "fs/mount/operations.h"
+#include "fs/mount/reply.h"
+#include "store/base/cleanup.h"
+
+/* Each entry has a position that no insert or removal moves. A subdirectory has
+ * two: the first is for its NAME.rrd. */
+#define AT_SELF 1
+#define AT_PARENT 2
+#define AT_FIXED_DIRECTORY 3 /* .rrdfs, or its trash */
+#define AT_FILES 4
+#define AT_SCRATCH (AT_FILES + FILES_MAX)
+#define AT_CHILDREN (UINT64_C(1) << 40)
+
+enum {
+    CHILDREN_AT_ONCE = 32
+};
+
+struct listing {
+    fuse_req_t req;
+    char *data;
+    size_t size, room;
+    uint64_t after;
+    bool full;
+};
+
+static void list(struct listing *listing, uint64_t position, const char *name,
+                 mode_t type, uint64_t serial)
+{
+    const struct stat attributes = { .st_ino = serial, .st_mode = type };
+    const size_t room = listing->room - listing->size;
+
+    if (listing->full || position <= listing->after)
+        return;
+
+    const size_t size =
+        fuse_add_direntry(listing->req, listing->data + listing->size, room,
+                          name, &attributes, (off_t)position);
+
+    listing->full = size > room;
+    if (!listing->full)
+        listing->size += size;
+}
+
+static uint64_t serial_of(const struct mount *mount, const struct inode *inode)
+{
+    struct stat attributes;
+
+    inode_attributes(mount, inode, &attributes);
+    return attributes.st_ino;
+}
+
+static void list_own_entries(struct listing *listing, const struct mount *mount,
+                             const struct inode *directory)
+{
+    const bool in_control = directory->kind == INODE_CONTROL;
+    const struct node *node = directory->node;
+    AUTO(node_releasep) struct node *parent = store_parent(mount->store, node);
+
+    list(listing, AT_SELF, ".", S_IFDIR, serial_of(mount, directory));
+    list(listing, AT_PARENT, "..", S_IFDIR,
+         inode_serial(parent ? parent : node, NULL));
+    if (directory == mount->inodes.root)
+        list(listing, AT_FIXED_DIRECTORY, CONTROL_NAME, S_IFDIR,
+             serial_of(mount, mount->inodes.control));
+    if (in_control)
+        list(listing, AT_FIXED_DIRECTORY, TRASH_NAME, S_IFDIR,
+             inode_serial(store_trash(mount->store), NULL));
+    else if (!mount_stat(mount, node).is_metric)
+        return;
+    for (const struct file *file = files; file->name; file++)
+        if (file->flags & FILE_LISTED &&
+            (file->place == IN_CONTROL) == in_control)
+            list(listing, AT_FILES + file_index(file), file->name, S_IFREG,
+                 inode_serial(node, file));
+}
+
+static void list_scratch(struct listing *listing, const struct mount *mount,
+                         const struct node *node)
+{
+    const struct scratch *scratch;
+
+    TAILQ_FOREACH(scratch, &mount->scratches.all, link)
+    if (scratch->inode.node == node)
+        list(listing, AT_SCRATCH + scratch->position, scratch->inode.name,
+             S_IFREG, scratch_serial(scratch));
+}
+
+static void list_rrd_name(struct listing *listing, const struct mount *mount,
+                          const struct inode *directory,
+                          const struct store_entry *entry)
+{
+    char name[sizeof entry->name + sizeof ".rrd"];
+
+    if (snprintf(name, sizeof name, "%s.rrd", entry->name) > MAX_NAME)
+        return;
+
+    AUTO(node_releasep)
+    struct node *hiding = mount_child(mount, directory->node, name);
+    AUTO(found_file_free)
+    struct found_file found = lookup_file(mount, directory, name);
+
+    if (!hiding && found.file == files_beside())
+        list(listing, AT_CHILDREN + 2 * entry->position, name, S_IFREG,
+             inode_serial(entry->node, found.file));
+}
+
+static void list_children(struct listing *listing, const struct mount *mount,
+                          const struct inode *directory)
+{
+    struct store_entry entries[CHILDREN_AT_ONCE];
+    size_t count = CHILDREN_AT_ONCE;
+    uint64_t after = listing->after > AT_CHILDREN
+                         ? (listing->after - AT_CHILDREN - 1) / 2
+                         : 0;
+
+    while (count == CHILDREN_AT_ONCE && !listing->full) {
+        count = store_list(mount->store, directory->node, after, entries,
+                           CHILDREN_AT_ONCE);
+        for (size_t i = 0; i < count; i++) {
+            after = entries[i].position;
+            if (mount->config->list_rrd_names)
+                list_rrd_name(listing, mount, directory, &entries[i]);
+            list(listing, AT_CHILDREN + 2 * after + 1, entries[i].name, S_IFDIR,
+                 inode_serial(entries[i].node, NULL));
+            node_release(entries[i].node);
+        }
+    }
+}
+
+static bool listing_must_wait(const struct mount *mount,
+                              const struct node *node)
+{
+    if (node == store_trash(mount->store))
+        return order_changing_beneath(mount, store_root(mount->store));
+    return order_changing(&mount->order, node) ||
+           (mount->config->list_rrd_names &&
+            order_changing_beneath(mount, node));
+}
+
+void on_readdir(fuse_req_t req, fuse_ino_t number, size_t size, off_t offset,
+                struct fuse_file_info *info)
+{
+    struct mount *mount = mount_of(req);
+    const struct inode *directory = inode_of(mount, number);
+
+    (void)info;
+    if (listing_must_wait(mount, directory->node)) {
+        order_park(mount, req);
+        return;
+    }
+
+    AUTO_FREE char *data = malloc(size);
+    struct listing listing = { req, data, 0, size, (uint64_t)offset, false };
+
+    if (!data) {
+        fuse_reply_err(req, ENOMEM);
+        return;
+    }
+    list_own_entries(&listing, mount, directory);
+    if (directory->kind == INODE_DIRECTORY) {
+        list_scratch(&listing, mount, directory->node);
+        list_children(&listing, mount, directory);
+    }
+    fuse_reply_buf(req, data, listing.size);
+}
+
+void on_mkdir(fuse_req_t req, fuse_ino_t parent, const char *name, mode_t mode)
+{
+    struct mount *mount = mount_of(req);
+    const struct inode *directory = inode_of(mount, parent);
+    struct node *above = directory->node;
+    AUTO(node_releasep) struct node *node = NULL;
+    struct error err;
+
+    if (directory->kind == INODE_CONTROL || lookup_is_in_trash(mount, above)) {
+        fuse_reply_err(req, EPERM);
+        return;
+    }
+    if (store_mkdir(mount->store, above, name,
+                    caller_ownership(req, above, S_IFDIR | mode), &node,
+                    &err) < 0) {
+        /* A race between two `mkdir -p` is nobody's mistake. */
+        node = mount_child(mount, above, name);
+        if (node)
+            fuse_reply_err(req, EEXIST);
+        else
+            reply_refusal(req, above, name, &err);
+        return;
+    }
+
+    const struct inode_key key = inode_directory_key(node);
+
+    reply_settled(req, REPLY_ENTRY, inode_get(mount, &key));
+}
+
+/* The kernel keeps the attributes of a directory's streams. */
+static void expire_streams(const struct mount *mount, struct node *node)
+{
+    for (const struct file *file = files; file->name; file++) {
+        const struct inode_key key = { INODE_STREAM, node, file, NULL, 0 };
+
+        if (!file->render)
+            inode_expire(mount, inode_find(mount, &key));
+    }
+}
+
+/* Applies the fields that are set, and says whether any is about ownership. */
+static bool take_attributes(const struct stat *wanted, int fields,
+                            struct ownership *owner, usec *modified)
+{
+    if (fields & FUSE_SET_ATTR_MODE)
+        owner->mode = wanted->st_mode & 07777;
+    if (fields & FUSE_SET_ATTR_UID)
+        owner->uid = wanted->st_uid;
+    if (fields & FUSE_SET_ATTR_GID)
+        owner->gid = wanted->st_gid;
+    if (fields & FUSE_SET_ATTR_MTIME_NOW)
+        *modified = usec_now();
+    else if (fields & FUSE_SET_ATTR_MTIME &&
+             llabs(wanted->st_mtim.tv_sec) <= usec_seconds(USEC_LATEST))
+        *modified =
+            SECONDS(wanted->st_mtim.tv_sec) + wanted->st_mtim.tv_nsec / 1000;
+    return fields &
+           (FUSE_SET_ATTR_MODE | FUSE_SET_ATTR_UID | FUSE_SET_ATTR_GID);
+}
+
+static void set_on_directory(fuse_req_t req, struct inode *inode,
+                             const struct stat *wanted, int fields)
+{
+    struct mount *mount = mount_of(req);
+    struct node_stat stat = mount_stat(mount, inode->node);
+    const bool owned =
+        take_attributes(wanted, fields, &stat.owner, &stat.modified);
+    struct error err;
+
+    if (store_set_attributes(
+            mount->store, inode->node, owned ? &stat.owner : NULL,
+            fields & FUSE_SET_ATTR_MTIME ? &stat.modified : NULL, &err) < 0) {
+        reply_refusal(req, inode->node, ".", &err);
+        return;
+    }
+    if (owned)
+        expire_streams(mount, inode->node);
+    inode->holds++;
+    reply_settled(req, REPLY_ATTRIBUTES, inode);
+}
+
+static void set_on_scratch(fuse_req_t req, struct scratch *scratch,
+                           const struct stat *wanted, int fields)
+{
+    int result = 0;
+
+    if (fields & FUSE_SET_ATTR_SIZE)
+        result =
+            scratch_resize(mount_of(req), scratch, (uint64_t)wanted->st_size);
+    if (result == 0 &&
+        take_attributes(wanted, fields, &scratch->owner, &scratch->modified))
+        result = scratch_save_label(mount_of(req), scratch);
+    if (result < 0)
+        fuse_reply_err(req, -result);
+    else
+        reply_attributes(req, &scratch->inode);
+}
+
+void on_setattr(fuse_req_t req, fuse_ino_t number, struct stat *wanted,
+                int fields, struct fuse_file_info *info)
+{
+    struct mount *mount = mount_of(req);
+    struct inode *inode = inode_of(mount, number);
+    struct handle *handle = info ? handle_of(info) : NULL;
+
+    if (inode->kind == INODE_SCRATCH)
+        set_on_scratch(req, scratch_of(inode), wanted, fields);
+    else if (fields & FUSE_SET_ATTR_SIZE && handle && handle->type->resize)
+        handle->type->resize(handle, req, (uint64_t)wanted->st_size);
+    else if (inode->kind != INODE_DIRECTORY)
+        reply_attributes(req, inode); /* `cp -p` and `chown -R` must succeed */
+    else if (order_changing(&mount->order, inode->node))
+        order_park(mount, req);
+    else
+        set_on_directory(req, inode, wanted, fields);
+}
+
+void on_fsyncdir(fuse_req_t req, fuse_ino_t number, int data_only,
+                 struct fuse_file_info *info)
+{
+    struct mount *mount = mount_of(req);
+
+    (void)data_only;
+    (void)info;
+    if (order_changing_beneath(mount, inode_of(mount, number)->node))
+        order_park(mount, req);
+    else
+        reply_synced(req);
+}
+
+/* The room is that of the disk under the store. */
+void on_statfs(fuse_req_t req, fuse_ino_t number)
+{
+    struct statvfs disk;
+
+    (void)number;
+    if (statvfs(mount_of(req)->service->store_path, &disk) < 0) {
+        fuse_reply_err(req, errno);
+        return;
+    }
+    disk.f_namemax = MAX_NAME;
+    fuse_reply_statfs(req, &disk);
+}

@@ -1,0 +1,187 @@
+#include "fs/mount/files.h"
+
+#include <assert.h>
+#include <fnmatch.h>
+
+#include "fs/graph/graph.h"
+#include "fs/import/document.h"
+#include "fs/ingest/intake.h"
+#include "store/base/cleanup.h"
+
+#define RRD_SUFFIX ".rrd"
+#define SIX "[[:alnum:]][[:alnum:]][[:alnum:]][[:alnum:]][[:alnum:]][[:alnum:]]"
+
+enum {
+    TABLE = QUERY_RANGE | QUERY_ROWS | QUERY_SOURCE | QUERY_TIME,
+    PICTURE = QUERY_RANGE | QUERY_ROWS | QUERY_SOURCE | QUERY_PICTURE,
+};
+
+static int render_errors(const struct render_request *request, struct buf *out,
+                         struct error *err)
+{
+    refusals_format(request->service, request->node, request->who, out);
+    return buf_check(out, err);
+}
+
+static int render_all_errors(const struct render_request *request,
+                             struct buf *out, struct error *err)
+{
+    refusals_format(request->service, NULL, request->who, out);
+    return buf_check(out, err);
+}
+
+#define TAKES_SAMPLES(how) .input = INPUT_SAMPLES, .kind = (how)
+#define TAKES_DOCUMENT(which) .input = INPUT_DOCUMENT, .kind = (which)
+
+/* The listed files of a metric are also in paths_reserved_names. */
+const struct file files[] = {
+    { "NAME.rrd", BESIDE_METRIC, FILE_WHOLE | FILE_RRD, render_rrd,
+      TAKES_DOCUMENT(DOCUMENT_ARCHIVE) },
+
+    { "update", IN_METRIC, FILE_LISTED, TAKES_SAMPLES(INTAKE_METRIC) },
+    { "last", IN_METRIC, FILE_LISTED | FILE_SAMPLE_TIME,
+      .render = render_last },
+    { "value", IN_METRIC, FILE_LISTED | FILE_CLOCKED, .render = render_value },
+    { "definition.yaml", IN_METRIC, FILE_LISTED, render_definition,
+      TAKES_DOCUMENT(DOCUMENT_DEFINITION) },
+    { "dump.xml", IN_METRIC, FILE_LISTED | FILE_WHOLE, render_dump,
+      TAKES_DOCUMENT(DOCUMENT_DUMP) },
+    { "archive.rrd", IN_METRIC, FILE_LISTED | FILE_WHOLE | FILE_RRD, render_rrd,
+      TAKES_DOCUMENT(DOCUMENT_ARCHIVE) },
+    { "info", IN_METRIC, FILE_LISTED, .render = render_info },
+    { "data.csv", IN_METRIC, FILE_LISTED, render_data_csv,
+      .options = TABLE | QUERY_OLD, TAKES_DOCUMENT(DOCUMENT_TABLE) },
+    { "data.json", IN_METRIC, FILE_LISTED, render_data_json, .options = TABLE },
+    { "samples.csv", IN_METRIC, FILE_LISTED, render_samples_csv,
+      .options = TABLE & ~QUERY_ROWS },
+    { "summary.json", IN_METRIC, FILE_LISTED, render_summary,
+      .options = TABLE },
+    { "graph.svg", IN_METRIC, FILE_LISTED, graph_svg, .options = PICTURE },
+    { "errors", IN_METRIC, FILE_LISTED | FILE_QUICK | FILE_PERSONAL,
+      render_errors, .source = FROM_REFUSALS },
+    { "graph.png", IN_METRIC, 0, graph_png, .options = PICTURE },
+    { "graph.txt", IN_METRIC, 0, graph_txt, .options = PICTURE },
+    { "pages", IN_METRIC, 0, render_pages, .source = FROM_MOMENT },
+    { "follow", IN_METRIC, .flags = FILE_FOLLOWS },
+    { "erase", IN_METRIC, TAKES_DOCUMENT(DOCUMENT_ERASE) },
+
+    { "index.csv", IN_ANY_DIRECTORY, FILE_PERSONAL, render_index_csv, FROM_TREE,
+      .options = QUERY_FILTER | QUERY_TIME },
+    { "index.html", IN_ANY_DIRECTORY, FILE_PERSONAL, graph_index_html,
+      FROM_TREE, .options = QUERY_FILTER | PICTURE },
+    { "all.csv", IN_ANY_DIRECTORY, FILE_PERSONAL, render_all_csv, FROM_TREE,
+      .options = QUERY_FILTER | TABLE },
+    { "all.svg", IN_ANY_DIRECTORY, FILE_PERSONAL, graph_all_svg, FROM_TREE,
+      .options = QUERY_FILTER | PICTURE },
+    { "all.prom", IN_ANY_DIRECTORY, FILE_PERSONAL | FILE_CLOCKED,
+      render_all_prom, FROM_TREE, .options = QUERY_FILTER },
+
+    { "update", IN_CONTROL, FILE_LISTED, TAKES_SAMPLES(INTAKE_PATHS) },
+    { "graphite", IN_CONTROL, FILE_LISTED, TAKES_SAMPLES(INTAKE_GRAPHITE) },
+    { "errors", IN_CONTROL, FILE_LISTED | FILE_QUICK | FILE_PERSONAL,
+      render_all_errors, .source = FROM_REFUSALS },
+    { "stats", IN_CONTROL, FILE_LISTED | FILE_QUICK, render_stats,
+      .source = FROM_MOMENT },
+    { "config.yaml", IN_CONTROL, FILE_LISTED | FILE_QUICK, render_config,
+      .source = FROM_MOMENT },
+    { "backup", IN_CONTROL, .input = INPUT_BACKUP },
+    { 0 },
+};
+static_assert(COUNT_OF(files) <= FILES_MAX, "inode numbers hold the index");
+
+const struct file *files_beside(void)
+{
+    return &files[0];
+}
+
+/* Whether `name` is the file's stem, a comma, options, and its extension. */
+static bool is_query_of(const struct file *file, const char *name)
+{
+    const char *extension = strrchr(file->name, '.');
+    const char *named = strrchr(name, '.');
+
+    if (!file->options || !extension || !named)
+        return false;
+
+    const size_t stem = (size_t)(extension - file->name);
+
+    return strncmp(name, file->name, stem) == 0 && name[stem] == ',' &&
+           strcmp(named, extension) == 0;
+}
+
+const struct file *files_find(const char *name, bool in_control)
+{
+    for (const struct file *file = files; file->name; file++) {
+        if (file->name[0] != name[0] || file->place == BESIDE_METRIC ||
+            (file->place == IN_CONTROL) != in_control)
+            continue;
+        if (strcmp(name, file->name) == 0 || is_query_of(file, name))
+            return file;
+    }
+    return NULL;
+}
+
+size_t files_metric_name_length(const char *name)
+{
+    const char *suffix = strrchr(name, '.');
+
+    return suffix && strcmp(suffix, RRD_SUFFIX) == 0 ? (size_t)(suffix - name)
+                                                     : 0;
+}
+
+int files_query(const struct file *file, const char *name, usec now,
+                struct query *out, struct error *err)
+{
+    const char *comma = file->options ? strchr(name, ',') : NULL;
+
+    if (!comma) {
+        *out = (struct query){ 0 };
+        return 0;
+    }
+    return query_parse(comma + 1, (size_t)(strrchr(name, '.') - comma - 1),
+                       file->options, now, out, err);
+}
+
+static bool is_writable_name(const char *name)
+{
+    const struct file *file = files_find(name, false);
+
+    return files_metric_name_length(name) || (file && file->input);
+}
+
+bool files_is_scratch_name(const char *name)
+{
+    static const char *const patterns[] = {
+        "*.tmp",
+        "sed" SIX,
+        "4913",         /* vim's test of a directory */
+        "?*.rrd" SIX,   /* rrdtool create */
+        "?*.rrd.async", /* collectd */
+        "?*.rrd.async" SIX,
+    };
+    /* These stand around the name of the file that they are for. */
+    static const struct {
+        const char *pattern;
+        size_t before, after;
+    } frames[] = {
+        { ".?*." SIX, 1, 7 },        /* rsync */
+        { ".?*.s[a-w][a-z]", 1, 4 }, /* vim's swap file */
+        { "?*~", 0, 1 },             /* and its backup */
+    };
+
+    for (size_t i = 0; i < COUNT_OF(patterns); i++)
+        if (fnmatch(patterns[i], name, 0) == 0)
+            return true;
+    for (size_t i = 0; i < COUNT_OF(frames); i++) {
+        if (fnmatch(frames[i].pattern, name, 0) != 0)
+            continue;
+
+        AUTO_FREE char *inner =
+            strndup(name + frames[i].before,
+                    strlen(name) - frames[i].before - frames[i].after);
+
+        if (inner && is_writable_name(inner))
+            return true;
+    }
+    return false;
+}

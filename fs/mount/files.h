@@ -1,0 +1,78 @@
+/* files.h: the one table of virtual files, and the names that lead to them. */
+#pragma once
+
+#include "fs/render/render.h"
+
+enum file_place {
+    IN_METRIC,
+    IN_ANY_DIRECTORY,
+    BESIDE_METRIC, /* NAME.rrd */
+    IN_CONTROL,    /* .rrdfs */
+};
+
+/* What a rendering is made from, and so what makes it old. */
+enum file_source {
+    FROM_METRIC,
+    FROM_TREE,
+    FROM_REFUSALS,
+    FROM_MOMENT, /* old at once */
+};
+
+enum file_input {
+    INPUT_NONE,
+    INPUT_SAMPLES,  /* `kind` is an intake_kind */
+    INPUT_DOCUMENT, /* `kind` is a document_kind */
+    INPUT_BACKUP,
+};
+
+enum {
+    FILE_LISTED = 1 << 0,
+    FILE_QUICK = 1 << 1,       /* rendered from memory, on the loop */
+    FILE_CLOCKED = 1 << 2,     /* may differ from one second to the next */
+    FILE_PERSONAL = 1 << 3,    /* differs by reader */
+    FILE_WHOLE = 1 << 4,       /* holds a whole metric, so it may be huge */
+    FILE_RRD = 1 << 5,         /* its size is known without rendering it */
+    FILE_SAMPLE_TIME = 1 << 6, /* its mtime is that of the last sample */
+    FILE_FOLLOWS = 1 << 7,
+};
+
+struct file {
+    const char *name;
+    enum file_place place;
+    unsigned flags;
+    render_fn *render; /* NULL for a stream, whose size is always 0 */
+    enum file_source source;
+    unsigned options; /* that its name may carry */
+    enum file_input input;
+    int kind;
+};
+
+enum {
+    FILES_MAX = 62
+};
+
+/* Ends with a row that has no name. */
+extern const struct file files[];
+
+static inline unsigned file_index(const struct file *file)
+{
+    return (unsigned)(file - files);
+}
+
+/* The file that a name means in .rrdfs, or else in any other directory,
+ * whether or not it exists there. NULL if there is none. */
+const struct file *files_find(const char *name, bool in_control);
+
+/* The row of NAME.rrd. */
+const struct file *files_beside(void);
+
+/* If `name` is NAME.rrd, the length of NAME; else 0. */
+size_t files_metric_name_length(const char *name);
+
+/* The options in a name that files_find() gave `file` for. */
+int files_query(const struct file *file, const char *name, usec now,
+                struct query *out, struct error *err);
+
+/* Whether editors, rsync, rrdtool or collectd use `name` for a file on its way
+ * to becoming another. */
+bool files_is_scratch_name(const char *name);

@@ -1,0 +1,66 @@
+/* handle.h: an open file, from OPEN or CREATE to RELEASE. */
+#pragma once
+
+#include <sys/queue.h>
+
+#include "fs/mount/inode.h"
+
+struct handle;
+
+/* Each but close() ends the request. Only close() must be there. */
+struct handle_type {
+    void (*read)(struct handle *handle, fuse_req_t req, size_t size,
+                 uint64_t offset, bool may_block);
+    void (*write)(struct handle *handle, fuse_req_t req, const char *data,
+                  size_t size, uint64_t offset);
+    void (*resize)(struct handle *handle, fuse_req_t req, uint64_t size);
+    void (*flush)(struct handle *handle, fuse_req_t req);
+    void (*sync)(struct handle *handle, fuse_req_t req);
+    void (*poll)(struct handle *handle, fuse_req_t req,
+                 struct fuse_pollhandle *poller);
+
+    /* Sees to it that handle_close() is called. */
+    void (*release)(struct handle *handle, fuse_req_t req);
+
+    /* The filesystem was unmounted, and the RELEASE lost with it. */
+    void (*orphan)(struct handle *handle);
+
+    /* Frees the struct that the handle is part of. */
+    void (*close)(struct handle *handle, struct mount *mount);
+};
+
+struct handle {
+    const struct handle_type *type;
+    struct inode *inode; /* held */
+    TAILQ_ENTRY(handle) link;
+};
+
+struct handles {
+    TAILQ_HEAD(, handle) all;
+    unsigned documents;
+    uint64_t document_bytes; /* written to those */
+    uint64_t line_bytes;     /* of unfinished lines */
+};
+
+static inline struct handle *handle_of(const struct fuse_file_info *info)
+{
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): the kernel keeps it for us
+    return (struct handle *)(uintptr_t)info->fh;
+}
+
+/* Takes its own hold on `inode`, and leaves the handle in `info`. */
+void handle_init(struct mount *mount, struct handle *handle,
+                 const struct handle_type *type, struct inode *inode,
+                 struct fuse_file_info *info);
+void handle_close(struct mount *mount, struct handle *handle);
+
+/* Closes all that are still open. No job may be under way. */
+void handles_close_all(struct mount *mount, bool unmounted);
+
+/* For a rendering that is ready, or a stream. */
+int reader_open(struct mount *mount, struct inode *inode,
+                struct fuse_file_info *info, struct error *err);
+
+/* For .rrdfs/backup. */
+int backup_open(struct mount *mount, struct inode *inode,
+                struct fuse_file_info *info, struct error *err);

@@ -1,0 +1,351 @@
+#include "fs/mount/inode.h"
+
+#include <xxhash.h>
+
+#include "fs/mount/mount.h"
+#include "store/base/cleanup.h"
+
+enum {
+    FIRST_BUCKETS = 1024,
+    /* For what changes only through the kernel, or with a word to it. */
+    LONG_TIMEOUT = 86400,
+};
+
+struct inode *inode_of(const struct mount *mount, fuse_ino_t number)
+{
+    if (number == FUSE_ROOT_ID)
+        return mount->inodes.root;
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): the kernel keeps it for us
+    return (struct inode *)(uintptr_t)number;
+}
+
+fuse_ino_t inode_number(const struct mount *mount, const struct inode *inode)
+{
+    return inode == mount->inodes.root ? FUSE_ROOT_ID : (uintptr_t)inode;
+}
+
+/* ---- The table ---- */
+
+static uint32_t hash_of(const struct inode_key *key)
+{
+    return (uint32_t)XXH3_64bits_withSeed(key->name, key->name_size,
+                                          inode_serial(key->node, key->file));
+}
+
+static struct inode **bucket_of(const struct inodes *inodes, uint32_t hash)
+{
+    return &inodes->buckets[hash & (inodes->bucket_count - 1)];
+}
+
+static void link_in(struct inodes *inodes, struct inode *inode, uint32_t hash)
+{
+    inode->hash = hash;
+    inode->next = *bucket_of(inodes, hash);
+    *bucket_of(inodes, hash) = inode;
+}
+
+/* Retired inodes stay in the table, out of the way, to be freed at the end. */
+static void link_in_retired(struct inodes *inodes, struct inode *inode)
+{
+    const uintptr_t address = (uintptr_t)inode;
+
+    inode->current = false;
+    link_in(inodes, inode, (uint32_t)XXH3_64bits(&address, sizeof address));
+}
+
+static void link_out(struct inodes *inodes, struct inode *inode)
+{
+    struct inode **link = bucket_of(inodes, inode->hash);
+
+    while (*link != inode)
+        link = &(*link)->next;
+    *link = inode->next;
+}
+
+/* Without memory the chains just grow longer. */
+static void grow(struct inodes *inodes)
+{
+    const size_t old_count = inodes->bucket_count;
+    const size_t count = old_count ? 2 * old_count : FIRST_BUCKETS;
+    // NOLINTNEXTLINE(bugprone-sizeof-expression): an array of pointers
+    struct inode **buckets = calloc(count, sizeof *buckets);
+    struct inode **old = inodes->buckets;
+
+    if (!buckets)
+        return;
+    inodes->buckets = buckets;
+    inodes->bucket_count = count;
+    for (size_t i = 0; i < old_count; i++) {
+        while (old[i]) {
+            struct inode *inode = old[i];
+
+            old[i] = inode->next;
+            link_in(inodes, inode, inode->hash);
+        }
+    }
+    free(old);
+}
+
+bool inode_has_key(const struct inode *inode, const struct inode_key *key)
+{
+    return inode->kind == key->kind && inode->node == key->node &&
+           inode->file == key->file && inode->name_size == key->name_size &&
+           (!key->name || memcmp(inode->name, key->name, key->name_size) == 0);
+}
+
+struct inode *inode_find(const struct mount *mount, const struct inode_key *key)
+{
+    struct inode *inode = *bucket_of(&mount->inodes, hash_of(key));
+
+    while (inode && !(inode->current && inode_has_key(inode, key)))
+        inode = inode->next;
+    return inode;
+}
+
+struct inode *inode_new(struct mount *mount, const struct inode_key *key,
+                        size_t size)
+{
+    struct inodes *inodes = &mount->inodes;
+    AUTO_FREE struct inode *inode = calloc(1, size);
+
+    if (inodes->count >= inodes->bucket_count)
+        grow(inodes);
+    if (!inode || !inodes->buckets)
+        return NULL;
+    if (key->name) {
+        inode->name = malloc(key->name_size);
+        if (!inode->name)
+            return NULL;
+        memcpy(inode->name, key->name, key->name_size);
+        inode->name_size = (uint32_t)key->name_size;
+    }
+    inode->kind = (uint8_t)key->kind;
+    inode->node = node_retain(key->node);
+    inode->file = key->file;
+    inode->holds = 1;
+    link_in_retired(inodes, inode);
+    inodes->count++;
+    return TAKE(inode);
+}
+
+struct inode *inode_get(struct mount *mount, const struct inode_key *key)
+{
+    struct inode *inode = inode_find(mount, key);
+
+    if (inode) {
+        inode->holds++;
+        return inode;
+    }
+    inode = inode_new(mount, key, sizeof *inode);
+    if (inode)
+        inode_make_current(mount, inode);
+    return inode;
+}
+
+void inode_make_current(struct mount *mount, struct inode *inode)
+{
+    const struct inode_key key = { inode->kind, inode->node, inode->file,
+                                   inode->name, inode->name_size };
+
+    link_out(&mount->inodes, inode);
+    inode->current = true;
+    link_in(&mount->inodes, inode, hash_of(&key));
+}
+
+void inode_move(struct inode *inode, struct node *node, char *name)
+{
+    node_retain(node);
+    node_release(inode->node);
+    inode->node = node;
+    free(inode->name);
+    inode->name = name;
+    inode->name_size = (uint32_t)strlen(name) + 1;
+}
+
+/* ---- Lifetimes ---- */
+
+static void destroy(struct mount *mount, struct inode *inode)
+{
+    if (inode->kind == INODE_RENDERING)
+        cache_drop(mount, rendering_of(inode));
+    if (inode->kind == INODE_SCRATCH)
+        scratch_drop(mount, scratch_of(inode));
+    link_out(&mount->inodes, inode);
+    mount->inodes.count--;
+    node_release(inode->node);
+    free(inode->name);
+    free(inode);
+}
+
+static void destroy_if_unused(struct mount *mount, struct inode *inode)
+{
+    if (inode->holds > 0)
+        return;
+    if (inode->kind == INODE_RENDERING && cache_keeps(rendering_of(inode)))
+        return;
+    if (inode->lookups == 0)
+        destroy(mount, inode);
+}
+
+void inode_retire(struct mount *mount, struct inode *inode)
+{
+    link_out(&mount->inodes, inode);
+    link_in_retired(&mount->inodes, inode);
+    destroy_if_unused(mount, inode);
+}
+
+void inode_release(struct mount *mount, struct inode *inode)
+{
+    inode->holds--;
+    destroy_if_unused(mount, inode);
+}
+
+void inode_forget(struct mount *mount, struct inode *inode, uint64_t lookups)
+{
+    inode->lookups -= lookups;
+    destroy_if_unused(mount, inode);
+}
+
+int inodes_init(struct mount *mount, struct error *err)
+{
+    struct inodes *inodes = &mount->inodes;
+    struct inode_key key = inode_directory_key(store_root(mount->store));
+
+    inodes->root = inode_new(mount, &key, sizeof(struct inode));
+    key.kind = INODE_CONTROL;
+    inodes->control = inode_new(mount, &key, sizeof(struct inode));
+    if (!inodes->root || !inodes->control)
+        return error_no_memory(err);
+    inode_make_current(mount, inodes->root);
+    return 0;
+}
+
+void inodes_destroy(struct mount *mount)
+{
+    for (size_t i = 0; i < mount->inodes.bucket_count; i++)
+        while (mount->inodes.buckets[i])
+            destroy(mount, mount->inodes.buckets[i]);
+    free(TAKE(mount->inodes.buckets));
+}
+
+/* ---- Attributes ---- */
+
+uint64_t inode_serial(const struct node *node, const struct file *file)
+{
+    /* In a long listing `rm -r` goes by these numbers, and must come to
+     * NAME.rrd before it has removed NAME. */
+    return node_id(node) * (FILES_MAX + 2) +
+           (file ? file_index(file) + 1 : FILES_MAX + 1);
+}
+
+/* Each query is a file of its own, or `diff` would take two for the same. */
+static uint64_t serial_of(const struct inode *inode)
+{
+    const uint64_t serial = inode_serial(inode->node, inode->file);
+
+    if (inode->kind == INODE_CONTROL)
+        return serial - 1;
+    if (inode->kind == INODE_SCRATCH)
+        return scratch_serial(scratch_of(inode));
+    if (!inode->file || !inode->name || !strchr(inode->name, ','))
+        return serial;
+    return XXH3_64bits_withSeed(inode->name, strlen(inode->name), serial) |
+           UINT64_C(1) << 63;
+}
+
+static mode_t file_mode(const struct file *file, uint32_t directory_mode)
+{
+    mode_t mode = file->input ? 0666 : 0444;
+
+    if (file->place == IN_CONTROL)
+        return file->input == INPUT_BACKUP ? 0600 : mode;
+    mode &= directory_mode;
+
+    /* NAME.rrd is reached without entering NAME, yet must need that right. */
+    const mode_t searchers = directory_mode & 0111;
+
+    return mode & (searchers << 1 | searchers << 2);
+}
+
+static struct timespec timespec_of(usec time)
+{
+    return (struct timespec){
+        .tv_sec = usec_seconds(time),
+        .tv_nsec = (long)floor_mod(time, USEC_PER_SECOND) * 1000,
+    };
+}
+
+double inode_attributes(const struct mount *mount, const struct inode *inode,
+                        struct stat *out)
+{
+    const struct node_stat stat = mount_stat(mount, inode->node);
+    struct ownership owner = stat.owner;
+    usec modified = stat.modified;
+    uint64_t size = 0;
+    mode_t type = S_IFREG;
+    bool lasts = !stat.in_trash && inode->node != store_trash(mount->store);
+
+    if (inode->kind == INODE_CONTROL ||
+        (inode->file && inode->file->place == IN_CONTROL)) {
+        owner = mount->owner;
+        modified = mount->started;
+    }
+    if (inode->file)
+        owner.mode = file_mode(inode->file, owner.mode);
+    if (inode->kind == INODE_DIRECTORY || inode->kind == INODE_CONTROL) {
+        type = S_IFDIR;
+    } else if (inode->kind == INODE_RENDERING) {
+        size = rendering_of(inode)->size;
+        modified = rendering_of(inode)->modified;
+    } else if (inode->kind == INODE_DRAFT) {
+        size = draft_of(inode)->size;
+        lasts = false;
+    } else if (inode->kind == INODE_SCRATCH) {
+        size = scratch_of(inode)->size;
+        modified = scratch_of(inode)->modified;
+        owner = scratch_of(inode)->owner;
+        lasts = false;
+    }
+    *out = (struct stat){
+        .st_ino = serial_of(inode),
+        .st_mode = type | owner.mode,
+        .st_nlink = 1, /* for a directory: "subdirectories are not counted" */
+        .st_uid = owner.uid,
+        .st_gid = owner.gid,
+        .st_size = (off_t)size,
+        .st_blocks = (blkcnt_t)((size + 511) / 512), /* or it looks sparse */
+    };
+    out->st_atim = out->st_mtim = out->st_ctim = timespec_of(modified);
+    return lasts ? LONG_TIMEOUT : 0;
+}
+
+/* Whether its name goes on meaning it until the kernel itself changes that. An
+ * unlisted name does not: a directory may be made that hides it. */
+static bool keeps_its_name(const struct mount *mount, const struct inode *inode)
+{
+    if (inode->kind != INODE_STREAM)
+        return inode->kind == INODE_DIRECTORY || inode->kind == INODE_CONTROL;
+    return inode->file->place == IN_CONTROL ||
+           ((inode->file->flags & FILE_LISTED) &&
+            mount_stat(mount, inode->node).is_metric);
+}
+
+struct fuse_entry_param inode_entry(const struct mount *mount,
+                                    const struct inode *inode)
+{
+    struct fuse_entry_param entry = { .ino = inode_number(mount, inode) };
+
+    entry.attr_timeout = inode_attributes(mount, inode, &entry.attr);
+    if (keeps_its_name(mount, inode))
+        entry.entry_timeout = entry.attr_timeout;
+    return entry;
+}
+
+void inode_expire(const struct mount *mount, const struct inode *inode)
+{
+    /* With a negative offset the kernel touches no page, and takes no lock
+     * that a request in progress could hold. */
+    if (inode && mount->session)
+        fuse_lowlevel_notify_inval_inode(mount->session,
+                                         inode_number(mount, inode), -1, 0);
+}

@@ -1,0 +1,102 @@
+/* inode.h: what the kernel holds numbers for. The number is the address.
+ *
+ * An inode is *current* while a lookup can find it in the table. It is
+ * *retired* when its name comes to mean something else, and freed once neither
+ * the kernel nor the daemon holds it. */
+#pragma once
+
+#include <fuse_lowlevel.h>
+#include <sys/stat.h>
+
+#include "fs/mount/container.h"
+#include "fs/mount/files.h"
+
+struct mount;
+
+enum inode_kind {
+    INODE_DIRECTORY,
+    INODE_CONTROL,   /* .rrdfs */
+    INODE_STREAM,    /* a file with no content, which all its users share */
+    INODE_RENDERING, /* one version of a readable file: cache.h */
+    INODE_DRAFT,     /* such a file as one writer sees it: retry.h */
+    INODE_SCRATCH,   /* scratch.h */
+};
+
+/* With a name, it is followed by the name's bytes and whatever else tells
+ * inodes of one file apart. */
+struct inode_key {
+    enum inode_kind kind;
+    struct node *node; /* its directory; for NAME.rrd, the metric */
+    const struct file *file;
+    const char *name; /* or NULL */
+    size_t name_size; /* its NUL and what follows included */
+};
+
+struct inode {
+    struct inode *next; /* in its bucket */
+    struct node *node;  /* a reference */
+    const struct file *file;
+    char *name;
+    uint64_t lookups; /* by the kernel */
+    uint32_t holds;   /* by the daemon */
+    uint32_t hash;
+    uint32_t name_size;
+    pid_t unlinker; /* directories: see remove.c */
+    uint8_t kind;
+    bool current;
+    bool misnamed; /* the kernel has yet to hear that its name is gone */
+};
+
+struct inodes {
+    struct inode **buckets;
+    size_t bucket_count, count;
+    struct inode *root, *control;
+};
+
+int inodes_init(struct mount *mount, struct error *err);
+void inodes_destroy(struct mount *mount);
+
+struct inode *inode_of(const struct mount *mount, fuse_ino_t number);
+fuse_ino_t inode_number(const struct mount *mount, const struct inode *inode);
+
+/* The current inode with that key, or NULL. Takes no hold. */
+struct inode *inode_find(const struct mount *mount,
+                         const struct inode_key *key);
+bool inode_has_key(const struct inode *inode, const struct inode_key *key);
+
+/* A zeroed struct of `size` bytes that starts with a retired inode, held once.
+ * NULL without memory. */
+struct inode *inode_new(struct mount *mount, const struct inode_key *key,
+                        size_t size);
+
+/* The current inode, made if need be, and held. NULL without memory. */
+struct inode *inode_get(struct mount *mount, const struct inode_key *key);
+
+/* The caller has retired any other with its key. */
+void inode_make_current(struct mount *mount, struct inode *inode);
+void inode_retire(struct mount *mount, struct inode *inode);
+
+/* Gives a retired inode another directory and name, which it takes over. */
+void inode_move(struct inode *inode, struct node *node, char *name);
+
+void inode_release(struct mount *mount, struct inode *inode);
+void inode_forget(struct mount *mount, struct inode *inode, uint64_t lookups);
+
+/* Fills in `out`, and returns how many seconds the kernel may keep it. */
+double inode_attributes(const struct mount *mount, const struct inode *inode,
+                        struct stat *out);
+
+/* As for a reply to LOOKUP. */
+struct fuse_entry_param inode_entry(const struct mount *mount,
+                                    const struct inode *inode);
+
+/* What stat() shows as the number of a directory or, given one, its file. */
+uint64_t inode_serial(const struct node *node, const struct file *file);
+
+/* Has the kernel ask for the attributes again. Never blocks. Takes NULL. */
+void inode_expire(const struct mount *mount, const struct inode *inode);
+
+static inline struct inode_key inode_directory_key(struct node *node)
+{
+    return (struct inode_key){ .kind = INODE_DIRECTORY, .node = node };
+}

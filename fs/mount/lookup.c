@@ -1,0 +1,187 @@
+/* A name means the first of these that exists: a subdirectory, a scratch file,
+ * one of the directory's own files, NAME.rrd. Looking never creates. */
+#include "fs/mount/lookup.h"
+
+#include "fs/mount/mount.h"
+#include "fs/mount/operations.h"
+#include "fs/mount/reply.h"
+#include "store/base/cleanup.h"
+
+bool lookup_is_in_trash(const struct mount *mount, const struct node *node)
+{
+    return node == store_trash(mount->store) ||
+           mount_stat(mount, node).in_trash;
+}
+
+static bool exists(const struct mount *mount, const struct node *directory,
+                   const struct file *file)
+{
+    if (file->place != IN_METRIC || mount_stat(mount, directory).is_metric)
+        return true;
+    return file->source == FROM_REFUSALS &&
+           refusals_stat(mount->service, directory).generation != 0;
+}
+
+/* The subdirectory NAME, if `name` is NAME.rrd. */
+static struct node *named_by_rrd(const struct mount *mount,
+                                 const struct node *directory, const char *name)
+{
+    const size_t length = files_metric_name_length(name);
+
+    return length ? store_child(mount->store, directory, name, length) : NULL;
+}
+
+struct found_file lookup_file(const struct mount *mount,
+                              const struct inode *directory, const char *name)
+{
+    const bool in_control = directory->kind == INODE_CONTROL;
+    const struct file *file = files_find(name, in_control);
+
+    if (file && exists(mount, directory->node, file))
+        return (struct found_file){ file, node_retain(directory->node) };
+
+    AUTO(node_releasep)
+    struct node *metric =
+        in_control ? NULL : named_by_rrd(mount, directory->node, name);
+
+    if (metric && mount_stat(mount, metric).is_metric)
+        return (struct found_file){ files_beside(), TAKE(metric) };
+    return (struct found_file){ 0 };
+}
+
+bool lookup_must_wait(const struct mount *mount, const struct inode *directory,
+                      const char *name)
+{
+    const struct order *order = &mount->order;
+    const struct node *node = directory->node;
+
+    if (LIST_EMPTY(&order->changes))
+        return false;
+    if (directory->kind == INODE_CONTROL || node == store_trash(mount->store))
+        return order_changing_beneath(mount, store_root(mount->store));
+
+    AUTO(node_releasep) struct node *child = mount_child(mount, node, name);
+
+    if (child)
+        return order_making(order, node, name);
+
+    const struct file *file = files_find(name, false);
+
+    if (file && file->source == FROM_TREE)
+        return order_changing_beneath(mount, node);
+
+    AUTO(node_releasep) struct node *metric = named_by_rrd(mount, node, name);
+
+    return order_changing(order, node) ||
+           (metric && order_changing(order, metric));
+}
+
+static void reply_directory(fuse_req_t req, struct node *node)
+{
+    const struct inode_key key = inode_directory_key(node);
+
+    reply_entry(req, inode_get(mount_of(req), &key));
+}
+
+static void reply_file(fuse_req_t req, struct found_file found,
+                       const char *name)
+{
+    struct mount *mount = mount_of(req);
+
+    if (found.file->place == BESIDE_METRIC)
+        name = found.file->name;
+    if (!found.file->render) {
+        const struct inode_key key = { INODE_STREAM, found.node, found.file,
+                                       NULL, 0 };
+
+        reply_entry(req, inode_get(mount, &key));
+    } else if (retry_wants_draft(req, found.node, found.file)) {
+        reply_entry(req, draft_new(mount, found.node, found.file, name));
+    } else {
+        struct rendering *rendering =
+            cache_get(req, found.node, found.file, name);
+
+        if (rendering) {
+            retry_reserve(req, rendering);
+            reply_entry(req, &rendering->inode);
+        }
+    }
+}
+
+/* A reference, or NULL. */
+static struct node *subdirectory(const struct mount *mount,
+                                 const struct inode *directory,
+                                 const char *name)
+{
+    if (directory->kind != INODE_CONTROL)
+        return mount_child(mount, directory->node, name);
+    return strcmp(name, TRASH_NAME) == 0
+               ? node_retain(store_trash(mount->store))
+               : NULL;
+}
+
+/* .rrdfs or a scratch file, or NULL. */
+static struct inode *standing_inode(const struct mount *mount,
+                                    const struct inode *directory,
+                                    const char *name)
+{
+    if (directory == mount->inodes.root && strcmp(name, CONTROL_NAME) == 0)
+        return mount->inodes.control;
+
+    struct scratch *scratch = scratch_find(mount, directory, name);
+
+    return scratch ? &scratch->inode : NULL;
+}
+
+void on_lookup(fuse_req_t req, fuse_ino_t parent, const char *name)
+{
+    struct mount *mount = mount_of(req);
+    const struct inode *directory = inode_of(mount, parent);
+    struct inode *inode = standing_inode(mount, directory, name);
+
+    if (inode) {
+        inode->holds++;
+        reply_entry(req, inode);
+        return;
+    }
+    if (lookup_must_wait(mount, directory, name)) {
+        order_park(mount, req);
+        return;
+    }
+
+    AUTO(node_releasep)
+    struct node *child = subdirectory(mount, directory, name);
+
+    if (child) {
+        reply_directory(req, child);
+        return;
+    }
+
+    AUTO(found_file_free)
+    struct found_file found = lookup_file(mount, directory, name);
+
+    /* NAME.rrd may be longer than any directory's name. */
+    if (found.file)
+        reply_file(req, found, name);
+    else
+        fuse_reply_err(req, strlen(name) > MAX_NAME ? ENAMETOOLONG : ENOENT);
+}
+
+void on_forget(fuse_req_t req, fuse_ino_t number, uint64_t lookups)
+{
+    struct mount *mount = mount_of(req);
+
+    inode_forget(mount, inode_of(mount, number), lookups);
+    fuse_reply_none(req);
+}
+
+void on_getattr(fuse_req_t req, fuse_ino_t number, struct fuse_file_info *info)
+{
+    const struct inode *inode = inode_of(mount_of(req), number);
+
+    (void)info;
+    if (inode->misnamed)
+        fuse_reply_err(req, ESTALE);
+    else
+        reply_attributes(req, inode);
+}

@@ -1,0 +1,285 @@
+#include "fs/mount/loop.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sched.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+#include "fs/mount/notify.h"
+#include "fs/mount/operations.h"
+#include "store/base/cleanup.h"
+
+/* One `echo` is five requests, and waking a sleeping thread costs more than
+ * any of them. So the loop looks for the next for this long before it sleeps.
+ */
+#define LINGER_USEC 50
+
+enum {
+    WRITERS = 8, /* mostly waiting for the disk, so more than the cores */
+    MIN_RENDERERS = 2,
+    REQUESTS_PER_TURN = 256, /* between two looks at signals and deadlines */
+
+    /* RELEASE is a background request, and past this many of those the kernel
+     * would let later requests overtake it. */
+    MAX_BACKGROUND = 4096,
+};
+
+static void on_init(void *context, struct fuse_conn_info *connection)
+{
+    struct mount *mount = context;
+
+    /* An inode's content never changes, a parked request must be in memory,
+     * and the kernel is to clear set-id bits itself. */
+    connection->want &=
+        ~(unsigned)(FUSE_CAP_AUTO_INVAL_DATA | FUSE_CAP_SPLICE_READ |
+                    FUSE_CAP_HANDLE_KILLPRIV);
+    connection->max_background = MAX_BACKGROUND;
+    connection->congestion_threshold = MAX_BACKGROUND;
+    connection->time_gran = 1000;
+    mount->answering = true;
+}
+
+/* What is missing fails with ENOSYS, and the kernel stops asking. */
+static const struct fuse_lowlevel_ops operations = {
+    .init = on_init,
+    .lookup = on_lookup,
+    .forget = on_forget,
+    .getattr = on_getattr,
+    .setattr = on_setattr,
+    .readdir = on_readdir,
+    .mkdir = on_mkdir,
+    .rmdir = on_rmdir,
+    .unlink = on_unlink,
+    .rename = on_rename,
+    .fsyncdir = on_fsyncdir,
+    .statfs = on_statfs,
+    .open = on_open,
+    .create = on_create,
+    .mknod = on_mknod,
+    .symlink = on_symlink,
+    .link = on_link,
+    .read = on_read,
+    .write = on_write,
+    .flush = on_flush,
+    .fsync = on_fsync,
+    .poll = on_poll,
+    .release = on_release,
+};
+
+int mount_init(struct mount *mount, struct service *service, struct error *err)
+{
+    *mount = (struct mount){
+        .service = service,
+        .config = service_config(service),
+        .owner = { geteuid(), getegid(), 0755 },
+        .started = usec_now(),
+    };
+    order_init(&mount->order);
+    cache_init(&mount->cache);
+    followers_init(mount);
+    TAILQ_INIT(&mount->retries.waiting);
+    TAILQ_INIT(&mount->handles.all);
+    TAILQ_INIT(&mount->scratches.all);
+    service->name_changed = notify_name_changed;
+    service->name_changed_context = mount;
+    return mailbox_init(&mount->mailbox, err);
+}
+
+static int start_crews(struct mount *mount, struct error *err)
+{
+    const long cores = sysconf(_SC_NPROCESSORS_ONLN);
+    struct mailbox *mailbox = &mount->mailbox;
+
+    if (crew_start(&mount->renderers, "render",
+                   cores > MIN_RENDERERS ? (unsigned)cores : MIN_RENDERERS,
+                   mailbox, err) < 0 ||
+        crew_start(&mount->writers, "write", WRITERS, mailbox, err) < 0)
+        return error_result(err);
+    return crew_start(&mount->notifier, "notify", 1, mailbox, err);
+}
+
+int mount_attach(struct mount *mount, const char *options, struct error *err)
+{
+    const char *words[] = { "rrdfs", "-o", options, NULL };
+    struct fuse_args arguments = FUSE_ARGS_INIT(3, (char **)words);
+
+    mount->store = mount->service->store;
+    if (inodes_init(mount, err) < 0 || scratches_load(mount, err) < 0 ||
+        start_crews(mount, err) < 0)
+        return error_result(err);
+    mount->session =
+        fuse_session_new(&arguments, &operations, sizeof operations, mount);
+    fuse_opt_free_args(&arguments);
+    if (!mount->session)
+        return error_set(err, EINVAL, "FUSE refuses the options %s", options);
+    if (fuse_session_mount(mount->session, mount->service->mount_path) != 0)
+        return error_set(err, EIO, "cannot mount on %s",
+                         mount->service->mount_path);
+    if (fcntl(fuse_session_fd(mount->session), F_SETFL, O_NONBLOCK) < 0)
+        return error_system(err, errno, "/dev/fuse");
+    return 0;
+}
+
+void mount_reconfigure(struct mount *mount)
+{
+    config_release(mount->config);
+    mount->config = service_config(mount->service);
+    cache_trim(mount);
+}
+
+static bool finish_job(struct mount *mount)
+{
+    struct job *job = mailbox_take(&mount->mailbox);
+
+    if (job) {
+        job->finish(job);
+        order_retry(mount);
+    }
+    return job;
+}
+
+/* 1 if there was a request, 0 if not; -ENODEV once unmounted. */
+static int handle_request(struct mount *mount)
+{
+    const int size = fuse_session_receive_buf(mount->session, &mount->request);
+
+    if (size == -EAGAIN || size == -EINTR)
+        return 0;
+    if (size <= 0)
+        return size == 0 ? -ENODEV : size;
+    order_handle(mount, &mount->request);
+    return 1;
+}
+
+/* Works until it has lingered in vain, and then returns 0; or for one turn. */
+static int take_turn(struct mount *mount)
+{
+    usec give_up = 0;
+
+    for (unsigned done = 0; done < REQUESTS_PER_TURN;) {
+        const bool finished = finish_job(mount);
+        const int handled = handle_request(mount);
+
+        if (handled < 0)
+            return handled;
+        if (finished || handled) {
+            done++;
+            give_up = 0;
+        } else if (!give_up) {
+            give_up = mount_uptime() + LINGER_USEC;
+        } else if (mount_uptime() < give_up) {
+            sched_yield(); /* whoever we wait for may need this core */
+        } else {
+            return 0;
+        }
+    }
+    return 1;
+}
+
+/* Does what is due. Returns the milliseconds until more is, or -1. */
+static int meet_deadlines(struct mount *mount)
+{
+    const usec now = mount_uptime();
+    const usec retry = retries_expire(mount, now);
+    const usec sweep = scratches_sweep(mount, now);
+    const usec next = !retry || (sweep && sweep < retry) ? sweep : retry;
+
+    return next ? (int)((next - now) / 1000 + 1) : -1;
+}
+
+/* Sleeps until there may be work. Returns whether `signal_fd` is readable. */
+static bool wait_for_work(struct mount *mount, int request_fd, int signal_fd,
+                          int milliseconds)
+{
+    struct pollfd sources[] = {
+        { .fd = signal_fd, .events = POLLIN },
+        { .fd = mount->mailbox.event_fd, .events = POLLIN },
+        { .fd = request_fd, .events = POLLIN },
+    };
+    eventfd_t posts;
+
+    poll(sources, COUNT_OF(sources), mount->mailbox.full ? 0 : milliseconds);
+    if (sources[1].revents)
+        eventfd_read(mount->mailbox.event_fd, &posts);
+    return sources[0].revents;
+}
+
+int mount_serve(struct mount *mount, int signal_fd)
+{
+    const bool was_answering = mount->answering;
+
+    for (;;) {
+        const int busy = take_turn(mount);
+
+        if (busy < 0)
+            return busy == -ENODEV ? LOOP_UNMOUNTED : busy;
+        if (mount->answering != was_answering)
+            return LOOP_ANSWERING;
+
+        const int patience = meet_deadlines(mount);
+
+        if (wait_for_work(mount, fuse_session_fd(mount->session), signal_fd,
+                          busy ? 0 : patience))
+            return LOOP_SIGNALLED;
+    }
+}
+
+static bool has_jobs(struct mount *mount)
+{
+    return !crew_is_idle(&mount->renderers) || !crew_is_idle(&mount->writers) ||
+           mount->mailbox.full;
+}
+
+/* Returns whether the filesystem turned out to be unmounted. */
+static bool drain(struct mount *mount)
+{
+    int handled = fuse_session_exited(mount->session) ? -ENODEV : 1;
+
+    /* A file that was closed before the signal must still take effect. */
+    for (unsigned i = 0; i < MAX_BACKGROUND && handled > 0; i++)
+        handled = handle_request(mount);
+
+    /* The notifier may be waiting for a lock that a request holds. */
+    while (!crew_is_idle(&mount->notifier)) {
+        wait_for_work(mount, handled < 0 ? -1 : fuse_session_fd(mount->session),
+                      -1, -1);
+        finish_job(mount);
+        if (handled >= 0)
+            handled = handle_request(mount);
+    }
+    while (has_jobs(mount))
+        if (!finish_job(mount) && has_jobs(mount))
+            wait_for_work(mount, -1, -1, -1);
+    return handled < 0;
+}
+
+void mount_detach(struct mount *mount)
+{
+    mount->stopping = true;
+    if (!mount->session)
+        return;
+
+    const bool unmounted = mount->answering && drain(mount);
+
+    followers_end(mount, NULL);
+    handles_close_all(mount, unmounted);
+    fuse_session_unmount(mount->session);
+    fuse_session_destroy(TAKE(mount->session));
+}
+
+void mount_destroy(struct mount *mount)
+{
+    crew_stop(&mount->renderers);
+    crew_stop(&mount->writers);
+    crew_stop(&mount->notifier);
+    while (finish_job(mount))
+        continue;
+    retries_expire(mount, INT64_MAX);
+    inodes_destroy(mount);
+    followers_destroy(mount);
+    mailbox_destroy(&mount->mailbox);
+    config_release(mount->config);
+    free(mount->request.mem);
+    mount->service->name_changed = NULL;
+}

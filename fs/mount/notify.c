@@ -1,0 +1,98 @@
+/* To drop a name, the kernel locks its directory, which a request in progress
+ * may have locked too; so that is left to a thread of its own. Until it is
+ * done, the inode is marked *misnamed* and its GETATTR fails with ESTALE, which
+ * makes the kernel look the whole path up again. */
+#include "fs/mount/notify.h"
+
+#include "fs/mount/mount.h"
+#include "store/base/cleanup.h"
+
+struct notice {
+    struct job job;
+    struct node *node;       /* a reference, on the way to the loop */
+    struct inode *directory; /* held, on the way to the kernel; as `was` */
+    struct inode *was;
+    char name[];
+};
+
+static struct notice *notice_new(struct mount *mount, const char *name)
+{
+    const size_t size = strlen(name) + 1;
+    struct notice *notice = calloc(1, sizeof *notice + size);
+
+    if (notice) {
+        notice->job.mount = mount;
+        memcpy(notice->name, name, size);
+    }
+    return notice;
+}
+
+static void tell_kernel(struct job *job)
+{
+    const struct notice *notice = CONTAINER_OF(job, struct notice, job);
+
+    fuse_lowlevel_notify_inval_entry(
+        job->mount->session, inode_number(job->mount, notice->directory),
+        notice->name, strlen(notice->name));
+}
+
+static void kernel_told(struct job *job)
+{
+    AUTO_FREE struct notice *notice = CONTAINER_OF(job, struct notice, job);
+
+    if (notice->was) {
+        notice->was->misnamed = false;
+        inode_release(job->mount, notice->was);
+    }
+    inode_release(job->mount, notice->directory);
+}
+
+void notify_name_gone(struct mount *mount, struct inode *directory,
+                      const char *name, struct inode *was)
+{
+    struct notice *notice = mount->stopping ? NULL : notice_new(mount, name);
+
+    if (!notice)
+        return;
+    notice->job.run = tell_kernel;
+    notice->job.finish = kernel_told;
+    notice->directory = directory;
+    directory->holds++;
+    if (was) {
+        notice->was = was;
+        was->holds++;
+        was->misnamed = true;
+        inode_expire(mount, was);
+    }
+    crew_add(&mount->notifier, &notice->job);
+}
+
+/* The kernel does not remember that a name is missing, so of a new one it need
+ * only learn that the directory has changed. */
+static void name_changed(struct job *job)
+{
+    struct mount *mount = job->mount;
+    AUTO_FREE struct notice *notice = CONTAINER_OF(job, struct notice, job);
+    AUTO(node_releasep) struct node *node = notice->node;
+    AUTO(node_releasep)
+    struct node *child = mount_child(mount, node, notice->name);
+    const struct inode_key key = inode_directory_key(node);
+    struct inode *directory = inode_find(mount, &key);
+
+    inode_expire(mount, directory);
+    if (directory && !child)
+        notify_name_gone(mount, directory, notice->name, NULL);
+}
+
+void notify_name_changed(void *context, struct node *directory,
+                         const char *name)
+{
+    struct mount *mount = context;
+    struct notice *notice = notice_new(mount, name);
+
+    if (!notice)
+        return;
+    notice->node = node_retain(directory);
+    notice->job.finish = name_changed;
+    mailbox_post(&mount->mailbox, &notice->job);
+}

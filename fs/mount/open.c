@@ -1,0 +1,206 @@
+/* Opening and creating files: which kind of handle, and when to refuse. */
+#include <fcntl.h>
+
+#include "fs/mount/caller.h"
+#include "fs/mount/lookup.h"
+#include "fs/mount/mount.h"
+#include "fs/mount/operations.h"
+#include "fs/mount/reply.h"
+#include "fs/mount/writer.h"
+#include "store/base/cleanup.h"
+
+static bool is_for_writing(const struct fuse_file_info *info)
+{
+    return (info->flags & O_ACCMODE) != O_RDONLY;
+}
+
+static const char *name_of(const struct inode *inode)
+{
+    return inode->name ? inode->name : inode->file->name;
+}
+
+/* Fails if the file cannot be written, or not in that way. */
+static int aim(const struct inode *inode, const struct fuse_file_info *info,
+               struct target *target, struct error *err)
+{
+    if (target_of_file(inode->node, inode->file, name_of(inode), target, err) <
+        0)
+        return error_result(err);
+    if (inode->file->render && (info->flags & O_ACCMODE) == O_RDWR &&
+        !(info->flags & O_TRUNC))
+        return error_set(err, EROFS,
+                         "this file cannot be changed in place: write it "
+                         "whole, write samples to `update`, or give rrdtool "
+                         "--daemon");
+    return 0;
+}
+
+static int open_handle(fuse_req_t req, struct inode *inode,
+                       struct fuse_file_info *info, struct error *err)
+{
+    struct mount *mount = mount_of(req);
+    AUTO(target_free) struct target target = { 0 };
+
+    if (inode->kind == INODE_SCRATCH)
+        return scratch_open(mount, scratch_of(inode), info, err);
+    if (!is_for_writing(info))
+        return inode->file->flags & FILE_FOLLOWS
+                   ? follower_open(mount, inode, info, err)
+                   : reader_open(mount, inode, info, err);
+    if (inode->file->input == INPUT_BACKUP)
+        return backup_open(mount, inode, info, err);
+    if (aim(inode, info, &target, err) < 0)
+        return error_result(err);
+    return writer_open(req, inode, &target, info, err);
+}
+
+/* Ends the request and returns true, unless the rendering can be read now. */
+static bool turn_away(fuse_req_t req, struct rendering *rendering,
+                      const struct fuse_file_info *info)
+{
+    struct inode *inode = &rendering->inode;
+    AUTO(target_free) struct target target = { 0 };
+    struct error err;
+
+    if (is_for_writing(info)) {
+        if (aim(inode, info, &target, &err) < 0)
+            reply_refusal(req, inode->node, inode->name, &err);
+        else
+            retry_open(req, inode, true);
+    } else if (info->flags & O_TRUNC) { /* the kernel would empty it for all */
+        fuse_reply_err(req, EINVAL);
+    } else if (rendering->state == RENDERING_EVICTED ||
+               (inode->file->flags & FILE_PERSONAL &&
+                rendering->reader != fuse_req_ctx(req)->uid)) {
+        retry_open(req, inode, false);
+    } else if (rendering->state == RENDERING_PROMISED) {
+        cache_fulfil(req, rendering);
+    } else if (rendering->state == RENDERING_FAILED) {
+        error_format(&err, rendering->failure, "%s",
+                     rendering->data ? rendering->data : "out of memory");
+        reply_refusal(req, inode->node, inode->name, &err);
+    } else {
+        return false;
+    }
+    return true;
+}
+
+void on_open(fuse_req_t req, fuse_ino_t number, struct fuse_file_info *info)
+{
+    struct mount *mount = mount_of(req);
+    struct inode *inode = inode_of(mount, number);
+    struct error err;
+
+    if (inode->kind == INODE_RENDERING &&
+        turn_away(req, rendering_of(inode), info))
+        return;
+    if (inode->kind == INODE_DRAFT && !is_for_writing(info)) {
+        retry_open(req, inode, false);
+        return;
+    }
+
+    const int result = open_handle(req, inode, info, &err);
+
+    retry_done(req);
+    if (result < 0)
+        reply_refusal(req, inode->node, name_of(inode), &err);
+    else if (fuse_reply_open(req, info) != 0)
+        handle_close(mount, handle_of(info));
+}
+
+/* *out is held, also after a failure. */
+static int create_virtual(fuse_req_t req, const struct inode *directory,
+                          const char *name, mode_t mode,
+                          struct fuse_file_info *info, struct inode **out,
+                          struct error *err)
+{
+    struct mount *mount = mount_of(req);
+    AUTO(target_free) struct target target = { 0 };
+
+    if (target_of_name(req, directory, name, mode, &target, err) < 0)
+        return error_result(err);
+
+    const struct inode_key key = { INODE_STREAM, target.node, target.file, NULL,
+                                   0 };
+
+    *out = target.file->render
+               ? draft_new(mount, target.node, target.file, name)
+               : inode_get(mount, &key);
+    if (!*out)
+        return error_no_memory(err);
+    return writer_open(req, *out, &target, info, err);
+}
+
+static int create_scratch(fuse_req_t req, const struct inode *directory,
+                          const char *name, mode_t mode,
+                          struct fuse_file_info *info, struct inode **out,
+                          struct error *err)
+{
+    struct mount *mount = mount_of(req);
+    struct scratch *scratch;
+
+    if (scratch_create(mount, directory->node, name,
+                       caller_ownership(req, directory->node, mode), &scratch,
+                       err) < 0)
+        return error_result(err);
+    *out = &scratch->inode;
+    scratch->inode.holds++;
+    return scratch_open(mount, scratch, info, err);
+}
+
+void on_create(fuse_req_t req, fuse_ino_t parent, const char *name, mode_t mode,
+               struct fuse_file_info *info)
+{
+    struct mount *mount = mount_of(req);
+    const struct inode *directory = inode_of(mount, parent);
+    const bool is_scratch = directory->kind == INODE_DIRECTORY &&
+                            !lookup_is_in_trash(mount, directory->node) &&
+                            files_is_scratch_name(name);
+    struct inode *inode = NULL;
+    struct error err;
+
+    if ((is_scratch ? create_scratch : create_virtual)(
+            req, directory, name, mode, info, &inode, &err) < 0) {
+        reply_refusal(req, directory->node, name, &err);
+    } else {
+        const struct fuse_entry_param entry = inode_entry(mount, inode);
+
+        retry_done(req);
+        if (fuse_reply_create(req, &entry, info) == 0)
+            inode->lookups++;
+        else
+            handle_close(mount, handle_of(info));
+    }
+    if (inode)
+        inode_release(mount, inode);
+}
+
+static void refuse_special(fuse_req_t req, fuse_ino_t parent, const char *name)
+{
+    struct error err;
+
+    error_format(&err, EPERM, "links and special files cannot be made here");
+    reply_refusal(req, inode_of(mount_of(req), parent)->node, name, &err);
+}
+
+void on_mknod(fuse_req_t req, fuse_ino_t parent, const char *name, mode_t mode,
+              dev_t device)
+{
+    (void)mode;
+    (void)device;
+    refuse_special(req, parent, name);
+}
+
+void on_symlink(fuse_req_t req, const char *target, fuse_ino_t parent,
+                const char *name)
+{
+    (void)target;
+    refuse_special(req, parent, name);
+}
+
+void on_link(fuse_req_t req, fuse_ino_t number, fuse_ino_t parent,
+             const char *name)
+{
+    (void)number;
+    refuse_special(req, parent, name);
+}

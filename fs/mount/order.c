@@ -1,0 +1,129 @@
+#include "fs/mount/order.h"
+
+#include "fs/mount/mount.h"
+#include "store/base/cleanup.h"
+
+struct parked {
+    TAILQ_ENTRY(parked) link;
+    uint64_t serial;
+    size_t size;
+    uint64_t request[]; /* aligned as the kernel's structs are */
+};
+
+void order_init(struct order *order)
+{
+    TAILQ_INIT(&order->parked);
+    LIST_INIT(&order->changes);
+}
+
+void order_handle(struct mount *mount, const struct fuse_buf *request)
+{
+    mount->order.serial = ++mount->order.arrivals;
+    mount->order.request = request;
+    fuse_session_process_buf(mount->session, request);
+}
+
+void order_retry(struct mount *mount)
+{
+    struct order *order = &mount->order;
+    struct parked *next = TAILQ_FIRST(&order->parked);
+
+    while (next) {
+        struct parked *parked = next;
+        const struct fuse_buf request = { .size = parked->size,
+                                          .mem = parked->request };
+
+        next = TAILQ_NEXT(parked, link);
+        order->serial = parked->serial;
+        order->retried = parked;
+        fuse_session_process_buf(mount->session, &request);
+        if (TAKE(order->retried)) {
+            TAILQ_REMOVE(&order->parked, parked, link);
+            free(parked);
+        }
+    }
+}
+
+void order_park(struct mount *mount, fuse_req_t req)
+{
+    struct order *order = &mount->order;
+
+    /* One that was parked before keeps its place. */
+    if (!TAKE(order->retried)) {
+        struct parked *parked = malloc(sizeof *parked + order->request->size);
+
+        if (!parked) {
+            fuse_reply_err(req, ENOMEM);
+            return;
+        }
+        parked->serial = order->serial;
+        parked->size = order->request->size;
+        memcpy(parked->request, order->request->mem, parked->size);
+        TAILQ_INSERT_TAIL(&order->parked, parked, link);
+    }
+    fuse_reply_none(req);
+}
+
+void order_begin(struct order *order, struct change *change,
+                 const struct node *node, const char *child)
+{
+    *change = (struct change){ .serial = order->serial,
+                               .node = node,
+                               .child = child };
+    LIST_INSERT_HEAD(&order->changes, change, link);
+}
+
+void order_end(struct change *change)
+{
+    LIST_REMOVE(change, link);
+}
+
+static bool is_earlier(const struct order *order, const struct change *change)
+{
+    return change->serial < order->serial;
+}
+
+bool order_changing(const struct order *order, const struct node *node)
+{
+    const struct change *change;
+
+    /* A later change counts too: the store would make the loop wait for it. */
+    LIST_FOREACH(change, &order->changes, link)
+    if (change->node ? change->node == node : is_earlier(order, change))
+        return true;
+    return false;
+}
+
+bool order_making(const struct order *order, const struct node *directory,
+                  const char *name)
+{
+    const struct change *change;
+
+    LIST_FOREACH(change, &order->changes, link)
+    if (change->node == directory && change->child &&
+        strcmp(change->child, name) == 0)
+        return true;
+    return false;
+}
+
+static bool lies_beneath(struct store *store, const struct node *node,
+                         const struct node *top)
+{
+    if (node == top || top == store_root(store))
+        return true;
+
+    AUTO(node_releasep) struct node *parent = store_parent(store, node);
+
+    return parent && lies_beneath(store, parent, top);
+}
+
+bool order_changing_beneath(const struct mount *mount, const struct node *node)
+{
+    const struct change *change;
+
+    LIST_FOREACH(change, &mount->order.changes, link)
+    if (is_earlier(&mount->order, change) &&
+        (!change->node || lies_beneath(mount->store, change->node, node)))
+        return true;
+    return false;
+}

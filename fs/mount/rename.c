@@ -1,0 +1,272 @@
+/* Renaming a directory, a metric by its NAME.rrd, or a scratch file. */
+#include <stdio.h>
+#include <unistd.h>
+
+#include "fs/mount/caller.h"
+#include "fs/mount/lookup.h"
+#include "fs/mount/mount.h"
+#include "fs/mount/notify.h"
+#include "fs/mount/operations.h"
+#include "fs/mount/reply.h"
+#include "fs/mount/sink.h"
+#include "store/base/cleanup.h"
+
+#define DELIVERY_CHUNK (128 * KIB)
+
+struct move {
+    fuse_req_t req;
+    struct mount *mount;
+    struct inode *from, *to;
+    const char *name, *new_name;
+    bool replace;
+};
+
+static void refuse(const struct move *move, const struct error *err)
+{
+    reply_refusal(move->req, move->to->node, move->new_name, err);
+}
+
+/* ---- A scratch file onto a virtual one ---- */
+
+struct delivery {
+    struct job job;
+    struct change change;
+    fuse_req_t req;
+    struct scratch *scratch; /* held and pinned */
+    uint64_t size;
+    struct target target;
+    struct sink sink;
+    int result;
+    char chunk[DELIVERY_CHUNK];
+};
+
+static int pour(struct delivery *delivery)
+{
+    int first_refusal = 0;
+
+    for (uint64_t offset = 0; offset < delivery->size;) {
+        const ssize_t size = scratch_read(delivery->scratch, delivery->chunk,
+                                          sizeof delivery->chunk, offset);
+
+        if (size <= 0)
+            return size < 0 ? (int)size : -EIO;
+
+        const int result =
+            sink_write(&delivery->sink, delivery->chunk, (size_t)size);
+
+        /* The good lines after a bad one are stored too. */
+        if (result < 0 && delivery->sink.document)
+            return result;
+        if (first_refusal == 0)
+            first_refusal = result;
+        offset += (uint64_t)size;
+    }
+
+    const int result = sink_finish(&delivery->sink);
+
+    return first_refusal < 0 ? first_refusal : result;
+}
+
+static void deliver(struct job *job)
+{
+    struct delivery *delivery = CONTAINER_OF(job, struct delivery, job);
+    struct error err;
+
+    delivery->result = pour(delivery);
+    if (delivery->result == 0)
+        delivery->result = store_settle(job->mount->store, &err);
+}
+
+static void delivered(struct job *job)
+{
+    AUTO_FREE struct delivery *delivery =
+        CONTAINER_OF(job, struct delivery, job);
+
+    order_end(&delivery->change);
+    delivery->scratch->delivered = delivery->result == 0;
+    if (delivery->result == 0)
+        scratch_delete(job->mount, delivery->scratch);
+    scratch_unpin(job->mount, delivery->scratch);
+    sink_close(&delivery->sink);
+    target_free(&delivery->target);
+    fuse_reply_err(delivery->req, -delivery->result);
+}
+
+static int start_delivery(const struct move *move, struct scratch *scratch,
+                          struct target *target, struct error *err)
+{
+    struct mount *mount = move->mount;
+    AUTO_FREE struct delivery *delivery = calloc(1, sizeof *delivery);
+
+    if (!delivery)
+        return error_no_memory(err);
+    if (scratch_pin(mount, scratch, err) < 0)
+        return error_result(err);
+    if (sink_open(move->req, target, &delivery->sink, err) < 0) {
+        scratch_unpin(mount, scratch);
+        return error_result(err);
+    }
+    delivery->job =
+        (struct job){ .mount = mount, .run = deliver, .finish = delivered };
+    delivery->req = move->req;
+    delivery->scratch = scratch;
+    delivery->size = scratch->size;
+    scratch->delivered = true;
+    delivery->target = *target;
+    target->node = NULL;
+    order_begin(&mount->order, &delivery->change, delivery->target.node,
+                target->child[0] ? delivery->target.child : NULL);
+    crew_add(&mount->writers, &TAKE(delivery)->job);
+    return 0;
+}
+
+static void rename_scratch(const struct move *move, struct scratch *scratch)
+{
+    AUTO(target_free) struct target target = { 0 };
+    struct error err;
+
+    if (files_is_scratch_name(move->new_name)) {
+        fuse_reply_err(move->req,
+                       -scratch_move(move->mount, scratch, move->to->node,
+                                     move->new_name));
+    } else if (target_of_name(move->req, move->to, move->new_name,
+                              scratch->owner.mode, &target, &err) < 0 ||
+               start_delivery(move, scratch, &target, &err) < 0) {
+        refuse(move, &err);
+    }
+}
+
+/* ---- Directories ---- */
+
+static struct inode *inode_of_directory(const struct mount *mount,
+                                        struct node *node)
+{
+    const struct inode_key key = inode_directory_key(node);
+
+    return inode_find(mount, &key);
+}
+
+static void rename_directory(const struct move *move, struct node *node)
+{
+    struct mount *mount = move->mount;
+    AUTO(node_releasep)
+    struct node *in_the_way =
+        mount_child(mount, move->to->node, move->new_name);
+    struct error err;
+
+    if (in_the_way && order_changing(&mount->order, in_the_way))
+        order_park(mount, move->req);
+    else if (in_the_way && scratch_any_in(mount, in_the_way))
+        fuse_reply_err(move->req, ENOTEMPTY);
+    else if (store_rename(mount->store, node, move->to->node, move->new_name,
+                          move->replace, &err) < 0)
+        refuse(move, &err);
+    else
+        reply_settled(move->req, REPLY_DONE, NULL);
+}
+
+/* As one file replaces another, except that the other goes to the trash. */
+static int make_way(const struct move *move, const struct target *target,
+                    const char *name, struct error *err)
+{
+    if (target->child[0])
+        return 0;
+
+    struct inode *inode = inode_of_directory(move->mount, target->node);
+
+    notify_name_gone(move->mount, move->to, name, inode);
+    return remove_directory(move->req, target->node, err);
+}
+
+static bool is_within(const struct mount *mount, const struct node *node,
+                      const struct node *top)
+{
+    if (node == top)
+        return true;
+
+    AUTO(node_releasep) struct node *parent = store_parent(mount->store, node);
+
+    return parent && is_within(mount, parent, top);
+}
+
+static int rename_metric(const struct move *move, struct node *metric,
+                         struct error *err)
+{
+    struct mount *mount = move->mount;
+    AUTO(target_free) struct target target = { 0 };
+    AUTO_FREE char *name =
+        strndup(move->name, files_metric_name_length(move->name));
+    AUTO_FREE char *new_name =
+        strndup(move->new_name, files_metric_name_length(move->new_name));
+
+    if (!name || !new_name)
+        return error_no_memory(err);
+    if (target_of_name(move->req, move->to, move->new_name, 0, &target, err) <
+        0)
+        return error_result(err);
+    if (target.file != files_beside())
+        return error_set(err, EPERM,
+                         "NAME.rrd can only be renamed to another NAME.rrd");
+    if (is_within(mount, move->to->node, metric))
+        return error_set(err, EINVAL, "a metric cannot be moved into itself");
+    if (move->from != move->to && caller_access(move->req, metric, W_OK) < 0)
+        return error_set(err, EACCES, "no right to move the metric");
+    if (make_way(move, &target, new_name, err) < 0 ||
+        store_rename(mount->store, metric, move->to->node, new_name, false,
+                     err) < 0)
+        return error_result(err);
+    notify_name_gone(mount, move->from, name,
+                     inode_of_directory(mount, metric));
+    return 0;
+}
+
+static void rename_file(const struct move *move)
+{
+    AUTO(found_file_free)
+    struct found_file found = lookup_file(move->mount, move->from, move->name);
+    struct error err;
+
+    if (found.file != files_beside())
+        fuse_reply_err(move->req, found.file ? EPERM : ENOENT);
+    else if (rename_metric(move, found.node, &err) < 0)
+        refuse(move, &err);
+    else
+        reply_settled(move->req, REPLY_DONE, NULL);
+}
+
+static bool is_fixed(const struct mount *mount, const struct inode *directory,
+                     const char *name)
+{
+    return directory->kind == INODE_CONTROL ||
+           (directory == mount->inodes.root && strcmp(name, CONTROL_NAME) == 0);
+}
+
+void on_rename(fuse_req_t req, fuse_ino_t parent, const char *name,
+               fuse_ino_t new_parent, const char *new_name, unsigned flags)
+{
+    struct mount *mount = mount_of(req);
+    const struct move move = {
+        req,  mount,    inode_of(mount, parent),    inode_of(mount, new_parent),
+        name, new_name, !(flags & RENAME_NOREPLACE)
+    };
+    struct scratch *scratch = scratch_find(mount, move.from, name);
+    AUTO(node_releasep)
+    struct node *node = mount_child(mount, move.from->node, name);
+
+    if (flags & ~(unsigned)RENAME_NOREPLACE)
+        fuse_reply_err(req, EINVAL);
+    else if (is_fixed(mount, move.from, name) ||
+             is_fixed(mount, move.to, new_name) ||
+             lookup_is_in_trash(mount, move.to->node))
+        fuse_reply_err(req, EPERM);
+    else if (lookup_must_wait(mount, move.from, name) ||
+             lookup_must_wait(mount, move.to, new_name) ||
+             (node && order_changing_beneath(mount, node)))
+        order_park(mount, req);
+    else if (scratch)
+        rename_scratch(&move, scratch);
+    else if (node)
+        rename_directory(&move, node);
+    else
+        rename_file(&move);
+}

@@ -1,0 +1,111 @@
+#include "fs/mount/reply.h"
+
+#include "fs/mount/mount.h"
+#include "store/base/cleanup.h"
+
+struct late_reply {
+    struct job job;
+    fuse_req_t req;
+    enum reply_kind kind;
+    struct inode *inode;
+    int result;
+};
+
+void reply_entry(fuse_req_t req, struct inode *inode)
+{
+    struct mount *mount = mount_of(req);
+
+    if (!inode) {
+        fuse_reply_err(req, ENOMEM);
+        return;
+    }
+
+    const struct fuse_entry_param entry = inode_entry(mount, inode);
+
+    if (fuse_reply_entry(req, &entry) == 0)
+        inode->lookups++;
+    inode_release(mount, inode);
+}
+
+void reply_attributes(fuse_req_t req, const struct inode *inode)
+{
+    struct stat attributes;
+    const double timeout = inode_attributes(mount_of(req), inode, &attributes);
+
+    fuse_reply_attr(req, &attributes, timeout);
+}
+
+void reply_refusal(fuse_req_t req, struct node *node, const char *name,
+                   const struct error *err)
+{
+    const struct refusal refusal = { .node = node,
+                                     .uid = fuse_req_ctx(req)->uid,
+                                     .file = name,
+                                     .cause = err->text };
+
+    refusals_add(mount_of(req)->service, &refusal);
+    fuse_reply_err(req, -error_result(err));
+}
+
+static void send(fuse_req_t req, enum reply_kind kind, struct inode *inode,
+                 int result)
+{
+    struct mount *mount = mount_of(req);
+
+    if (result < 0 || kind == REPLY_DONE)
+        fuse_reply_err(req, -result);
+    else if (kind == REPLY_ENTRY)
+        reply_entry(req, TAKE(inode));
+    else
+        reply_attributes(req, inode);
+    if (inode)
+        inode_release(mount, inode);
+}
+
+static void sync_store(struct job *job)
+{
+    struct error err;
+
+    CONTAINER_OF(job, struct late_reply, job)->result =
+        store_sync(job->mount->store, &err);
+}
+
+static void send_late(struct job *job)
+{
+    AUTO_FREE struct late_reply *late =
+        CONTAINER_OF(job, struct late_reply, job);
+
+    send(late->req, late->kind, late->inode, late->result);
+}
+
+static void send_after_sync(fuse_req_t req, enum reply_kind kind,
+                            struct inode *inode)
+{
+    struct mount *mount = mount_of(req);
+    struct late_reply *late = malloc(sizeof *late);
+
+    if (!late) {
+        send(req, kind, inode, -ENOMEM);
+        return;
+    }
+    *late = (struct late_reply){
+        .job = { .mount = mount, .run = sync_store, .finish = send_late },
+        .req = req,
+        .kind = kind,
+        .inode = inode,
+    };
+    crew_add(&mount->writers, &late->job);
+}
+
+void reply_settled(fuse_req_t req, enum reply_kind kind, struct inode *inode)
+{
+    if (mount_syncs_always(mount_of(req)))
+        send_after_sync(req, kind, inode);
+    else
+        send(req, kind, inode, 0);
+}
+
+void reply_synced(fuse_req_t req)
+{
+    send_after_sync(req, REPLY_DONE, NULL);
+}

@@ -1,0 +1,131 @@
+#include "fs/mount/retry.h"
+
+#include "fs/mount/mount.h"
+
+/* How long a thread may take from one request to the next. One that was only
+ * seen to look a name up may never open it, and gets less. */
+#define RETRY_PATIENCE SECONDS(60)
+#define LOOKUP_PATIENCE SECONDS(2)
+
+struct retry {
+    TAILQ_ENTRY(retry) link;
+    pid_t thread;
+    uint64_t node_id;
+    const struct file *file;
+    bool writing;
+    bool certain; /* it follows an ESTALE */
+    struct rendering *reserved;
+    usec deadline;
+};
+
+struct inode *draft_new(struct mount *mount, struct node *node,
+                        const struct file *file, const char *name)
+{
+    const struct inode_key key = { INODE_DRAFT, node, file, name,
+                                   strlen(name) + 1 };
+
+    return inode_new(mount, &key, sizeof(struct draft));
+}
+
+static struct retry *retry_of(fuse_req_t req)
+{
+    struct retry *retry;
+
+    TAILQ_FOREACH(retry, &mount_of(req)->retries.waiting, link)
+    if (retry->thread == fuse_req_ctx(req)->pid)
+        break;
+    return retry;
+}
+
+static bool is_for(const struct retry *retry, const struct node *node,
+                   const struct file *file)
+{
+    return retry && retry->node_id == node_id(node) && retry->file == file;
+}
+
+static void drop(struct mount *mount, struct retry *retry)
+{
+    TAILQ_REMOVE(&mount->retries.waiting, retry, link);
+    if (retry->reserved)
+        inode_release(mount, &retry->reserved->inode);
+    free(retry);
+}
+
+void retry_done(fuse_req_t req)
+{
+    struct retry *retry = retry_of(req);
+
+    if (retry)
+        drop(mount_of(req), retry);
+}
+
+/* Takes the place of the thread's earlier one. NULL without memory. */
+static struct retry *add(fuse_req_t req, const struct inode *inode,
+                         bool certain)
+{
+    struct retry *retry = malloc(sizeof *retry);
+
+    retry_done(req);
+    if (!retry)
+        return NULL;
+    *retry = (struct retry){
+        .thread = fuse_req_ctx(req)->pid,
+        .node_id = node_id(inode->node),
+        .file = inode->file,
+        .certain = certain,
+        .deadline =
+            mount_uptime() + (certain ? RETRY_PATIENCE : LOOKUP_PATIENCE),
+    };
+    TAILQ_INSERT_TAIL(&mount_of(req)->retries.waiting, retry, link);
+    return retry;
+}
+
+void retry_open(fuse_req_t req, const struct inode *inode, bool writing)
+{
+    struct retry *retry = add(req, inode, true);
+
+    if (retry)
+        retry->writing = writing;
+    fuse_reply_err(req, retry ? ESTALE : ENOMEM);
+}
+
+bool retry_wants_draft(fuse_req_t req, const struct node *node,
+                       const struct file *file)
+{
+    const struct retry *retry = retry_of(req);
+
+    return is_for(retry, node, file) && retry->writing;
+}
+
+void retry_reserve(fuse_req_t req, struct rendering *rendering)
+{
+    struct inode *inode = &rendering->inode;
+    struct retry *retry = retry_of(req);
+    const bool certain =
+        is_for(retry, inode->node, inode->file) && retry->certain;
+
+    if (!certain && rendering->cached)
+        return;
+    retry = add(req, inode, certain);
+    if (retry) {
+        retry->reserved = rendering;
+        inode->holds++;
+    }
+}
+
+usec retries_expire(struct mount *mount, usec now)
+{
+    struct retry *next = TAILQ_FIRST(&mount->retries.waiting);
+    usec earliest = 0;
+
+    while (next) {
+        struct retry *retry = next;
+
+        next = TAILQ_NEXT(retry, link);
+        if (retry->deadline <= now)
+            drop(mount, retry);
+        else if (!earliest || retry->deadline < earliest)
+            earliest = retry->deadline;
+    }
+    return earliest;
+}

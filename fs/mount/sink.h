@@ -1,0 +1,43 @@
+/* sink.h: where the bytes written to a virtual file go, be they samples or a
+ * document. The loop aims and opens one; then any one thread may use it. */
+#pragma once
+
+#include "fs/import/document.h"
+#include "fs/ingest/intake.h"
+#include "fs/mount/inode.h"
+
+struct target {
+    const struct file *file;
+    struct node *node;        /* a reference */
+    char child[MAX_NAME + 1]; /* for a NAME.rrd whose NAME is missing; or "" */
+    struct ownership child_owner;
+    bool merge;
+};
+
+/* The target for a file that exists, in or as `node`. */
+int target_of_file(struct node *node, const struct file *file, const char *name,
+                   struct target *out, struct error *err);
+
+/* The target for a name that need not exist yet; a metric that it makes gets
+ * its mode from `mode`. EPERM if the name is not one that can be written. */
+int target_of_name(fuse_req_t req, const struct inode *directory,
+                   const char *name, mode_t mode, struct target *out,
+                   struct error *err);
+
+/* Fits AUTO(). */
+void target_free(struct target *target);
+
+/* Exactly one is set. */
+struct sink {
+    struct intake *intake;
+    struct document *document;
+};
+
+int sink_open(fuse_req_t req, const struct target *target, struct sink *out,
+              struct error *err);
+
+/* As in intake.h and document.h. */
+int sink_write(struct sink *sink, const char *data, size_t size);
+int sink_judge(struct sink *sink);
+int sink_finish(struct sink *sink);
+void sink_close(struct sink *sink);
