@@ -11,6 +11,20 @@
 int scalar_value(const char *text, size_t length, struct value *out,
                  struct error *err);
 
+/* Appends a run of digits to *number, which may wrap, and returns its end. */
+static inline const char *scalar_scan_digits(const char *at, const char *end,
+                                             uint64_t *number)
+{
+    for (; at < end; at++) {
+        const uint64_t digit = (uint64_t)(unsigned char)*at - '0';
+
+        if (digit > 9)
+            break;
+        *number = *number * 10 + digit;
+    }
+    return at;
+}
+
 /* The common case of scalar_value(), for hot loops: reads "-12.5" from the
  * start of the text and returns its end. NULL if it is not that simple. */
 static inline const char *scalar_scan_decimal(const char *at, const char *end,
@@ -18,26 +32,24 @@ static inline const char *scalar_scan_decimal(const char *at, const char *end,
 {
     const bool negative = at < end && *at == '-';
     const char *const first = at + negative;
-    const char *point = NULL;
     uint64_t digits = 0;
+    ptrdiff_t scale = 0;
 
-    for (at = first; at < end; at++) {
-        const unsigned digit = (unsigned)(*at - '0');
-
-        if (digit < 10)
-            digits = digits * 10 + digit;
-        else if (*at == '.' && !point)
-            point = at;
-        else
-            break;
-    }
     /* 19 digits are below 2^64, and 15 are below 2^53. */
-    const ptrdiff_t count = at - first - (point != NULL);
-    if (count == 0 || count > (point ? 15 : 19))
+    at = scalar_scan_digits(first, end, &digits);
+    if (at < end && *at == '.') {
+        const char *const fraction = at + 1;
+
+        at = scalar_scan_digits(fraction, end, &digits);
+        scale = at - fraction;
+        if (at - first == 1 || at - first > 1 + 15)
+            return NULL;
+    } else if (at == first || at - first > 19) {
         return NULL;
+    }
     out->digits = digits;
     out->kind = VALUE_DECIMAL;
-    out->scale = point ? (uint8_t)(at - point - 1) : 0;
+    out->scale = (uint8_t)scale;
     out->negative = negative;
     return at;
 }

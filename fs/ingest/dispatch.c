@@ -4,6 +4,7 @@
 #include "config/scalar.h"
 #include "fs/core/paths.h"
 #include "store/base/cleanup.h"
+#include "store/series/inlining.h"
 
 struct span {
     const char *text;
@@ -39,6 +40,8 @@ static inline struct span trim(const char *text, size_t length)
 {
     const char *end = text + length;
 
+    if (length > 0 && *text > ' ' && *text <= '~' && end[-1] > ' ')
+        return (struct span){ text, length };
     text += encoding_mark_length(text, length);
     while (text < end && line_is_blank(*text))
         text++;
@@ -66,7 +69,7 @@ static int refuse(struct delivery *delivery, struct node *node)
 }
 
 /* A binary file is one mistake, however many newlines it happens to hold. */
-static int refuse_text(struct delivery *delivery, struct node *node)
+OUT_OF_LINE int refuse_text(struct delivery *delivery, struct node *node)
 {
     struct channel *channel = delivery->channel;
 
@@ -89,7 +92,7 @@ int dispatch_refuse(struct delivery *delivery, const char *text, size_t length)
     return refuse_text(delivery, delivery->channel->metric.node);
 }
 
-static inline int parse(struct delivery *delivery, struct span text)
+SPECIALIZED int parse(struct delivery *delivery, struct span text)
 {
     const struct channel *channel = delivery->channel;
     const int result =
@@ -104,8 +107,8 @@ static inline int parse(struct delivery *delivery, struct span text)
     return result;
 }
 
-static inline int to_route(struct delivery *delivery, struct route *route,
-                           struct span text)
+SPECIALIZED int to_route(struct delivery *delivery, struct route *route,
+                         struct span text)
 {
     if (parse(delivery, text) < 0)
         return refuse_text(delivery, route->node);
@@ -118,24 +121,20 @@ static inline int to_route(struct delivery *delivery, struct route *route,
 
 /* A writer that holds `update` open must learn that its metric was removed, or
  * its samples would expire with the trash. */
-static int to_own_metric(struct delivery *delivery, struct span line)
+OUT_OF_LINE int check_own_metric(struct delivery *delivery, uint64_t generation)
 {
-    struct store *store = delivery->channel->service->store;
     struct route *route = &delivery->channel->metric;
-    const uint64_t generation = store_names_generation(store);
     struct node_stat stat;
 
-    if (route->generation != generation) {
-        store_stat(store, route->node, &stat);
-        if (stat.removed || stat.in_trash) {
-            error_format(&delivery->err, ENOENT,
-                         "this metric has been removed; move it out of the "
-                         "trash, or make it anew and open update again");
-            return refuse(delivery, route->node);
-        }
+    store_stat(delivery->channel->service->store, route->node, &stat);
+    if (!stat.removed && !stat.in_trash) {
         route->generation = generation;
+        return 0;
     }
-    return to_route(delivery, route, line);
+    error_format(&delivery->err, ENOENT,
+                 "this metric has been removed; move it out of the trash, or "
+                 "make it anew and open update again");
+    return refuse(delivery, route->node);
 }
 
 /* Dots part the names, except in the tags after a ";". Graphite's senders know
@@ -224,11 +223,11 @@ static inline size_t first_word_length(struct span line)
     return tab ? (size_t)(tab - line.text) : length;
 }
 
-static int to_path(struct delivery *delivery, struct span line, bool indented)
+OUT_OF_LINE int to_path(struct delivery *delivery, struct span line,
+                        uint64_t generation, bool indented)
 {
     struct channel *channel = delivery->channel;
     const struct span name = { line.text, first_word_length(line) };
-    const uint64_t generation = store_names_generation(channel->service->store);
     const size_t skip = name.length + (name.length < line.length);
     const struct span text = { line.text + skip, line.length - skip };
     struct route *route = routes_find(&channel->routes, name.text, name.length);
@@ -251,13 +250,24 @@ static int to_path(struct delivery *delivery, struct span line, bool indented)
 
 int dispatch_line(struct delivery *delivery, const char *text, size_t length)
 {
-    const struct span line = trim(text, length);
+    struct channel *channel = delivery->channel;
+    const uint64_t generation = store_names_generation(channel->service->store);
+    struct span line = trim(text, length);
+    struct route *route = &channel->metric;
 
     if (says_nothing(line))
         return 0;
     delivery->origin.line = line.text;
     delivery->origin.line_length = line.length;
-    if (delivery->channel->kind == INTAKE_METRIC)
-        return to_own_metric(delivery, line);
-    return to_path(delivery, line, line_is_blank(*text));
+    if (channel->kind != INTAKE_METRIC) {
+        route = routes_guess(&channel->routes, line.text, line.length);
+        if (!route || route->generation != generation)
+            return to_path(delivery, line, generation, line_is_blank(*text));
+        line.text += route->length + 1;
+        line.length -= route->length + 1;
+    } else if (route->generation != generation &&
+               check_own_metric(delivery, generation) < 0) {
+        return error_result(&delivery->err);
+    }
+    return to_route(delivery, route, line);
 }

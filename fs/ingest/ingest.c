@@ -5,6 +5,7 @@
 #include "config/scalar.h"
 #include "fs/core/paths.h"
 #include "store/base/cleanup.h"
+#include "store/series/inlining.h"
 
 /* A last sample that is no further ahead of the clock than this is taken for
  * another writer's "now", and not for a mistake. */
@@ -33,9 +34,9 @@ int ingest_refuse(struct service *service, struct node *node,
     return error_result(err);
 }
 
-static void warn(struct service *service, struct node *node,
-                 const struct origin *origin,
-                 const struct sample_outcome *outcome)
+OUT_OF_LINE void warn(struct service *service, struct node *node,
+                      const struct origin *origin,
+                      const struct sample_outcome *outcome)
 {
     const bool below = outcome->warning == WARNING_BELOW;
     struct error note;
@@ -57,7 +58,7 @@ static void warn(struct service *service, struct node *node,
     record(service, node, origin, true, note.text);
 }
 
-static int refuse_future(usec ahead, usec most, struct error *err)
+OUT_OF_LINE int refuse_future(usec ahead, usec most, struct error *err)
 {
     const usec unit = ahead > SECONDS(10 * 86400) ? SECONDS(86400) : SECONDS(1);
     AUTO(buf_free) struct buf text = { 0 };
@@ -166,9 +167,9 @@ static bool is_metric(struct service *service, const struct node *node)
 }
 
 /* Succeeds too if another writer has just made it. */
-static int create(struct service *service, struct node *node,
-                  const struct sample *sample, const struct origin *origin,
-                  struct error *err)
+OUT_OF_LINE int create(struct service *service, struct node *node,
+                       const struct sample *sample, const struct origin *origin,
+                       struct error *err)
 {
     AUTO(definition_releasep) const struct definition *definition = NULL;
 
@@ -178,10 +179,9 @@ static int create(struct service *service, struct node *node,
     return 0;
 }
 
-static inline int append(struct service *service, struct node *node,
-                         const struct sample *sample,
-                         const struct origin *origin,
-                         struct sample_outcome *outcome, struct error *err)
+SPECIALIZED int append(struct service *service, struct node *node,
+                       const struct sample *sample, const struct origin *origin,
+                       struct sample_outcome *outcome, struct error *err)
 {
     const int result =
         store_append(service->store, node, sample, origin->now, outcome, err);
@@ -205,10 +205,12 @@ static bool follow_last(struct sample *sample, usec last, usec stamp)
     return true;
 }
 
-static int append_now(struct service *service, struct node *node,
-                      struct sample sample, const struct origin *origin,
-                      struct sample_outcome *outcome, struct error *err)
+OUT_OF_LINE int append_now(struct service *service, struct node *node,
+                           const struct sample *given,
+                           const struct origin *origin,
+                           struct sample_outcome *outcome, struct error *err)
 {
+    struct sample sample = *given;
     struct node_stat stat;
 
     if (sample.time <= *origin->stamp)
@@ -228,9 +230,9 @@ static int append_now(struct service *service, struct node *node,
     }
 }
 
-static inline int take(struct service *service, struct node *node,
-                       const struct sample *sample, const struct origin *origin,
-                       struct error *err)
+SPECIALIZED int take(struct service *service, struct node *node,
+                     const struct sample *sample, const struct origin *origin,
+                     struct error *err)
 {
     struct sample_outcome outcome;
 
@@ -239,7 +241,7 @@ static inline int take(struct service *service, struct node *node,
     if (check_future(sample, origin, err) < 0)
         return error_result(err);
     if ((origin->stamp
-             ? append_now(service, node, *sample, origin, &outcome, err)
+             ? append_now(service, node, sample, origin, &outcome, err)
              : append(service, node, sample, origin, &outcome, err)) < 0)
         return error_result(err);
     if (outcome.warning != WARNING_NONE)

@@ -7,6 +7,7 @@
 #include "config/encoding.h"
 #include "fs/ingest/dispatch.h"
 #include "store/base/cleanup.h"
+#include "store/series/inlining.h"
 
 enum {
     /* What stdio and awk write at a time, cutting lines as they go. */
@@ -71,7 +72,7 @@ static void hold(struct intake *intake, const char *text, size_t length)
     buf_add(&intake->unfinished, text + fits, length - fits);
 }
 
-static int dispatch_held(struct intake *intake, struct delivery *delivery)
+OUT_OF_LINE int dispatch_held(struct intake *intake, struct delivery *delivery)
 {
     struct buf *held = &intake->unfinished;
     int result = 0;

@@ -3,6 +3,8 @@
 #include <stdlib.h>
 
 #include "config/scalar.h"
+#include "store/base/bytes.h"
+#include "store/series/inlining.h"
 
 #define DAY SECONDS(86400)
 
@@ -18,32 +20,60 @@ struct field {
     size_t length;
 };
 
+/* The number that ten digits spell, or -1. The first eight are the bytes of one
+ * word, in which neighbours are joined three times over. */
+static inline int64_t ten_digits(const char *at)
+{
+    const uint64_t bytes = UINT64_C(0x0101010101010101);
+    uint64_t n = le64_get(*(const le64 *)at) ^ bytes * '0';
+
+    if (((n | (n + bytes * 6)) & bytes * 0xf0) || !scalar_is_digit(at[8]) ||
+        !scalar_is_digit(at[9]))
+        return -1;
+    n = (n * 10 + (n >> 8)) & UINT64_C(0x00ff00ff00ff00ff);
+    n = (n * 100 + (n >> 16)) & UINT64_C(0x0000ffff0000ffff);
+    n = (n * 10000 + (n >> 32)) & UINT64_C(0x00000000ffffffff);
+    return (int64_t)n * 100 + (at[8] - '0') * 10 + (at[9] - '0');
+}
+
+static inline bool take_common(struct line *out, int64_t seconds,
+                               uint32_t count)
+{
+    out->sample = (struct sample){ .time = SECONDS(seconds),
+                                   .count = count,
+                                   .values = out->values };
+    out->timing = TIMING_GIVEN;
+    return out->sample.time >= USEC_EARLIEST;
+}
+
 /* Nearly every line is ten digits of time and plain decimals, a colon or a
  * space apart. This takes those in one pass, and refuses nothing. */
-static bool parse_common(const char *at, const char *end, struct line *out)
+static inline bool parse_common(const char *at, const char *end,
+                                struct line *out)
 {
-    int64_t seconds = 0;
     uint32_t count = 0;
 
-    if (end - at < 12 || *at == '0')
+    if (end - at < 12)
         return false;
-    for (int i = 0; i < 10; i++, at++) {
-        if (!scalar_is_digit(*at))
-            return false;
-        seconds = seconds * 10 + (*at - '0');
-    }
-    while (at != end) {
+
+    const int64_t seconds = ten_digits(at);
+    for (at += 10; at != end;) {
         if ((*at != ':' && *at != ' ') || count == MAX_SOURCES)
             return false;
         at = scalar_scan_decimal(at + 1, end, &out->values[count++]);
         if (!at)
             return false;
     }
-    out->sample = (struct sample){ .time = SECONDS(seconds),
-                                   .count = count,
-                                   .values = out->values };
-    out->timing = TIMING_GIVEN;
-    return true;
+    return take_common(out, seconds, count);
+}
+
+/* The same for Graphite. */
+static bool parse_common_graphite(const char *at, const char *end,
+                                  struct line *out)
+{
+    at = scalar_scan_decimal(at, end, &out->values[0]);
+    return at && end - at == 11 && *at == ' ' &&
+           take_common(out, ten_digits(at + 1), 1);
 }
 
 static void skip_blanks(struct fields *in)
@@ -235,13 +265,11 @@ static struct fields begin(const char *text, size_t length, usec now,
     return in;
 }
 
-int line_parse(const char *text, size_t length, usec now, struct line *out,
-               struct error *err)
+OUT_OF_LINE int parse_any(const char *text, size_t length, usec now,
+                          struct line *out, struct error *err)
 {
-    if (parse_common(text, text + length, out))
-        return 0;
-
     struct fields in = begin(text, length, now, out);
+
     if (take_first(&in, now, out, err) < 0)
         return error_result(err);
     while (has_field(&in))
@@ -250,9 +278,20 @@ int line_parse(const char *text, size_t length, usec now, struct line *out,
     return out->sample.count ? 0 : refuse_no_value(err);
 }
 
+int line_parse(const char *text, size_t length, usec now, struct line *out,
+               struct error *err)
+{
+    if (parse_common(text, text + length, out))
+        return 0;
+    return parse_any(text, length, now, out, err);
+}
+
 int line_parse_graphite(const char *text, size_t length, usec now,
                         struct line *out, struct error *err)
 {
+    if (parse_common_graphite(text, text + length, out))
+        return 0;
+
     struct fields in = begin(text, length, now, out);
     const struct field value = take_field(&in);
     const bool colon = in.after_colon;

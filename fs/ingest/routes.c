@@ -1,62 +1,62 @@
-/* routes.c: a hash table with linear probing, at most half full. */
+/* routes.c: a list, and a hash table over it with linear probing. */
 #include "fs/ingest/routes.h"
 
 #include <stdlib.h>
 #include <xxhash.h>
 
 enum {
-    FIRST_CAPACITY = 16
+    FIRST_CAPACITY = 8
 };
 
-/* Seeded by an address, so that no writer can choose paths that collide. */
-static uint32_t hash_of(const struct routes *routes, const char *path,
-                        size_t length)
+/* The path's slot, or the free one where it would go. The hash is seeded by an
+ * address, so that no writer can choose paths that collide. */
+static uint32_t *probe(const struct routes *routes, const char *path,
+                       size_t length)
 {
-    return (uint32_t)XXH3_64bits_withSeed(path, length, (uintptr_t)routes);
-}
+    for (uint64_t i = XXH3_64bits_withSeed(path, length, (uintptr_t)routes);;
+         i++) {
+        uint32_t *slot = &routes->slots[i & (2 * routes->capacity - 1)];
 
-/* The path's slot, or the free one where it would go. */
-static inline struct route *probe(const struct routes *routes, uint32_t hash,
-                                  const char *path, size_t length)
-{
-    for (uint32_t i = hash;; i++) {
-        struct route *route = &routes->slots[i & (routes->capacity - 1)];
+        if (*slot == 0)
+            return slot;
 
-        if (!route->node ||
-            (route->hash == hash && route->length == length &&
-             memcmp(routes->paths.data + route->offset, path, length) == 0))
-            return route;
+        const struct route *route = &routes->list[*slot - 1];
+        if (route->length == length &&
+            memcmp(routes->paths.data + route->offset, path, length) == 0)
+            return slot;
     }
 }
 
-struct route *routes_find(const struct routes *routes, const char *path,
+struct route *routes_find(struct routes *routes, const char *path,
                           size_t length)
 {
-    if (routes->count == 0)
-        return NULL;
+    const uint32_t slot = routes->count ? *probe(routes, path, length) : 0;
 
-    struct route *route =
-        probe(routes, hash_of(routes, path, length), path, length);
-    return route->node ? route : NULL;
+    if (slot == 0)
+        return NULL;
+    routes->next = slot;
+    return &routes->list[slot - 1];
 }
 
 static bool grow(struct routes *routes)
 {
-    struct routes larger = *routes;
+    const uint32_t capacity =
+        routes->capacity ? routes->capacity * 2 : FIRST_CAPACITY;
+    struct route *list = reallocarray(routes->list, capacity, sizeof *list);
 
-    larger.capacity = routes->capacity ? routes->capacity * 2 : FIRST_CAPACITY;
-    larger.slots = calloc(larger.capacity, sizeof *larger.slots);
-    if (!larger.slots)
+    if (!list)
         return false;
-    for (uint32_t i = 0; i < routes->capacity; i++) {
-        const struct route *route = &routes->slots[i];
+    routes->list = list;
 
-        if (route->node)
-            *probe(&larger, route->hash, routes->paths.data + route->offset,
-                   route->length) = *route;
-    }
+    uint32_t *slots = calloc(capacity, 2 * sizeof *slots);
+    if (!slots)
+        return false;
     free(routes->slots);
-    *routes = larger;
+    routes->slots = slots;
+    routes->capacity = capacity;
+    for (uint32_t i = 0; i < routes->count; i++)
+        *probe(routes, routes->paths.data + list[i].offset, list[i].length) =
+            i + 1;
     return true;
 }
 
@@ -65,19 +65,16 @@ static struct route *add(struct routes *routes, const char *path, size_t length)
     if (routes->count == MAX_ROUTES || routes->paths.failure ||
         routes->paths.size + length > MAX_ROUTE_BYTES)
         routes_free(routes);
-    if (routes->count == routes->capacity / 2 && !grow(routes))
+    if (routes->count == routes->capacity && !grow(routes))
         return NULL;
 
-    const struct route fresh = { .hash = hash_of(routes, path, length),
-                                 .offset = (uint32_t)routes->paths.size,
-                                 .length = (uint32_t)length };
+    struct route *route = &routes->list[routes->count];
+    *route = (struct route){ .offset = (uint32_t)routes->paths.size,
+                             .length = (uint32_t)length };
     buf_add(&routes->paths, path, length);
     if (routes->paths.failure)
         return NULL;
-
-    struct route *route = probe(routes, fresh.hash, path, length);
-    *route = fresh;
-    routes->count++;
+    *probe(routes, path, length) = routes->next = ++routes->count;
     return route;
 }
 
@@ -101,8 +98,9 @@ struct route *routes_put(struct routes *routes, const char *path, size_t length,
 
 void routes_free(struct routes *routes)
 {
-    for (uint32_t i = 0; i < routes->capacity; i++)
-        node_release(routes->slots[i].node);
+    for (uint32_t i = 0; i < routes->count; i++)
+        node_release(routes->list[i].node);
+    free(routes->list);
     free(routes->slots);
     buf_free(&routes->paths);
     *routes = (struct routes){ 0 };

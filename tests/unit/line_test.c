@@ -110,6 +110,28 @@ Test(line, a_slip_is_refused_with_its_cause)
         expect(line_parse, cases[i][0], cases[i][1], -EINVAL);
 }
 
+Test(line, only_digits_pass_for_the_digits_of_a_time)
+{
+    struct error err;
+    struct line line;
+
+    for (int place = 0; place < 10; place++) {
+        for (int byte = 0; byte < 256; byte++) {
+            char text[] = "1234567890:1";
+            usec expected = 0;
+
+            text[place] = (char)byte;
+            if (byte && strchr(" \t+", byte))
+                continue; /* a sample has its own rules for these */
+            scalar_time(text, 10, NOW, &expected, &err);
+            if (line_parse(text, 12, NOW, &line, &err) < 0)
+                cr_assert_eq(expected, 0, "%s", text);
+            else
+                cr_assert_eq(line.sample.time, expected, "%s", text);
+        }
+    }
+}
+
 Test(line, values_beyond_the_limit_are_refused)
 {
     AUTO(buf_free) struct buf text = { 0 };
