@@ -91,6 +91,7 @@ void refusals_free(struct refusals *refusals)
             next = LIST_NEXT(book, in_bucket);
             while (book->count)
                 drop_oldest(refusals, book);
+            node_release(book->node);
             free(book);
         }
     }

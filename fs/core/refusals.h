@@ -17,10 +17,8 @@ struct refusal {
     const char *cause; /* and the cure */
 };
 
-/* NULL without memory. Freeing touches no node, so the store may be closed
- * before or after; it takes NULL. */
-struct refusals *refusals_new(void);
-void refusals_free(struct refusals *refusals);
+struct refusals *refusals_new(void); /* NULL without memory */
+void refusals_free(struct refusals *refusals); /* takes NULL */
 
 /* Counts it in the service's tallies, too. */
 void refusals_add(struct service *service, const struct refusal *refusal);
