@@ -6,7 +6,6 @@
 #include "fs/render/calendar.h"
 #include "fs/render/escape.h"
 #include "fs/render/output.h"
-#include "fs/render/render.h"
 #include "store/base/cleanup.h"
 #include "store/base/decimal.h"
 
@@ -16,6 +15,18 @@ enum {
     ROW_USUAL = 28,
     CELL_USUAL = 25,
 };
+
+int rows_render(const struct render_request *request, rows_format_fn *format,
+                struct buf *out, struct error *err)
+{
+    AUTO(image_freep) struct image *image = NULL;
+    AUTO(table_free) struct table table = { 0 };
+
+    if (fetch_metric(request->service->store, request->node, request->query,
+                     request->now, &image, &table, err) < 0)
+        return error_result(err);
+    return format(request->query, image->definition, &table, out, err);
+}
 
 static size_t row_room(const struct table *table)
 {
@@ -64,22 +75,24 @@ int rows_csv(const struct table *table, bool iso_time, struct buf *out,
     return buf_check(out, err);
 }
 
+static int add_csv(const struct query *query,
+                   const struct definition *definition,
+                   const struct table *table, struct buf *out,
+                   struct error *err)
+{
+    buf_add_text(out, "time");
+    for (uint32_t c = 0; c < table->columns; c++) {
+        buf_add_char(out, ',');
+        escape_csv(out, definition->sources[table->sources[c]].name);
+    }
+    buf_add_char(out, '\n');
+    return rows_csv(table, query->iso_time, out, err);
+}
+
 int render_data_csv(const struct render_request *request, struct buf *out,
                     struct error *err)
 {
-    AUTO(image_freep) struct image *image = NULL;
-    AUTO(table_free) struct table table = { 0 };
-
-    if (fetch_metric(request->service->store, request->node, request->query,
-                     request->now, &image, &table, err) < 0)
-        return error_result(err);
-    buf_add_text(out, "time");
-    for (uint32_t c = 0; c < table.columns; c++) {
-        buf_add_char(out, ',');
-        escape_csv(out, image->definition->sources[table.sources[c]].name);
-    }
-    buf_add_char(out, '\n');
-    return rows_csv(&table, request->query->iso_time, out, err);
+    return rows_render(request, add_csv, out, err);
 }
 
 char *rows_json_number(char *at, double x)
@@ -119,25 +132,27 @@ static void add_json_rows(const struct table *table, bool iso_time,
     }
 }
 
-int render_data_json(const struct render_request *request, struct buf *out,
-                     struct error *err)
+static int add_json(const struct query *query,
+                    const struct definition *definition,
+                    const struct table *table, struct buf *out,
+                    struct error *err)
 {
-    AUTO(image_freep) struct image *image = NULL;
-    AUTO(table_free) struct table table = { 0 };
-
-    if (fetch_metric(request->service->store, request->node, request->query,
-                     request->now, &image, &table, err) < 0)
-        return error_result(err);
-    buf_printf(out, "{\"step\":%lld,\"sources\":[", (long long)table.step);
-    for (uint32_t c = 0; c < table.columns; c++) {
+    buf_printf(out, "{\"step\":%lld,\"sources\":[", (long long)table->step);
+    for (uint32_t c = 0; c < table->columns; c++) {
         buf_add_text(out, c ? ",\"" : "\"");
-        escape_json(out, image->definition->sources[table.sources[c]].name);
+        escape_json(out, definition->sources[table->sources[c]].name);
         buf_add_char(out, '"');
     }
     buf_add_text(out, "],\"rows\":[");
-    if (reserve(&table, out, err) < 0)
+    if (reserve(table, out, err) < 0)
         return error_result(err);
-    add_json_rows(&table, request->query->iso_time, out);
+    add_json_rows(table, query->iso_time, out);
     buf_add_text(out, "]}\n");
     return buf_check(out, err);
+}
+
+int render_data_json(const struct render_request *request, struct buf *out,
+                     struct error *err)
+{
+    return rows_render(request, add_json, out, err);
 }

@@ -2,6 +2,16 @@
 #pragma once
 
 #include "fs/render/fetch.h"
+#include "fs/render/render.h"
+
+typedef int rows_format_fn(const struct query *query,
+                           const struct definition *definition,
+                           const struct table *table, struct buf *out,
+                           struct error *err);
+
+/* Fetches the table that answers the request, and has `format` add it. */
+int rows_render(const struct render_request *request, rows_format_fn *format,
+                struct buf *out, struct error *err);
 
 /* A line for each row; the caller has added the header. */
 int rows_csv(const struct table *table, bool iso_time, struct buf *out,

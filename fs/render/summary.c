@@ -5,7 +5,6 @@
 
 #include "fs/render/calendar.h"
 #include "fs/render/escape.h"
-#include "fs/render/render.h"
 #include "fs/render/rows.h"
 #include "store/base/cleanup.h"
 #include "store/base/decimal.h"
@@ -138,27 +137,28 @@ static void add_head(struct buf *out, const struct query *query,
     buf_add_text(out, unit ? "\"" : "null");
 }
 
-int render_summary(const struct render_request *request, struct buf *out,
-                   struct error *err)
+static int add_summary(const struct query *query,
+                       const struct definition *definition,
+                       const struct table *table, struct buf *out,
+                       struct error *err)
 {
-    AUTO(image_freep) struct image *image = NULL;
-    AUTO(table_free) struct table table = { 0 };
-
-    if (fetch_metric(request->service->store, request->node, request->query,
-                     request->now, &image, &table, err) < 0)
-        return error_result(err);
-
-    const double weight = request->query->sum ? 1 : (double)table.step;
-    AUTO_FREE double *scratch = malloc((table.rows + 1) * sizeof *scratch);
+    const double weight = query->sum ? 1 : (double)table->step;
+    AUTO_FREE double *scratch = malloc((table->rows + 1) * sizeof *scratch);
     if (!scratch)
         return error_no_memory(err);
-    add_head(out, request->query, &table, image->definition->unit);
+    add_head(out, query, table, definition->unit);
     buf_add_text(out, ",\"sources\":{");
-    for (uint32_t c = 0; c < table.columns; c++) {
+    for (uint32_t c = 0; c < table->columns; c++) {
         buf_add_text(out, c ? ",\n" : "\n");
-        add_source(out, image->definition->sources[table.sources[c]].name,
-                   summarize(&table, c, weight, scratch));
+        add_source(out, definition->sources[table->sources[c]].name,
+                   summarize(table, c, weight, scratch));
     }
     buf_add_text(out, "}}\n");
     return buf_check(out, err);
+}
+
+int render_summary(const struct render_request *request, struct buf *out,
+                   struct error *err)
+{
+    return rows_render(request, add_summary, out, err);
 }

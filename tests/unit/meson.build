@@ -2,11 +2,11 @@
 unit_tests = []
 unit_tests += ['axes', 'layout']
 unit_tests += ['dump_reader', 'erase_order', 'sheet']
-unit_tests += ['calendar', 'escape', 'prometheus', 'query', 'rrd_layout']
 unit_tests += 'config'
 unit_tests += 'blueprint'
 unit_tests += 'line'
 unit_tests += 'scalar'
+unit_tests += ['calendar', 'escape', 'fetch', 'prometheus', 'query', 'rrd_layout']
 unit_tests += have_forward ? 'forward_queue' : []
 
 unit_test_helpers = files()
