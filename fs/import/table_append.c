@@ -1,5 +1,6 @@
 #include "fs/import/table_append.h"
 
+#include "fs/import/imported.h"
 #include "store/base/cleanup.h"
 #include "store/series/rewrite.h"
 #include "store/store.h"
@@ -121,15 +122,15 @@ static int blame(const struct sheet *sheet, size_t row, struct error *err)
 }
 
 static int check_time(const struct table_append *append,
-                      struct sheet_sample sample, usec last_update,
+                      struct sheet_sample sample, usec last_sample,
                       struct error *err)
 {
-    if (append->merge || sample.time > last_update)
+    if (append->merge || sample.time > last_sample)
         return 0;
     error_format(err, ETIME,
                  "the row is not later than the last sample, at %lld; to fill "
                  "in what is unknown, write to data,old=merge.csv",
-                 (long long)usec_seconds(last_update));
+                 (long long)usec_seconds(last_sample));
     return blame(append->sheet, sample.row, err);
 }
 
@@ -148,7 +149,7 @@ static int check_values(struct wiring *wiring, const struct state *fresh,
 }
 
 int table_append_foresee(const struct table_append *append, size_t row,
-                         const struct definition *definition, usec last_update,
+                         const struct definition *definition, usec last_sample,
                          struct error *err)
 {
     const struct sheet *sheet = append->sheet;
@@ -165,7 +166,7 @@ int table_append_foresee(const struct table_append *append, size_t row,
             times[times[DAY_FIRST] < times[MONTH_FIRST]], row
         };
 
-        if (check_time(append, latest, last_update, err) < 0 ||
+        if (check_time(append, latest, last_sample, err) < 0 ||
             (!sheet->content.doubts.size &&
              check_values(&wiring, fresh, latest, err) < 0))
             return error_result(err);
@@ -214,14 +215,14 @@ static int weigh(const struct outlook *outlook, int64_t heartbeat,
 }
 
 int table_append_check(const struct table_append *append,
-                       const struct definition *definition, usec last_update,
+                       const struct definition *definition, usec last_sample,
                        struct error *warning, struct error *err)
 {
     const struct sheet_content *content = &append->sheet->content;
     AUTO_FREE struct state *fresh = state_new(definition, 0);
     struct outlook outlook = { 0 };
     struct wiring wiring;
-    usec previous = last_update;
+    usec previous = last_sample;
 
     warning->code = 0;
     if (!fresh)
@@ -233,14 +234,14 @@ int table_append_check(const struct table_append *append,
 
     const usec newest = content->samples[content->sample_count - 1].time;
     const int64_t horizon =
-        usec_seconds(newest > last_update ? newest : last_update) -
+        usec_seconds(newest > last_sample ? newest : last_sample) -
         longest_archive(definition);
     for (size_t i = 0; i < content->sample_count; i++) {
         const struct sheet_sample sample = content->samples[i];
 
         if (sample.row < append->first_row)
             continue;
-        if (check_time(append, sample, last_update, err) < 0 ||
+        if (check_time(append, sample, last_sample, err) < 0 ||
             check_values(&wiring, fresh, sample, err) < 0)
             return error_result(err);
         if (!sheet_row(append->sheet, sample.row)->empty) {
@@ -264,19 +265,40 @@ static bool drops_history(const struct image *image, usec before)
     return leap > WEEK && leap > longest_archive(image->definition) / 2;
 }
 
-int table_append_apply(const struct table_append *append, struct image *image,
-                       struct error *err)
+/* A metric without history starts one step before the table, unless the start
+ * that it has is of use to the first row. */
+static int start_in_time(const struct wiring *wiring, struct image **image,
+                         struct error *err)
+{
+    const struct sheet_content *content = &wiring->sheet->content;
+    struct image *fresh;
+
+    if (content->sample_count == 0 || imported_has_history(*image))
+        return 0;
+
+    const usec gap = content->samples[0].time - (*image)->state->last_update;
+    if (gap > 0 &&
+        gap <= SECONDS(state_heartbeat(wiring->definition, (*image)->state, 0)))
+        return 0;
+    if (image_new(wiring->definition,
+                  content->samples[0].time - SECONDS(wiring->definition->step),
+                  &fresh, err) < 0)
+        return error_result(err);
+    image_free(*image);
+    *image = fresh;
+    return 0;
+}
+
+static int add_samples(const struct table_append *append, struct wiring *wiring,
+                       struct image *image, struct error *err)
 {
     const struct sheet_content *content = &append->sheet->content;
     const usec before = image->state->last_update;
     const bool had_samples = image->state->sampled;
     AUTO(sample_log_free) struct sample_log log = { 0 };
-    struct wiring wiring;
 
-    if (wire(&wiring, append->sheet, image->definition, err) < 0)
-        return error_result(err);
     for (size_t i = 0; i < content->sample_count; i++) {
-        const struct sample sample = sample_of(&wiring, content->samples[i]);
+        const struct sample sample = sample_of(wiring, content->samples[i]);
 
         if (content->samples[i].row < append->first_row)
             continue;
@@ -292,4 +314,15 @@ int table_append_apply(const struct table_append *append, struct image *image,
         return REWRITE_NOTHING;
     return had_samples && drops_history(image, before) ? REWRITE_LOSSY
                                                        : REWRITE_LOSSLESS;
+}
+
+int table_append_apply(const struct table_append *append, struct image **image,
+                       struct error *err)
+{
+    struct wiring wiring;
+
+    if (wire(&wiring, append->sheet, (*image)->definition, err) < 0 ||
+        start_in_time(&wiring, image, err) < 0)
+        return error_result(err);
+    return add_samples(append, &wiring, *image, err);
 }

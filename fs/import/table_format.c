@@ -16,6 +16,12 @@ static struct table_append append_of(const struct table_text *self,
     return (struct table_append){ &self->sheet, self->stored_rows, to->merge };
 }
 
+/* A metric's start is no sample: until the first, any time is later. */
+static usec last_sample_of(const struct image *metric)
+{
+    return metric->state->sampled ? metric->state->last_update : 0;
+}
+
 static int check_future(const struct sheet *sheet, size_t row, usec time,
                         const struct config *config, struct error *err)
 {
@@ -48,7 +54,6 @@ static int write_table(void *context, struct destination *to, const char *data,
     const size_t first = self->foreseen_rows > self->stored_rows
                              ? self->foreseen_rows
                              : self->stored_rows;
-    struct node_stat stat;
 
     if (sheet_feed(&self->sheet, data, size, err) < 0)
         return error_result(err);
@@ -63,14 +68,13 @@ static int write_table(void *context, struct destination *to, const char *data,
                          err) < 0)
             return error_result(err);
 
-    AUTO(definition_releasep)
-    const struct definition *definition =
-        store_definition(to->service->store, to->node);
-    if (!definition)
-        return 0;
-    store_stat(to->service->store, to->node, &stat);
-    return table_append_foresee(&append, first, definition, stat.last_update,
-                                err);
+    AUTO(image_freep) struct image *metric = NULL;
+    const int result =
+        store_read(to->service->store, to->node, NULL, NULL, &metric, err);
+    if (result < 0)
+        return result == -ENODATA ? 0 : result;
+    return table_append_foresee(&append, first, metric->definition,
+                                last_sample_of(metric), err);
 }
 
 static int judge_new(const struct sheet *sheet, const struct destination *to,
@@ -94,7 +98,6 @@ static int judge_table(void *context, struct destination *to, struct error *err)
     const struct table_append append = append_of(self, to);
     AUTO(config_releasep)
     const struct config *config = service_config(to->service);
-    struct node_stat stat;
 
     if (sheet_settle(&self->sheet, err) < 0)
         return error_result(err);
@@ -105,24 +108,21 @@ static int judge_table(void *context, struct destination *to, struct error *err)
         if (check_future(&self->sheet, last.row, last.time, config, err) < 0)
             return error_result(err);
     }
-    store_stat(to->service->store, to->node, &stat);
-    if (!stat.is_metric)
-        return judge_new(&self->sheet, to, err);
 
-    AUTO(definition_releasep)
-    const struct definition *definition =
-        store_definition(to->service->store, to->node);
-    if (!definition)
-        return error_set(err, EIO, "the metric is damaged; run rrdfsctl check");
-    if (table_append_check(&append, definition, stat.last_update,
+    AUTO(image_freep) struct image *metric = NULL;
+    const int result =
+        store_read(to->service->store, to->node, NULL, NULL, &metric, err);
+    if (result < 0)
+        return result == -ENODATA ? judge_new(&self->sheet, to, err) : result;
+    if (table_append_check(&append, metric->definition, last_sample_of(metric),
                            &self->warning, err) < 0)
         return error_result(err);
-    return destination_check_rewrite(to, definition, err);
+    return destination_check_rewrite(to, metric->definition, err);
 }
 
 static int rewrite(void *context, struct image **image, struct error *err)
 {
-    return table_append_apply(context, *image, err);
+    return table_append_apply(context, image, err);
 }
 
 static int make_metric(const struct sheet *sheet, const struct destination *to,

@@ -13,7 +13,7 @@ static void make_and_merge(const struct sheet *sheet)
         return;
     if (table_append_check(&append, image->definition,
                            image->state->last_update, &warning, &err) == 0)
-        table_append_apply(&append, image, &err);
+        table_append_apply(&append, &image, &err);
     go_on_from(image);
 }
 

@@ -1,7 +1,6 @@
 # NAME stands for NAME_test.c. These may use everything but FUSE.
 unit_tests = []
 unit_tests += ['axes', 'layout']
-unit_tests += ['dump_reader', 'erase_order', 'sheet']
 unit_tests += ['document', 'dump_reader', 'erase_order', 'sheet']
 unit_tests += ['calendar', 'escape', 'prometheus', 'query', 'rrd_layout']
 unit_tests += 'config'
