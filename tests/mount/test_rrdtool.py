@@ -1,5 +1,6 @@
 """The real rrdtool and a real mount, given the same input, hold the same."""
 
+import math
 import shutil
 from collections.abc import Sequence
 from pathlib import Path
@@ -174,13 +175,14 @@ class Erasure(MountTestCase):
         self.assertEqual(set(fives), {600})
 
     def test_after_undoes_a_wrong_clock(self) -> None:
-        values = [i * i % 31 for i in range(100)]
+        # Rows come back from the first exact sample on, so not the one before it.
+        values = [math.nan, *(i * i % 31 for i in range(119))]
         wronged, spared = self.fill("wronged", values), self.fill("spared", values)
         self.feed(wronged, 100000, [7])
         self.assertEqual(self.known(wronged), [{}, {}, {}])
-        (wronged / "erase").write_text(f"after={self.start + 1005}\n")
+        (wronged / "erase").write_text(f"after={self.start + 1205}\n")
         for metric in wronged, spared:
-            self.feed(metric, 101, values)
+            self.feed(metric, 121, values)
         self.assertEqual(self.known(wronged), self.known(spared))
 
 
