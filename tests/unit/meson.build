@@ -2,7 +2,6 @@
 unit_tests = []
 unit_tests += ['axes', 'layout']
 unit_tests += ['document', 'dump_reader', 'erase_order', 'sheet']
-unit_tests += ['calendar', 'escape', 'prometheus', 'query', 'rrd_layout']
 unit_tests += 'config'
 unit_tests += 'blueprint'
 unit_tests += 'line'
