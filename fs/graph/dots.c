@@ -106,7 +106,7 @@ static double rate_of(enum source_type type, struct value now,
     if (type == SOURCE_DERIVE || type == SOURCE_DDERIVE)
         return rate;
     /* A counter that turned back was reset, or wrapped. */
-    return rate * value_to_double(now) < 0 ? NAN : rate;
+    return rate * value_to_double(before) < 0 ? NAN : rate;
 }
 
 static int offer_samples(struct gatherer *gatherers, size_t count,

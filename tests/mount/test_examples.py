@@ -1,0 +1,88 @@
+"""The scripts in examples/ do what they say."""
+
+import shlex
+import time
+from pathlib import Path
+
+from harness import (BUILD, PROJECT, MountTestCase, TestCase, is_mounted, run,
+                     sh, wait_until)
+
+EXAMPLES = PROJECT / "examples"
+
+
+class Quickstart(TestCase):
+    def test_it_can_run_again_and_its_advice_works(self) -> None:
+        demo = self.tmp / "it's a demo"
+        metrics = demo / "metrics"
+        env = {"RRDFS_BUILD": str(BUILD), "RRDFS_SAMPLES": "2"}
+        for _ in range(2):
+            text = run(EXAMPLES / "quickstart.sh", demo, env=env).stdout
+            self.assertRegex(text, r"\$ cat load/last\n[\d.]+:[\d.]+:[\d.]+:[\d.]+\n")
+            self.assertIn("┤", text)
+        samples = (metrics / "localhost/load/samples.csv").read_text()
+        self.assertEqual(len(samples.splitlines()), 1 + 4)
+
+        advice = [line for line in text.partition("To go on:")[2].splitlines()
+                  if line.startswith("  ")]
+        self.assertIn("last 3", sh("\n".join(advice[:3])).stdout)
+        self.assertEqual(shlex.split(advice[-1])[-1], str(metrics))
+        sh(advice[-1], env={"HOME": str(self.tmp)})
+        self.assertFalse(is_mounted(metrics))
+        wait_until(lambda: run("rrdfsctl", "check", demo / "store",
+                               check=False).returncode == 0, "a closed store")
+
+
+class Scripts(MountTestCase):
+    def metric(self, name: str, values: list[int], age: int = 0) -> Path:
+        """Has a sample every minute, until `age` seconds ago."""
+        end = int(time.time()) // 60 * 60 - age
+        (self.mnt / name).mkdir(parents=True)
+        (self.mnt / name / "update").write_text("".join(
+            f"{end - 60 * (len(values) - 1 - n)}:{value}\n"
+            for n, value in enumerate(values)))
+        return self.mnt / name
+
+    def test_the_collector_stores_this_machines_figures(self) -> None:
+        for _ in range(2):
+            done = run(EXAMPLES / "collect.sh", self.mnt / "a host")
+            self.assertEqual(done.stdout + done.stderr, "")
+        for name, sources in ("load", 3), ("memory", 2), ("cpu", 3), ("net/lo", 2):
+            values = (self.mnt / "a host" / name / "value").read_text().split()
+            self.assertEqual([float(value) >= 0 for value in values], [True] * sources)
+        total = int(Path("/proc/meminfo").read_text().split()[1]) * 1024
+        used = float((self.mnt / "a host/memory/value").read_text().split()[0])
+        self.assertTrue(1e6 < used < total)
+
+    def test_the_collector_refuses_a_directory_with_nothing_mounted(self) -> None:
+        done = run(EXAMPLES / "collect.sh", self.tmp / "plain/host", check=False)
+        self.assertEqual(done.returncode, 1)
+        self.assertIn("not in an rrdfs mount", done.stderr)
+        self.assertFalse((self.tmp / "plain").exists())
+
+    def test_the_alert_speaks_only_when_it_should(self) -> None:
+        busy, dead = self.metric("busy", [5] * 30), self.metric("dead", [5], 7200)
+        for words, status, said in (
+                ((busy, "value", "5.5", "20m"), 0, "^$"),
+                ((busy, "value", "4", "20m"), 1, "value: 5 over 20m is above 4"),
+                ((dead, "value", "4"), 1, "no data for 5m"),
+                ((busy, "valeu", "4"), 2, "no source is named 'valeu'"),
+                ((busy, "value", "4,5"), 2, "LIMIT is a number")):
+            done = run(EXAMPLES / "alert.sh", *map(str, words), check=False)
+            self.assertRegex(done.stdout + done.stderr, said)
+            self.assertEqual(done.returncode, status)
+
+    def test_the_stale_report_lists_quiet_metrics_oldest_first(self) -> None:
+        self.metric("fresh", [1])
+        self.metric("a/quiet one", [1], 3600)
+        self.metric("b/last", [1], 7200)
+        run("rm", "-r", self.metric("removed", [1], 7200))
+        done = run(EXAMPLES / "stale.sh", self.mnt, check=False)
+        self.assertEqual([line.partition("  ")[2] for line in done.stdout.splitlines()],
+                         ["b/last", "a/quiet one"])
+        self.assertEqual(done.returncode, 1)
+        self.assertEqual(run(EXAMPLES / "stale.sh", self.mnt, "180").stdout, "")
+
+    def test_the_one_liners_find_the_right_numbers(self) -> None:
+        path = self.metric("m", [2] * 100 + [9] + [2] * 300)
+        text = run(EXAMPLES / "one-liners.sh", path).stdout
+        self.assertRegex(text, r"(?s)day:\n2\n.*Z 9\n.*:00:00Z\t2\n.*value \*+")
