@@ -5,6 +5,7 @@ endif
 
 subdir('store')
 subdir('unit')
+subdir('crash')
 
 # Each folder makes one program, FOLDER_tests. To work on one file, ask for it
 # by name: `ninja tests/ring_test`.
@@ -25,6 +26,10 @@ foreach folder, suite : {
          timeout: 600)
   endif
 endforeach
+
+test('crash', executable('crash_tests', crash_sources, link_args: wrapped,
+                         dependencies: [store, criterion]),
+     timeout: 600)
 
 if cc.has_argument('-fsanitize=fuzzer-no-link')
   subdir('fuzz')

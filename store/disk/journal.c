@@ -12,6 +12,12 @@ enum {
     KEPT_SEGMENTS = 2
 };
 
+/* Each record leaves room for a note after it: without one, damage to the last
+ * record would look like the journal's end. */
+enum {
+    NOTE_BYTES = RECORD_HEADER + sizeof(le64)
+};
+
 struct segment {
     enum {
         SEGMENT_FREE, /* closed */
@@ -151,9 +157,9 @@ static int put(struct journal *journal, enum record_type type, uint8_t *record,
 int journal_append(struct journal *journal, enum record_type type,
                    uint8_t *record, size_t size)
 {
-    if (size > journal->segment_bytes - SEGMENT_START)
+    if (size + NOTE_BYTES > journal->segment_bytes - SEGMENT_START)
         return -EFBIG;
-    if (size <= journal->limit - journal->position) {
+    if (size + NOTE_BYTES <= journal->limit - journal->position) {
         if (put(journal, type, record, size) == 0)
             return 0;
         /* Someone cut the file short, or the disk has a bad spot there. */
@@ -171,7 +177,7 @@ int journal_append(struct journal *journal, enum record_type type,
 
 void journal_note_synced(struct journal *journal)
 {
-    uint8_t record[RECORD_HEADER + sizeof(le64)];
+    uint8_t record[NOTE_BYTES];
 
     *(le64 *)(record + RECORD_HEADER) = le64_of(atomic_load(&journal->synced));
     if (sizeof record <= journal->limit - journal->position &&

@@ -104,7 +104,7 @@ int lane_read(const struct file *file, const struct lane *lane,
         if (rc < 0)
             return rc;
         for (size_t i = 0; i < count; i++) {
-            const size_t skip = position % LANE_PAYLOAD;
+            const size_t skip = (size_t)(position % LANE_PAYLOAD);
             const size_t part =
                 size < LANE_PAYLOAD - skip ? size : LANE_PAYLOAD - skip;
 
@@ -140,7 +140,7 @@ int lane_write(const struct file *file, const struct lane *lane,
         const size_t count = run_length(lane, position, size);
 
         for (size_t i = 0; i < count; i++) {
-            const size_t skip = position % LANE_PAYLOAD;
+            const size_t skip = (size_t)(position % LANE_PAYLOAD);
             const size_t part =
                 size < LANE_PAYLOAD - skip ? size : LANE_PAYLOAD - skip;
 

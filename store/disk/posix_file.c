@@ -133,7 +133,7 @@ static int write_all(int fd, uint64_t offset, const uint8_t *data, size_t size)
 static int transfer_direct(int fd, uint64_t offset, size_t size, void *into,
                            const void *from)
 {
-    const size_t lead = offset % FILE_ALIGNMENT;
+    const size_t lead = (size_t)(offset % FILE_ALIGNMENT);
     const size_t span = (size_t)round_up(lead + size, FILE_ALIGNMENT);
     AUTO_FREE uint8_t *blocks = aligned_alloc(FILE_ALIGNMENT, span);
 

@@ -11,3 +11,7 @@ foreach name : fuzz_targets
   executable(name + '_fuzz', name + '_fuzz.c', dependencies: fs,
              c_args: '-fsanitize=fuzzer', link_args: '-fsanitize=fuzzer')
 endforeach
+
+executable('store_files_fuzz', 'store_files_fuzz.c', simulation,
+           dependencies: store, c_args: '-fsanitize=fuzzer',
+           link_args: ['-fsanitize=fuzzer', '-Wl,--wrap=XXH3_64bits_withSeed'])

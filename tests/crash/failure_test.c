@@ -1,0 +1,143 @@
+/* One failure at each call to the disk, and at each allocation, in turn. A deed
+ * either succeeds, or fails with a cause and changes nothing. The sanitizers
+ * find the leaks. */
+#include <criterion/criterion.h>
+
+#include "tests/crash/story.h"
+
+static long allocations, failing_allocation;
+
+static bool allocation_fails(void)
+{
+    return story_in_store && ++allocations == failing_allocation;
+}
+
+/* The linker sends the store's calls here. */
+#define WRAP(type, name, parameters, arguments)                                \
+    type __real_##name parameters;                                             \
+    type __wrap_##name parameters                                              \
+    {                                                                          \
+        return allocation_fails() ? NULL : __real_##name arguments;            \
+    }
+
+/* NOLINTBEGIN(bugprone-macro-parentheses) */
+WRAP(void *, malloc, (size_t size), (size))
+WRAP(void *, calloc, (size_t count, size_t size), (count, size))
+WRAP(void *, realloc, (void *old, size_t size), (old, size))
+WRAP(void *, reallocarray, (void *old, size_t n, size_t size), (old, n, size))
+WRAP(char *, strdup, (const char *text), (text))
+/* NOLINTEND(bugprone-macro-parentheses) */
+
+enum {
+    SEED = 30,
+    DEEDS_IN_A_RUN = 45, /* between one start and the next */
+};
+
+struct trial {
+    uint64_t seed;
+    long call, allocation; /* which to fail */
+    int failure;
+    unsigned errors;
+};
+
+static void note_error(struct story *story, struct trial *trial)
+{
+    cr_assert_gt(strlen(story->err.text), 0);
+    trial->errors++;
+}
+
+static void reopen(struct story *story, struct trial *trial)
+{
+    story_kill(story);
+    if (story_open(story) == 0)
+        return;
+    note_error(story, trial);
+    cr_assert_eq(story_open(story), 0, "call %ld, allocation %ld: %s",
+                 trial->call, trial->allocation, story->err.text);
+}
+
+static void assert_nothing_lost(struct story *story, const struct trial *trial)
+{
+    uint64_t digest;
+
+    cr_assert_eq(story_digest(story, &digest), 0,
+                 "call %ld, allocation %ld: %s", trial->call, trial->allocation,
+                 story->err.text);
+    cr_assert_eq(digest, story->digests[story->count],
+                 "call %ld, allocation %ld", trial->call, trial->allocation);
+}
+
+/* False once the story is too short to reach the failure. */
+static bool run(struct trial *trial)
+{
+    struct story *story = story_new(trial->seed, 3);
+    const unsigned deeds = DEEDS_IN_A_RUN * story_size(2, 8);
+
+    story->disk->fail_at = trial->call;
+    story->disk->failure = trial->failure;
+    allocations = 0;
+    failing_allocation = trial->allocation;
+    reopen(story, trial);
+    for (unsigned n = 1; n <= deeds; n++) {
+        const struct deed deed = story_invent(story);
+
+        if (story_do(story, deed) < 0) {
+            note_error(story, trial);
+            assert_nothing_lost(story, trial);
+            /* Only a failed sync stops the store for good. */
+            if (strstr(story->err.text, "restart rrdfs"))
+                reopen(story, trial);
+            cr_assert_eq(story_do(story, deed), 0,
+                         "call %ld, allocation %ld: %s", trial->call,
+                         trial->allocation, story->err.text);
+        }
+        if (n % DEEDS_IN_A_RUN == 0)
+            reopen(story, trial);
+    }
+    const bool reached =
+        story->disk->calls >= trial->call && allocations >= trial->allocation;
+    story->disk->fail_at = failing_allocation = 0;
+    story_kill(story);
+    sim_disk_lose_power(story->disk);
+    reopen(story, trial);
+    assert_nothing_lost(story, trial);
+    story_free(story);
+    return reached;
+}
+
+Test(failure, of_any_call_to_the_disk_loses_nothing)
+{
+    struct trial trial = { .seed = SEED };
+
+    do {
+        trial.call++;
+        trial.failure = EIO;
+    } while (run(&trial));
+    cr_assert_gt(trial.errors, 100);
+    cr_log_info("%ld calls, %u errors", trial.call - 1, trial.errors);
+}
+
+Test(failure, of_any_allocation_loses_nothing)
+{
+    struct trial trial = { .seed = SEED };
+
+    do
+        trial.allocation++;
+    while (run(&trial));
+    cr_assert_gt(trial.errors, 100);
+    cr_log_info("%ld allocations, %u errors", trial.allocation - 1,
+                trial.errors);
+}
+
+Test(failure, story_has_every_kind_of_deed)
+{
+    struct story *story = story_new(SEED, 3);
+    unsigned kinds = 0;
+
+    for (int n = 0; n < 2 * DEEDS_IN_A_RUN; n++) {
+        story_record(story, story_invent(story));
+        kinds |= 1U << story->deeds[n].kind;
+    }
+    story_free(story);
+    cr_assert_eq(kinds, (2U << DEED_CHECKPOINT) - 1);
+}

@@ -1,0 +1,107 @@
+/* Power cuts and kills at any call to the disk, recovery's own included. */
+#include <criterion/criterion.h>
+
+#include "tests/crash/story.h"
+
+enum {
+    CUTS_IN_A_LIFE = 5
+};
+
+/* Runs until the disk dies. The deed that it died in may or may not count. */
+static void live_until_cut(struct story *story)
+{
+    struct sim_disk *disk = story->disk;
+
+    disk->dead_at =
+        disk->calls + 1 +
+        sim_random(&story->random, (uint32_t)story->item_count * 40 + 400);
+    for (int n = 0; n < STORY_MAX_DEEDS / CUTS_IN_A_LIFE / 2; n++) {
+        const struct deed deed = story_invent(story);
+
+        if (story_do(story, deed) < 0) {
+            cr_assert(sim_disk_is_dead(disk), "%s", story->err.text);
+            story_record(story, deed);
+            break;
+        }
+    }
+    story_kill(story);
+}
+
+/* Some recoveries are cut short too, and some follow a mere kill. */
+static int recover(struct story *story)
+{
+    struct sim_disk *disk = story->disk;
+    bool lose_power = sim_random(&story->random, 4);
+
+    while (!lose_power || sim_random(&story->random, 3) == 0) {
+        if (lose_power)
+            sim_disk_lose_power(disk);
+        disk->dead_at = disk->calls + 1 + sim_random(&story->random, 250);
+        story_open(story);
+        story_kill(story);
+        lose_power = true;
+    }
+    sim_disk_lose_power(disk);
+    disk->dead_at = 0;
+    return story_open(story);
+}
+
+/* NULL if the store is a prefix of the story that holds all that was synced. */
+static const char *judge(struct story *story)
+{
+    uint64_t digest;
+
+    if (story_digest(story, &digest) < 0)
+        return story->err.text;
+    if (story->damage_reports > 0)
+        return "a tear was taken for damage";
+    for (size_t count = story->count + 1; count-- > story->synced;) {
+        if (story->digests[count] == digest) {
+            story_rewind(story, count);
+            story->synced = count;
+            return NULL;
+        }
+    }
+    return "the store is no prefix that holds what was synced";
+}
+
+static bool survives(uint64_t seed, enum sim_lie lie)
+{
+    /* With many metrics, a checkpoint syncs in another way. */
+    struct story *story = story_new(seed, seed % 8 == 7 ? STORY_MAX_ITEMS : 5);
+    const char *fault = NULL;
+
+    cr_assert_eq(story_open(story), 0, "%s", story->err.text);
+    story->disk->lie = lie;
+    for (int cut = 0; cut < CUTS_IN_A_LIFE && !fault; cut++) {
+        live_until_cut(story);
+        fault = recover(story) < 0 ? story->err.text : judge(story);
+    }
+    story_kill(story);
+    if (!fault &&
+        store_check(&story->disk->io, false, NULL, NULL, &story->err) != 0)
+        fault = "check finds a fault";
+    cr_assert(!fault || lie != SIM_HONEST, "seed %llu: %s",
+              (unsigned long long)seed, fault);
+    story_free(story);
+    return !fault;
+}
+
+Test(power_cut, leaves_a_prefix_that_holds_all_that_was_synced)
+{
+    const unsigned cuts = story_size(400, 10000);
+
+    for (uint64_t seed = 0; seed < cuts / CUTS_IN_A_LIFE; seed++)
+        cr_assert(survives(seed, SIM_HONEST));
+}
+
+Test(power_cut, finds_out_any_sync_that_is_left_out)
+{
+    for (enum sim_lie lie = SIM_HONEST + 1; lie <= SIM_SKIP_SYNC_ALL; lie++) {
+        uint64_t seed = 0;
+
+        while (seed < 200 && survives(seed, lie))
+            seed++;
+        cr_assert_lt(seed, 200, "lie %d went unnoticed", lie);
+    }
+}
