@@ -1,0 +1,34 @@
+"""The README's example runs as it is written, and the manual's links lead somewhere."""
+
+import re
+import xml.etree.ElementTree as ElementTree
+
+from harness import PROJECT, TestCase, run, sh, wait_until
+
+PAGES = [PROJECT / "README.md", *sorted((PROJECT / "docs").glob("*.md"))]
+
+
+class Readme(TestCase):
+    def test_the_first_example_stores_a_sample_and_shows_it(self) -> None:
+        example = re.findall(r"```sh\n(.*?)```", PAGES[0].read_text(), re.S)[0]
+        output = sh(example, cwd=self.tmp).stdout
+        run("fusermount3", "-u", self.tmp / "metrics")
+        wait_until(lambda: not run("rrdfsctl", "check", self.tmp / "store",
+                                   check=False).returncode, "a sound store")
+
+        dump, end, graph = output.partition("</rrd>\n")
+        last = ElementTree.fromstring(dump + end).findtext("ds/last_ds")
+        self.assertEqual(last, "0.42")
+        self.assertIn("web1/load", graph)
+
+    def test_every_link_and_path_exists(self) -> None:
+        for page in PAGES:
+            text = page.read_text()
+            for link in re.findall(r"\]\((?!https?:)([^)#]+)", text):
+                self.assertTrue((page.parent / link).exists(), f"{page}: {link}")
+            for path in re.findall(r"(?<![\w/.])(?:examples|tests)/[\w/.-]*\w", text):
+                self.assertTrue((PROJECT / path).exists(), f"{page}: {path}")
+
+    def test_the_readme_lists_every_page(self) -> None:
+        for page in PAGES[1:]:
+            self.assertIn(f"(docs/{page.name})", PAGES[0].read_text())
