@@ -88,7 +88,7 @@ static void add_sources(struct scrape *scrape, const struct image *image)
             add_series(scrape, as_written, true,
                        value_to_double(image->state->sources[i].last));
     }
-    if (last_update > 0)
+    if (image->state->sampled)
         add_series(scrape, LAST_UPDATE, false,
                    (double)last_update / USEC_PER_SECOND);
 }

@@ -54,8 +54,7 @@ static int add_metric(void *context, const struct walk_entry *entry,
 
     end = index->iso_time ? calendar_iso(&index->calendar, text, time)
                           : calendar_epoch(text, time);
-    if (time > 0)
-        buf_add(out, text, (size_t)(end - text));
+    buf_add(out, text, (size_t)(end - text));
     buf_add_char(out, '\n');
     return buf_check(index->words.failure ? &index->words : out, err);
 }

@@ -33,7 +33,7 @@ int render_last(const struct render_request *request, struct buf *out,
     for (uint32_t i = 0; i < image->definition->source_count; i++)
         if (image->definition->sources[i].type != SOURCE_COMPUTE)
             values[count++] = image->state->sources[i].last;
-    if (image->state->last_update > 0)
+    if (image->state->sampled)
         render_sample_line(out, image->state->last_update, values, count);
     return buf_check(out, err);
 }

@@ -198,7 +198,7 @@ int plan_query(const struct query *query, usec now,
         plan.step = query->step;
     plan.first = floor_div(usec_seconds(start), plan.step) + 1;
     plan.last = floor_div(usec_seconds(end), plan.step);
-    if (plan.first < 1) /* a metric that has no time yet has no rows */
+    if (plan.first < 1) /* no row begins before 1970 */
         plan.first = 1;
     *out = plan;
     return 0;

@@ -11,7 +11,7 @@
 #include "store/series/definition.h"
 
 #define PROMETHEUS_VALUE "rrdfs_value" /* a gauge's value, or else a rate */
-#define PROMETHEUS_COUNTER "rrdfs_counter_total"
+#define PROMETHEUS_COUNTER "rrdfs_count_total"
 #define PROMETHEUS_READING "rrdfs_reading"
 
 /* The name for a source's samples as they were written: one of those three. */
