@@ -152,6 +152,23 @@ static bool looks_the_same(const struct rendering *a, const struct rendering *b)
            a->size <= MAX_COMPARED_BYTES && a->digest == b->digest;
 }
 
+static bool is_same_version(const struct version *a, const struct version *b)
+{
+    return a->generation == b->generation && a->names == b->names &&
+           a->second == b->second;
+}
+
+/* The mtime moves when the content does, even if only by a rename. */
+static void date(struct rendering *rendering, const struct rendering *before)
+{
+    if (looks_the_same(before, rendering) ||
+        (is_same_version(&before->version, &rendering->version) &&
+         !before->failure))
+        rendering->modified = before->modified;
+    else if (rendering->modified <= before->modified)
+        rendering->modified = usec_now();
+}
+
 static void publish(struct mount *mount, struct rendering *rendering)
 {
     struct inode *inode = &rendering->inode;
@@ -160,11 +177,9 @@ static void publish(struct mount *mount, struct rendering *rendering)
     struct inode *earlier = inode_find(mount, &key);
 
     if (earlier) {
-        const struct rendering *before = rendering_of(earlier);
-
         if (rendering->state == RENDERING_READY &&
-            looks_the_same(before, rendering))
-            rendering->modified = before->modified;
+            !(inode->file->flags & FILE_SAMPLE_TIME))
+            date(rendering, rendering_of(earlier));
         inode_retire(mount, earlier);
     }
     inode_make_current(mount, inode);
@@ -332,8 +347,8 @@ static bool answers(const struct rendering *rendering, const struct wish *wish,
         return false;
     if (rendering->begun >= serial)
         return true;
-    return !rendering->failure && memcmp(&rendering->version, &wish->version,
-                                         sizeof wish->version) == 0;
+    return !rendering->failure &&
+           is_same_version(&rendering->version, &wish->version);
 }
 
 static bool is_in_flight(const struct mount *mount, const struct wish *wish)

@@ -22,14 +22,19 @@ enum inode_kind {
     INODE_SCRATCH,   /* scratch.h */
 };
 
-/* With a name, it is followed by the name's bytes and whatever else tells
- * inodes of one file apart. */
+/* Of a directory whose name went behind the kernel's back: see notify.c. */
+enum inode_naming {
+    NAME_TRUE,
+    NAME_FALSE,
+    NAME_CORRECTED,
+};
+
 struct inode_key {
     enum inode_kind kind;
     struct node *node; /* its directory; for NAME.rrd, the metric */
     const struct file *file;
     const char *name; /* or NULL */
-    size_t name_size; /* its NUL and what follows included */
+    size_t name_size; /* its NUL, and any more that tells inodes apart */
 };
 
 struct inode {
@@ -44,7 +49,7 @@ struct inode {
     pid_t unlinker; /* directories: see remove.c */
     uint8_t kind;
     bool current;
-    bool misnamed; /* the kernel has yet to hear that its name is gone */
+    uint8_t naming;
 };
 
 struct inodes {

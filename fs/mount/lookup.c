@@ -13,6 +13,17 @@ bool lookup_is_in_trash(const struct mount *mount, const struct node *node)
            mount_stat(mount, node).in_trash;
 }
 
+bool lookup_is_within(const struct mount *mount, const struct node *node,
+                      const struct node *top)
+{
+    if (node == top)
+        return true;
+
+    AUTO(node_releasep) struct node *parent = store_parent(mount->store, node);
+
+    return parent && lookup_is_within(mount, parent, top);
+}
+
 static bool exists(const struct mount *mount, const struct node *directory,
                    const struct file *file)
 {
@@ -79,14 +90,18 @@ bool lookup_must_wait(const struct mount *mount, const struct inode *directory,
 static void reply_directory(fuse_req_t req, struct node *node)
 {
     const struct inode_key key = inode_directory_key(node);
+    struct inode *inode = inode_get(mount_of(req), &key);
 
-    reply_entry(req, inode_get(mount_of(req), &key));
+    if (inode)
+        inode->naming = NAME_TRUE;
+    reply_entry(req, inode);
 }
 
 static void reply_file(fuse_req_t req, struct found_file found,
                        const char *name)
 {
     struct mount *mount = mount_of(req);
+    const enum intent intent = retry_intent(req, found.node, found.file);
 
     if (found.file->place == BESIDE_METRIC)
         name = found.file->name;
@@ -95,8 +110,12 @@ static void reply_file(fuse_req_t req, struct found_file found,
                                        NULL, 0 };
 
         reply_entry(req, inode_get(mount, &key));
-    } else if (retry_wants_draft(req, found.node, found.file)) {
-        reply_entry(req, draft_new(mount, found.node, found.file, name));
+    } else if (intent != INTENT_READ) {
+        struct inode *inode = draft_new(mount, found.node, found.file, name);
+
+        if (inode)
+            draft_of(inode)->stands_in = intent == INTENT_UNLINK;
+        reply_entry(req, inode);
     } else {
         struct rendering *rendering =
             cache_get(req, found.node, found.file, name);
@@ -160,7 +179,6 @@ void on_lookup(fuse_req_t req, fuse_ino_t parent, const char *name)
     AUTO(found_file_free)
     struct found_file found = lookup_file(mount, directory, name);
 
-    /* NAME.rrd may be longer than any directory's name. */
     if (found.file)
         reply_file(req, found, name);
     else
@@ -175,13 +193,32 @@ void on_forget(fuse_req_t req, fuse_ino_t number, uint64_t lookups)
     fuse_reply_none(req);
 }
 
+static void reply_for_stand_in(fuse_req_t req, const struct inode *draft)
+{
+    struct mount *mount = mount_of(req);
+    struct rendering *rendering =
+        cache_get(req, draft->node, draft->file, draft->name);
+    struct stat attributes;
+
+    if (!rendering)
+        return;
+    inode_attributes(mount, &rendering->inode, &attributes);
+    fuse_reply_attr(req, &attributes, 0);
+    inode_release(mount, &rendering->inode);
+}
+
 void on_getattr(fuse_req_t req, fuse_ino_t number, struct fuse_file_info *info)
 {
-    const struct inode *inode = inode_of(mount_of(req), number);
+    struct inode *inode = inode_of(mount_of(req), number);
 
     (void)info;
-    if (inode->misnamed)
+    if (inode->naming != NAME_TRUE) {
+        if (inode->naming == NAME_CORRECTED)
+            inode->naming = NAME_TRUE;
         fuse_reply_err(req, ESTALE);
-    else
+    } else if (inode->kind == INODE_DRAFT && draft_of(inode)->stands_in) {
+        reply_for_stand_in(req, inode);
+    } else {
         reply_attributes(req, inode);
+    }
 }

@@ -25,3 +25,7 @@ bool lookup_must_wait(const struct mount *mount, const struct inode *directory,
 
 /* Whether nothing may be made or changed there. */
 bool lookup_is_in_trash(const struct mount *mount, const struct node *node);
+
+/* Whether `node` is `top`, or lies beneath it. */
+bool lookup_is_within(const struct mount *mount, const struct node *node,
+                      const struct node *top);

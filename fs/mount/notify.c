@@ -1,7 +1,8 @@
 /* To drop a name, the kernel locks its directory, which a request in progress
- * may have locked too; so that is left to a thread of its own. Until it is
- * done, the inode is marked *misnamed* and its GETATTR fails with ESTALE, which
- * makes the kernel look the whole path up again. */
+ * may have locked too; so that is left to a thread of its own. Meanwhile the
+ * inode's GETATTR, which every path through it now needs, fails with ESTALE,
+ * and the kernel looks the whole path up again. So does the first one after,
+ * which may come from a path that was followed just before. */
 #include "fs/mount/notify.h"
 
 #include "fs/mount/mount.h"
@@ -41,7 +42,7 @@ static void kernel_told(struct job *job)
     AUTO_FREE struct notice *notice = CONTAINER_OF(job, struct notice, job);
 
     if (notice->was) {
-        notice->was->misnamed = false;
+        notice->was->naming = NAME_CORRECTED;
         inode_release(job->mount, notice->was);
     }
     inode_release(job->mount, notice->directory);
@@ -61,7 +62,7 @@ void notify_name_gone(struct mount *mount, struct inode *directory,
     if (was) {
         notice->was = was;
         was->holds++;
-        was->misnamed = true;
+        was->naming = NAME_FALSE;
         inode_expire(mount, was);
     }
     crew_add(&mount->notifier, &notice->job);

@@ -66,13 +66,13 @@ static bool turn_away(fuse_req_t req, struct rendering *rendering,
         if (aim(inode, info, &target, &err) < 0)
             reply_refusal(req, inode->node, inode->name, &err);
         else
-            retry_open(req, inode, true);
+            retry_open(req, inode, INTENT_WRITE);
     } else if (info->flags & O_TRUNC) { /* the kernel would empty it for all */
         fuse_reply_err(req, EINVAL);
     } else if (rendering->state == RENDERING_EVICTED ||
                (inode->file->flags & FILE_PERSONAL &&
                 rendering->reader != fuse_req_ctx(req)->uid)) {
-        retry_open(req, inode, false);
+        retry_open(req, inode, INTENT_READ);
     } else if (rendering->state == RENDERING_PROMISED) {
         cache_fulfil(req, rendering);
     } else if (rendering->state == RENDERING_FAILED) {
@@ -95,7 +95,7 @@ void on_open(fuse_req_t req, fuse_ino_t number, struct fuse_file_info *info)
         turn_away(req, rendering_of(inode), info))
         return;
     if (inode->kind == INODE_DRAFT && !is_for_writing(info)) {
-        retry_open(req, inode, false);
+        retry_open(req, inode, INTENT_READ);
         return;
     }
 

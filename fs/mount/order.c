@@ -1,5 +1,6 @@
 #include "fs/mount/order.h"
 
+#include "fs/mount/lookup.h"
 #include "fs/mount/mount.h"
 #include "store/base/cleanup.h"
 
@@ -106,24 +107,13 @@ bool order_making(const struct order *order, const struct node *directory,
     return false;
 }
 
-static bool lies_beneath(struct store *store, const struct node *node,
-                         const struct node *top)
-{
-    if (node == top || top == store_root(store))
-        return true;
-
-    AUTO(node_releasep) struct node *parent = store_parent(store, node);
-
-    return parent && lies_beneath(store, parent, top);
-}
-
 bool order_changing_beneath(const struct mount *mount, const struct node *node)
 {
     const struct change *change;
 
     LIST_FOREACH(change, &mount->order.changes, link)
     if (is_earlier(&mount->order, change) &&
-        (!change->node || lies_beneath(mount->store, change->node, node)))
+        (!change->node || lookup_is_within(mount, change->node, node)))
         return true;
     return false;
 }

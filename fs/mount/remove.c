@@ -46,29 +46,23 @@ void on_unlink(fuse_req_t req, fuse_ino_t parent, const char *name)
     struct scratch *scratch = scratch_find(mount, directory, name);
     const struct file *file = files_find(name, false);
 
-    if (scratch)
+    if (scratch) {
         scratch_delete(mount, scratch);
-    else if (file && file->place == IN_METRIC)
+    } else if (file && file->place == IN_METRIC) {
         directory->unlinker = mark_of(req);
+        retry_unlinked(req, directory);
+    }
     fuse_reply_err(req, 0);
 }
 
 int remove_directory(fuse_req_t req, struct node *node, struct error *err)
 {
     struct mount *mount = mount_of(req);
-    const struct inode_key key = inode_directory_key(node);
 
     if (mount_stat(mount, node).children > 0 || scratch_any_in(mount, node))
         return error_set(err, ENOTEMPTY, "the directory is not empty");
     if (store_remove(mount->store, node, &remover_of(req)->batch, err) < 0)
         return error_result(err);
-
-    /* To the kernel its inode is dead for good; in the trash it needs another.
-     */
-    struct inode *inode = inode_find(mount, &key);
-
-    if (inode)
-        inode_retire(mount, inode);
     followers_end(mount, node);
     return 0;
 }

@@ -178,17 +178,6 @@ static int make_way(const struct move *move, const struct target *target,
     return remove_directory(move->req, target->node, err);
 }
 
-static bool is_within(const struct mount *mount, const struct node *node,
-                      const struct node *top)
-{
-    if (node == top)
-        return true;
-
-    AUTO(node_releasep) struct node *parent = store_parent(mount->store, node);
-
-    return parent && is_within(mount, parent, top);
-}
-
 static int rename_metric(const struct move *move, struct node *metric,
                          struct error *err)
 {
@@ -207,7 +196,7 @@ static int rename_metric(const struct move *move, struct node *metric,
     if (target.file != files_beside())
         return error_set(err, EPERM,
                          "NAME.rrd can only be renamed to another NAME.rrd");
-    if (is_within(mount, move->to->node, metric))
+    if (lookup_is_within(mount, move->to->node, metric))
         return error_set(err, EINVAL, "a metric cannot be moved into itself");
     if (move->from != move->to && caller_access(move->req, metric, W_OK) < 0)
         return error_set(err, EACCES, "no right to move the metric");

@@ -12,7 +12,7 @@ struct retry {
     pid_t thread;
     uint64_t node_id;
     const struct file *file;
-    bool writing;
+    enum intent intent;
     bool certain; /* it follows an ESTALE */
     struct rendering *reserved;
     usec deadline;
@@ -80,21 +80,32 @@ static struct retry *add(fuse_req_t req, const struct inode *inode,
     return retry;
 }
 
-void retry_open(fuse_req_t req, const struct inode *inode, bool writing)
+void retry_open(fuse_req_t req, const struct inode *inode, enum intent intent)
 {
     struct retry *retry = add(req, inode, true);
 
     if (retry)
-        retry->writing = writing;
+        retry->intent = intent;
     fuse_reply_err(req, retry ? ESTALE : ENOMEM);
 }
 
-bool retry_wants_draft(fuse_req_t req, const struct node *node,
-                       const struct file *file)
+void retry_unlinked(fuse_req_t req, const struct inode *directory)
+{
+    struct retry *retry = add(req, directory, false);
+
+    if (retry)
+        retry->intent = INTENT_UNLINK;
+}
+
+enum intent retry_intent(fuse_req_t req, const struct node *node,
+                         const struct file *file)
 {
     const struct retry *retry = retry_of(req);
 
-    return is_for(retry, node, file) && retry->writing;
+    return is_for(retry, node, file) ||
+                   (file->flags & FILE_LISTED && is_for(retry, node, NULL))
+               ? retry->intent
+               : INTENT_READ;
 }
 
 void retry_reserve(fuse_req_t req, struct rendering *rendering)

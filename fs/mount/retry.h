@@ -7,7 +7,11 @@
  *
  * - A writer gets a *draft*, an inode of its own. The kernel changes an inode's
  *   size and pages on O_TRUNC and on writes, which no reader may see.
- * - A reader whose rendering was evicted has the next one held for it. */
+ * - A reader whose rendering was evicted has the next one held for it.
+ *
+ * A thread that has just unlinked one of a metric's files is most likely
+ * `rm -r`, for which rendering the others would be a waste. It gets drafts that
+ * *stand in*: they render only if asked for their attributes. */
 #pragma once
 
 #include <sys/queue.h>
@@ -23,6 +27,13 @@ struct retries {
 struct draft {
     struct inode inode;
     uint64_t size;
+    bool stands_in;
+};
+
+enum intent {
+    INTENT_READ,
+    INTENT_WRITE,
+    INTENT_UNLINK,
 };
 
 static inline struct draft *draft_of(const struct inode *inode)
@@ -35,11 +46,14 @@ struct inode *draft_new(struct mount *mount, struct node *node,
                         const struct file *file, const char *name);
 
 /* Fails an OPEN of `inode` with ESTALE. */
-void retry_open(fuse_req_t req, const struct inode *inode, bool writing);
+void retry_open(fuse_req_t req, const struct inode *inode, enum intent intent);
 
-/* Whether the thread's lookup of that file is for writing. */
-bool retry_wants_draft(fuse_req_t req, const struct node *node,
-                       const struct file *file);
+/* The thread has unlinked a file of `directory`. */
+void retry_unlinked(fuse_req_t req, const struct inode *directory);
+
+/* What the thread's lookup of that file is for, as far as is known. */
+enum intent retry_intent(fuse_req_t req, const struct node *node,
+                         const struct file *file);
 
 /* After a lookup: holds the rendering if it might not last until the open. */
 void retry_reserve(fuse_req_t req, struct rendering *rendering);

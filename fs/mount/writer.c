@@ -444,6 +444,8 @@ int writer_open(fuse_req_t req, struct inode *inode,
     node_retain(target->node);
     writer->appends = info->flags & O_APPEND;
     handle_init(mount, &TAKE(writer)->handle, &type, inode, info);
+    if (inode->kind == INODE_DRAFT)
+        draft_of(inode)->stands_in = false;
     info->direct_io = true;
     return 0;
 }
