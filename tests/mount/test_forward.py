@@ -65,7 +65,7 @@ class WhatIsSent(ForwardTestCase):
         self.assertEqual(remote.values("net", "load"), [0.1, STALE])
         first = next(p for p in remote.taken if p.labels["source"] == "rx")
         self.assertEqual(first.milliseconds, T * 1000 + 250)
-        self.assertLessEqual({("__name__", "rrdfs_counter_total"),
+        self.assertLessEqual({("__name__", "rrdfs_count_total"),
                               ("instance", socket.gethostname()),
                               ("env", "prod")}, first.labels.items())
         self.assertEqual(list(first.labels.values()).count("mine"), 2)
