@@ -299,7 +299,7 @@ double inode_attributes(const struct mount *mount, const struct inode *inode,
         modified = rendering_of(inode)->modified;
     } else if (inode->kind == INODE_DRAFT) {
         size = draft_of(inode)->size;
-        lasts = false;
+        lasts = !draft_of(inode)->stands_in;
     } else if (inode->kind == INODE_SCRATCH) {
         size = scratch_of(inode)->size;
         modified = scratch_of(inode)->modified;
