@@ -71,7 +71,7 @@ int identify_refuse(const char *start, size_t size, const char *wanted,
 int identify_mistake(const char *start, size_t size, const char *wanted,
                      struct error *err)
 {
-    if (err->code == EINVAL)
+    if (err->code != ENOMEM)
         identify_refuse(start, size, wanted, err);
     return error_result(err);
 }

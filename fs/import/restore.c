@@ -89,6 +89,24 @@ static void set_definition(struct image *image,
     definition_release(earlier);
 }
 
+static int keep_long_names(const struct definition *old, struct definition *new,
+                           struct error *err)
+{
+    AUTO_FREE struct source *shortened = rrd_view_sources(old);
+
+    if (!shortened)
+        return error_no_memory(err);
+    for (uint32_t i = 0; i < old->source_count; i++) {
+        const char *name = old->sources[i].name;
+        const int heir = definition_find_source(new, shortened[i].name,
+                                                strlen(shortened[i].name));
+
+        if (heir >= 0 && definition_find_source(new, name, strlen(name)) < 0)
+            memcpy(new->sources[heir].name, name, sizeof new->sources->name);
+    }
+    return 0;
+}
+
 static int keep_extras(const struct definition *old, struct image *image,
                        struct error *err)
 {
@@ -105,7 +123,7 @@ static int keep_extras(const struct definition *old, struct image *image,
         if (definition_add_label(new, old->labels[i].name, old->labels[i].value,
                                  err) < 0)
             return error_result(err);
-    if (definition_seal(new, err) < 0)
+    if (keep_long_names(old, new, err) < 0 || definition_seal(new, err) < 0)
         return error_result(err);
     set_definition(image, new);
     return 0;

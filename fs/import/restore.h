@@ -1,10 +1,10 @@
 /* restore.h: an imported image takes the place of whatever was there.
  *
- * No file holds all of a metric, and `cp -r` or `rsync` brings a metric's files
- * in any order. So an import keeps what its format cannot say: the labels,
- * unit, mode and budget for samples; and, where it is otherwise defined alike,
- * long names, `auto` heartbeats and the digits that a dump rounds off. An
- * import that says nothing new changes nothing. */
+ * No file holds all of a metric, and `rsync` or `cp` brings a metric's files in
+ * any order. So an import keeps what its format cannot say: the labels, unit,
+ * mode, budget for samples and long names; and, where it is otherwise defined
+ * alike, `auto` heartbeats and the digits that a dump rounds off. An import
+ * that says nothing new changes nothing. */
 #pragma once
 
 #include "store/store.h"

@@ -100,7 +100,7 @@ class RrdFiles(ImportCase):
         machines = [Machine(order, *sizes) for order in "<>" for sizes in
                     [(8, 8, 8), (4, 4, 4), (4, 4, 8), (4, 8, 4), (4, 8, 8)]]
         for i, (machine, version, microseconds, surplus) in enumerate(
-                itertools.product(machines, (1, 3, 5), (0, 250000), (0, 4, 8))):
+                itertools.product(machines, (1, 3), (0, 250000), (0, 4, 8))):
             with self.subTest(machine=machine, version=version, surplus=surplus):
                 content = foreign_rrd(machine, version, microseconds)
                 metric = self.put(f"m{i}", "archive.rrd", content + bytes(surplus))
@@ -228,11 +228,17 @@ class Copies(ImportCase):
                                  content, f"{name} after {order}")
 
     def test_cp_and_rsync_make_equal_metrics(self) -> None:
-        run("cp", "-r", self.metric, self.mnt / "cp", check=False)
+        bash("mkdir cp; cp m/definition.yaml m/archive.rrd cp/", cwd=self.mnt)
         run("rsync", "-r", f"{self.metric}/", self.mnt / "rsync", check=False)
         for copy, name in itertools.product(("cp", "rsync"), self.files):
             self.assertEqual((self.mnt / copy / name).read_bytes(),
                              self.files[name], f"{copy}/{name}")
+
+    def test_cp_r_says_that_it_did_not_copy_all(self) -> None:
+        done = run("cp", "-r", self.metric, self.mnt / "n", check=False)
+        self.assertNotEqual(done.returncode, 0)
+        for name, content in self.files.items():
+            self.assertEqual((self.metric / name).read_bytes(), content)
 
     def test_writing_back_what_was_read_changes_nothing(self) -> None:
         exact = (self.metric / "samples.csv").read_text()

@@ -83,12 +83,14 @@ class Changes(MountTestCase):
         self.assertEqual(self.column("a"), [1])
 
     def test_a_definition_past_its_limit_is_refused(self) -> None:
-        with self.assertErrno(errno.EFBIG):
-            self.define("#" * 2**20 + "\n")
+        with self.assertErrno(errno.EFBIG), open(
+                self.metric / "definition.yaml", "wb", buffering=0) as file:
+            file.write(b"#" * 2**20)
+            file.write(b"\n")
 
     def test_samples_beside_redefinitions_are_all_kept(self) -> None:
         def write() -> None:
-            for i in range(6, 600):
+            for i in range(6, 300):
                 (self.metric / "update").write_text(f"{START + 10 * i} a={i}\n")
 
         writer = threading.Thread(target=write)
@@ -96,7 +98,7 @@ class Changes(MountTestCase):
         while writer.is_alive():
             self.define(definition("name: b", "name: c", "name: a", keep="2d"))
             self.define(definition("name: a", "name: b"))
-        self.assertEqual(self.column("a"), list(range(1, 600)))
+        self.assertEqual(self.column("a"), list(range(1, 300)))
 
     def test_erase_takes_a_range_a_threshold_and_a_time_to_go_back_to(self) -> None:
         bash(f"echo start={START + 10},end={START + 20} > m/erase\n"

@@ -84,6 +84,13 @@ class ExistingMetrics(MountTestCase):
                 os.close(file)
         self.assertEqual((self.metric / "last").read_text(), f"{START + 10}:1:1\n")
 
+    def test_a_metric_without_samples_starts_where_the_table_does(self) -> None:
+        (self.metric / "definition.yaml").write_text(
+            f"--start {START + 5000} --step 10 DS:a:GAUGE:20:U:U RRA:LAST:0.5:1:9\n")
+        self.write(f"{START + 10},1\n{START + 20},2\n")
+        self.assertEqual(known_rows(self.metric / "data.csv"),
+                         {START + 10: 1, START + 20: 2})
+
     def test_merging_fills_only_what_is_unknown(self) -> None:
         self.write(f"{START + 10}:1:U\n{START + 50}:5:U\n{START + 60}:6:U\n", "update")
         self.write("time,load\n" + "".join(f"{START + 10 * i},{10 * i}\n"
@@ -98,8 +105,8 @@ class ExistingMetrics(MountTestCase):
 
     def test_a_table_may_come_from_many_commands_and_past_an_fsync(self) -> None:
         bash(f"""exec 3>m/data.csv
-                 /bin/echo time,load >&3; /bin/echo -n {START + 10},1 >&3
-                 /bin/echo 1 >&3""", cwd=self.mnt)
+                 echo time,load >&3; printf {START + 10},1 >&3
+                 echo 1 >&3""", cwd=self.mnt)
         with open(self.metric / "data.csv", "w") as file:
             for i in 2, 3:
                 print(f"{START + 10 * i},{i},", file=file, flush=True)
