@@ -3,7 +3,6 @@
 #include <xxhash.h>
 
 #include "config/scalar.h"
-#include "fs/mount/caller.h"
 #include "fs/mount/mount.h"
 #include "fs/mount/reply.h"
 #include "store/base/cleanup.h"
@@ -152,17 +151,11 @@ static bool looks_the_same(const struct rendering *a, const struct rendering *b)
            a->size <= MAX_COMPARED_BYTES && a->digest == b->digest;
 }
 
-static bool is_same_version(const struct version *a, const struct version *b)
-{
-    return a->generation == b->generation && a->names == b->names &&
-           a->second == b->second;
-}
-
 /* The mtime moves when the content does, even if only by a rename. */
 static void date(struct rendering *rendering, const struct rendering *before)
 {
     if (looks_the_same(before, rendering) ||
-        (is_same_version(&before->version, &rendering->version) &&
+        (version_equal(&before->version, &rendering->version) &&
          !before->failure))
         rendering->modified = before->modified;
     else if (rendering->modified <= before->modified)
@@ -266,80 +259,6 @@ void cache_fulfil(fuse_req_t req, struct rendering *rendering)
 
 /* ---- Finding one ---- */
 
-struct wish {
-    struct inode_key key;
-    struct buf key_name;
-    struct credentials *who;
-    struct query query;
-    usec now;
-    struct version version;
-    usec modified;
-};
-
-static void wish_free(struct wish *wish)
-{
-    buf_free(&wish->key_name);
-    free(wish->who);
-}
-
-static int wish_key(struct wish *wish, fuse_req_t req, const char *name)
-{
-    struct buf *text = &wish->key_name;
-
-    buf_add(text, name, strlen(name) + 1);
-    if (wish->key.file->flags & FILE_PERSONAL) {
-        const struct credentials *who = wish->who = caller_credentials(req);
-
-        if (!who)
-            return -ENOMEM;
-        buf_add(text, &who->uid, sizeof who->uid);
-        buf_add(text, &who->gid, sizeof who->gid);
-        buf_add(text, who->groups, who->group_count * sizeof *who->groups);
-    }
-    wish->key.name = text->data;
-    wish->key.name_size = text->size;
-    return -text->failure;
-}
-
-static void wish_version(struct wish *wish, const struct mount *mount)
-{
-    const struct file *file = wish->key.file;
-    const struct node_stat stat = mount_stat(mount, wish->key.node);
-    struct version *version = &wish->version;
-    struct refusals_stat refusals;
-
-    switch (file->source) {
-    case FROM_METRIC:
-        version->generation = stat.generation;
-        wish->modified = stat.changed;
-        break;
-    case FROM_TREE:
-        version->generation = stat.tree_generation;
-        wish->modified = stat.tree_changed;
-        break;
-    case FROM_REFUSALS:
-        refusals = refusals_stat(
-            mount->service, file->place == IN_CONTROL ? NULL : wish->key.node);
-        version->generation = refusals.generation;
-        wish->modified = refusals.generation ? refusals.changed : stat.modified;
-        break;
-    case FROM_MOMENT:
-        version->generation = mount->order.serial;
-        wish->modified = wish->now;
-        break;
-    }
-    /* Any file may show the metric's path, or depend on who may see what. */
-    if (!(file->flags & FILE_WHOLE))
-        version->names = store_names_generation(mount->store);
-    if (file->flags & FILE_CLOCKED || wish->query.uses_clock) {
-        version->second = usec_seconds(wish->now);
-        if (wish->modified < SECONDS(version->second))
-            wish->modified = SECONDS(version->second);
-    }
-    if (file->flags & FILE_SAMPLE_TIME)
-        wish->modified = stat.last_update;
-}
-
 static bool answers(const struct rendering *rendering, const struct wish *wish,
                     uint64_t serial)
 {
@@ -348,7 +267,7 @@ static bool answers(const struct rendering *rendering, const struct wish *wish,
     if (rendering->begun >= serial)
         return true;
     return !rendering->failure &&
-           is_same_version(&rendering->version, &wish->version);
+           version_equal(&rendering->version, &wish->version);
 }
 
 static bool is_in_flight(const struct mount *mount, const struct wish *wish)
@@ -435,20 +354,13 @@ struct rendering *cache_get(fuse_req_t req, struct node *node,
                             const struct file *file, const char *name)
 {
     struct mount *mount = mount_of(req);
-    AUTO(wish_free)
-    struct wish wish = { .key = { INODE_RENDERING, node, file, NULL, 0 },
-                         .now = usec_now() };
+    AUTO(wish_free) struct wish wish = { 0 };
     struct error err;
 
-    if (files_query(file, name, wish.now, &wish.query, &err) < 0) {
+    if (wish_make(req, node, file, name, &wish, &err) < 0) {
         reply_refusal(req, node, name, &err);
         return NULL;
     }
-    if (wish_key(&wish, req, name) < 0) {
-        fuse_reply_err(req, ENOMEM);
-        return NULL;
-    }
-    wish_version(&wish, mount);
 
     struct inode *inode = inode_find(mount, &wish.key);
     struct rendering *found = inode ? rendering_of(inode) : NULL;

@@ -15,15 +15,9 @@
 
 #include <sys/queue.h>
 
-#include "fs/mount/inode.h"
+#include "fs/mount/wish.h"
 
 struct flight;
-
-struct version {
-    uint64_t generation;
-    uint64_t names; /* for what depends on paths and rights */
-    int64_t second; /* for what depends on the clock */
-};
 
 enum rendering_state {
     RENDERING_PROMISED, /* an RRD file, of which only the size is known yet */

@@ -33,7 +33,9 @@ static int render_all_errors(const struct render_request *request,
 #define TAKES_SAMPLES(how) .input = INPUT_SAMPLES, .kind = (how)
 #define TAKES_DOCUMENT(which) .input = INPUT_DOCUMENT, .kind = (which)
 
-/* The listed files of a metric are also in paths_reserved_names. */
+/* The listed files of a metric are also in paths_reserved_names. Of its
+ * documents, `cp -r` within the mount delivers only the first: so that one
+ * holds the history. */
 const struct file files[] = {
     { "NAME.rrd", BESIDE_METRIC, FILE_WHOLE | FILE_RRD, render_rrd,
       TAKES_DOCUMENT(DOCUMENT_ARCHIVE) },
@@ -42,12 +44,12 @@ const struct file files[] = {
     { "last", IN_METRIC, FILE_LISTED | FILE_SAMPLE_TIME,
       .render = render_last },
     { "value", IN_METRIC, FILE_LISTED | FILE_CLOCKED, .render = render_value },
+    { "archive.rrd", IN_METRIC, FILE_LISTED | FILE_WHOLE | FILE_RRD, render_rrd,
+      TAKES_DOCUMENT(DOCUMENT_ARCHIVE) },
     { "definition.yaml", IN_METRIC, FILE_LISTED, render_definition,
       TAKES_DOCUMENT(DOCUMENT_DEFINITION) },
     { "dump.xml", IN_METRIC, FILE_LISTED | FILE_WHOLE, render_dump,
       TAKES_DOCUMENT(DOCUMENT_DUMP) },
-    { "archive.rrd", IN_METRIC, FILE_LISTED | FILE_WHOLE | FILE_RRD, render_rrd,
-      TAKES_DOCUMENT(DOCUMENT_ARCHIVE) },
     { "info", IN_METRIC, FILE_LISTED, .render = render_info },
     { "data.csv", IN_METRIC, FILE_LISTED, render_data_csv,
       .options = TABLE | QUERY_OLD, TAKES_DOCUMENT(DOCUMENT_TABLE) },

@@ -55,11 +55,17 @@ void on_unlink(fuse_req_t req, fuse_ino_t parent, const char *name)
     fuse_reply_err(req, 0);
 }
 
+/* More than virtual files. */
+static bool holds_more(const struct mount *mount, const struct node *node)
+{
+    return mount_stat(mount, node).children > 0 || scratch_any_in(mount, node);
+}
+
 int remove_directory(fuse_req_t req, struct node *node, struct error *err)
 {
     struct mount *mount = mount_of(req);
 
-    if (mount_stat(mount, node).children > 0 || scratch_any_in(mount, node))
+    if (holds_more(mount, node))
         return error_set(err, ENOTEMPTY, "the directory is not empty");
     if (store_remove(mount->store, node, &remover_of(req)->batch, err) < 0)
         return error_result(err);
@@ -90,13 +96,11 @@ void on_rmdir(fuse_req_t req, fuse_ino_t parent, const char *name)
         fuse_reply_err(req, ENOENT);
     else if (order_changing(&mount->order, node))
         order_park(mount, req);
-    else if (mount_stat(mount, node).is_metric &&
-             !was_emptied_by_caller(req, node))
+    else if (holds_more(mount, node) || (mount_stat(mount, node).is_metric &&
+                                         !was_emptied_by_caller(req, node)))
         fuse_reply_err(req, ENOTEMPTY);
     else if (remove_directory(req, node, &err) == 0)
         reply_settled(req, REPLY_DONE, NULL);
-    else if (err.code == ENOTEMPTY)
-        fuse_reply_err(req, ENOTEMPTY);
     else
         reply_refusal(req, directory->node, name, &err);
 }

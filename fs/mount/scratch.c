@@ -1,47 +1,25 @@
 #include "fs/mount/scratch.h"
 
-#include <assert.h>
-#include <dirent.h>
 #include <fcntl.h>
-#include <inttypes.h>
-#include <limits.h>
-#include <stdio.h>
 #include <unistd.h>
 
 #include "fs/core/log.h"
 #include "fs/mount/lookup.h"
 #include "fs/mount/mount.h"
+#include "fs/mount/shelf.h"
 #include "store/base/cleanup.h"
 
 #define ABANDONED_AFTER SECONDS(3600)
 #define SWEEP_EVERY SECONDS(600)
-#define LABEL_MAGIC "rrdfstm1"
 
 enum {
     MAX_FILES = 4096, /* those in the trash included */
     MAX_LIVE = 256,   /* outside it; and so many may be open */
 };
 
-struct scratch_label {
-    uint8_t magic[8];
-    le64 directory; /* the node's id */
-    le32 uid, gid, mode;
-    char name[MAX_NAME + 1]; /* padded with NULs */
-};
-static_assert(sizeof(struct scratch_label) == 284, "disk format");
-
-struct path {
-    char text[PATH_MAX + 32];
-};
-
-/* With a serial of 0, the path of their directory. */
-static struct path path_of(const struct mount *mount, uint64_t serial)
+static struct shelf_path path_of(const struct mount *mount, uint64_t serial)
 {
-    struct path path;
-
-    snprintf(path.text, sizeof path.text, "%s/scratch/%.0" PRIu64,
-             mount->service->store_path, serial);
-    return path;
+    return shelf_path(mount->service->store_path, serial);
 }
 
 static struct inode_key key_of(struct node *directory, const char *name)
@@ -111,32 +89,16 @@ void scratch_drop(struct mount *mount, struct scratch *scratch)
 
 static int write_label(const struct mount *mount, const struct scratch *scratch,
                        const struct node *directory, const char *name,
-                       int flags)
+                       bool create)
 {
-    struct scratch_label label = {
-        .directory = le64_of(node_id(directory)),
-        .uid = le32_of(scratch->owner.uid),
-        .gid = le32_of(scratch->owner.gid),
-        .mode = le32_of(scratch->owner.mode),
-    };
+    struct shelved file = { .serial = scratch->serial,
+                            .directory = node_id(directory),
+                            .owner = scratch->owner };
 
     if (strlen(name) > MAX_NAME)
         return -ENAMETOOLONG;
-    memcpy(label.magic, LABEL_MAGIC, sizeof label.magic);
-    memcpy(label.name, name, strlen(name) + 1);
-
-    const int fd = open(path_of(mount, scratch->serial).text,
-                        O_WRONLY | O_CLOEXEC | flags, 0600);
-
-    if (fd < 0)
-        return -errno;
-    errno = ENOSPC; /* what a short write means */
-
-    const int result =
-        pwrite(fd, &label, sizeof label, 0) == sizeof label ? 0 : -errno;
-
-    close(fd);
-    return result;
+    memcpy(file.name, name, strlen(name) + 1);
+    return shelf_label(mount->service->store_path, &file, create);
 }
 
 int scratch_save_label(struct mount *mount, struct scratch *scratch)
@@ -144,7 +106,7 @@ int scratch_save_label(struct mount *mount, struct scratch *scratch)
     const struct inode *inode = &scratch->inode;
 
     return inode->current
-               ? write_label(mount, scratch, inode->node, inode->name, 0)
+               ? write_label(mount, scratch, inode->node, inode->name, false)
                : 0;
 }
 
@@ -186,7 +148,7 @@ int scratch_move(struct mount *mount, struct scratch *scratch,
     struct scratch *in_the_way = find_in(mount, directory, name);
     AUTO_FREE char *copy = strdup(name);
     const int result =
-        copy ? write_label(mount, scratch, directory, name, 0) : -ENOMEM;
+        copy ? write_label(mount, scratch, directory, name, false) : -ENOMEM;
 
     if (result < 0)
         return result;
@@ -281,8 +243,6 @@ int scratch_create(struct mount *mount, struct node *directory,
 {
     if (make_room(mount, err) < 0)
         return error_result(err);
-    if (mkdir(path_of(mount, 0).text, 0700) < 0 && errno != EEXIST)
-        return error_system(err, errno, "make the scratch directory");
 
     struct scratch *scratch =
         add(mount, directory, name, ++mount->scratches.last_serial);
@@ -293,8 +253,7 @@ int scratch_create(struct mount *mount, struct node *directory,
     scratch->modified = usec_now();
     scratch->touched = mount_uptime();
 
-    const int result =
-        write_label(mount, scratch, directory, name, O_CREAT | O_EXCL);
+    const int result = write_label(mount, scratch, directory, name, true);
 
     if (result < 0) {
         scratch_delete(mount, scratch);
@@ -306,68 +265,35 @@ int scratch_create(struct mount *mount, struct node *directory,
 
 /* ---- At the start ---- */
 
-/* A file on disk whose directory is not known yet. */
-struct stray {
-    uint64_t serial, directory;
-    struct scratch_label label;
-    struct stat status;
-};
-
-static bool read_stray(const struct mount *mount, uint64_t serial,
-                       struct stray *stray)
-{
-    const int fd = open(path_of(mount, serial).text, O_RDONLY | O_CLOEXEC);
-    struct scratch_label *label = &stray->label;
-
-    if (fd < 0)
-        return false;
-
-    const bool sound =
-        fstat(fd, &stray->status) == 0 &&
-        read(fd, label, sizeof *label) == sizeof *label &&
-        memcmp(label->magic, LABEL_MAGIC, sizeof label->magic) == 0 &&
-        label->name[MAX_NAME] == '\0' && !strchr(label->name, '/') &&
-        files_is_scratch_name(label->name);
-
-    close(fd);
-    stray->serial = serial;
-    stray->directory = sound ? le64_get(label->directory) : 0;
-    return sound;
-}
-
 static int by_directory(const void *a, const void *b)
 {
-    const uint64_t first = ((const struct stray *)a)->directory;
-    const uint64_t second = ((const struct stray *)b)->directory;
+    const uint64_t first = ((const struct shelved *)a)->directory;
+    const uint64_t second = ((const struct shelved *)b)->directory;
 
     return (first > second) - (first < second);
 }
 
-/* Zeroes the serial of the stray. */
-static void adopt(struct mount *mount, struct stray *stray, struct node *node)
+/* A stray is a file whose directory has yet to be found. Zeroes its serial. */
+static void adopt(struct mount *mount, struct shelved *stray, struct node *node)
 {
-    const struct scratch_label *label = &stray->label;
     struct scratch *scratch =
-        find_in(mount, node, label->name)
+        find_in(mount, node, stray->name)
             ? NULL
-            : add(mount, node, label->name, stray->serial);
+            : add(mount, node, stray->name, stray->serial);
 
     stray->serial = 0;
     if (!scratch)
         return;
-    scratch->owner =
-        (struct ownership){ le32_get(label->uid), le32_get(label->gid),
-                            le32_get(label->mode) & 07777 };
-    scratch->modified = SECONDS(stray->status.st_mtim.tv_sec);
-    if (stray->status.st_size > SCRATCH_CONTENT_AT)
-        scratch->size = (uint64_t)stray->status.st_size - SCRATCH_CONTENT_AT;
+    scratch->owner = stray->owner;
+    scratch->modified = stray->modified;
+    scratch->size = stray->size;
     mount->scratches.bytes += scratch->size;
 }
 
 static void adopt_beneath(struct mount *mount, struct node *node,
-                          struct stray *strays, size_t count)
+                          struct shelved *strays, size_t count)
 {
-    const struct stray key = { .directory = node_id(node) };
+    const struct shelved key = { .directory = node_id(node) };
     struct store_entry entry = { 0 };
 
     if (bsearch(&key, strays, count, sizeof key, by_directory))
@@ -382,32 +308,17 @@ static void adopt_beneath(struct mount *mount, struct node *node,
 
 int scratches_load(struct mount *mount, struct error *err)
 {
-    DIR *listing = opendir(path_of(mount, 0).text);
     AUTO(buf_free) struct buf found = { 0 };
-    const struct dirent *entry;
-    struct stray stray;
+    const int result = shelf_list(mount->service->store_path, &found,
+                                  &mount->scratches.last_serial, err);
 
-    if (!listing)
-        return errno == ENOENT ? 0
-                               : error_system(err, errno, "list scratch files");
-    while ((entry = readdir(listing))) {
-        const uint64_t serial = strtoull(entry->d_name, NULL, 10);
+    if (result < 0 || found.size == 0)
+        return result;
 
-        if (serial > mount->scratches.last_serial)
-            mount->scratches.last_serial = serial;
-        if (serial && read_stray(mount, serial, &stray))
-            buf_add(&found, &stray, sizeof stray);
-        else if (serial)
-            log_warning("%s is damaged", path_of(mount, serial).text);
-    }
-    closedir(listing);
-    if (found.size == 0 || found.failure)
-        return buf_check(&found, err);
+    struct shelved *strays = (void *)found.data;
+    const size_t count = found.size / sizeof *strays;
 
-    struct stray *strays = (void *)found.data;
-    const size_t count = found.size / sizeof stray;
-
-    qsort(strays, count, sizeof stray, by_directory);
+    qsort(strays, count, sizeof *strays, by_directory);
     adopt_beneath(mount, store_root(mount->store), strays, count);
     adopt_beneath(mount, store_trash(mount->store), strays, count);
 

@@ -4,20 +4,12 @@
  * `mv` of a foreign tree may bring in a file that only happens to have such a
  * name, and then deletes the original. So the bytes are on disk, in the store's
  * `scratch` directory, and a file that nobody renames or unlinks goes to the
- * trash: after an hour untouched, when room is short, and at the next start.
- *
- * On disk, the file that is named by a decimal serial number is a label that
- * says where it belongs (scratch.c), and from SCRATCH_CONTENT_AT the content.
- */
+ * trash: after an hour untouched, when room is short, and at the next start. */
 #pragma once
 
 #include <sys/queue.h>
 
 #include "fs/mount/inode.h"
-
-enum {
-    SCRATCH_CONTENT_AT = 4096
-};
 
 struct scratch {
     struct inode inode;        /* current and held while it has a name */

@@ -34,7 +34,7 @@ struct writer {
     struct sink sink;
     uint64_t written; /* to the sink */
     size_t line;      /* bytes since the last newline */
-    int failure;      /* of a document that this file has refused; final */
+    int failure;      /* final: every later step fails the same way */
     int verdict;      /* on a document, if judged */
     bool appends;
     bool judged;  /* since the last write */
@@ -117,6 +117,8 @@ static void conclude(struct mount *mount, struct writer *writer)
     }
     writer->judged = writer->step != STEP_WRITE && writer->step != STEP_RESIZE;
     writer->verdict = writer->result;
+    if (writer->sink.document && !writer->judged)
+        writer->failure = writer->result;
     if (writer->result < 0 || writer->judged)
         fuse_reply_err(writer->req, -writer->result);
     else if (writer->step == STEP_WRITE)
@@ -358,7 +360,9 @@ static void resize_step(struct handle *handle, fuse_req_t req, uint64_t size)
         return;
 
     /* Before the first write it is only a way to make room. */
-    if (writer->written == 0 || size == writer->written)
+    if (writer->failure)
+        fuse_reply_err(req, -writer->failure);
+    else if (writer->written == 0 || size == writer->written)
         reply_attributes(req, handle->inode);
     else if (admit_document(mount, writer, size, &err) < 0)
         refuse(writer, &err);

@@ -89,6 +89,16 @@ class Order(MountTestCase):
             os.close(fd)
         self.assertFalse((self.mnt / "other").exists())
 
+    def test_a_refusal_late_in_a_long_write_keeps_its_errno(self) -> None:
+        m = make_metric(self.mnt / "m")
+        with self.assertErrno(errno.EFBIG):
+            (m / "definition.yaml").write_text("#" * 2**21)
+
+    def test_cp_r_within_the_mount_carries_the_history(self) -> None:
+        make_metric(self.mnt / "m")
+        run("cp", "-r", "m", "n", cwd=self.mnt, check=False)
+        self.assertEqual(last(self.mnt / "n"), line(3))
+
     def test_open_files_hold_a_bounded_amount(self) -> None:
         m = make_metric(self.mnt / "m")
         _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
