@@ -47,7 +47,7 @@ elif [ ! -e "$project/meson.build" ]; then # installed with the manual
     rrdfs=rrdfs
 else
     "$project/tests/install-packages.sh" build
-    echo "Building in $demo/build"
+    echo "Building in $demo/build; the first time takes a minute"
     [ -e "$demo/build/build.ninja" ] ||
         quietly meson setup -Dtests=disabled "$demo/build" "$project"
     quietly ninja -C "$demo/build"

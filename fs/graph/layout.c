@@ -21,7 +21,7 @@ static const struct spacing in_pixels = {
     .times = 27,
     .swatch = 16,
     .grain = 1,
-    .tick = 30,
+    .tick = 24,
     .label = 76,
     .lone_plot = 220,
     .stacked_plot = 130,
@@ -68,7 +68,7 @@ static void fit_scale(const struct layout *layout, struct panel *panel)
     panel->empty &= extent.low > extent.high;
     panel->scale =
         scale_fit(extent.low, extent.high,
-                  (int)fmin(layout->plot_height / spacing->tick, 10));
+                  (int)fmin(layout->plot_height / spacing->tick, 7));
     panel->pitch = layout->plot_height / panel->scale.intervals;
     if (layout->scene->terminal) {
         /* Each tick lies on a row, so the scale may go on beyond the last. */

@@ -138,7 +138,7 @@ static struct table_shape shape_table(const struct scene *scene,
 {
     struct table_shape table = {
         .figure = scene_text_width(scene, ROLE_NOTE, headings[1]),
-        .between = 4 * spacing->gap,
+        .between = 3 * spacing->gap,
         .figures = FIGURES,
     };
     char text[NUMBER_TEXT_MAX];
@@ -153,7 +153,7 @@ static struct table_shape shape_table(const struct scene *scene,
         }
     }
     table.name = ceil(table.name) + key_width(scene, spacing) + spacing->gap;
-    table.figure += 1.5 * spacing->gap;
+    table.figure += spacing->gap;
     while ((double)table.figures * table.figure > width * 2 / 3)
         table.figures--;
     table.name = fmin(table.name, width - (double)table.figures * table.figure);
