@@ -148,6 +148,8 @@ class Package(InstallTestCase):
         shutil.rmtree(self.source)
         self.sh("lintian --allow-root --fail-on error rrdfs_*.changes\n"
                 "dpkg -i rrdfs_*.deb", self.source.parent)
+        self.assertEqual(self.sh("systemctl --root=/ is-enabled rrdfs"),
+                         "enabled\n")
         self.check_the_main_job("/etc/rrdfs.yaml")
         self.check_the_unit("/lib/systemd/system/rrdfs.service")
         self.check_the_manual()
