@@ -5,6 +5,7 @@ fuzz_targets += 'series'
 fuzz_targets += 'config'
 fuzz_targets += 'definition'
 fuzz_targets += 'query'
+fuzz_targets += 'rrdcached'
 fuzz_targets += have_forward ? 'forward_queue' : []
 
 foreach name : fuzz_targets
