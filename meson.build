@@ -27,6 +27,7 @@ endif
 subdir('config')
 subdir('fs')
 subdir('fs/dist')
+subdir('tests/bench')
 if get_option('tests').allowed()
   subdir('tests')
 endif
