@@ -92,6 +92,7 @@ run_all() {
     step "On a mount, under ThreadSanitizer" \
         python_tests thread mount/test_concurrency.py
     step "Installing" python_tests release 'install/test_*.py'
+    step "The benchmark, at its smallest" tests/bench/run.sh --quick
     step "Fuzzing" fuzz_all address "$1"
 }
 

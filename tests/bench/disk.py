@@ -129,7 +129,7 @@ def resident_bytes(folder: Path) -> int:
 
 
 def pages(rig: Rig) -> None:
-    """the store's pages in memory after each of 200 live metrics was dumped"""
+    """the store's pages in memory, 8 s after 200 live metrics were dumped"""
     metrics = names(rig.size(200, 2))
     end = int(time.time()) // 300 * 300 - 300
     fs, file = rig.rrdfs(), reference.full_file(rig, end)
@@ -141,6 +141,7 @@ def pages(rig: Rig) -> None:
         (fs / name / "update").write_text(sample(end + STEP) + "\n")
     for name in metrics:
         expect((fs / name / "dump.xml").read_bytes()[-7:], b"</rrd>\n", name)
+    time.sleep(rig.size(8, 0))  # the last few read are kept for some seconds
     resident = resident_bytes(fs.store / "archives")
     hot = sum(hot_blocks(fs / name) for name in metrics) * mmap.PAGESIZE
     rig.report.costs("a metric's, against its hot set", resident / len(metrics),

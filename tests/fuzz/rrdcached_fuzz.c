@@ -9,7 +9,8 @@
 #include "fs/rrdcached/session.h"
 #include "store/base/cleanup.h"
 
-static char folder[] = "/tmp/rrdfs-fuzz-XXXXXX";
+/* In memory, where a sync costs nothing. */
+static char folder[] = "/dev/shm/rrdfs-fuzz-XXXXXX";
 static struct io *io;
 static struct service service;
 
@@ -22,7 +23,7 @@ static void require(bool promise)
 /* A valid CREATE may ask for a gigabyte: let that fail, here and on disk. */
 const char *__asan_default_options(void)
 {
-    return "allocator_may_return_null=1:max_allocation_size_mb=16";
+    return "allocator_may_return_null=1:max_allocation_size_mb=32";
 }
 
 static int remove_file(const char *path, const struct stat *stat, int type,
