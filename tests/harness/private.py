@@ -15,7 +15,7 @@ from .case import TestCase
 from .commands import run
 from .places import BUILD, FULL, PROJECT
 
-# Two users who need not exist: pass them as `uid`.
+# Two users who exist only there: pass them as `uid`.
 ALICE, BOB = 4201, 4202
 
 INSIDE = "RRDFS_TEST_PRIVATE"
@@ -39,6 +39,10 @@ def open_fuse_to_all(folder: Path) -> None:
     run("mount", "-t", "tmpfs", "-o", "mode=755", "tmpfs", folder)
     (folder / "fuse.conf").write_text("user_allow_other\n")
     run("mount", "--bind", folder / "fuse.conf", "/etc/fuse.conf")
+    # fusermount3 serves only users who have a name.
+    (folder / "passwd").write_text(Path("/etc/passwd").read_text() + "".join(
+        f"rrdfs-test-{uid}:x:{uid}:{uid}::/:/bin/sh\n" for uid in (ALICE, BOB)))
+    run("mount", "--bind", folder / "passwd", "/etc/passwd")
     device = os.stat("/dev/fuse")
     if not device.st_mode & stat.S_IWOTH:
         os.mknod(folder / "fuse", stat.S_IFCHR, device.st_rdev)

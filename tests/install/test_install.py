@@ -127,8 +127,7 @@ class InstallTestCase(RootTestCase):
             offered = self.sh(f"cat \"$(dirname \"$(command -v {program})\")"
                               f"/../share/bash-completion/completions/{program}\"")
             options = re.findall(r"--\w+", self.sh(f"{program} --help"))
-            self.assertIn("--version", options)
-            for option in options:
+            for option in "--help", "--version", *options:
                 self.assertIn(option, page)
                 self.assertIn(option, offered)
         self.assertEqual(self.sh("""bash -c '
