@@ -66,9 +66,8 @@ static void fit_scale(const struct layout *layout, struct panel *panel)
         panel->empty &= isnan(panel->traces[i].last);
     }
     panel->empty &= extent.low > extent.high;
-    panel->scale =
-        scale_fit(extent.low, extent.high,
-                  (int)fmin(layout->plot_height / spacing->tick, 7));
+    panel->scale = scale_fit(extent.low, extent.high,
+                             (int)fmin(layout->plot_height / spacing->tick, 7));
     panel->pitch = layout->plot_height / panel->scale.intervals;
     if (layout->scene->terminal) {
         /* Each tick lies on a row, so the scale may go on beyond the last. */

@@ -204,3 +204,15 @@ class Directories(GraphCase):
         self.metric("wide", "", [(END, ":".join(["1"] * 70))])
         self.metric("x", "", [(END, 1)])
         self.assertIn("8 more not shown", Svg(self.mnt / "all.svg").texts)
+
+    def test_a_damaged_metric_does_not_cost_all_svg_the_others(self) -> None:
+        self.steady("damaged", 1)
+        self.fs.stop()
+        [file] = (path for path in (self.fs.store / "archives").rglob("*")
+                  if path.is_file())
+        file.write_bytes(b"\x55" * file.stat().st_size)
+        self.fs.start()
+        self.steady("sound", 2)
+        svg = Svg(self.mnt / "all.svg")
+        self.assertEqual(svg.names("line"), ["sound"])
+        self.assertIn("1 could not be read", svg.texts)
