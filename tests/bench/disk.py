@@ -14,7 +14,7 @@ from harness import Daemon, RrdtoolPipe, run
 
 from . import reference
 from .reference import STEP, names, sample, times
-from .report import size
+from .report import digits, size
 from .rig import Clock, Rig, expect, time_process, written_bytes
 
 CHECKPOINT, WRITE_BACK, RRDCACHED_WAIT = 1800, 30, 300  # default seconds
@@ -144,8 +144,10 @@ def pages(rig: Rig) -> None:
     time.sleep(rig.size(8, 0))  # the last few read are kept for some seconds
     resident = resident_bytes(fs.store / "archives")
     hot = sum(hot_blocks(fs / name) for name in metrics) * mmap.PAGESIZE
-    rig.report.costs("a metric's, against its hot set", resident / len(metrics),
-                     hot / len(metrics), 1.1, size)
+    rig.report.line("a metric's, against its hot set",
+                    f"{size(resident / len(metrics))} : {size(hot / len(metrics))}",
+                    f"{digits(resident / hot)}× as much", "0.9–1.1×",
+                    0.9 <= resident / hot <= 1.1)
     time_process(["rrdtool", "dump", file])
     rig.report.note(f"rrdtool dump leaves {size(resident_bytes(file.parent))}")
 
