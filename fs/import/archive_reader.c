@@ -4,10 +4,6 @@
 #include "fs/import/rrd_reader.h"
 #include "fs/import/whisper_reader.h"
 
-enum {
-    WHISPER_COUNT_AT = 12 /* a small big-endian number, so a NUL */
-};
-
 static int refuse(const char *data, size_t size, struct error *err)
 {
     error_format(err, EINVAL,
@@ -23,8 +19,8 @@ int archive_check_start(const char *data, size_t size, struct error *err)
                                           : rrd_check_start(data, size, err);
     if (whisper_recognise(data, size))
         return 0;
-    if (size >= RRD_SIGNATURE_BYTES ||
-        (size > WHISPER_COUNT_AT && data[WHISPER_COUNT_AT] != '\0'))
+    /* "RRD" alone passes for the start of a whisper file too. */
+    if (size >= RRD_SIGNATURE_BYTES || !whisper_may_start(data, size))
         return refuse(data, size, err);
     return 0;
 }

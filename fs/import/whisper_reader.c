@@ -19,6 +19,7 @@
 #include "store/base/cleanup.h"
 
 enum {
+    COUNT_AT = 12,
     HEADER_SIZE = 16,
     LEVEL_SIZE = 12,
     SLOT_SIZE = 12,
@@ -67,13 +68,23 @@ static double value_of(const struct level *level, uint32_t place)
     return double_of_bits(be64toh(bits));
 }
 
+/* The method and the count are small numbers. In the method's place, the oldest
+ * files have a time, of the years 2004 to 2021. */
+bool whisper_may_start(const void *data, size_t size)
+{
+    const uint8_t *bytes = data;
+
+    return (size == 0 || bytes[0] == 0 || (bytes[0] & 0xe0) == 0x40) &&
+           (size <= COUNT_AT || bytes[COUNT_AT] == 0);
+}
+
 bool whisper_recognise(const void *data, size_t size)
 {
     const uint8_t *bytes = data;
 
-    if (size < HEADER_SIZE + LEVEL_SIZE)
+    if (size < HEADER_SIZE + LEVEL_SIZE || !whisper_may_start(data, size))
         return false;
-    const uint32_t count = u32_at(bytes + 12);
+    const uint32_t count = u32_at(bytes + COUNT_AT);
     return count >= 1 && count <= MAX_ARCHIVES &&
            u32_at(bytes + HEADER_SIZE) == HEADER_SIZE + count * LEVEL_SIZE;
 }
@@ -96,7 +107,7 @@ static int read_header(const uint8_t *data, size_t size, struct whisper *file,
                        struct error *err)
 {
     file->method = u32_at(data);
-    file->level_count = u32_at(data + 12);
+    file->level_count = u32_at(data + COUNT_AT);
 
     uint64_t end = HEADER_SIZE + (uint64_t)file->level_count * LEVEL_SIZE;
     for (size_t i = 0; i < file->level_count && end <= size; i++) {

@@ -4,6 +4,9 @@
 
 #include "store/series/image.h"
 
+/* Whether a whisper file could begin with these bytes, however few. */
+bool whisper_may_start(const void *data, size_t size);
+
 /* Whisper has no magic: this says whether the first 28 bytes agree. */
 bool whisper_recognise(const void *data, size_t size);
 

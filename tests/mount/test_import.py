@@ -140,6 +140,11 @@ class RrdFiles(ImportCase):
         self.assertFalse((self.mnt / "plain/last").exists())
         self.assertEqual(self.trashed(), [])
 
+    def test_echo_hears_of_text_that_can_become_neither(self) -> None:
+        for file in "archive.rrd", "dump.xml":
+            done = bash(f"mkdir -p m; echo hi > m/{file}", cwd=self.mnt, check=False)
+            self.assertNotEqual(done.returncode, 0, file)
+
     def test_an_import_sends_the_earlier_history_to_the_trash(self) -> None:
         metric = self.put("m", "update", b"1600000000:7\n")
         run("cp", make_rrd(self.tmp / "old.rrd"), metric / "archive.rrd")
@@ -162,13 +167,13 @@ class RrdFiles(ImportCase):
 
     @unittest.skipUnless(FULL, "writes 500 MB")
     def test_a_huge_dump_takes_memory_for_its_rows_alone(self) -> None:
-        count = 5_600_000
+        count = 6_000_000
         rrdtool("create", self.tmp / "big.rrd", "--step", 1, "--start", START,
                 "DS:a:GAUGE:5:U:U", f"RRA:AVERAGE:0.5:1:{count}")
         rrdtool("update", self.tmp / "big.rrd", f"{START + 1}:1")
         bash("rrdtool dump big.rrd | sed 's/<v>NaN/<v>1.2345678901e+02/' >big.xml",
              cwd=self.tmp)
-        self.assertGreater((self.tmp / "big.xml").stat().st_size, 450e6)
+        self.assertGreater((self.tmp / "big.xml").stat().st_size, 500e6)
 
         def peak() -> int:
             status = Path(f"/proc/{self.fs.pid}/status").read_text()
