@@ -3,6 +3,7 @@
 #include <sqlite3.h>
 
 #include "store/base/cleanup.h"
+#include "store/disk/guard.h"
 
 /* Times are microseconds, but seconds in the view. */
 static const char schema[] =
@@ -175,23 +176,53 @@ static int make_empty_file(struct io *io, struct error *err)
     return rc < 0 ? error_system(err, -rc, "make " IO_CATALOG) : 0;
 }
 
+/* Even to read, SQLite would make a log and an index of it. A file that is
+ * immutable needs neither; a log that a kill left is indexed in memory. */
+static int open_to_read(struct catalog *catalog, struct io *io,
+                        struct error *err)
+{
+    AUTO(file_close) struct file log = { 0 };
+    AUTO(buf_free) struct buf uri = { 0 };
+    const bool has_log =
+        file_open(io, IO_CATALOG "-wal", IO_READ, IO_PREAD, &log) == 0 &&
+        file_size(&log) > 0;
+
+    buf_add_text(&uri, "file:");
+    for (const char *c = io->catalog_path; *c; c++)
+        buf_printf(&uri, "%%%02x", (unsigned char)*c);
+    buf_add_text(&uri, has_log ? "?vfs=unix-none" : "?immutable=1");
+    const char *name = buf_string(&uri);
+    if (buf_check(&uri, err) < 0)
+        return error_result(err);
+    if (sqlite3_open_v2(name, &catalog->db,
+                        SQLITE_OPEN_READONLY | SQLITE_OPEN_URI,
+                        NULL) != SQLITE_OK)
+        return fail(catalog, err);
+    sqlite3_db_config(catalog->db, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
+    return execute(catalog, "PRAGMA locking_mode = EXCLUSIVE", err);
+}
+
+static int open_to_write(struct catalog *catalog, struct io *io,
+                         struct error *err)
+{
+    if (sqlite3_open_v2(io->catalog_path, &catalog->db,
+                        SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX,
+                        NULL) != SQLITE_OK)
+        return fail(catalog, err);
+    sqlite3_busy_timeout(catalog->db, BUSY_MILLISECONDS);
+    return execute(catalog,
+                   "PRAGMA synchronous = NORMAL; PRAGMA journal_mode = WAL;"
+                   "PRAGMA journal_size_limit = 1048576",
+                   err);
+}
+
 static int start(struct catalog *catalog, struct io *io, enum catalog_use use,
                  struct error *err)
 {
-    const int flags =
-        use == CATALOG_READ ? SQLITE_OPEN_READONLY : SQLITE_OPEN_READWRITE;
-
     if (use == CATALOG_ANEW && make_empty_file(io, err) < 0)
         return error_result(err);
-    if (sqlite3_open_v2(io->catalog_path, &catalog->db,
-                        flags | SQLITE_OPEN_NOMUTEX, NULL) != SQLITE_OK)
-        return fail(catalog, err);
-    sqlite3_busy_timeout(catalog->db, BUSY_MILLISECONDS);
-    if (use != CATALOG_READ &&
-        execute(catalog,
-                "PRAGMA synchronous = NORMAL; PRAGMA journal_mode = WAL;"
-                "PRAGMA journal_size_limit = 1048576",
-                err) < 0)
+    if ((use == CATALOG_READ ? open_to_read(catalog, io, err)
+                             : open_to_write(catalog, io, err)) < 0)
         return error_result(err);
     if (use == CATALOG_ANEW &&
         (catalog_begin(catalog, err) < 0 || execute(catalog, schema, err) < 0))
@@ -229,7 +260,9 @@ void catalog_close(struct catalog *catalog)
         return;
     for (int i = 0; i < STATEMENTS; i++)
         sqlite3_finalize(catalog->statements[i]);
+    guard_begin_patching();
     sqlite3_close(catalog->db);
+    guard_end_patching();
     free(catalog);
 }
 

@@ -85,6 +85,11 @@ static inline uint64_t file_size(const struct file *file)
     return file->io->size(file->io, file->handle);
 }
 
+static inline bool file_is_intact(const struct file *file)
+{
+    return file->io->is_intact(file->io, file->handle);
+}
+
 static inline int file_allocate(const struct file *file, uint64_t size)
 {
     return file->io->allocate(file->io, file->handle, size);

@@ -5,16 +5,32 @@
 #include <setjmp.h>
 #include <signal.h>
 #include <stdatomic.h>
+#include <stdint.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 /* A signal handler has no argument to carry these in. */
 static _Thread_local sigjmp_buf *volatile escape;
+static _Thread_local volatile bool patching, patched;
 static struct sigaction earlier;
+static size_t page_bytes;
 
-static void on_bus_error(int number)
+static bool patch(char *address)
 {
+    patched = true;
+    return mmap(address - (uintptr_t)address % page_bytes, page_bytes,
+                PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED,
+                -1, 0) != MAP_FAILED;
+}
+
+static void on_bus_error(int number, siginfo_t *fault, void *context)
+{
+    (void)context;
     if (escape)
         siglongjmp(*escape, 1);
+    if (patching && patch(fault->si_addr))
+        return;
     /* Not ours. The fault comes again on return, to the earlier handler. */
     sigaction(number, &earlier, NULL);
 }
@@ -23,9 +39,10 @@ static void install(void)
 {
     /* With SA_NODEFER there is no signal mask to restore, which would cost a
      * system call for each copy. */
-    const struct sigaction action = { .sa_handler = on_bus_error,
-                                      .sa_flags = SA_NODEFER };
+    const struct sigaction action = { .sa_sigaction = on_bus_error,
+                                      .sa_flags = SA_NODEFER | SA_SIGINFO };
 
+    page_bytes = (size_t)sysconf(_SC_PAGESIZE);
     sigaction(SIGBUS, &action, &earlier);
 }
 
@@ -34,6 +51,18 @@ void guard_install(void)
     static pthread_once_t once = PTHREAD_ONCE_INIT;
 
     pthread_once(&once, install);
+}
+
+void guard_begin_patching(void)
+{
+    patching = true;
+    patched = false;
+}
+
+bool guard_end_patching(void)
+{
+    patching = false;
+    return patched;
 }
 
 int guard_copy(void *to, const void *from, size_t size)

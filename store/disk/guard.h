@@ -4,6 +4,7 @@
  * page. Here that becomes an error. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 
 /* Once in a process is enough; more does no harm. */
@@ -11,3 +12,9 @@ void guard_install(void);
 
 /* memcpy(), or -EIO. */
 int guard_copy(void *to, const void *from, size_t size);
+
+/* For a library's own mappings, where no jump can be made. Between these two,
+ * a page that fails this thread is replaced by one of zeros. The second says
+ * whether that happened. */
+void guard_begin_patching(void);
+bool guard_end_patching(void);

@@ -3,7 +3,8 @@
  * Every byte of the store but the catalog passes through here, stores into
  * mappings included, so that tests can supply a disk that fails, and that
  * keeps, drops or tears what was not synced. The store relies on one thing: a
- * power cut leaves each 512-byte sector wholly old or wholly new.
+ * power cut or a kill leaves each 512-byte sector wholly old or wholly new.
+ * A write with IO_MMAP is the exception, since a kill can stop it at any byte.
  *
  * Names are relative to the store, and at most one directory deep. Operations
  * return 0 or a negative errno. One thread at a time may use a file, except
@@ -59,6 +60,9 @@ struct io {
 
     /* As it was when opened or last allocated. */
     uint64_t (*size)(struct io *io, const struct io_file *file);
+
+    /* False once someone has deleted the file or cut it short. */
+    bool (*is_intact)(struct io *io, const struct io_file *file);
 
     /* Gives the file disk space for its first `size` bytes; new ones are 0. */
     int (*allocate)(struct io *io, struct io_file *file, uint64_t size);

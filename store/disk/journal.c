@@ -6,12 +6,6 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
-/* With two, a store on a full disk goes on: one takes records while the
- * checkpoint frees the other. The files of any more are removed after use. */
-enum {
-    KEPT_SEGMENTS = 2
-};
-
 /* Each record leaves room for a note after it: without one, damage to the last
  * record would look like the journal's end. */
 enum {
@@ -36,6 +30,7 @@ struct journal {
     /* The writer's own. */
     struct segment *active;
     uint64_t position, limit, salt;
+    bool turn_failed; /* the last one */
 
     /* Whoever opens, syncs or closes a segment holds one of these. */
     pthread_mutex_t prepare_lock, sync_lock;
@@ -100,7 +95,7 @@ static void finish_active(struct journal *journal, bool broken)
     pthread_mutex_lock(&journal->table_lock);
     if (journal->active) {
         journal->active->end = journal->position;
-        journal->active->broken = broken;
+        journal->active->broken |= broken;
     }
     pthread_mutex_unlock(&journal->table_lock);
     journal->active = NULL;
@@ -170,19 +165,34 @@ int journal_append(struct journal *journal, enum record_type type,
         return rc;
     if (rc == 0)
         rc = put(journal, type, record, size);
-    if (rc < 0)
-        finish_active(journal, true);
-    return rc < 0 ? rc : JOURNAL_TURNED;
+    const bool failed_before = journal->turn_failed;
+    journal->turn_failed = rc < 0;
+    if (rc == 0)
+        return JOURNAL_TURNED;
+
+    /* The spare may have been harmed while it waited: try a fresh one. */
+    finish_active(journal, true);
+    return failed_before ? rc : -EAGAIN;
 }
 
-void journal_note_synced(struct journal *journal)
+static bool active_is_broken(struct journal *journal)
+{
+    pthread_mutex_lock(&journal->table_lock);
+    const bool broken = journal->active && journal->active->broken;
+    pthread_mutex_unlock(&journal->table_lock);
+    return broken;
+}
+
+bool journal_note_synced(struct journal *journal)
 {
     uint8_t record[NOTE_BYTES];
 
     *(le64 *)(record + RECORD_HEADER) = le64_of(atomic_load(&journal->synced));
-    if (sizeof record <= journal->limit - journal->position &&
-        put(journal, RECORD_SYNCED, record, sizeof record) < 0)
+    if (active_is_broken(journal) ||
+        (sizeof record <= journal->limit - journal->position &&
+         put(journal, RECORD_SYNCED, record, sizeof record) < 0))
         finish_active(journal, true);
+    return !journal_usage(journal).lost_segment;
 }
 
 static int write_zeros(struct journal *journal, const char *name,
@@ -277,6 +287,16 @@ static bool overlaps(struct journal *journal, const struct segment *segment,
     return result;
 }
 
+static int sync_segment(struct journal *journal, struct segment *segment)
+{
+    if (!file_is_intact(&segment->file)) {
+        pthread_mutex_lock(&journal->table_lock);
+        segment->broken = true;
+        pthread_mutex_unlock(&journal->table_lock);
+    }
+    return file_sync(&segment->file);
+}
+
 int journal_sync(struct journal *journal, uint64_t position, struct error *err)
 {
     pthread_mutex_lock(&journal->sync_lock);
@@ -285,7 +305,7 @@ int journal_sync(struct journal *journal, uint64_t position, struct error *err)
         for (uint32_t i = 0; i < journal->max_segments && !journal->failure;
              i++)
             if (overlaps(journal, &journal->segments[i], synced, position))
-                journal->failure = file_sync(&journal->segments[i].file);
+                journal->failure = sync_segment(journal, &journal->segments[i]);
         if (!journal->failure)
             atomic_store(&journal->synced, position);
         atomic_fetch_add(&journal->syncs, 1);
@@ -312,7 +332,7 @@ void journal_release(struct journal *journal, uint64_t tail)
         if (!done)
             continue;
         file_close(&segment->file);
-        if (i >= KEPT_SEGMENTS || segment->broken)
+        if (i >= KEPT_SEGMENTS)
             journal->io->remove(journal->io, segment_name(i).text);
     }
     pthread_mutex_unlock(&journal->prepare_lock);

@@ -31,8 +31,10 @@ enum {
 int journal_append(struct journal *journal, enum record_type type,
                    uint8_t *record, size_t size);
 
-/* Writer. Notes how far the journal is synced, if there is room to. */
-void journal_note_synced(struct journal *journal);
+/* Writer. Notes how far the journal is synced, if there is room to. False if
+ * a segment in use is lost, so that only a checkpoint makes its records safe.
+ */
+bool journal_note_synced(struct journal *journal);
 
 /* For a new journal: takes the disk space that it needs to go on for ever, and
  * removes the segments beyond that. */
@@ -53,7 +55,7 @@ void journal_release(struct journal *journal, uint64_t tail);
 struct journal_usage {
     uint32_t segments; /* in use */
     uint64_t syncs;
-    bool lost_segment; /* a write to one in use failed */
+    bool lost_segment; /* one in use is deleted, cut short or unwritable */
 };
 
 struct journal_usage journal_usage(struct journal *journal);

@@ -69,13 +69,14 @@ int metric_file_mend_heads(struct io *io, uint64_t id,
     struct head head;
     enum head_copy good;
 
-    if (metric_file_read_head(io, id, IO_PREAD, &head, &image, &good, err) <
-            0 ||
-        metric_file_open(io, id, IO_WRITE, IO_PREAD, &file, err) < 0 ||
+    int rc = metric_file_read_head(io, id, IO_PREAD, &head, &image, &good, err);
+    if (rc < 0)
+        return rc == -EIO ? 0 : rc;
+    if (metric_file_open(io, id, IO_WRITE, IO_PREAD, &file, err) < 0 ||
         head_write(&file, layout, good == HEAD_SPARE ? HEAD_PROPER : HEAD_SPARE,
                    &head, image->state, err) < 0)
         return error_result(err);
-    const int rc = file_sync(&file);
+    rc = file_sync(&file);
     return rc < 0 ? error_system(err, -rc, "sync its head") : 0;
 }
 

@@ -20,7 +20,7 @@ int metric_file_read_head(struct io *io, uint64_t id, enum io_access access,
                           enum head_copy *copy, struct error *err);
 
 /* Makes both heads equal to the one that metric_file_read_head() takes, and
- * syncs them. */
+ * syncs them. With neither to be had, there is nothing to do. */
 int metric_file_mend_heads(struct io *io, uint64_t id,
                            const struct layout *layout, struct error *err);
 

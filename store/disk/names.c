@@ -147,6 +147,20 @@ static void merge(struct names_content *content, uint32_t slot,
     }
 }
 
+/* A full disk may have let only one copy grow. Those slots were never used, and
+ * to count them would call for space that is not there. */
+static uint32_t slots_in_use(const struct names *names,
+                             const struct names_content *content,
+                             uint32_t slots)
+{
+    for (size_t i = 0; i < 2; i++)
+        while (names->copies[i].handle && slots > content->header.slots &&
+               slot_offset(slots) > file_size(&names->copies[i]) &&
+               content->entries[slots - 1].as_of == 0)
+            slots--;
+    return slots;
+}
+
 static int read_entries(const struct names *names,
                         struct names_content *content, struct error *err)
 {
@@ -181,7 +195,7 @@ static int read_entries(const struct names *names,
         for (uint32_t i = 0; i < count; i++)
             merge(content, first + i, &runs[0][i], &runs[1][i]);
     }
-    content->header.slots = slots;
+    content->header.slots = slots_in_use(names, content, slots);
     return 0;
 }
 

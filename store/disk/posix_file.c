@@ -87,6 +87,15 @@ static uint64_t posix_size(struct io *io, const struct io_file *file)
     return file->size;
 }
 
+static bool posix_is_intact(struct io *io, const struct io_file *file)
+{
+    struct stat status;
+
+    (void)io;
+    return fstat(file->fd, &status) == 0 && status.st_nlink > 0 &&
+           (uint64_t)status.st_size >= file->size;
+}
+
 static int posix_allocate(struct io *io, struct io_file *file, uint64_t size)
 {
     int code;
@@ -246,6 +255,7 @@ void posix_file_operations(struct io *io)
     guard_install();
     io->close = posix_close;
     io->size = posix_size;
+    io->is_intact = posix_is_intact;
     io->allocate = posix_allocate;
     io->read = posix_read;
     io->write = posix_write;

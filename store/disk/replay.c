@@ -18,6 +18,7 @@ struct replay {
     uint64_t tail;
     uint64_t synced; /* holes before this position are damage */
     struct replay_survey survey;
+    size_t kept_sizes[KEPT_SEGMENTS];
     size_t count;
     struct source_segment segments[MAX_SEGMENTS]; /* by base */
 };
@@ -68,6 +69,8 @@ static int add_segment(struct replay *replay, unsigned slot, struct error *err)
 
     if (read_segment(replay, slot, headers, &size, err) < 0)
         return error_result(err);
+    if (slot < KEPT_SEGMENTS)
+        replay->kept_sizes[slot] = size;
     const struct segment_header *header =
         &headers[is_sealed(headers, sizeof *headers, 0) ? 0 : 1];
     const uint64_t base = le64_get(header->base);
@@ -219,6 +222,9 @@ int replay_open(struct io *io, uint64_t tail, struct replay **out,
     for (unsigned slot = 0; slot < MAX_SEGMENTS; slot++)
         if (present[slot] && add_segment(replay, slot, err) < 0)
             return error_result(err);
+    replay->survey.lacks_segment =
+        replay->kept_sizes[0] < FILE_ALIGNMENT ||
+        replay->kept_sizes[0] != replay->kept_sizes[1];
 
     struct pass all = { note_synced, replay, .synced = UINT64_MAX };
     if (run(replay, &all, err) < 0)

@@ -25,7 +25,8 @@ static inline void replay_closep(struct replay **replay)
 struct replay_survey {
     uint64_t records;
     uint64_t damaged_holes, damaged_bytes;
-    uint64_t beyond; /* no segment has a byte at or after this position */
+    bool lacks_segment; /* one that is always kept is missing or cut short */
+    uint64_t beyond;    /* no segment has a byte at or after this position */
 };
 
 struct replay_survey replay_survey(const struct replay *replay);

@@ -38,6 +38,12 @@ enum {
     MAX_SEGMENTS = 256,
 };
 
+/* With two, a store on a full disk goes on: one takes records while the
+ * checkpoint frees the other. The files of any more are removed after use. */
+enum {
+    KEPT_SEGMENTS = 2
+};
+
 /* High numbers are rare in payloads, which shortens the search past damage. */
 enum record_type {
     RECORD_SYNCED = 0xf1, /* le64: all before this position was on disk */

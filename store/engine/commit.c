@@ -22,15 +22,19 @@ int engine_fail(struct store *store, struct error *err)
     return engine_usable(store, err);
 }
 
+static void want_segment(struct store *store)
+{
+    store->agenda.wants_segment = true;
+    pthread_cond_signal(&store->wake_keeper);
+}
+
 int engine_commit(struct store *store, enum record_type type, uint8_t *record,
                   size_t size, struct error *err)
 {
     const int rc = journal_append(store->journal, type, record, size);
 
-    if (rc != 0) {
-        store->agenda.wants_segment = true;
-        pthread_cond_signal(&store->wake_keeper);
-    }
+    if (rc != 0)
+        want_segment(store);
     if (rc < 0)
         return error_system(err, -rc, "write to the journal");
     store->committed = journal_position(store->journal);
@@ -67,7 +71,7 @@ int engine_make_room(struct store *store, struct error *err)
         engine_unlock(store);
         const int rc = journal_prepare(store->journal, fill, err);
         engine_lock(store);
-        if (rc != -ENOSPC || fruitless == 2)
+        if (!is_out_of_space(rc) || fruitless == 2)
             return rc;
         if (engine_catch_up(store, err) < 0)
             return error_result(err);
@@ -93,7 +97,8 @@ int store_sync(struct store *store, struct error *err)
     if (has_news) {
         LOCKED(store);
 
-        journal_note_synced(store->journal);
+        if (!journal_note_synced(store->journal))
+            want_segment(store);
     }
     metric_reap(store, position);
     return 0;

@@ -130,7 +130,13 @@ static inline struct stamp engine_tick(struct store *store, usec now)
     return store->stamp;
 }
 
-/* For one small read or write, a mapping costs more than it saves. */
+static inline bool is_out_of_space(int rc)
+{
+    return rc == -ENOSPC || rc == -EDQUOT;
+}
+
+/* For one small read, a mapping costs more than it saves. And no write to a
+ * metric's file may use one: a kill would tear a sector of older rows. */
 static inline enum io_access engine_plain_access(const struct store *store)
 {
     return store->options.settings.io == IO_DIRECT ? IO_DIRECT : IO_PREAD;

@@ -28,7 +28,9 @@ void metric_pin(struct metric *metric)
 
 void metric_unpin(struct store *store, struct metric *metric)
 {
-    metric->pins--;
+    /* A sync has passed its file over, and on an idle store no other comes. */
+    if (--metric->pins == 0 && metric->doomed_at)
+        background_note(&store->agenda.unsynced_since, &store->wake_syncer);
     metric_release(store, metric);
 }
 
@@ -141,20 +143,31 @@ void metric_doom(struct store *store, struct metric *metric)
 }
 
 /* Were the file to go first, a power cut could bring back a name without it. */
+static struct metric *take_ripe(struct store *store, uint64_t synced)
+{
+    struct metric *ripe = NULL;
+
+    for (struct metric **link = &store->doomed, *metric; (metric = *link);) {
+        if (metric->pins > 0 || metric->doomed_at > synced) {
+            link = &metric->next_doomed;
+            continue;
+        }
+        *link = metric->next_doomed;
+        metric->next_doomed = ripe;
+        ripe = metric;
+    }
+    return ripe;
+}
+
 void metric_reap(struct store *store, uint64_t synced)
 {
     LOCKED(store);
 
-    for (struct metric *rest = TAKE(store->doomed); rest;) {
+    for (struct metric *rest = take_ripe(store, synced); rest;) {
         struct metric *metric = rest;
+        const struct file_name name = layout_file_name(metric->head.id);
 
         rest = metric->next_doomed;
-        if (metric->pins > 0 || metric->doomed_at > synced) {
-            metric->next_doomed = store->doomed;
-            store->doomed = metric;
-            continue;
-        }
-        const struct file_name name = layout_file_name(metric->head.id);
         metric_unload(store, metric);
         metric_release(store, metric);
         engine_unlock(store);

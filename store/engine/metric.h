@@ -127,13 +127,18 @@ int node_read(struct store *store, struct node *node, store_select_fn *select,
               void *context, struct head *head, struct image **out,
               struct error *err);
 
-/* Unlocked. All that the file still has of a metric whose heads are lost. */
+/* damage.c. Unlocked. All that the file still has of a metric whose heads are
+ * lost. */
 int metric_read_headless(struct store *store, const struct metric *metric,
                          struct image **out, struct error *err);
 
 /* As "archive 0 (AVERAGE of 10 s) is damaged from ... to ...". */
 void describe_damage(const struct definition *definition, uint32_t lane,
                      int64_t start, int64_t end, struct error *err);
+
+/* For a salvage whose context is the store: makes damage an error. */
+int refuse_damage(void *context, const struct definition *definition,
+                  uint32_t lane, int64_t start, int64_t end, struct error *err);
 
 /* replace.c. Unlocked. store_replace(), with the trash as a choice. */
 int metric_replace(struct store *store, struct node *node,

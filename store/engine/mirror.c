@@ -1,4 +1,5 @@
 /* mirror.c: keeping the catalog a copy of the tree, and using it at a start. */
+#include "store/disk/guard.h"
 #include "store/engine/metric.h"
 
 static void row_of(const struct store *store, uint32_t slot,
@@ -72,7 +73,12 @@ void mirror_flush(struct store *store, uint64_t as_of)
         return;
     if (store->catalog && catalog_is_orphaned(store->catalog))
         catalog_close(TAKE(store->catalog));
-    if (flush(store, as_of, &err) < 0) {
+    /* SQLite maps the index of its log, which someone may have cut short. */
+    guard_begin_patching();
+    int rc = flush(store, as_of, &err);
+    if (guard_end_patching())
+        rc = error_set(&err, EIO, IO_CATALOG "-shm was cut short");
+    if (rc < 0) {
         engine_report(store, "%s; it will be rebuilt", err.text);
         catalog_close(TAKE(store->catalog));
     }

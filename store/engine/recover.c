@@ -174,6 +174,25 @@ static uint64_t new_position(const struct recovery *recovery)
     return position + (1 << RECORD_SIZE_BITS);
 }
 
+/* True if records are lost, or may be. A store without a metric may just have
+ * been stopped before it had a journal. */
+static bool report_journal(const struct recovery *recovery)
+{
+    const struct replay_survey survey = replay_survey(recovery->replay);
+    const bool lacks_segment = survey.lacks_segment && recovery->files.size > 0;
+
+    if (lacks_segment)
+        engine_damage(recovery->store,
+                      "a file of the journal is missing or cut short; unless "
+                      "the last stop was clean, the latest changes are lost");
+    if (survey.damaged_holes > 0)
+        engine_damage(recovery->store,
+                      "%" PRIu64 " bytes of the journal are damaged; the "
+                      "samples that were there are unknown",
+                      survey.damaged_bytes);
+    return lacks_segment || survey.damaged_holes > 0;
+}
+
 static int read_journal(struct recovery *recovery, struct error *err)
 {
     struct store *store = recovery->store;
@@ -198,19 +217,12 @@ static int read_journal(struct recovery *recovery, struct error *err)
     }
     if (replay_run(recovery->replay, redo_entries, recovery, err) < 0)
         return error_result(err);
-    const struct replay_survey survey = replay_survey(recovery->replay);
-    if (survey.damaged_holes > 0)
-        engine_damage(store,
-                      "%" PRIu64
-                      " bytes of the journal are damaged; the samples "
-                      "that were there are unknown",
-                      survey.damaged_bytes);
     for (uint32_t slot = 0; slot < recovery->names.header.slots; slot++) {
         note_id(store, recovery->names.entries[slot].id);
         note_id(store, recovery->names.entries[slot].file);
     }
     return settle_nameless(
-        recovery, survey.damaged_holes > 0 || recovery->names.lost > 0, err);
+        recovery, report_journal(recovery) || recovery->names.lost > 0, err);
 }
 
 /* So that files keep their mtimes across a restart. Returns the latest. */

@@ -51,7 +51,9 @@ static int redo_creation(struct redo *redo, struct cursor *in,
     const bool floating = get_u8(in);
     AUTO(definition_releasep) const struct definition *definition = NULL;
 
-    if (!target || target->metric->live || start < 0 || start > USEC_LATEST)
+    if (!target || target->metric->live ||
+        target->metric->strikes >= MAX_STRIKES || start < 0 ||
+        start > USEC_LATEST)
         return 0;
     struct metric *metric = target->metric;
     if (has_head(store, target->id)) {
@@ -105,6 +107,11 @@ static int load(struct store *store, struct target *target, struct error *err)
 {
     AUTO(buf_free) struct buf path = { 0 };
 
+    /* A checkpoint gave it up, and has said so. */
+    if (target->metric->strikes >= MAX_STRIKES) {
+        target->metric = NULL;
+        return 0;
+    }
     if (metric_load(store, target->metric, err) == 0)
         return 0;
     metric_describe(target->metric, &path);

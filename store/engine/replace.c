@@ -66,6 +66,24 @@ static int plan_arrival(struct change *change, void *context, struct error *err)
                : 0;
 }
 
+/* Unlocked. The files of removed metrics go only with a sync. */
+static int create_file(struct store *store, const struct arrival *arrival,
+                       struct head *head, struct error *err)
+{
+    const struct layout *layout = &arrival->metric->shape->layout;
+    const bool sync = !is_journalled(arrival);
+    const int rc =
+        metric_file_create(store->io, layout, head, arrival->image, sync, err);
+
+    if (!is_out_of_space(rc))
+        return rc;
+    if (store_sync(store, err) < 0)
+        return error_result(err);
+    head->samples_end = 0;
+    return metric_file_create(store->io, layout, head, arrival->image, sync,
+                              err);
+}
+
 static int install(struct store *store, struct arrival *arrival,
                    struct error *err)
 {
@@ -86,10 +104,8 @@ static int install(struct store *store, struct arrival *arrival,
     engine_unlock(store);
     AUTO(image_freep)
     struct image *live = stays_loaded ? image_clone(image) : NULL;
-    int rc = stays_loaded && !live
-                 ? error_no_memory(err)
-                 : metric_file_create(store->io, &metric->shape->layout, &head,
-                                      image, !is_journalled(arrival), err);
+    int rc = stays_loaded && !live ? error_no_memory(err)
+                                   : create_file(store, arrival, &head, err);
     engine_lock(store);
     if (rc < 0)
         return rc;

@@ -1,7 +1,7 @@
 /* save.c: moving waiting rows into their files, a batch of metrics at a time.
  *
  *   1. Copy each metric's live image.
- *   2. Sync the journal. The kernel may write a mapped page at any moment, so
+ *   2. Sync the journal. The kernel may write a page out at any moment, so
  *      no row may enter a file before the samples behind it are safe.
  *   3. Write the rows and the spare head. Sync.
  *   4. Write the head proper. Sync.
@@ -36,9 +36,8 @@ static void note_failure(struct batch *batch, struct metric *metric,
                          struct error *err)
 {
     struct store *store = batch->store;
-    const bool passing = err->code == ENOMEM || err->code == ENOSPC ||
-                         err->code == EDQUOT || err->code == EMFILE ||
-                         err->code == ENFILE;
+    const bool passing = err->code == ENOMEM || is_out_of_space(-err->code) ||
+                         err->code == EMFILE || err->code == ENFILE;
     AUTO(buf_free) struct buf path = { 0 };
 
     metric_describe(metric, &path);
@@ -180,9 +179,8 @@ static int write_head(struct batch *batch, const struct saving *saving,
 
     if (saving->failed)
         return 0;
-    int rc = metric_file_open_whole(
-        store->io, saving->head.id, layout,
-        batch->access == IO_MMAP ? IO_PREAD : batch->access, &file, err);
+    int rc = metric_file_open_whole(store->io, saving->head.id, layout,
+                                    batch->access, &file, err);
     if (rc == 0)
         rc = head_write(&file, layout, HEAD_PROPER, &saving->head,
                         saving->image->state, err);
@@ -264,7 +262,7 @@ int save_metrics(struct store *store, struct error *err)
         return error_no_memory(err);
     engine_lock(store);
     batch->store = store;
-    batch->access = store->options.settings.io;
+    batch->access = engine_plain_access(store);
     struct metric *rest = TAKE(store->loaded);
     engine_unlock(store);
 

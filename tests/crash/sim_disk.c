@@ -91,7 +91,6 @@ static int sim_open(struct io *io, const char *name, enum io_intent intent,
     const int rc = fate(io);
     struct sim_file *file = find(disk_of(io), name);
 
-    (void)access;
     if (rc < 0)
         return rc;
     if (!file && intent != IO_CREATE)
@@ -99,6 +98,7 @@ static int sim_open(struct io *io, const char *name, enum io_intent intent,
     if (!file)
         file = make(disk_of(io), name);
     file->handles++;
+    file->mapped = access == IO_MMAP;
     *out = (struct io_file *)file;
     return 0;
 }
@@ -113,6 +113,12 @@ static uint64_t sim_size(struct io *io, const struct io_file *file)
 {
     (void)io;
     return file_of(file)->size;
+}
+
+static bool sim_is_intact(struct io *io, const struct io_file *file)
+{
+    (void)io;
+    return file_of(file)->listed;
 }
 
 static int sim_allocate(struct io *io, struct io_file *handle, uint64_t wanted)
@@ -156,11 +162,15 @@ static int sim_write(struct io *io, struct io_file *handle, uint64_t offset,
     struct sim_disk *disk = disk_of(io);
     struct sim_file *file = file_of(handle);
     const int rc = offset + size > file->size ? -EIO : fate(io);
+    const bool torn = file->mapped && disk->calls == disk->dead_at;
 
-    if (offset + size > file->size || sim_disk_is_dead(disk))
+    if (offset + size > file->size || (sim_disk_is_dead(disk) && !torn))
         return rc;
-    /* A write that fails may have done its first sectors. */
-    if (rc < 0)
+    /* A write that fails may have done its first sectors, and a copy into a
+     * mapping may be killed at any byte. */
+    if (torn)
+        size = sim_random(&disk->random, (uint32_t)size);
+    else if (rc < 0)
         size = size / 2 / SECTOR_BYTES * SECTOR_BYTES;
     memcpy(file->bytes + offset, data, size);
     for (size_t sector = (size_t)offset / SECTOR_BYTES;
@@ -276,6 +286,7 @@ struct sim_disk *sim_disk_new(uint64_t seed)
     disk->io = (struct io){ .open = sim_open,
                             .close = sim_close,
                             .size = sim_size,
+                            .is_intact = sim_is_intact,
                             .allocate = sim_allocate,
                             .read = sim_read,
                             .write = sim_write,

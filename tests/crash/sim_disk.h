@@ -16,6 +16,7 @@ struct sim_file {
     char name[32];
     bool listed, listed_on_platter;
     unsigned handles;
+    bool mapped; /* when last opened */
     size_t size, size_on_platter;
     uint8_t *bytes, *platter;
     bool *dirty; /* for each sector */

@@ -1,0 +1,80 @@
+/* damage.c: saying what is damaged, and getting at what is left. */
+#include "store/engine/reading.h"
+
+static void format_time(int64_t seconds, char text[32])
+{
+    const time_t time = (time_t)seconds;
+    struct tm utc = { 0 };
+
+    gmtime_r(&time, &utc);
+    strftime(text, 32, "%Y-%m-%dT%H:%M:%SZ", &utc);
+}
+
+void describe_damage(const struct definition *definition, uint32_t lane,
+                     int64_t start, int64_t end, struct error *err)
+{
+    char from[32], to[32];
+
+    format_time(start, from);
+    format_time(end, to);
+    if (lane < definition->archive_count)
+        error_format(err, EIO,
+                     "archive %u (%s of %lld s) is damaged from %s to %s", lane,
+                     function_name(definition->archives[lane].function),
+                     (long long)row_seconds(definition, lane), from, to);
+    else if (start == 0 && end >= usec_seconds(USEC_LATEST))
+        error_format(err, EIO, "its exact samples are damaged");
+    else if (start == 0)
+        error_format(err, EIO, "its exact samples are damaged before %s", to);
+    else
+        error_format(err, EIO, "its exact samples are damaged from %s to %s",
+                     from, to);
+}
+
+int refuse_damage(void *context, const struct definition *definition,
+                  uint32_t lane, int64_t start, int64_t end, struct error *err)
+{
+    struct store *store = context;
+    struct error damage;
+
+    atomic_fetch_add(&store->damage_found, 1);
+    describe_damage(definition, lane, start, end, &damage);
+    return error_set(err, EIO, "%s; unmount and run rrdfsctl check --repair",
+                     damage.text);
+}
+
+static int pass_over(void *context, const struct definition *definition,
+                     uint32_t lane, int64_t start, int64_t end,
+                     struct error *err)
+{
+    (void)context;
+    (void)definition;
+    (void)lane;
+    (void)start;
+    (void)end;
+    (void)err;
+    return 0;
+}
+
+/* Each sector vouches for itself, and the catalog says where they lie. */
+int metric_read_headless(struct store *store, const struct metric *metric,
+                         struct image **out, struct error *err)
+{
+    const struct layout *layout = &metric->shape->layout;
+    const struct salvage quiet = { pass_over, NULL };
+    AUTO(reading_free)
+    struct reading reading = { .salvage = &quiet, .head.id = metric->head.id };
+    AUTO_FREE struct state *state =
+        state_new(layout->definition, metric->saved_update);
+    AUTO(image_freep)
+    struct image *empty =
+        state ? image_of_state(layout->definition, state) : NULL;
+
+    if (!empty)
+        return error_no_memory(err);
+    if (reading_start(&reading, empty, select_all_rows, NULL, err) < 0 ||
+        reading_finish(&reading, store->io, IO_PREAD, layout, err) < 0)
+        return error_result(err);
+    *out = TAKE(reading.image);
+    return 0;
+}

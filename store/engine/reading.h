@@ -1,0 +1,24 @@
+/* reading.h: putting an image together from memory and from a metric's file. */
+#pragma once
+
+#include "store/engine/metric.h"
+
+/* The caller sets `salvage` and `head`, and zeroes the rest. */
+struct reading {
+    const struct salvage *salvage;
+    struct head head;
+    struct image *image;
+    struct selection selection; /* what the file is to give */
+    struct sample_log waiting_samples;
+};
+
+/* Lets `select` choose, and copies the state and what waits from `source`. */
+int reading_start(struct reading *reading, const struct image *source,
+                  store_select_fn *select, void *context, struct error *err);
+
+/* Unlocked. Completes the image from the file. */
+int reading_finish(struct reading *reading, struct io *io,
+                   enum io_access access, const struct layout *layout,
+                   struct error *err);
+
+void reading_free(struct reading *reading); /* fits AUTO() */
