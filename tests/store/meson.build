@@ -10,3 +10,4 @@ store_tests += 'chunk'
 store_tests += 'rewrite'
 store_test_helpers += files('series_kit.c')
 store_tests += 'store'
+store_tests += 'threads'

@@ -1,17 +1,17 @@
 /* The store's everyday promises, on the real disk. */
 #include <criterion/criterion.h>
-#include <ftw.h>
 #include <math.h>
 #include <stdio.h>
 #include <unistd.h>
 
 #include "store/base/cleanup.h"
 #include "store/store.h"
+#include "tests/store/folder.h"
 
 #define T0 SECONDS(1700000000)
 #define OK(call) cr_assert_geq((call), 0, "%s", err.text)
 
-static char folder[] = "/tmp/rrdfs-store-XXXXXX";
+static struct folder folder;
 static struct error err;
 static struct io *io;
 static struct store *store;
@@ -27,8 +27,7 @@ static void set_up(void)
 {
     static const char *const reserved[] = { "update", NULL };
 
-    strcpy(folder + sizeof folder - 7, "XXXXXX");
-    cr_assert_not_null(mkdtemp(folder));
+    folder = folder_make();
     clock_now = T0;
     options = (struct store_options){ .settings = store_default_settings(),
                                       .reserved_names = reserved,
@@ -36,24 +35,15 @@ static void set_up(void)
                                       .clock = test_clock,
                                       .segment_bytes = 64 * KIB,
                                       .max_segments = 4 };
-    OK(io_posix_open(folder, true, &io, &err));
+    OK(io_posix_open(folder.path, true, &io, &err));
     OK(store_open(io, &options, &store, &err));
-}
-
-static int remove_one(const char *path, const struct stat *status, int kind,
-                      struct FTW *where)
-{
-    (void)status;
-    (void)kind;
-    (void)where;
-    return remove(path);
 }
 
 static void tear_down(void)
 {
     store_abandon(store);
     io_posix_close(io);
-    nftw(folder, remove_one, 8, FTW_DEPTH | FTW_PHYS);
+    folder_remove(&folder);
 }
 
 #define STORE_TEST(name)                                                       \
@@ -322,7 +312,7 @@ STORE_TEST(a_backup_is_a_sound_store)
     struct io *copy;
 
     feed(top("m"), twin, 400, 10);
-    snprintf(path, sizeof path, "%s/copy", folder);
+    snprintf(path, sizeof path, "%s/copy", folder.path);
     OK(io_posix_open(path, true, &copy, &err));
     OK(store_backup(store, copy, &err));
     cr_assert_eq(store_check(copy, false, NULL, NULL, &err), 0);
