@@ -1,0 +1,12 @@
+step: 10s
+sources:
+  - {name: load, type: gauge, heartbeat: auto}
+archives:
+  - {cf: average, resolution: 10s, keep: 80s, xff: 0.5}
+  - {cf: hwpredict, keep: 80s, alpha: 0.1, beta: 0.0035, link: 3}
+  - {cf: seasonal, keep: 50s, gamma: 0.1, link: 2}
+  - {cf: devseasonal, keep: 50s, gamma: 0.1, link: 2}
+  - {cf: devpredict, keep: 80s, link: 4}
+  - {cf: failures, keep: 50s, threshold: 7, window: 9, delta_positive: 2, delta_negative: 2, link: 4}
+samples: 1KiB
+mode: disk
