@@ -56,15 +56,22 @@ static int check_child(const struct destination *to, bool parent_is_metric,
     return 0;
 }
 
-/* Without this, `mv` into a full store would see a close that succeeds, and
- * remove the only copy. */
-static int check_room(const char *store_path,
-                      const struct definition *definition, struct error *err)
+/* True also if there is no telling. */
+static bool has_room(const char *store_path, uint64_t bytes)
 {
     struct statvfs disk;
 
-    if (!store_path || statvfs(store_path, &disk) < 0 || disk.f_blocks == 0 ||
-        definition->mode == MODE_RAM || definition->mode == MODE_NONE)
+    return !store_path || statvfs(store_path, &disk) < 0 ||
+           disk.f_blocks == 0 ||
+           (uint64_t)disk.f_bavail * disk.f_frsize >= bytes;
+}
+
+/* Without this, `mv` into a full store would see a close that succeeds, and
+ * remove the only copy. */
+static int check_room(const struct service *service,
+                      const struct definition *definition, struct error *err)
+{
+    if (definition->mode == MODE_RAM || definition->mode == MODE_NONE)
         return 0;
 
     uint64_t need = 2 * (uint64_t)state_encoded_size(definition) +
@@ -73,7 +80,12 @@ static int check_room(const char *store_path,
         need += (uint64_t)definition->archives[i].rows *
                 definition->source_count * sizeof(double);
     need += need / 32 + 4 * (uint64_t)FILE_ALIGNMENT; /* checksums, header */
-    if ((uint64_t)disk.f_bavail * disk.f_frsize >= need)
+    if (has_room(service->store_path, need))
+        return 0;
+    /* What has just been removed leaves the disk at the next sync. */
+    if (store_sync(service->store, err) < 0)
+        return error_result(err);
+    if (has_room(service->store_path, need))
         return 0;
     return error_set(err, ENOSPC,
                      "the store's disk has no room for %llu KiB; free some, or "
@@ -95,7 +107,7 @@ int destination_check(const struct destination *to,
                   : check_subdirectories(to->service->store, to->node, err);
     if (result < 0)
         return result;
-    return check_room(to->service->store_path, definition, err);
+    return check_room(to->service, definition, err);
 }
 
 int destination_check_rewrite(struct destination *to,

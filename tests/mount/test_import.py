@@ -239,9 +239,11 @@ class Copies(ImportCase):
             self.assertEqual((self.mnt / copy / name).read_bytes(),
                              self.files[name], f"{copy}/{name}")
 
-    def test_cp_r_says_that_it_did_not_copy_all(self) -> None:
+    def test_cp_r_copies_the_history_and_reports_the_rest(self) -> None:
         done = run("cp", "-r", self.metric, self.mnt / "n", check=False)
         self.assertNotEqual(done.returncode, 0)
+        self.assertEqual((self.mnt / "n/archive.rrd").read_bytes(),
+                         self.files["archive.rrd"])
         for name, content in self.files.items():
             self.assertEqual((self.metric / name).read_bytes(), content)
 

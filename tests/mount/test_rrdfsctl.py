@@ -2,7 +2,6 @@
 
 import gzip
 import os
-import pwd
 import threading
 from pathlib import Path
 
@@ -169,12 +168,11 @@ class AsRoot(RootTestCase):
         self.assertEqual([(fs / name).stat().st_uid for name in ("a", "a/b")], [0, ALICE])
 
     def test_root_backs_up_another_users_daemon(self) -> None:
-        nobody = pwd.getpwnam("nobody").pw_uid  # fusermount3 wants a name
-        fs = self.mount(options="allow_other", uid=nobody)
+        fs = self.mount(options="allow_other", uid=ALICE)
         (fs / ".rrdfs/update").write_text(f"m {START}:1\n")
         run("rrdfsctl", "backup", fs.mountpoint, self.tmp / "copy")
-        self.assertEqual((self.tmp / "copy").stat().st_uid, nobody)
-        copy = self.mount(store=self.tmp / "copy", options="allow_other", uid=nobody)
+        self.assertEqual((self.tmp / "copy").stat().st_uid, ALICE)
+        copy = self.mount(store=self.tmp / "copy", options="allow_other", uid=ALICE)
         self.assertEqual((copy / "m/last").read_text(), f"{START}:1\n")
 
     def test_moving_a_file_onto_a_full_store_keeps_the_file(self) -> None:
