@@ -126,6 +126,22 @@ static size_t parse(const struct source_segment *segment, const uint8_t *bytes,
     return size;
 }
 
+/* The next offset at which a record may start. Most of what lies between
+ * records is zeros, which are passed a word at a time: no type is 0. */
+static size_t skip(const uint8_t *bytes, size_t offset, size_t end)
+{
+    const size_t type_at = RECORD_HEADER - 1;
+    uint64_t word;
+
+    for (offset++; offset + type_at + sizeof word <= end;
+         offset += sizeof word) {
+        memcpy(&word, bytes + offset + type_at, sizeof word);
+        if (word != 0)
+            break;
+    }
+    return offset;
+}
+
 struct pass {
     replay_fn *visit;
     void *context;
@@ -177,7 +193,7 @@ static int run_segment(const struct replay *replay, size_t index,
 
         if (size && offer(pass, &record, size, err) < 0)
             return error_result(err);
-        offset += size ? size : 1;
+        offset = size ? offset + size : skip(bytes, offset, end);
     }
     return 0;
 }

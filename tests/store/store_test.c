@@ -322,3 +322,80 @@ STORE_TEST(a_backup_is_a_sound_store)
     OK(store_open(io, &options, &store, &err));
     assert_same(top("m"), twin);
 }
+
+/* The real disk's, for the tests that come between it and the store. */
+static int (*real_open)(struct io *disk, const char *name,
+                        enum io_intent intent, enum io_access access,
+                        struct io_file **out);
+
+static int open_all_but_the_first_metric(struct io *disk, const char *name,
+                                         enum io_intent intent,
+                                         enum io_access access,
+                                         struct io_file **out)
+{
+    if (intent != IO_READ && strcmp(name, IO_ARCHIVES "/4") == 0)
+        return -EIO;
+    return real_open(disk, name, intent, access, out);
+}
+
+STORE_TEST(a_file_that_cannot_be_written_does_not_stop_recovery)
+{
+    AUTO(image_freep)
+    struct image *bad =
+        make_metric(make_directory(store_root(store), "bad"), MODE_DISK);
+    AUTO(image_freep)
+    struct image *good =
+        make_metric(make_directory(store_root(store), "good"), MODE_DISK);
+    struct store_counters counters;
+
+    for (int i = 0; i < 6; i++) {
+        feed(top("bad"), bad, 2, 10);
+        feed(top("good"), good, 1, 10);
+    }
+    real_open = io->open;
+    io->open = open_all_but_the_first_metric;
+    options.max_waiting_bytes = 1;
+    restart(false);
+    assert_same(top("good"), good);
+    store_counters(store, &counters);
+    cr_assert_eq(counters.damage_found, 1);
+}
+
+static _Thread_local struct node *to_remove;
+
+static int open_and_remove(struct io *disk, const char *name,
+                           enum io_intent intent, enum io_access access,
+                           struct io_file **out)
+{
+    if (to_remove) {
+        OK(store_remove(store, TAKE(to_remove), NULL, &err));
+        OK(store_sync(store, &err));
+    }
+    return real_open(disk, name, intent, access, out);
+}
+
+static int count_name(void *context, const char *name)
+{
+    (void)name;
+    ++*(int *)context;
+    return 0;
+}
+
+STORE_TEST(a_file_that_is_removed_while_it_is_read_goes_afterwards)
+{
+    AUTO(image_freep)
+    struct image *twin =
+        make_metric(make_directory(store_trash(store), "m"), MODE_DISK);
+
+    feed(child(store_trash(store), "m"), twin, 20, 10);
+    real_open = io->open;
+    io->open = open_and_remove;
+    options.no_threads = false;
+    restart(true);
+    to_remove = child(store_trash(store), "m");
+    assert_same(to_remove, twin);
+    for (int files = 1; files > 0; usleep(10000)) {
+        files = 0;
+        OK(io->list(io, IO_ARCHIVES, count_name, &files));
+    }
+}
