@@ -31,6 +31,11 @@ test('crash', executable('crash_tests', crash_sources, link_args: wrapped,
                          dependencies: [store, criterion]),
      timeout: 600)
 
+# Criterion does not start under ThreadSanitizer, so this goes without.
+executable('threads_alone', 'store/threads_test.c', 'cross/main.c',
+           include_directories: 'cross', dependencies: store,
+           build_by_default: false)
+
 if cc.has_argument('-fsanitize=fuzzer-no-link')
   subdir('fuzz')
 endif

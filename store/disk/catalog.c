@@ -46,8 +46,7 @@ static const char *const statement_text[STATEMENTS] = {
     [DROP_ROW] = "DELETE FROM directories WHERE slot = ?",
     [PUT_DEFINITION] = "INSERT OR IGNORE INTO definitions VALUES (?,?,?,?,?)",
     [PUT_LABEL] = "REPLACE INTO labels VALUES (?,?,?)",
-    [PUT_STORE] = "REPLACE INTO store(rowid, id, version, as_of)"
-                  " VALUES (1,?,?,?)",
+    [PUT_STORE] = "REPLACE INTO store(rowid,id,version,as_of) VALUES (1,?,?,?)",
     [GET_STORE] = "SELECT id, version, as_of FROM store",
     [GET_DEFINITIONS] = "SELECT id, encoded FROM definitions",
     [GET_ROWS] = "SELECT * FROM directories",
