@@ -12,6 +12,7 @@ void handle_init(struct mount *mount, struct handle *handle,
 {
     handle->type = type;
     handle->inode = inode;
+    handle->owes = false;
     inode->holds++;
     TAILQ_INSERT_TAIL(&mount->handles.all, handle, link);
     info->fh = (uintptr_t)handle;
@@ -27,12 +28,22 @@ void handle_close(struct mount *mount, struct handle *handle)
     inode_release(mount, inode);
 }
 
+bool handles_owe(const struct handles *handles)
+{
+    const struct handle *handle;
+
+    TAILQ_FOREACH(handle, &handles->all, link)
+    if (handle->owes)
+        return true;
+    return false;
+}
+
 void handles_close_all(struct mount *mount, bool unmounted)
 {
     while (!TAILQ_EMPTY(&mount->handles.all)) {
         struct handle *handle = TAILQ_FIRST(&mount->handles.all);
 
-        if (unmounted && handle->type->orphan)
+        if (unmounted && handle->owes)
             handle->type->orphan(handle);
         handle_close(mount, handle);
     }

@@ -22,7 +22,7 @@ struct handle_type {
     /* Sees to it that handle_close() is called. */
     void (*release)(struct handle *handle, fuse_req_t req);
 
-    /* The filesystem was unmounted, and the RELEASE lost with it. */
+    /* Pays what it owes: the RELEASE was lost with an unmount. */
     void (*orphan)(struct handle *handle);
 
     /* Frees the struct that the handle is part of. */
@@ -33,6 +33,7 @@ struct handle {
     const struct handle_type *type;
     struct inode *inode; /* held */
     TAILQ_ENTRY(handle) link;
+    bool owes; /* a close has succeeded, but its effect awaits the RELEASE */
 };
 
 struct handles {
@@ -53,6 +54,8 @@ void handle_init(struct mount *mount, struct handle *handle,
                  const struct handle_type *type, struct inode *inode,
                  struct fuse_file_info *info);
 void handle_close(struct mount *mount, struct handle *handle);
+
+bool handles_owe(const struct handles *handles);
 
 /* Closes all that are still open. No job may be under way. */
 void handles_close_all(struct mount *mount, bool unmounted);

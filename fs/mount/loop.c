@@ -15,9 +15,19 @@
  */
 #define LINGER_USEC 50
 
+/* On a busy host that backfires: a thread that is woken gets a core at once,
+ * while one that has yielded waits its turn. So after losing its core for this
+ * long, the loop does not linger for a while. */
+#define CROWDED_USEC 500
+#define CROWDED_FOR_USEC 100000
+
+/* How long a stop waits for the RELEASE that follows a close. */
+#define RELEASE_PATIENCE SECONDS(2)
+
 enum {
     WRITERS = 8, /* mostly waiting for the disk, so more than the cores */
     MIN_RENDERERS = 2,
+    DRAIN_POLL_MILLISECONDS = 10,
     REQUESTS_PER_TURN = 256, /* between two looks at signals and deadlines */
 
     /* RELEASE is a background request, and past this many of those the kernel
@@ -152,6 +162,24 @@ static int handle_request(struct mount *mount)
     return 1;
 }
 
+/* Lets a moment pass, unless it is time to sleep. *give_up starts as 0. */
+static bool linger(struct mount *mount, usec *give_up)
+{
+    const usec before = mount_uptime();
+
+    if (!*give_up)
+        *give_up = before + LINGER_USEC;
+    if (before >= *give_up || before < mount->crowded_until)
+        return false;
+    sched_yield(); /* whoever we wait for may need this core */
+
+    const usec after = mount_uptime();
+
+    if (after - before > CROWDED_USEC)
+        mount->crowded_until = after + CROWDED_FOR_USEC;
+    return true;
+}
+
 /* Works until it has lingered in vain, and then returns 0; or for one turn. */
 static int take_turn(struct mount *mount)
 {
@@ -166,11 +194,7 @@ static int take_turn(struct mount *mount)
         if (finished || handled) {
             done++;
             give_up = 0;
-        } else if (!give_up) {
-            give_up = mount_uptime() + LINGER_USEC;
-        } else if (mount_uptime() < give_up) {
-            sched_yield(); /* whoever we wait for may need this core */
-        } else {
+        } else if (!linger(mount, &give_up)) {
             return 0;
         }
     }
@@ -228,25 +252,24 @@ int mount_serve(struct mount *mount, int signal_fd)
 static bool has_jobs(struct mount *mount)
 {
     return !crew_is_idle(&mount->renderers) || !crew_is_idle(&mount->writers) ||
-           mount->mailbox.full;
+           !crew_is_idle(&mount->notifier) || mount->mailbox.full;
 }
 
 /* Returns whether the filesystem turned out to be unmounted. */
 static bool drain(struct mount *mount)
 {
-    int handled = fuse_session_exited(mount->session) ? -ENODEV : 1;
+    const usec deadline = mount_uptime() + RELEASE_PATIENCE;
+    const int request_fd = fuse_session_fd(mount->session);
+    int handled = fuse_session_exited(mount->session) ? -ENODEV : 0;
 
-    /* A file that was closed before the signal must still take effect. */
-    for (unsigned i = 0; i < MAX_BACKGROUND && handled > 0; i++)
-        handled = handle_request(mount);
-
-    /* The notifier may be waiting for a lock that a request holds. */
-    while (!crew_is_idle(&mount->notifier)) {
-        wait_for_work(mount, handled < 0 ? -1 : fuse_session_fd(mount->session),
-                      -1, -1);
+    /* A file that was closed before the signal must still take effect, and the
+     * notifier may be waiting for a lock that a request holds. */
+    while (handled >= 0 &&
+           (!crew_is_idle(&mount->notifier) ||
+            (handles_owe(&mount->handles) && mount_uptime() < deadline))) {
+        wait_for_work(mount, request_fd, -1, DRAIN_POLL_MILLISECONDS);
         finish_job(mount);
-        if (handled >= 0)
-            handled = handle_request(mount);
+        handled = handle_request(mount);
     }
     while (has_jobs(mount))
         if (!finish_job(mount) && has_jobs(mount))

@@ -30,7 +30,8 @@ struct mount {
     struct fuse_buf request; /* the newest */
     struct ownership owner;  /* of .rrdfs: the daemon's user */
     usec started;
-    bool answering; /* the kernel's first request has had its reply */
+    usec crowded_until; /* the loop does not linger before then */
+    bool answering;     /* the kernel's first request has had its reply */
     bool stopping;
 
     struct mailbox mailbox;

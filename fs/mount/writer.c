@@ -65,6 +65,11 @@ static bool takes_effect(enum step step)
     return step == STEP_SYNC || step == STEP_RELEASE;
 }
 
+static bool has_work_left(const struct writer *writer)
+{
+    return writer->sink.intake ? writer->line > 0 : writer->pending;
+}
+
 /* ---- Doing a step, on either thread ---- */
 
 /* `cp` seeks over the holes of a sparse file, as whisper's often are. */
@@ -116,6 +121,12 @@ static void conclude(struct mount *mount, struct writer *writer)
         return;
     }
     writer->judged = writer->step != STEP_WRITE && writer->step != STEP_RESIZE;
+    writer->handle.owes =
+        writer->step == STEP_FLUSH && !writer->failure && has_work_left(writer);
+    if (writer->handle.owes && mount->stopping) { /* no RELEASE may come */
+        writer->handle.owes = false;
+        writer->result = writer->failure = -ESHUTDOWN;
+    }
     writer->verdict = writer->result;
     if (writer->sink.document && !writer->judged)
         writer->failure = writer->result;
@@ -141,11 +152,6 @@ static void conclude_job(struct job *job)
 static bool is_for_any_metric(const struct writer *writer)
 {
     return writer->target.file->place == IN_CONTROL;
-}
-
-static bool has_work_left(const struct writer *writer)
-{
-    return writer->sink.intake ? writer->line > 0 : writer->pending;
 }
 
 static bool must_wait(const struct mount *mount, const struct writer *writer,
@@ -324,6 +330,7 @@ static int admit_document(struct mount *mount, struct writer *writer,
 static void refuse(struct writer *writer, const struct error *err)
 {
     writer->failure = error_result(err);
+    writer->handle.owes = false;
     reply_refusal(writer->req, writer->target.node, writer->target.file->name,
                   err);
 }
@@ -401,10 +408,7 @@ static void release_step(struct handle *handle, fuse_req_t req)
 
 static void orphan_writer(struct handle *handle)
 {
-    struct writer *writer = writer_of(handle);
-
-    if (writer->judged && !writer->failure)
-        sink_finish(&writer->sink);
+    sink_finish(&writer_of(handle)->sink);
 }
 
 static void close_writer(struct handle *handle, struct mount *mount)
