@@ -219,6 +219,7 @@ int daemon_run(struct options *options, void (*ready)(void *context),
     daemon.service.store_path = options->store;
     daemon.service.mount_path = options->mountpoint;
     fuse_set_log_func(report_fuse);
+    tzset(); /* before any thread asks for the local time */
 
     const bool failed = mount_init(&daemon.mount, &daemon.service, err) < 0 ||
                         start(&daemon, err) < 0 ||
