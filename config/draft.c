@@ -104,7 +104,7 @@ void draft_add_archive(struct draft *draft, const struct archive *archive,
 
 static uint32_t divide_up(uint32_t n, uint32_t d)
 {
-    return (n - 1) / d + 1;
+    return d > 1 ? (n - 1) / d + 1 : n;
 }
 
 void draft_add_default_archives(struct draft *draft, unsigned line)
@@ -128,7 +128,7 @@ void draft_add_default_archives(struct draft *draft, unsigned line)
             struct archive archive = draft_new_archive(function);
 
             archive.steps = steps;
-            archive.rows = divide_up(tiers[i].keep, steps * step);
+            archive.rows = divide_up(divide_up(tiers[i].keep, step), steps);
             draft_add_archive(draft, &archive, 0, line, true);
         }
     }

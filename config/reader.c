@@ -121,7 +121,9 @@ void reader_refuse_word(struct reader *reader, unsigned line, bool mendable,
     AUTO(buf_free) struct buf cure = { 0 };
     const char *near = nearest(word, known);
 
-    if (strchr(word, ':')) {
+    if (strstr(word, NO_BREAK_SPACE)) {
+        buf_add_text(&cure, NO_BREAK_SPACE_CURE);
+    } else if (strchr(word, ':')) {
         buf_add_text(&cure, "a colon needs a space after it");
     } else if (near) {
         buf_printf(&cure, "did you mean \"%s\"?", near);

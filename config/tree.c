@@ -273,11 +273,12 @@ static int take_event(struct builder *builder, const yaml_event_t *event,
 }
 
 /* libyaml's complaints, and what usually lies behind them. */
-static const char *likely_cure(const yaml_parser_t *parser)
+static const char *likely_cure(const yaml_parser_t *parser, const char *text)
 {
     static const char *const cures[][2] = {
-        { "cannot start any token", "indent with spaces and not tabs, and "
-                                    "quote a value that starts with % or @" },
+        { "cannot start any token",
+          "indent with spaces and not tabs, leave out ``` lines, and quote a "
+          "value that starts with % or @" },
         { "tab character", "indent with spaces and not tabs" },
         { "alphabetic or numeric", "quote a value that starts with * or &" },
         { "expected ':'",
@@ -288,6 +289,8 @@ static const char *likely_cure(const yaml_parser_t *parser)
         { "expected ','", "check the commas and brackets" },
     };
 
+    if (strstr(text, NO_BREAK_SPACE))
+        return NO_BREAK_SPACE_CURE;
     for (size_t i = 0; i < COUNT_OF(cures); i++)
         if (strstr(parser->problem, cures[i][0]))
             return cures[i][1];
@@ -317,7 +320,7 @@ static void refuse_syntax(struct builder *builder, const yaml_parser_t *parser,
     line = line < builder->end_line ? line + 1 : builder->end_line;
     reader_refuse(builder->reader, (unsigned)line, at_end && !lacks_colon,
                   EINVAL, "not valid YAML: %s; %s", parser->problem,
-                  likely_cure(parser));
+                  likely_cure(parser, text));
 }
 
 static void build(struct builder *builder, yaml_parser_t *parser,

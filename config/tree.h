@@ -46,7 +46,8 @@ struct tree {
     bool unsettled; /* more text could override what is already there */
 };
 
-/* After a mendable mistake, the tree holds what came before it. */
+/* The text is reader_decode()'s, or the start of it. After a mendable mistake,
+ * the tree holds what came before that. */
 void tree_parse(struct reader *reader, const char *text, size_t length,
                 struct tree *tree);
 

@@ -4,6 +4,8 @@
  * *unfinished* line at a write's end is copied, to wait for the rest. */
 #include "fs/ingest/intake.h"
 
+#include <xxhash.h>
+
 #include "config/encoding.h"
 #include "fs/ingest/dispatch.h"
 #include "store/base/cleanup.h"
@@ -14,12 +16,19 @@ enum {
     WRITERS_BUFFER = 4096
 };
 
+#define RETRY_WITHIN SECONDS(10)
+
 struct intake {
     struct channel channel;
     uint64_t written;
     struct buf unfinished; /* its failure, if any, will refuse the line */
     bool told_cut;
     int deferred; /* the first refusal that no write has reported */
+    struct {
+        int result; /* 0 unless the last write failed and split a line */
+        uint64_t hash;
+        usec until;
+    } retry;
     bool is_utf16;
     struct utf16 utf16;
     gid_t groups[];
@@ -99,8 +108,8 @@ static bool holds_a_line(const struct intake *intake)
 }
 
 /* Returns the first refusal. */
-static int take_lines(struct intake *intake, struct delivery *delivery,
-                      const char *at, const char *end)
+OUT_OF_LINE int take_lines(struct intake *intake, struct delivery *delivery,
+                           const char *at, const char *end)
 {
     int first = 0;
 
@@ -134,6 +143,27 @@ static bool is_only_a_newline(const char *data, size_t size)
     return blanks == size - 1 && data[blanks] == '\n';
 }
 
+/* A carriage return ends a line too. CRLF then ends a blank one as well, which
+ * does no harm and needs no memory of the write before. */
+static int take_returns(struct intake *intake, struct delivery *delivery,
+                        const char *at, const char *end)
+{
+    static const char newline[] = "\n";
+    int first = 0;
+
+    while (at < end) {
+        const char *stop = memchr(at, '\r', (size_t)(end - at));
+        const int before = take_lines(intake, delivery, at, stop ? stop : end);
+        const int ended =
+            stop ? take_lines(intake, delivery, newline, newline + 1) : 0;
+
+        if (first == 0)
+            first = before ? before : ended;
+        at = stop ? stop + 1 : end;
+    }
+    return first;
+}
+
 static int take_text(struct intake *intake, const char *text, size_t size)
 {
     AUTO(delivery_end) struct delivery delivery;
@@ -147,10 +177,17 @@ static int take_text(struct intake *intake, const char *text, size_t size)
     }
     if (memchr(text, '\0', size))
         intake->channel.binary = true;
-    return take_lines(intake, &delivery, text, text + size);
+    return take_returns(intake, &delivery, text, text + size);
 }
 
-int intake_write(struct intake *intake, const char *data, size_t size)
+static bool has_several_lines(const char *text, size_t length)
+{
+    while (length > 0 && (text[length - 1] == '\n' || text[length - 1] == '\r'))
+        length--;
+    return memchr(text, '\n', length) || memchr(text, '\r', length);
+}
+
+static int take_write(struct intake *intake, const char *data, size_t size)
 {
     AUTO(buf_free) struct buf decoded = { 0 };
     const char *text = data;
@@ -173,11 +210,32 @@ int intake_write(struct intake *intake, const char *data, size_t size)
     intake->told_cut = false;
 
     /* Failing would stop `cat`, and lose the good lines still to come. */
-    if (result == 0 || size < WRITERS_BUFFER || !memchr(text, '\n', length - 1))
+    if (result == 0 || size < WRITERS_BUFFER ||
+        !has_several_lines(text, length))
         return result;
     if (intake->deferred == 0)
         intake->deferred = result;
     return 0;
+}
+
+/* Buffered writers, such as Python's, send a failed write again. Its good lines
+ * are stored already, and if it begins or ends inside a line, the halves would
+ * join up wrongly the second time: "12" and "5\n" would be a sample of 125. */
+int intake_write(struct intake *intake, const char *data, size_t size)
+{
+    if (intake->retry.result && intake->retry.hash == XXH3_64bits(data, size) &&
+        usec_of_clock(CLOCK_MONOTONIC) < intake->retry.until)
+        return intake->retry.result;
+
+    const bool began_inside = holds_a_line(intake);
+    const int result = take_write(intake, data, size);
+
+    intake->retry.result = began_inside || holds_a_line(intake) ? result : 0;
+    if (intake->retry.result) {
+        intake->retry.hash = XXH3_64bits(data, size);
+        intake->retry.until = usec_of_clock(CLOCK_MONOTONIC) + RETRY_WITHIN;
+    }
+    return result;
 }
 
 /* The line stays: if this is fsync(2) and the writer lives, the rest of it must

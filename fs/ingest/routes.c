@@ -65,7 +65,7 @@ static struct route *add(struct routes *routes, const char *path, size_t length)
     if (routes->count == MAX_ROUTES || routes->paths.failure ||
         routes->paths.size + length > MAX_ROUTE_BYTES)
         routes_free(routes);
-    if (routes->count == routes->capacity && !grow(routes))
+    if ((!routes->list || routes->count == routes->capacity) && !grow(routes))
         return NULL;
 
     struct route *route = &routes->list[routes->count];
@@ -98,7 +98,7 @@ struct route *routes_put(struct routes *routes, const char *path, size_t length,
 
 void routes_free(struct routes *routes)
 {
-    for (uint32_t i = 0; i < routes->count; i++)
+    for (uint32_t i = 0; routes->list && i < routes->count; i++)
         node_release(routes->list[i].node);
     free(routes->list);
     free(routes->slots);

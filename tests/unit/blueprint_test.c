@@ -203,6 +203,7 @@ Test(blueprint, a_typing_mistake_is_final_and_names_its_line)
         { "step:\nmode: ram\n", "line 1: step is empty" },
         { "step:10\n", "not a definition" },
         { "step: 1\nmode ram\n", "line 2: not valid YAML" },
+        { "step:\u00a01\nmode: ram\n", "no-break" },
         { "sources:\n\t- a\n", "not tabs" },
         { "sources:\n- {name:a}\n", "a space after it" },
         { "sources:\n- name: a\n  type: guage\n", "line 3: unknown type" },

@@ -1,5 +1,6 @@
 # NAME stands for NAME_test.c. These may use everything but FUSE.
 unit_tests = []
+unit_tests += 'core'
 unit_tests += ['axes', 'layout']
 unit_tests += ['document', 'dump_reader', 'erase_order', 'sheet']
 unit_tests += 'config'
