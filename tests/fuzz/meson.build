@@ -10,7 +10,7 @@ fuzz_targets += 'rrdcached'
 fuzz_targets += have_forward ? 'forward_queue' : []
 
 foreach name : fuzz_targets
-  executable(name + '_fuzz', name + '_fuzz.c', dependencies: fs,
+  executable(name + '_fuzz', name + '_fuzz.c', service_kit, dependencies: fs,
              c_args: '-fsanitize=fuzzer', link_args: '-fsanitize=fuzzer')
 endforeach
 

@@ -10,4 +10,5 @@ unit_tests += 'scalar'
 unit_tests += ['calendar', 'escape', 'fetch', 'prometheus', 'query', 'rrd_layout']
 unit_tests += have_forward ? 'forward_queue' : []
 
-unit_test_helpers = files()
+service_kit = files('service_kit.c')
+unit_test_helpers = service_kit
