@@ -9,7 +9,7 @@ build() {
         return 1
     }
     shift
-    ninja --quiet -C "$folder" "$@"
+    ninja --quiet -k 0 -C "$folder" "$@"
 }
 
 configure() {
