@@ -1,52 +1,22 @@
 #include <criterion/criterion.h>
-#include <ftw.h>
 #include <stdio.h>
 
 #include "fs/core/paths.h"
 #include "fs/import/document.h"
 #include "fs/render/render.h"
 #include "store/base/cleanup.h"
+#include "tests/unit/service_kit.h"
 
-static char folder[] = "/tmp/rrdfs-document-XXXXXX";
-static struct io *io;
-static struct service service;
+static struct service_kit kit;
 
 static void start(void)
 {
-    AUTO(config_releasep) const struct config *config = NULL;
-    const struct store_options options = {
-        .settings = store_default_settings(),
-        .reserved_names = paths_reserved_names,
-        .no_threads = true,
-    };
-    struct error err;
-
-    cr_assert_not_null(mkdtemp(folder));
-    cr_assert_eq(config_load(NULL, &config, &err), 0);
-    cr_assert_eq(service_init(&service, config, &err), 0);
-    cr_assert_eq(io_posix_open(folder, true, &io, &err), 0, "%s", err.text);
-    cr_assert_eq(store_open(io, &options, &service.store, &err), 0, "%s",
-                 err.text);
-    service.store_path = folder;
-}
-
-static int remove_one(const char *path, const struct stat *status, int kind,
-                      struct FTW *place)
-{
-    (void)status;
-    (void)kind;
-    (void)place;
-    return remove(path);
+    service_kit_open(&kit, "");
 }
 
 static void finish(void)
 {
-    struct store *store = service.store;
-
-    service_destroy(&service);
-    store_abandon(store);
-    io_posix_close(io);
-    nftw(folder, remove_one, 8, FTW_DEPTH | FTW_PHYS);
+    service_kit_close(&kit);
 }
 
 TestSuite(document, .init = start, .fini = finish, .timeout = 120);
@@ -65,8 +35,9 @@ static struct node *directory(const char *name)
     struct node *node;
     struct error err;
 
-    cr_assert_eq(store_mkdir(service.store, store_root(service.store), name,
-                             (struct ownership){ 0, 0, 0755 }, &node, &err),
+    cr_assert_eq(store_mkdir(kit.service.store, store_root(kit.service.store),
+                             name, (struct ownership){ 0, 0, 0755 }, &node,
+                             &err),
                  0);
     return node;
 }
@@ -75,14 +46,14 @@ static struct node_stat stat_of(const struct node *node)
 {
     struct node_stat stat;
 
-    store_stat(service.store, node, &stat);
+    store_stat(kit.service.store, node, &stat);
     return stat;
 }
 
 static struct document *open_in(struct node *node, enum document_kind kind)
 {
     struct document *document = document_open(
-        &service, &(struct document_target){ .kind = kind, .node = node });
+        &kit.service, &(struct document_target){ .kind = kind, .node = node });
 
     cr_assert_not_null(document);
     return document;
@@ -112,7 +83,7 @@ static void put(struct node *node, enum document_kind kind, const char *text,
 
 static void show(struct node *node, render_fn *render, struct buf *out)
 {
-    const struct render_request request = { .service = &service,
+    const struct render_request request = { .service = &kit.service,
                                             .node = node,
                                             .query = &(struct query){ 0 } };
     struct error err;
@@ -151,11 +122,11 @@ Test(document, every_kind_may_come_a_byte_at_a_time_between_closes)
     put(copy, DOCUMENT_DUMP, dump.data, dump.size);
     expect_same(original, copy, render_rrd);
     expect_same(original, copy, render_definition);
-    cr_expect_eq(stat_of(store_trash(service.store)).children, 0);
+    cr_expect_eq(stat_of(store_trash(kit.service.store)).children, 0);
 
     put(copy, DOCUMENT_ERASE, "after=1700000010\n", 17);
     cr_expect_eq(stat_of(copy).last_update, SECONDS(1700000010));
-    cr_expect_eq(stat_of(store_trash(service.store)).children, 1);
+    cr_expect_eq(stat_of(store_trash(kit.service.store)).children, 1);
 }
 
 Test(document, writing_nothing_changes_nothing)
@@ -188,7 +159,8 @@ Test(document, a_subdirectory_in_the_way_is_found_before_the_last_close)
     struct error err;
 
     cr_assert_eq(
-        store_rename(service.store, errors, node, "errors", false, &err), 0);
+        store_rename(kit.service.store, errors, node, "errors", false, &err),
+        0);
     cr_assert_eq(document_write(document, table, sizeof table - 1), 0);
     cr_expect_eq(document_judge(document), -EEXIST);
     document_close(document);
