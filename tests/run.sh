@@ -30,12 +30,12 @@ step() {
 }
 
 # Criterion does not notice a report that comes after a test's last line, as
-# one of a leak does; so reports go to files.
+# one of a leak does; so reports go to files. Its own timeouts leak.
 criterion() {
     reports=$(mktemp -d -p "$scratch")
     status=0
     ASAN_OPTIONS="log_path='$reports/report'" \
-        "$1" --tap="$scratch/tap" || status=1
+        timeout "$patience" "$1" --tap="$scratch/tap" || status=1
     sed -n 's/^ok .*# SKIP.*/skipped/p; s/^ok .*/passed/p; s/^not ok .*/failed/p' \
         "$scratch/tap" >"$counted"
     find "$reports" -type f -exec cat {} + | grep . && status=1
@@ -100,11 +100,13 @@ began=$(date +%s)
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 counted=$scratch/counted
+patience=5m
 
 case $#:${1:-} in
 0:) run_all 3 ;;
 1:--full)
     export RRDFS_TEST_FULL=1
+    patience=2h
     run_all 60
     ;;
 2:--fuzz)

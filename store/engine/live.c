@@ -21,8 +21,7 @@ static bool reserve_rows(struct image *live, usec last_update, usec time,
             ring->capacity == archive->rows ||
             function_is_seasonal(archive->function))
             continue;
-        const int64_t due =
-            steps < archive->steps ? 1 : steps / archive->steps + 1;
+        const int64_t due = steps / archive->steps + 1;
         if (due <= ring->capacity - ring->count)
             continue;
         int64_t rows = ring->count + ring->count / 2 + due + FIRST_ROWS;

@@ -29,10 +29,10 @@ static struct stamp later(struct stamp a, struct stamp b)
 void store_stat(struct store *store, const struct node *node,
                 struct node_stat *out)
 {
-    struct stamp moved = { 0 };
     LOCKED(store);
+    struct stamp moved = node->moved;
 
-    for (const struct node *above = node; above; above = above->parent)
+    for (const struct node *above = node->parent; above; above = above->parent)
         moved = later(moved, above->moved);
     const struct stamp content = later(node->content, moved);
     const struct stamp beneath = later(node->beneath, moved);

@@ -45,8 +45,9 @@ static struct path path_of(const struct store *store, const struct node *node)
 
     if (path.count > 2 && tree_contains(store->trash, node))
         path.count--;
-    for (unsigned i = path.count; i-- > 0; node = node->parent)
+    for (unsigned i = path.count - 1; i > 0; i--, node = node->parent)
         path.nodes[i] = node;
+    path.nodes[0] = node;
     return path;
 }
 

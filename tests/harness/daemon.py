@@ -133,7 +133,8 @@ class Daemon:
             return run("test", "-e", self / ".rrdfs/stats", uid=self.uid,
                        check=False).returncode == 0
         try:
-            os.statvfs(self.mountpoint)  # never cached, so a dead mount fails
+            # Never cached, so a dead mount fails; so does the bare mount point.
+            os.statvfs(self / ".rrdfs")
         except OSError:
             return False
         return True

@@ -80,8 +80,11 @@ class FullDisk(RootTestCase):
         self.assertGreaterEqual(checkpoints(self.fs), 4)
         dump = (wide / "dump.xml").read_bytes()
 
-        for stop in self.fs.kill, self.fs.stop:
-            stop()
+        for is_clean in False, True:
+            if is_clean:
+                self.fs.stop()
+            else:
+                self.fs.kill()
             self.fill()
             self.fs.start()
             batch += 1

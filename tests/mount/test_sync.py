@@ -2,6 +2,7 @@
 
 import os
 import time
+from collections.abc import Callable
 
 from harness import Daemon, TestCase, wait_until
 from mount.stores import (START, checkpoints, define, feed, file_of, fingerprint,
@@ -27,10 +28,12 @@ class Sync(TestCase):
         fs = self.mount(config="sync: always\n")
         define(fs / "m")
         with open(fs / "m/update", "wb", buffering=0) as update:
-            for change in [lambda: update.write(f"{START + 1}:1\n".encode()),
-                           lambda: update.write(f"{START + 2}:1\n".encode()),
-                           lambda: (fs / "d").mkdir(), lambda: (fs / "d").chmod(0o700),
-                           lambda: (fs / "d").rename(fs / "e"), lambda: (fs / "e").rmdir()]:
+            changes: list[Callable[[], object]] = [
+                lambda: update.write(f"{START + 1}:1\n".encode()),
+                lambda: update.write(f"{START + 2}:1\n".encode()),
+                lambda: (fs / "d").mkdir(), lambda: (fs / "d").chmod(0o700),
+                lambda: (fs / "d").rename(fs / "e"), lambda: (fs / "e").rmdir()]
+            for change in changes:
                 before = self.syncs(fs)
                 change()
                 self.assertGreater(self.syncs(fs), before)

@@ -46,8 +46,7 @@ static void tear_down(void)
     folder_remove(&folder);
 }
 
-#define STORE_TEST(name)                                                       \
-    Test(store, name, .init = set_up, .fini = tear_down, .timeout = 120)
+#define STORE_TEST(name) Test(store, name, .init = set_up, .fini = tear_down)
 
 static void restart(bool cleanly)
 {

@@ -253,7 +253,7 @@ static void verify_after_a_kill(struct scene *scene,
     }
 }
 
-Test(threads, every_value_is_right_while_all_goes_on_at_once, .timeout = 1800)
+Test(threads, every_value_is_right_while_all_goes_on_at_once)
 {
     const struct store_options options = { .settings = store_default_settings(),
                                            .segment_bytes = 4096,

@@ -22,7 +22,7 @@ static void in_berlin(void)
     set_zone("CET-1CEST,M3.5.0,M10.5.0/3");
 }
 
-TestSuite(axes, .init = in_berlin, .timeout = 60);
+TestSuite(axes, .init = in_berlin);
 
 static void expect_scale(double low, double high, const char *expected)
 {

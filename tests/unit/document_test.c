@@ -19,7 +19,7 @@ static void finish(void)
     service_kit_close(&kit);
 }
 
-TestSuite(document, .init = start, .fini = finish, .timeout = 120);
+TestSuite(document, .init = start, .fini = finish);
 
 static const char definition[] =
     "step: 10s\n"

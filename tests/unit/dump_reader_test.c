@@ -4,8 +4,6 @@
 #include "fs/import/dump_reader.h"
 #include "store/base/cleanup.h"
 
-TestSuite(dump_reader, .timeout = 60);
-
 #define HEAD(version)                                                          \
     "<rrd><version>" version "</version><step>10</step>"                       \
     "<lastupdate>1700000005</lastupdate>\n"                                    \

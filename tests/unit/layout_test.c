@@ -13,8 +13,6 @@ enum {
     MOST_SOURCES = 20,
 };
 
-TestSuite(layout, .timeout = 120);
-
 /* A day in which source i stays at i + 1, but for one row of 1000. */
 static struct image *a_day(uint32_t sources)
 {

@@ -11,7 +11,7 @@ static void in_berlin(void)
     tzset();
 }
 
-TestSuite(sheet, .init = in_berlin, .timeout = 60);
+TestSuite(sheet, .init = in_berlin);
 
 static void describe(const struct sheet *sheet, struct buf *out)
 {

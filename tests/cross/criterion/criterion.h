@@ -13,7 +13,6 @@ struct cross_test {
     const char *name;
     void (*body)(void);
     void (*init)(void), (*fini)(void);
-    double timeout; /* not kept to: emulation is slow */
     struct cross_test *next;
 };
 
