@@ -1,1 +1,2 @@
-fs_sources += files('log.c', 'paths.c', 'refusals.c', 'service.c', 'text.c')
+fs_sources += files('log.c', 'paths.c', 'refusals.c', 'resolve.c',
+                    'service.c', 'text.c')

@@ -4,9 +4,9 @@
 #include <limits.h>
 
 #include "fs/core/log.h"
+#include "fs/core/resolve.h"
 #include "fs/mount/mount.h"
 #include "fs/mount/reply.h"
-#include "fs/mount/resolve.h"
 #include "store/base/cleanup.h"
 
 struct backup {

@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "fs/mount/resolve.h"
+#include "fs/core/resolve.h"
 #include "store/base/cleanup.h"
 
 #define CONFIG_OPTION "config="

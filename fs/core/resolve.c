@@ -1,4 +1,4 @@
-#include "fs/mount/resolve.h"
+#include "fs/core/resolve.h"
 
 #include <limits.h>
 #include <unistd.h>
