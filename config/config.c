@@ -49,10 +49,27 @@ static const struct setting forward[] = {
     { 0 },
 };
 
+/* A server answers wrong credentials with 401, which drops the samples. */
+static void check_credentials(const struct fields *fields)
+{
+    const bool has_user = field_node(fields, "username");
+    const bool has_password = field_node(fields, "password_file");
+
+    if (field_node(fields, "bearer_token_file") && (has_user || has_password))
+        field_refuse(fields, "bearer_token_file", EINVAL,
+                     "give a token, or username and password_file, not both");
+    else if (has_password)
+        field_require(fields, "username", "password_file");
+}
+
 static const struct section {
     const char *key;
     const struct setting *settings;
-} sections[] = { { "rrdcached", rrdcached }, { "forward", forward } };
+    void (*check)(const struct fields *fields); /* that its keys fit together */
+} sections[] = {
+    { "rrdcached", rrdcached, NULL },
+    { "forward", forward, check_credentials },
+};
 
 static struct config *new_config(void)
 {
@@ -124,8 +141,11 @@ static void read_section(const struct fields *top,
     struct fields fields;
 
     list_keys(section->settings, keys);
-    if (node && fields_open(&fields, top->reader, node, section->key, keys))
-        read_settings(&fields, section->settings, config);
+    if (!node || !fields_open(&fields, top->reader, node, section->key, keys))
+        return;
+    read_settings(&fields, section->settings, config);
+    if (section->check)
+        section->check(&fields);
 }
 
 static void read_config(struct reader *reader, const struct tree_node *root,
@@ -180,14 +200,14 @@ int config_load(const char *path, const struct config **out, struct error *err)
         return config_parse("", "", 0, out, err);
 
     /* One byte over the limit is enough for the parser to refuse. */
-    AUTO_FREE char *text = malloc(MAX_DOCUMENT + 1);
+    AUTO_FREE char *text = malloc(BLUEPRINT_MAX_BYTES + 1);
     if (!text)
         return error_no_memory(err);
 
     FILE *file = fopen(path, "re");
     if (!file)
         return error_system(err, errno, "%s", path);
-    const size_t length = fread(text, 1, MAX_DOCUMENT + 1, file);
+    const size_t length = fread(text, 1, BLUEPRINT_MAX_BYTES + 1, file);
     const int code = ferror(file) ? errno : 0;
     fclose(file);
     if (code)

@@ -70,6 +70,14 @@ static void read_rows(const struct draft *draft, const struct fields *fields,
                field_seconds(fields, "keep", INT64_MAX, &keep)) {
         const int64_t rows = (keep - 1) / width + 1;
 
+        /* Most likely "6m" for six months, which would drop the history. */
+        if (keep < width)
+            reader_refuse(draft->reader, field_node(fields, "keep")->line,
+                          draft->step_open, EINVAL,
+                          "keep: %" PRId64 " seconds is less than one row, "
+                          "which is %" PRId64 " seconds; m means minutes, and "
+                          "M months",
+                          keep, width);
         archive->rows = rows < UINT32_MAX ? (uint32_t)rows : UINT32_MAX;
     }
 }

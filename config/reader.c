@@ -4,6 +4,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "config/blueprint.h"
 #include "config/encoding.h"
 #include "config/scalar.h"
 #include "store/base/cleanup.h"
@@ -53,9 +54,10 @@ unsigned reader_line_at(const char *text, size_t offset)
 bool reader_decode(struct reader *reader, const char *text, size_t length,
                    struct buf *out)
 {
-    if (length > MAX_DOCUMENT) {
+    if (length > BLUEPRINT_MAX_BYTES) {
         reader_refuse(reader, 0, false, EFBIG,
-                      "larger than the limit of %d MiB", MAX_DOCUMENT >> 20);
+                      "larger than the limit of %d MiB",
+                      BLUEPRINT_MAX_BYTES >> 20);
         return false;
     }
     encoding_normalize(text, length, out);

@@ -11,10 +11,6 @@
 #include "store/base/buf.h"
 #include "store/base/usec.h"
 
-enum {
-    MAX_DOCUMENT = 4 << 20 /* bytes in a definition or a configuration */
-};
-
 /* It comes with text from a web page, and cannot be seen. */
 #define NO_BREAK_SPACE "\xc2\xa0"
 #define NO_BREAK_SPACE_CURE "replace the no-break spaces (U+00A0) by plain ones"

@@ -38,7 +38,7 @@ static int load_archive(struct original *original, struct error *err)
 
 static int load_definition(struct original *original, struct error *err)
 {
-    AUTO(buf_free) struct buf text = { .limit = MIB };
+    AUTO(buf_free) struct buf text = { .limit = BLUEPRINT_MAX_BYTES };
     bool incomplete;
 
     if (file_read(original->definition_path, &text, err) < 0 ||

@@ -44,6 +44,8 @@ static const char *const valid[] = {
 
     ("--step 86400 --start 962496000 DS:ds0:GAUGE:86400:U:U "
      "RRA:AVERAGE:.5:1:10 RRA:HWPREDICT:10:.5:.1:2"),
+
+    "sources: [a]\narchives:\n- {keep: 5s}\nstep: 1\n",
 };
 
 static struct blueprint parse_bytes(const char *text, size_t length)
@@ -214,6 +216,8 @@ Test(blueprint, a_typing_mistake_is_final_and_names_its_line)
         { "{step: 10}\n", "needs the key \"sources\"" },
         { "{stpe: 10,\n", "unknown key" },
         { "step: 10\narchives:\n- resolution: 15s\n", "line 3: resolution" },
+        { "step: 10\narchives:\n- {resolution: 1h, keep: 6m}\n",
+          "line 3: keep: 360 seconds is less than one row" },
         { "archives:\n- cf: max\n  xff: 1\n", "line 3: xff" },
         { "archives:\n- cf: hwpredict\n  alpha: 5\n", "line 3: alpha" },
         { "archives:\n- {cf: max}\nsources:\n", "needs the key \"keep\"" },
@@ -274,7 +278,7 @@ Test(blueprint, each_limit_is_a_clear_refusal)
     AUTO(buf_free) struct buf bomb = { 0 };
 
     assert_too_much("", "[", 100000, "nested deeper");
-    assert_too_much("", "# a comment\n", 400000, "4 MiB");
+    assert_too_much("", "# a comment\n", 100000, "1 MiB");
     assert_too_much("unit: ", "u", 2000, "1024 bytes");
     assert_too_much("sources:\n", "- a\n", 1025, "1024 sources");
     assert_too_much("archives:\n", "- &a {rows: 1}\n", 257, "anchors");

@@ -10,7 +10,7 @@ static const char everything[] =
     "rrdcached: {listen: /run/a.sock, owner: 7, group: g, mode: 0600,\n"
     "  allow: [], tcp: \"[::1]:42217\", tcp_user: u, tcp_allow: [a, b]}\n"
     "forward: {url: \"https://h/w?a=b@c\", instance: i, username: u,\n"
-    "  bearer_token_file: /t, password_file: /p, ca_file: /c, queue: 1M,\n"
+    "  password_file: /p, ca_file: /c, queue: 1M,\n"
     "  timeout: 250ms}\n"
     "templates:\n"
     "  - &net\n    match: \"*/net/*\"\n    step: 1m\n"
@@ -95,6 +95,8 @@ Test(config, a_mistake_gets_file_line_and_cause)
         { "forward: http://h/", "\"key: value\"" },
         { "forward: {url: h:8428}", "http://" },
         { "forward: {ca_file: ca.pem}", "must start with \"/\"" },
+        { "forward: {password_file: /p}", "needs the key \"username\"" },
+        { "forward: {username: u, bearer_token_file: /t}", "not both" },
         { "rrdcached: {listen: \"localhost:1\"}", "\"tcp\"" },
         { "rrdcached: {mode: 0999}", "octal" },
         { "rrdcached: {allow: update}", "must be a list" },
