@@ -1,5 +1,6 @@
 #include "fs/forward/forward.h"
 
+#include "fs/core/resolve.h"
 #include "fs/forward/sender.h"
 #include "store/base/cleanup.h"
 
@@ -34,6 +35,22 @@ static int prepare(struct forward *forward, struct error *err)
                         err);
 }
 
+/* To open a file in the mount, the daemon would wait for itself. */
+static int check_files(const struct forward_config *config,
+                       const char *mount_path, struct error *err)
+{
+    const char *const files[] = { config->bearer_token_file,
+                                  config->password_file, config->ca_file };
+
+    for (size_t i = 0; i < COUNT_OF(files); i++) {
+        AUTO_FREE char *path = NULL;
+
+        if (files[i] && resolve_path(files[i], mount_path, &path, err) < 0)
+            return error_result(err);
+    }
+    return 0;
+}
+
 int forward_reconfigure(struct forward *forward, struct error *err)
 {
     AUTO(config_releasep)
@@ -41,7 +58,9 @@ int forward_reconfigure(struct forward *forward, struct error *err)
     struct remote *remote = NULL;
 
     if (config->forward.url) {
-        if (remote_open(config, &remote, err) < 0)
+        if (check_files(&config->forward, forward->service->mount_path, err) <
+                0 ||
+            remote_open(config, &remote, err) < 0)
             return error_wrap(err, "forward");
         if (!forward->sender && prepare(forward, err) < 0) {
             remote_close(remote);

@@ -6,6 +6,7 @@
 #include <sys/param.h>
 #include <unistd.h>
 
+#include "config/encoding.h"
 #include "store/base/cleanup.h"
 
 enum {
@@ -30,8 +31,7 @@ struct remote {
 /* Drops what editors add: a byte-order mark, and the end of the line. */
 static void trim_secret(char *secret, size_t length)
 {
-    static const char mark[] = "\xef\xbb\xbf";
-    const size_t skip = strncmp(secret, mark, 3) == 0 ? 3 : 0;
+    const size_t skip = encoding_mark_length(secret, length);
 
     while (length > skip && strchr("\r\n", secret[length - 1]))
         length--;
@@ -65,8 +65,7 @@ static int read_secret(const char *path, char secret[MAX_SECRET + 1],
     return 0;
 }
 
-/* Before each request, so that a secret can be changed under a running daemon.
- */
+/* Before each request, so that a secret can be changed at any time. */
 static int authenticate(struct remote *remote, struct error *err)
 {
     const struct forward_config *config = &remote->config->forward;

@@ -9,7 +9,6 @@
 #include "fs/forward/sender.h"
 
 #include <inttypes.h>
-#include <signal.h>
 #include <stdio.h>
 #include <sys/param.h>
 #include <unistd.h>
@@ -343,22 +342,6 @@ static void sender_freep(struct sender **pointer)
     free(sender);
 }
 
-/* The thread gets no signal but its own faults: SIGPIPE least of all. */
-static int start_thread(struct sender *sender)
-{
-    sigset_t blocked, before;
-
-    sigfillset(&blocked);
-    sigdelset(&blocked, SIGBUS);
-    sigdelset(&blocked, SIGSEGV);
-    pthread_sigmask(SIG_SETMASK, &blocked, &before);
-
-    const int failure = pthread_create(&sender->thread, NULL, run, sender);
-
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    return failure;
-}
-
 int sender_start(struct service *service, struct queue *queue,
                  struct sender **out, struct error *err)
 {
@@ -375,7 +358,7 @@ int sender_start(struct service *service, struct queue *queue,
     if (!sender->batch)
         return error_no_memory(err);
 
-    const int failure = start_thread(sender);
+    const int failure = pthread_create(&sender->thread, NULL, run, sender);
 
     if (failure)
         return error_system(err, failure, "start a thread");

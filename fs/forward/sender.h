@@ -7,7 +7,8 @@
 
 struct sender;
 
-/* It idles until it is given a remote. The caller keeps the queue. */
+/* It idles until it is given a remote. The caller keeps the queue, and has
+ * SIGPIPE ignored. */
 int sender_start(struct service *service, struct queue *queue,
                  struct sender **out, struct error *err);
 

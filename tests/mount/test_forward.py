@@ -118,6 +118,8 @@ class WhatIsSent(ForwardTestCase):
 
         fs.reload(f"forward: {{url: '{first.url}', ca_file: /nowhere}}\n")
         wait_until(lambda: "/nowhere" in fs.log())
+        fs.reload(f"forward: {{url: '{first.url}', ca_file: {fs / 'ca'}}}\n")
+        wait_until(lambda: "is inside the mount point" in fs.log())
         put(fs, *ramp("m", 1, 3))
         wait_until(lambda: second.values("m") == [1, 2, 3])
         self.assertNotIn(first.url, (fs / ".rrdfs/config.yaml").read_text())
