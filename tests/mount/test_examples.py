@@ -4,8 +4,7 @@ import shlex
 import time
 from pathlib import Path
 
-from harness import (BUILD, PROJECT, MountTestCase, TestCase, is_mounted, run,
-                     sh, wait_until)
+from harness import BUILD, PROJECT, MountTestCase, TestCase, is_mounted, run, sh
 
 EXAMPLES = PROJECT / "examples"
 
@@ -28,8 +27,7 @@ class Quickstart(TestCase):
         self.assertEqual(shlex.split(advice[-1])[-1], str(metrics))
         sh(advice[-1], env={"HOME": str(self.tmp)})
         self.assertFalse(is_mounted(metrics))
-        wait_until(lambda: run("rrdfsctl", "check", demo / "store",
-                               check=False).returncode == 0, "a closed store")
+        run("rrdfsctl", "check", demo / "store")
 
 
 class Scripts(MountTestCase):

@@ -3,7 +3,7 @@
 import re
 import xml.etree.ElementTree as ElementTree
 
-from harness import PROJECT, TestCase, run, sh, wait_until
+from harness import PROJECT, TestCase, run, sh
 
 PAGES = [PROJECT / "README.md", *sorted((PROJECT / "docs").glob("*.md"))]
 
@@ -13,8 +13,7 @@ class Readme(TestCase):
         example = re.findall(r"```sh\n(.*?)```", PAGES[0].read_text(), re.S)[0]
         output = sh(example, cwd=self.tmp).stdout
         run("fusermount3", "-u", self.tmp / "metrics")
-        wait_until(lambda: not run("rrdfsctl", "check", self.tmp / "store",
-                                   check=False).returncode, "a sound store")
+        run("rrdfsctl", "check", self.tmp / "store")
 
         dump, end, graph = output.partition("</rrd>\n")
         last = ElementTree.fromstring(dump + end).findtext("ds/last_ds")

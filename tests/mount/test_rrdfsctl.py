@@ -1,5 +1,6 @@
 """rrdfsctl import, backup and check."""
 
+import fcntl
 import gzip
 import os
 import threading
@@ -143,6 +144,13 @@ class BackupAndCheck(MountTestCase):
         self.assertEqual(done.returncode, 1)
         self.assertIn("empty", done.stderr)
         self.assertEqual(os.listdir(self.tmp / "used"), ["file"])
+
+    def test_check_waits_for_a_daemon_that_is_still_closing(self) -> None:
+        self.fs.stop()
+        store = os.open(self.fs.store, os.O_RDONLY)
+        fcntl.flock(store, fcntl.LOCK_EX)
+        threading.Timer(0.3, os.close, [store]).start()
+        self.assertIn("sound", run("rrdfsctl", "check", self.fs.store).stdout)
 
     def test_check_names_damage_and_repair_ends_it(self) -> None:
         run("cp", make_rrd(self.tmp / "old.rrd"), self.mnt / "victim.rrd")
