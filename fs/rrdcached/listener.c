@@ -1,7 +1,6 @@
 #include "fs/rrdcached/listener.h"
 
 #include <fcntl.h>
-#include <limits.h>
 #include <netdb.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
@@ -10,13 +9,12 @@
 #include <sys/un.h>
 #include <unistd.h>
 
+#include "fs/core/resolve.h"
 #include "fs/rrdcached/identity.h"
-#include "fs/rrdcached/locate.h"
 #include "store/base/cleanup.h"
 
 enum {
-    MAX_SYMLINKS = 40, /* as in Linux */
-    STREAM = SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC,
+    STREAM = SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC
 };
 
 static int listener_new(const char *address, int family, struct listener **out,
@@ -50,36 +48,6 @@ void listener_close(struct listener *listener)
     free(listener->address);
     free(listener->path);
     free(listener);
-}
-
-/* Follows the links as realpath() does, but stops at the mount point: a look
- * beneath it would be a request to this very daemon. */
-static bool leads_into(const char *mount_path, const char *path)
-{
-    AUTO(buf_free) struct buf walked = { 0 };
-    AUTO_FREE char *rest = strdup(path);
-    char target[PATH_MAX];
-    int links = 0;
-
-    for (char *at = rest; at && links < MAX_SYMLINKS;) {
-        locate_join(&walked, strsep(&at, "/"));
-        if (locate_beneath(mount_path, buf_string(&walked)))
-            return true;
-
-        const ssize_t length =
-            readlink(buf_string(&walked), target, sizeof target);
-        AUTO(buf_free) struct buf next = { 0 };
-
-        if (length <= 0)
-            continue;
-        links++;
-        if (target[0] == '/')
-            buf_clear(&walked);
-        buf_printf(&next, "../%.*s/%s", (int)length, target, at ? at : "");
-        free(rest);
-        at = rest = strdup(buf_string(&next));
-    }
-    return false;
 }
 
 static int clear_stale(const struct sockaddr_un *address, struct error *err)
@@ -166,6 +134,7 @@ int listener_open_unix(const struct rrdcached_config *config,
     AUTO(listener_closep) struct listener *listener = NULL;
     struct sockaddr_un address = { .sun_family = AF_UNIX };
     const char *path = config->listen;
+    AUTO_FREE char *resolved = NULL;
 
     if (strncmp(path, "unix:", strlen("unix:")) == 0)
         path += strlen("unix:");
@@ -173,7 +142,7 @@ int listener_open_unix(const struct rrdcached_config *config,
         return error_set(err, EINVAL,
                          "a socket needs an absolute path of at most %zu bytes",
                          sizeof address.sun_path - 1);
-    if (leads_into(mount_path, path))
+    if (resolve_path(path, mount_path, &resolved, err) == -EXDEV)
         return error_set(err, EINVAL,
                          "the socket cannot lie inside the mount: put it "
                          "under /run, for instance");

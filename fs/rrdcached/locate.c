@@ -6,7 +6,9 @@
 #include "fs/render/rrd_view.h"
 #include "store/base/cleanup.h"
 
-void locate_join(struct buf *out, const char *path)
+/* Adds `path` to the absolute path in `out`, folding "", "." and "..". The
+ * root is the empty text. */
+static void join(struct buf *out, const char *path)
 {
     while (*path) {
         const size_t length = strcspn(path, "/");
@@ -22,7 +24,8 @@ void locate_join(struct buf *out, const char *path)
     }
 }
 
-const char *locate_beneath(const char *directory, const char *path)
+/* What follows `directory` in a tidy `path`, or NULL if that lies elsewhere. */
+static const char *beneath(const char *directory, const char *path)
 {
     size_t length = strlen(directory);
 
@@ -40,19 +43,20 @@ static int denied(const char *file, struct error *err)
     return error_set(err, EACCES, "%s: Permission denied", file);
 }
 
-int locate_file(const struct service *service, const char *name,
-                struct place *place, struct error *err)
+/* Fills `file` and `start`. */
+static int locate_file(const struct service *service, const char *name,
+                       struct place *place, struct error *err)
 {
     if (name[0] != '/')
-        locate_join(&place->file, service->mount_path);
-    locate_join(&place->file, name);
+        join(&place->file, service->mount_path);
+    join(&place->file, name);
 
     const char *file = buf_string(&place->file);
-    const char *inside = locate_beneath(service->mount_path, file);
+    const char *inside = beneath(service->mount_path, file);
 
     if (buf_check(&place->file, err) < 0)
         return error_result(err);
-    if (!inside || locate_beneath(".rrdfs", inside))
+    if (!inside || beneath(".rrdfs", inside))
         return denied(name, err);
     place->start = (size_t)(inside - file);
     return 0;

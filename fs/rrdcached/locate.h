@@ -19,19 +19,8 @@ static inline const char *place_path(const struct place *place)
     return place->file.data + place->start;
 }
 
-/* Adds `path` to the absolute path in `out`, folding "", "." and "..". The
- * root is the empty text. */
-void locate_join(struct buf *out, const char *path);
-
-/* What follows `directory` in a tidy `path`, or NULL if that lies elsewhere. */
-const char *locate_beneath(const char *directory, const char *path);
-
-/* Fills `file` and `start` of a zeroed place. EACCES outside the mount. */
-int locate_file(const struct service *service, const char *name,
-                struct place *place, struct error *err);
-
-/* Fills all of a zeroed place. EACCES if the metric is there but `who` lacks
- * `rights` on it; that it is missing is no failure. */
+/* Fills all of a zeroed place. EACCES outside the mount, or if `who` lacks
+ * `rights` on the metric; that it is missing is no failure. */
 int locate_metric(struct service *service, const char *name,
                   const struct credentials *who, int rights,
                   struct place *place, struct error *err);
