@@ -1,5 +1,6 @@
 #include "fs/core/resolve.h"
 
+#include <dirent.h>
 #include <limits.h>
 #include <unistd.h>
 
@@ -102,4 +103,19 @@ int resolve_path(const char *path, const char *mountpoint, char **out,
         return error_set(err, EXDEV, "%s is inside the mount point %s", path,
                          mountpoint);
     return result < 0 ? error_system(err, -result, "%s", path) : 0;
+}
+
+int resolve_holds_files(const char *path)
+{
+    DIR *listing = opendir(path);
+    const struct dirent *entry;
+    bool found = false;
+
+    if (!listing)
+        return -errno;
+    while (!found && (entry = readdir(listing)))
+        found =
+            strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0;
+    closedir(listing);
+    return found;
 }

@@ -14,3 +14,6 @@ int resolve_path(const char *path, const char *mountpoint, char **out,
 
 /* Whether one resolved path is, or lies beneath, another. */
 bool resolve_is_within(const char *path, const char *top);
+
+/* 1 if the directory has any entry, 0 if not, or a negative errno. */
+int resolve_holds_files(const char *path);

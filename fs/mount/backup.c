@@ -1,6 +1,5 @@
 /* .rrdfs/backup: a write of one absolute path returns when a copy of the store
  * is there. The file's mode keeps out all but root and the daemon's user. */
-#include <dirent.h>
 #include <limits.h>
 
 #include "fs/core/log.h"
@@ -20,19 +19,14 @@ struct backup {
 
 static int check_empty(const char *path, struct error *err)
 {
-    DIR *listing = opendir(path);
-    const struct dirent *entry;
-    bool empty = true;
+    const int result = resolve_holds_files(path);
 
-    if (!listing)
-        return errno == ENOENT ? 0 : error_system(err, errno, "%s", path);
-    while (empty && (entry = readdir(listing)))
-        empty =
-            strcmp(entry->d_name, ".") == 0 || strcmp(entry->d_name, "..") == 0;
-    closedir(listing);
-    return empty ? 0
-                 : error_set(err, ENOTEMPTY,
-                             "%s is not empty: name a new directory", path);
+    if (result > 0)
+        return error_set(err, ENOTEMPTY,
+                         "%s is not empty: name a new directory", path);
+    return result == 0 || result == -ENOENT
+               ? 0
+               : error_system(err, -result, "%s", path);
 }
 
 static int copy_store(const struct service *service, const char *destination,

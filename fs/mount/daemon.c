@@ -14,8 +14,7 @@
 #include "fs/rrdcached/server.h"
 #include "store/base/cleanup.h"
 
-/* An unmount returns before its daemon has checkpointed and let the store go.
- */
+/* An unmount returns before its daemon has let the store go. */
 #define LOCK_PATIENCE SECONDS(60)
 #define LOCK_RETRY_USEC 10000
 
@@ -65,7 +64,7 @@ static int lock_store(struct daemon *daemon, struct error *err)
     bool told = false;
 
     for (;;) {
-        if (mountpoint_prepare(options->mountpoint, options->store, err) < 0)
+        if (mountpoint_check(options->mountpoint, options->store, err) < 0)
             return error_result(err);
 
         const int result =
@@ -114,7 +113,8 @@ static int start(struct daemon *daemon, struct error *err)
     if (store_open(daemon->io, &store_options, &service->store, err) < 0)
         return error_wrap(err, "%s", service->store_path);
     if (forward_start(service, &daemon->forward, err) < 0 ||
-        rrdcached_start(service, &daemon->rrdcached, err) < 0)
+        rrdcached_start(service, &daemon->rrdcached, err) < 0 ||
+        mountpoint_clear(service->mount_path, service->store_path, err) < 0)
         return error_result(err);
     return mount_attach(&daemon->mount, buf_string(&daemon->options->fuse),
                         err);

@@ -13,6 +13,8 @@
 #include <unistd.h>
 
 #include "fs/core/log.h"
+#include "fs/core/resolve.h"
+#include "store/disk/io.h"
 
 /* statvfs() is never answered from a cache. */
 static bool is_dead(const char *path)
@@ -71,19 +73,11 @@ static int unmount(const char *mountpoint, struct error *err)
     return 0;
 }
 
-int mountpoint_prepare(const char *mountpoint, const char *store,
-                       struct error *err)
+static int check_directory(const char *mountpoint, struct error *err)
 {
+    char names[PATH_MAX + sizeof "/" IO_NAMES_A];
     struct stat status;
-    int dead;
 
-    while ((dead = survey(mountpoint, store, err)) > 0) {
-        if (unmount(mountpoint, err) < 0)
-            return error_result(err);
-        log_info("cleared a dead mount on %s", mountpoint);
-    }
-    if (dead < 0)
-        return dead;
     if (stat(mountpoint, &status) < 0)
         return errno == ENOENT
                    ? error_set(err, ENOENT,
@@ -94,5 +88,40 @@ int mountpoint_prepare(const char *mountpoint, const char *store,
     if (!S_ISDIR(status.st_mode))
         return error_set(err, ENOTDIR, "the mount point %s is not a directory",
                          mountpoint);
+    snprintf(names, sizeof names, "%s/" IO_NAMES_A, mountpoint);
+    if (stat(names, &status) == 0 && S_ISREG(status.st_mode))
+        return error_set(err, EINVAL,
+                         "the mount point %s is a store: name the store first, "
+                         "and the mount point second",
+                         mountpoint);
+    return 0;
+}
+
+int mountpoint_check(const char *mountpoint, const char *store,
+                     struct error *err)
+{
+    const int dead = survey(mountpoint, store, err);
+
+    if (dead < 0)
+        return dead;
+    return dead ? 0 : check_directory(mountpoint, err);
+}
+
+int mountpoint_clear(const char *mountpoint, const char *store,
+                     struct error *err)
+{
+    int dead;
+
+    while ((dead = survey(mountpoint, store, err)) > 0) {
+        if (unmount(mountpoint, err) < 0)
+            return error_result(err);
+        log_info("cleared a dead mount on %s", mountpoint);
+    }
+    if (dead < 0 || check_directory(mountpoint, err) < 0)
+        return error_result(err);
+    if (resolve_holds_files(mountpoint) > 0)
+        log_warning("the mount hides what is in %s; samples written there "
+                    "while nothing was mounted are not in the store",
+                    mountpoint);
     return 0;
 }

@@ -3,7 +3,13 @@
 
 #include "store/base/error.h"
 
-/* Clears away a dead mount of rrdfs, and fails unless `mountpoint` is then a
- * directory to mount on. EBUSY if a daemon serves it, or `store`. */
-int mountpoint_prepare(const char *mountpoint, const char *store,
-                       struct error *err);
+/* Fails unless `mountpoint` is a directory to mount on, or a dead mount of
+ * rrdfs. EBUSY if a daemon serves it, or `store`. */
+int mountpoint_check(const char *mountpoint, const char *store,
+                     struct error *err);
+
+/* The same, and clears a dead mount away. That is best left to the last moment:
+ * from then on a script's `mkdir -p` and `echo` succeed in the bare directory.
+ */
+int mountpoint_clear(const char *mountpoint, const char *store,
+                     struct error *err);

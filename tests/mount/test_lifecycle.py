@@ -53,6 +53,30 @@ class Lifecycle(TestCase):
         fs.start()
         self.assertEqual(last(fs / "m"), line(3))
 
+    def test_a_dead_mount_stays_until_the_new_one_is_ready(self) -> None:
+        fs = self.mount()
+        fs.kill()
+        fs.config_path.write_text(
+            f"rrdcached: {{listen: 'unix:{self.tmp}/no/such/socket'}}\n")
+        self.assertIn("no/such", self.refusal(*fs.command()[1:]))
+        with self.assertErrno(errno.ENOTCONN):
+            (fs / "m").mkdir()
+
+    def test_it_warns_of_what_was_written_to_the_bare_mount_point(self) -> None:
+        fs = self.mount()
+        fs.stop()
+        self.assertNotIn("hides", fs.log())
+        (fs / "m").mkdir()
+        fs.start()
+        self.assertIn(f"hides what is in {fs.mountpoint}", fs.log())
+
+    def test_store_and_mount_point_in_the_wrong_order_are_refused(self) -> None:
+        fs = self.mount()
+        fs.stop()
+        self.assertIn("name the store first",
+                      self.refusal(fs.mountpoint, fs.store))
+        self.assertEqual(os.listdir(fs.mountpoint), [])
+
     def test_a_second_daemon_is_refused(self) -> None:
         fs = self.mount()
         (self.tmp / "other").mkdir()
