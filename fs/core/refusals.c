@@ -33,7 +33,7 @@ struct entry {
     uint64_t sequence;
     usec time;
     uint32_t uid;
-    bool warning;
+    bool warning, personal;
     size_t length;
     char text[];
 };
@@ -172,6 +172,7 @@ static struct entry *new_entry(const struct refusal *refusal)
         return NULL;
     *entry = (struct entry){ .uid = refusal->uid,
                              .warning = refusal->warning,
+                             .personal = refusal->personal,
                              .length = text.size };
     memcpy(entry->text, text.data, text.size);
     return entry;
@@ -241,6 +242,17 @@ struct refusals_stat refusals_stat(struct service *service,
     return stat;
 }
 
+/* `access` is that of `who` to the entry's directory. */
+static bool may_see(const struct entry *entry, const struct credentials *who,
+                    int access)
+{
+    if (!who || who->uid == 0)
+        return true;
+    if (entry->uid == who->uid)
+        return access != -EACCES;
+    return access == 0 && !entry->personal;
+}
+
 /* Adds pointers to the entries of the book that `who` may see. */
 static void gather(struct store *store, const struct book *book,
                    const struct credentials *who, struct buf *visible)
@@ -251,8 +263,7 @@ static void gather(struct store *store, const struct book *book,
 
     for (const struct entry *entry = STAILQ_FIRST(&book->entries); entry;
          entry = STAILQ_NEXT(entry, in_book))
-        if (access == 0 || !who || who->uid == 0 ||
-            (access == -ENOENT && entry->uid == who->uid))
+        if (may_see(entry, who, access))
             buf_add(visible, &entry, sizeof(const struct entry *));
 }
 

@@ -11,6 +11,7 @@ struct refusal {
     struct node *node; /* where it happened, or NULL if no directory applies */
     uint32_t uid;      /* whose doing */
     bool warning;
+    bool personal;     /* it may tell of what only `uid` has the right to see */
     const char *file;  /* "update", "dump.xml", "rrdcached" */
     const char *input; /* the line at fault, any bytes; or NULL */
     size_t input_length;
@@ -33,7 +34,8 @@ struct refusals_stat refusals_stat(struct service *service,
                                    const struct node *node);
 
 /* The lines that `who` may see, newest last: those of the directories that they
- * may read, and their own where no directory applies. */
+ * may read, less the personal ones of others, and their own where no directory
+ * applies. */
 void refusals_format(struct service *service, const struct node *node,
                      const struct credentials *who, struct buf *out);
 

@@ -8,7 +8,8 @@ void reply_entry(fuse_req_t req, struct inode *inode);
 
 void reply_attributes(fuse_req_t req, const struct inode *inode);
 
-/* Puts the cause in the `errors` of `node`, and fails the request. */
+/* Puts the cause in the `errors` of `node`, and fails the request. A file over
+ * a whole tree may name any metric there, so its causes are personal. */
 void reply_refusal(fuse_req_t req, struct node *node, const char *name,
                    const struct error *err);
 
