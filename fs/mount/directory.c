@@ -167,6 +167,8 @@ void on_readdir(fuse_req_t req, fuse_ino_t number, size_t size, off_t offset,
     if (directory->kind == INODE_DIRECTORY) {
         list_scratch(&listing, mount, directory->node);
         list_children(&listing, mount, directory);
+    } else {
+        remove_note_sweep(req);
     }
     fuse_reply_buf(req, data, listing.size);
 }
@@ -198,17 +200,6 @@ void on_mkdir(fuse_req_t req, fuse_ino_t parent, const char *name, mode_t mode)
     const struct inode_key key = inode_directory_key(node);
 
     reply_settled(req, REPLY_ENTRY, inode_get(mount, &key));
-}
-
-/* The kernel keeps the attributes of a directory's streams. */
-static void expire_streams(const struct mount *mount, struct node *node)
-{
-    for (const struct file *file = files; file->name; file++) {
-        const struct inode_key key = { INODE_STREAM, node, file, NULL, 0 };
-
-        if (!file->render)
-            inode_expire(mount, inode_find(mount, &key));
-    }
 }
 
 /* Applies the fields that are set, and says whether any is about ownership. */
@@ -247,7 +238,7 @@ static void set_on_directory(fuse_req_t req, struct inode *inode,
         return;
     }
     if (owned)
-        expire_streams(mount, inode->node);
+        inode_expire_directory(mount, inode->node);
     inode->holds++;
     reply_settled(req, REPLY_ATTRIBUTES, inode);
 }
@@ -269,6 +260,15 @@ static void set_on_scratch(fuse_req_t req, struct scratch *scratch,
         reply_attributes(req, &scratch->inode);
 }
 
+static void set_on_draft(fuse_req_t req, struct draft *draft,
+                         const struct stat *wanted, int fields)
+{
+    usec modified;
+
+    take_attributes(wanted, fields, &draft->owner, &modified);
+    reply_attributes(req, &draft->inode);
+}
+
 void on_setattr(fuse_req_t req, fuse_ino_t number, struct stat *wanted,
                 int fields, struct fuse_file_info *info)
 {
@@ -280,6 +280,8 @@ void on_setattr(fuse_req_t req, fuse_ino_t number, struct stat *wanted,
         set_on_scratch(req, scratch_of(inode), wanted, fields);
     else if (fields & FUSE_SET_ATTR_SIZE && handle && handle->type->resize)
         handle->type->resize(handle, req, (uint64_t)wanted->st_size);
+    else if (inode->kind == INODE_DRAFT)
+        set_on_draft(req, draft_of(inode), wanted, fields);
     else if (inode->kind != INODE_DIRECTORY)
         reply_attributes(req, inode); /* `cp -p` and `chown -R` must succeed */
     else if (order_changing(&mount->order, inode->node))

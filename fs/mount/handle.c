@@ -25,6 +25,8 @@ void handle_close(struct mount *mount, struct handle *handle)
 
     TAILQ_REMOVE(&mount->handles.all, handle, link);
     handle->type->close(handle, mount);
+    if (inode->kind == INODE_DRAFT)
+        draft_hand_down(mount, draft_of(inode));
     inode_release(mount, inode);
 }
 

@@ -102,6 +102,13 @@ struct inode *inode_find(const struct mount *mount, const struct inode_key *key)
     return inode;
 }
 
+struct inode *inode_find_directory(const struct mount *mount, struct node *node)
+{
+    const struct inode_key key = inode_directory_key(node);
+
+    return inode_find(mount, &key);
+}
+
 struct inode *inode_new(struct mount *mount, const struct inode_key *key,
                         size_t size)
 {
@@ -300,6 +307,8 @@ double inode_attributes(const struct mount *mount, const struct inode *inode,
     } else if (inode->kind == INODE_DRAFT) {
         size = draft_of(inode)->size;
         lasts = !draft_of(inode)->stands_in;
+        if (draft_of(inode)->is_new)
+            owner = draft_of(inode)->owner;
     } else if (inode->kind == INODE_SCRATCH) {
         size = scratch_of(inode)->size;
         modified = scratch_of(inode)->modified;
@@ -348,4 +357,15 @@ void inode_expire(const struct mount *mount, const struct inode *inode)
     if (inode && mount->session)
         fuse_lowlevel_notify_inval_inode(mount->session,
                                          inode_number(mount, inode), -1, 0);
+}
+
+void inode_expire_directory(const struct mount *mount, struct node *node)
+{
+    inode_expire(mount, inode_find_directory(mount, node));
+    for (const struct file *file = files; file->name; file++) {
+        const struct inode_key key = { INODE_STREAM, node, file, NULL, 0 };
+
+        if (!file->render)
+            inode_expire(mount, inode_find(mount, &key));
+    }
 }

@@ -18,7 +18,7 @@ enum inode_kind {
     INODE_CONTROL,   /* .rrdfs */
     INODE_STREAM,    /* a file with no content, which all its users share */
     INODE_RENDERING, /* one version of a readable file: cache.h */
-    INODE_DRAFT,     /* such a file as one writer sees it: retry.h */
+    INODE_DRAFT,     /* such a file as one writer sees it: draft.h */
     INODE_SCRATCH,   /* scratch.h */
 };
 
@@ -67,6 +67,8 @@ fuse_ino_t inode_number(const struct mount *mount, const struct inode *inode);
 /* The current inode with that key, or NULL. Takes no hold. */
 struct inode *inode_find(const struct mount *mount,
                          const struct inode_key *key);
+struct inode *inode_find_directory(const struct mount *mount,
+                                   struct node *node);
 bool inode_has_key(const struct inode *inode, const struct inode_key *key);
 
 /* A zeroed struct of `size` bytes that starts with a retired inode, held once.
@@ -100,6 +102,9 @@ uint64_t inode_serial(const struct node *node, const struct file *file);
 
 /* Has the kernel ask for the attributes again. Never blocks. Takes NULL. */
 void inode_expire(const struct mount *mount, const struct inode *inode);
+
+/* The same for a directory and its streams, whose rights follow its own. */
+void inode_expire_directory(const struct mount *mount, struct node *node);
 
 static inline struct inode_key inode_directory_key(struct node *node)
 {

@@ -1,4 +1,4 @@
-/* A name means the first of these that exists: a subdirectory, a scratch file,
+/* A name means the first of these that exists: a scratch file, a subdirectory,
  * one of the directory's own files, NAME.rrd. Looking never creates. */
 #include "fs/mount/lookup.h"
 

@@ -77,8 +77,7 @@ static void name_changed(struct job *job)
     AUTO(node_releasep) struct node *node = notice->node;
     AUTO(node_releasep)
     struct node *child = mount_child(mount, node, notice->name);
-    const struct inode_key key = inode_directory_key(node);
-    struct inode *directory = inode_find(mount, &key);
+    struct inode *directory = inode_find_directory(mount, node);
 
     inode_expire(mount, directory);
     if (directory && !child)

@@ -128,6 +128,13 @@ static int create_virtual(fuse_req_t req, const struct inode *directory,
                : inode_get(mount, &key);
     if (!*out)
         return error_no_memory(err);
+    if (target.child[0]) {
+        struct draft *draft = draft_of(*out);
+
+        draft->is_new = true;
+        draft->owner = caller_ownership(req, directory->node, mode);
+        draft->made_as = target.child_owner;
+    }
     return writer_open(req, *out, &target, info, err);
 }
 

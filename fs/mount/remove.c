@@ -1,7 +1,12 @@
 /* `rm -r` unlinks each file of a metric and then removes its directory, while a
  * bare `rmdir` must find the metric not empty. So unlinking a virtual file only
- * notes who did it, and that process alone may then remove the metric. */
+ * notes who did it, and that process alone may then remove the metric.
+ *
+ * `rm -r * .*` and `rsync --delete` *sweep* the whole mount, and come to the
+ * trash after they have filled it. They may not empty it of their own work. */
 #include "fs/mount/remove.h"
+
+#include <xxhash.h>
 
 #include "fs/mount/caller.h"
 #include "fs/mount/lookup.h"
@@ -13,24 +18,52 @@
 /* After a pause this long, a process is taken to be at another command. */
 #define COMMAND_PAUSE SECONDS(10)
 
-static struct remover *remover_of(fuse_req_t req)
+enum {
+    MAX_REPEATS = 100
+};
+
+static struct remover *find_remover(fuse_req_t req)
+{
+    struct remover *removers = mount_of(req)->removals.removers;
+    const usec now = mount_uptime();
+
+    for (struct remover *each = removers; each < removers + REMOVERS; each++)
+        if (each->seen && each->thread == fuse_req_ctx(req)->pid &&
+            now - each->seen < COMMAND_PAUSE)
+            return each;
+    return NULL;
+}
+
+/* Takes the place of the one that has been quiet for longest. */
+static struct remover *add_remover(fuse_req_t req)
 {
     struct remover *removers = mount_of(req)->removals.removers;
     struct remover *chosen = removers;
-    const pid_t thread = fuse_req_ctx(req)->pid;
-    const usec now = mount_uptime();
 
-    for (struct remover *each = removers; each < removers + REMOVERS; each++) {
-        if (each->seen && each->thread == thread &&
-            now - each->seen < COMMAND_PAUSE) {
-            each->seen = now;
-            return each;
-        }
+    for (struct remover *each = removers; each < removers + REMOVERS; each++)
         if (each->seen < chosen->seen)
             chosen = each;
-    }
-    *chosen = (struct remover){ thread, caller_process(req), 0, now };
+    *chosen = (struct remover){ .thread = fuse_req_ctx(req)->pid,
+                                .process = caller_process(req) };
     return chosen;
+}
+
+static struct remover *remover_of(fuse_req_t req)
+{
+    struct remover *remover = find_remover(req);
+
+    if (!remover)
+        remover = add_remover(req);
+    remover->seen = mount_uptime();
+    return remover;
+}
+
+void remove_note_sweep(fuse_req_t req)
+{
+    struct remover *remover = find_remover(req);
+
+    if (remover && remover->first_batch)
+        remover->sweeping = true;
 }
 
 /* Never 0, which is also the id of a process that the daemon cannot see. */
@@ -39,15 +72,36 @@ static pid_t mark_of(fuse_req_t req)
     return remover_of(req)->process + 1;
 }
 
+/* `tar -x` unlinks what is in its way and tries again, for as long as the
+ * unlinking succeeds. */
+static bool goes_in_circles(fuse_req_t req, const struct inode *directory,
+                            const char *name)
+{
+    struct remover *remover = remover_of(req);
+    const uint64_t hash =
+        XXH3_64bits_withSeed(name, strlen(name), node_id(directory->node));
+
+    remover->repeats = hash == remover->unlinked ? remover->repeats + 1 : 0;
+    remover->unlinked = hash;
+    return remover->repeats >= MAX_REPEATS;
+}
+
 void on_unlink(fuse_req_t req, fuse_ino_t parent, const char *name)
 {
     struct mount *mount = mount_of(req);
     struct inode *directory = inode_of(mount, parent);
     struct scratch *scratch = scratch_find(mount, directory, name);
     const struct file *file = files_find(name, false);
+    struct error err;
 
     if (scratch) {
         scratch_delete(mount, scratch);
+    } else if (goes_in_circles(req, directory, name)) {
+        error_format(&err, EPERM,
+                     "unlinking cannot make way for another file of this name: "
+                     "write over it with cp, or use rrdfsctl import");
+        reply_refusal(req, directory->node, name, &err);
+        return;
     } else if (file && file->place == IN_METRIC) {
         directory->unlinker = mark_of(req);
         retry_unlinked(req, directory);
@@ -64,19 +118,26 @@ static bool holds_more(const struct mount *mount, const struct node *node)
 int remove_directory(fuse_req_t req, struct node *node, struct error *err)
 {
     struct mount *mount = mount_of(req);
+    struct remover *remover = remover_of(req);
 
     if (holds_more(mount, node))
         return error_set(err, ENOTEMPTY, "the directory is not empty");
-    if (store_remove(mount->store, node, &remover_of(req)->batch, err) < 0)
+    if (remover->sweeping && node_id(node) >= remover->first_batch &&
+        lookup_is_in_trash(mount, node))
+        return error_set(err, EPERM,
+                         "the same command has just put this in the trash; to "
+                         "remove it for good, use another");
+    if (store_remove(mount->store, node, &remover->batch, err) < 0)
         return error_result(err);
+    if (!remover->first_batch)
+        remover->first_batch = remover->batch;
     followers_end(mount, node);
     return 0;
 }
 
 static bool was_emptied_by_caller(fuse_req_t req, struct node *metric)
 {
-    const struct inode_key key = inode_directory_key(metric);
-    const struct inode *inode = inode_find(mount_of(req), &key);
+    const struct inode *inode = inode_find_directory(mount_of(req), metric);
 
     return inode && inode->unlinker == mark_of(req);
 }

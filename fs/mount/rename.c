@@ -138,14 +138,6 @@ static void rename_scratch(const struct move *move, struct scratch *scratch)
 
 /* ---- Directories ---- */
 
-static struct inode *inode_of_directory(const struct mount *mount,
-                                        struct node *node)
-{
-    const struct inode_key key = inode_directory_key(node);
-
-    return inode_find(mount, &key);
-}
-
 static void rename_directory(const struct move *move, struct node *node)
 {
     struct mount *mount = move->mount;
@@ -172,7 +164,7 @@ static int make_way(const struct move *move, const struct target *target,
     if (target->child[0])
         return 0;
 
-    struct inode *inode = inode_of_directory(move->mount, target->node);
+    struct inode *inode = inode_find_directory(move->mount, target->node);
 
     notify_name_gone(move->mount, move->to, name, inode);
     return remove_directory(move->req, target->node, err);
@@ -196,6 +188,8 @@ static int rename_metric(const struct move *move, struct node *metric,
     if (target.file != files_beside())
         return error_set(err, EPERM,
                          "NAME.rrd can only be renamed to another NAME.rrd");
+    if (target.node == metric && !target.child[0])
+        return 0; /* two versions of one name, to the kernel two files */
     if (lookup_is_within(mount, move->to->node, metric))
         return error_set(err, EINVAL, "a metric cannot be moved into itself");
     if (move->from != move->to && caller_access(move->req, metric, W_OK) < 0)
@@ -205,7 +199,7 @@ static int rename_metric(const struct move *move, struct node *metric,
                      err) < 0)
         return error_result(err);
     notify_name_gone(mount, move->from, name,
-                     inode_of_directory(mount, metric));
+                     inode_find_directory(mount, metric));
     return 0;
 }
 

@@ -18,15 +18,6 @@ struct retry {
     usec deadline;
 };
 
-struct inode *draft_new(struct mount *mount, struct node *node,
-                        const struct file *file, const char *name)
-{
-    const struct inode_key key = { INODE_DRAFT, node, file, name,
-                                   strlen(name) + 1 };
-
-    return inode_new(mount, &key, sizeof(struct draft));
-}
-
 static struct retry *retry_of(fuse_req_t req)
 {
     struct retry *retry;

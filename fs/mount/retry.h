@@ -5,8 +5,7 @@
  * same thread and unseen by the program. A *retry* remembers that thread, so
  * that its second try cannot fail:
  *
- * - A writer gets a *draft*, an inode of its own. The kernel changes an inode's
- *   size and pages on O_TRUNC and on writes, which no reader may see.
+ * - A writer gets a draft (draft.h).
  * - A reader whose rendering was evicted has the next one held for it.
  *
  * A thread that has just unlinked one of a metric's files is most likely
@@ -17,6 +16,7 @@
 #include <sys/queue.h>
 
 #include "fs/mount/cache.h"
+#include "fs/mount/draft.h"
 
 struct retry;
 
@@ -24,26 +24,11 @@ struct retries {
     TAILQ_HEAD(, retry) waiting; /* at most one for each thread */
 };
 
-struct draft {
-    struct inode inode;
-    uint64_t size;
-    bool stands_in;
-};
-
 enum intent {
     INTENT_READ,
     INTENT_WRITE,
     INTENT_UNLINK,
 };
-
-static inline struct draft *draft_of(const struct inode *inode)
-{
-    return CONTAINER_OF(inode, struct draft, inode);
-}
-
-/* Held; NULL without memory. */
-struct inode *draft_new(struct mount *mount, struct node *node,
-                        const struct file *file, const char *name);
 
 /* Fails an OPEN of `inode` with ESTALE. */
 void retry_open(fuse_req_t req, const struct inode *inode, enum intent intent);
@@ -61,6 +46,5 @@ void retry_reserve(fuse_req_t req, struct rendering *rendering);
 /* The thread has opened a file. */
 void retry_done(fuse_req_t req);
 
-/* Drops those that are overdue at `now`. Returns when the next will be, or 0.
- */
+/* Drops those overdue at `now`. Returns when the next will be, or 0. */
 usec retries_expire(struct mount *mount, usec now);

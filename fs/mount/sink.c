@@ -51,12 +51,8 @@ static int target_of_rrd(fuse_req_t req, struct node *directory,
         return error_set(err, EACCES, "no right to write in its directory");
     if (metric)
         return target_of_file(metric, target.file, name, out, err);
-
-    /* Whoever could have read the file may enter the directory. */
-    const mode_t readers = mode & 0044;
-
-    target.child_owner = caller_ownership(
-        req, directory, S_IFDIR | 0700 | (mode & 0066) | readers >> 2);
+    target.child_owner =
+        caller_ownership(req, directory, S_IFDIR | draft_metric_mode(mode));
     target.node = node_retain(directory);
     *out = target;
     return 0;

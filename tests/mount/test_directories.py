@@ -211,6 +211,29 @@ class Trash(MountTestCase):
         run("rm", "-r", batch)
         self.assertEqual(trash_batches(self.mnt), [])
 
+    def test_a_command_that_sweeps_the_mount_leaves_its_own_trash(self) -> None:
+        (self.tmp / "empty").mkdir()
+        for command in ("rm -rf web .rrdfs", "find . -delete",
+                        f"rsync -r --delete {self.tmp}/empty/ ."):
+            make_metric(self.mnt / "web/m")
+            sh(command, cwd=self.mnt, check=False)
+            self.assertEqual(os.listdir(self.mnt), [".rrdfs"], command)
+            self.assertEqual([last(batch / "web/m")
+                              for batch in trash_batches(self.mnt)],
+                             [line(3)], command)
+            sh("rm -r .rrdfs/trash/*", cwd=self.mnt)
+
+    def test_mv_undoes_an_erase_and_keeps_what_it_replaces(self) -> None:
+        m = make_metric(self.mnt / "m")
+        (m / "erase").write_text(f"after={START + 10}\n")
+        erased = last(m)
+        [batch] = trash_batches(self.mnt)
+        run("mv", batch / "m.rrd", self.mnt)
+        self.assertEqual(last(m), line(3))
+        [newer] = set(trash_batches(self.mnt)) - {batch}
+        self.assertEqual(last(newer / "m"), erased)
+        self.assertNotEqual(erased, line(3))
+
     def test_the_trash_expires(self) -> None:
         shutil.rmtree(make_metric(self.mnt / "m"))
         [batch] = trash_batches(self.mnt)

@@ -44,6 +44,13 @@ class Permissions(RootTestCase):
             self.assertIn("secret", self.do(ALICE, f"cat {name}"), name)
             self.assertNotIn("secret", self.do(BOB, f"cat {name}"), name)
 
+    def test_why_a_shared_file_failed_is_told_only_to_its_reader(self) -> None:
+        self.do(ALICE, "! cat all,match=sec*,start=-40y,step=10s.svg;"
+                       "! cat all,match=sec*,step=1s.csv")
+        for name in "errors", ".rrdfs/errors":
+            self.assertIn("a/secret", self.do(ALICE, f"grep all, {name}"))
+            self.assertEqual(self.do(BOB, f"cat {name}"), "")
+
     def test_the_trash_keeps_rights(self) -> None:
         self.do(ALICE, "rm -rf a")
         [batch] = os.listdir(self.mnt / ".rrdfs/trash")
@@ -52,6 +59,19 @@ class Permissions(RootTestCase):
                             f"mv {gone} mine", f"rm -rf {gone}")
         self.assertNotIn("secret", self.do(BOB, "cat .rrdfs/trash/index.csv"))
         self.assertEqual(self.do(ALICE, f"mv {gone} .; cat a/last"), line(1))
+
+    def test_a_new_rrd_file_hands_its_owner_and_mode_to_its_metric(self) -> None:
+        old = self.tmp / "old.rrd"
+        old.write_bytes((self.mnt / "b.rrd").read_bytes())
+        old.chmod(0o664)
+        os.chown(old, ALICE, BOB)
+        self.do(0, f"cp -p {old} c.rrd; tar -C {self.tmp} -c old.rrd | tar -x")
+        self.do(BOB, f"cp -p {old} d.rrd")
+        self.do(0, f"cp -p {old} b.rrd; mv {old} e.rrd")
+        self.assertEqual(self.do(0, "stat -c '%n %u %g %a' b c d e old"),
+                         f"b {BOB} {BOB} 755\nc {ALICE} {BOB} 775\n"
+                         f"d {BOB} {BOB} 775\ne {ALICE} {BOB} 775\n"
+                         f"old {ALICE} {BOB} 775\n")
 
     def test_chmod_and_chown_count_at_once(self) -> None:
         self.assertEqual(self.do(ALICE, "cat b/last"), line(2))

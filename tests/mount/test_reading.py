@@ -81,6 +81,14 @@ class UnixTools(MountTestCase):
             self.assert_whole((self.tmp / copy / "dump.xml").read_bytes())
         json.loads((self.tmp / "rsync/summary.json").read_text())
 
+    def test_renaming_a_busy_metric_to_its_own_name_keeps_it(self) -> None:
+        m, rrd = make_metric(self.mnt / "m"), self.mnt / "m.rrd"
+        with busy_writer(m), ThreadPoolExecutor() as pool:
+            reads = pool.submit(lambda: [rrd.read_bytes() for _ in range(300)])
+            while not reads.done():
+                rrd.rename(rrd)
+        self.assertEqual(set(os.listdir(self.mnt)), {".rrdfs", "m"})
+
     def test_an_open_file_never_changes(self) -> None:
         m = make_metric(self.mnt / "m")
         other = (make_metric(self.mnt / "other", 9) / "dump.xml").read_bytes()

@@ -99,6 +99,17 @@ class Order(MountTestCase):
         run("cp", "-r", "m", "n", cwd=self.mnt, check=False)
         self.assertEqual(last(self.mnt / "n"), line(3))
 
+    def test_tar_gives_up_on_a_file_that_it_cannot_unlink(self) -> None:
+        m = make_metric(self.mnt / "m")
+        for n, name in enumerate(("m/dump.xml", "m.rrd"), 4):
+            run("tar", "-cf", self.tmp / "m.tar", name, cwd=self.mnt)
+            (m / "update").write_text(line(n))
+            done = run("tar", "-xf", self.tmp / "m.tar", cwd=self.mnt,
+                       check=False, timeout=60)
+            self.assertIn("File exists", done.stderr)
+            self.assertEqual(last(m), line(n))
+        self.assertIn("rrdfsctl import", (m / "errors").read_text())
+
     def test_open_files_hold_a_bounded_amount(self) -> None:
         m = make_metric(self.mnt / "m")
         _, most = resource.getrlimit(resource.RLIMIT_NOFILE)

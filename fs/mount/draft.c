@@ -1,0 +1,49 @@
+#include "fs/mount/draft.h"
+
+#include "fs/core/log.h"
+#include "fs/mount/mount.h"
+#include "store/base/cleanup.h"
+
+struct inode *draft_new(struct mount *mount, struct node *node,
+                        const struct file *file, const char *name)
+{
+    const struct inode_key key = { INODE_DRAFT, node, file, name,
+                                   strlen(name) + 1 };
+
+    return inode_new(mount, &key, sizeof(struct draft));
+}
+
+/* Whoever could have read the file may enter the directory. */
+mode_t draft_metric_mode(mode_t file_mode)
+{
+    return 0700 | (file_mode & 0066) | (file_mode & 0044) >> 2;
+}
+
+static bool same_ownership(struct ownership a, struct ownership b)
+{
+    return a.uid == b.uid && a.gid == b.gid && a.mode == b.mode;
+}
+
+void draft_hand_down(struct mount *mount, const struct draft *draft)
+{
+    const char *name = draft->inode.name;
+    const struct ownership owner = { draft->owner.uid, draft->owner.gid,
+                                     draft_metric_mode(draft->owner.mode) |
+                                         (draft->made_as.mode & S_ISGID) };
+    struct error err;
+
+    if (!draft->is_new || same_ownership(owner, draft->made_as))
+        return;
+
+    AUTO(node_releasep)
+    struct node *metric = store_child(mount->store, draft->inode.node, name,
+                                      files_metric_name_length(name));
+
+    /* The file may have been refused, and another user have taken the name. */
+    if (!metric ||
+        !same_ownership(mount_stat(mount, metric).owner, draft->made_as))
+        return;
+    if (store_set_attributes(mount->store, metric, &owner, NULL, &err) < 0)
+        log_warning("set the owner and mode of %s: %s", name, err.text);
+    inode_expire_directory(mount, metric);
+}
