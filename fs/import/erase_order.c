@@ -87,6 +87,10 @@ static int parse_line(struct span line, const struct definition *definition,
 
     *order =
         (struct erase_order){ .end = USEC_LATEST, .above = NAN, .below = NAN };
+    if (line.text[line.length - 1] == ',')
+        return error_set(
+            err, EINVAL,
+            "nothing follows the last comma; is a variable empty?");
     while (line.length) {
         struct span value = span_cut(&line, ',');
         const struct span key = span_trim(span_cut(&value, '='));

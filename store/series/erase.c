@@ -2,7 +2,8 @@
  *
  * A spike that passes a threshold in a narrow row may stay under it in the
  * average of a wide one, and still dwarf its neighbours there. So a cell beyond
- * the threshold takes with it the averages that it is a part of. */
+ * the threshold takes with it the averages that it is a part of. Likewise any
+ * cell takes those that formulas have computed from it. */
 #include "store/base/cleanup.h"
 #include "store/series/rewrite.h"
 #include "store/series/timeline.h"
@@ -12,6 +13,7 @@ struct eraser {
     const struct erasure *erasure;
     uint32_t source;
     bool changed;
+    uint32_t computed_count, computed[MAX_SOURCES];
 };
 
 static bool has_threshold(const struct erasure *erasure)
@@ -35,32 +37,48 @@ static bool is_chosen(const struct erasure *erasure, uint32_t source)
     return !erasure->sources || erasure->sources[source];
 }
 
-static struct open_cell *open_cell_of(const struct eraser *eraser,
-                                      uint32_t archive)
+static bool is_computed_from(const struct eraser *eraser, uint32_t computed,
+                             uint32_t source)
 {
-    return &eraser->image->state->archives[archive].cells[eraser->source];
+    const struct formula *formula =
+        &eraser->image->definition->sources[computed].formula;
+
+    for (uint8_t t = 0; t < formula->count; t++)
+        if (formula->tokens[t].code == FORMULA_SOURCE &&
+            formula->tokens[t].operand == (int)source)
+            return true;
+    return false;
 }
 
 /* Row n may be the open one. */
-static void erase_cell(struct eraser *eraser, uint32_t archive, int64_t n)
+static void erase_cell_of(struct eraser *eraser, uint32_t source,
+                          uint32_t archive, int64_t n)
 {
     const struct image *image = eraser->image;
     const int64_t newest =
         row_newest(image->definition, archive, image->state->last_update);
-    struct open_cell *cell = open_cell_of(eraser, archive);
+    struct open_cell *cell = &image->state->archives[archive].cells[source];
     double *row = image_row(image, archive, n);
 
-    if (row && !isnan(row[eraser->source])) {
-        row[eraser->source] = NAN;
-        eraser->changed = true;
+    if (row && !isnan(row[source])) {
+        row[source] = NAN;
         if (n == newest)
             cell->primary = cell->secondary = NAN;
-    } else if (n > newest &&
-               !isnan(open_row_rate(image, archive, eraser->source))) {
+    } else if (n > newest && !isnan(open_row_rate(image, archive, source))) {
         cell->value = NAN;
         cell->unknown_steps = open_row_steps(image, archive);
-        eraser->changed = true;
+    } else {
+        return;
     }
+    eraser->changed = true;
+    for (uint32_t i = 0; i < eraser->computed_count; i++)
+        if (is_computed_from(eraser, eraser->computed[i], source))
+            erase_cell_of(eraser, eraser->computed[i], archive, n);
+}
+
+static void erase_cell(struct eraser *eraser, uint32_t archive, int64_t n)
+{
+    erase_cell_of(eraser, eraser->source, archive, n);
 }
 
 static void erase_averages_around(struct eraser *eraser, usec from, usec to)
@@ -135,6 +153,19 @@ static usec open_step_start(const struct image *image)
     return last_update - last_update % SECONDS(image->definition->step);
 }
 
+static void erase_rate(struct eraser *eraser, uint32_t source)
+{
+    double *rate = &eraser->image->state->sources[source].rate;
+
+    if (isnan(*rate))
+        return;
+    *rate = NAN;
+    eraser->changed = true;
+    for (uint32_t i = 0; i < eraser->computed_count; i++)
+        if (is_computed_from(eraser, eraser->computed[i], source))
+            erase_rate(eraser, eraser->computed[i]);
+}
+
 static void erase_latest(struct eraser *eraser)
 {
     const struct erasure *erasure = eraser->erasure;
@@ -151,16 +182,14 @@ static void erase_latest(struct eraser *eraser)
                     is_beyond(erasure, open_step_rate(image, eraser->source))))
         erase_open_step(eraser);
     if (matches) {
-        eraser->changed |=
-            open->last.kind != VALUE_UNKNOWN || !isnan(open->rate);
+        eraser->changed |= open->last.kind != VALUE_UNKNOWN;
         open->last = (struct value){ .kind = VALUE_UNKNOWN };
-        open->rate = NAN;
+        erase_rate(eraser, eraser->source);
     }
 }
 
 /* A short spike may stay under the threshold in its very step. So a sample
- * beyond it takes the rows that it pulled that way, unless they never had it.
- */
+ * beyond it takes the rows that it pulled that way, if they ever had it. */
 static void erase_rows_fed(struct eraser *eraser, double rate, usec from,
                            usec to)
 {
@@ -259,6 +288,9 @@ int rewrite_erase(struct image *image, const struct erasure *erasure,
     const struct definition *definition = image->definition;
     struct eraser eraser = { .image = image, .erasure = erasure };
 
+    for (uint32_t i = 0; i < definition->source_count; i++)
+        if (definition->sources[i].type == SOURCE_COMPUTE)
+            eraser.computed[eraser.computed_count++] = i;
     if (erase_samples(&eraser, err) < 0)
         return error_result(err);
     for (uint32_t i = 0; i < definition->source_count; i++) {

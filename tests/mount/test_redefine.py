@@ -110,6 +110,16 @@ class Changes(MountTestCase):
         self.assertEqual(self.column("a"), [1, 3, 7])
         self.assertEqual(len(self.trashed()), 3)
 
+    def test_an_erased_spike_goes_from_the_sources_computed_from_it(self) -> None:
+        self.define("step: 10s\nsources: [a, b, {name: c, formula: 'a,8,*'}, "
+                    "{name: d, formula: 'c,b,+'}, {name: e, formula: 'b,2,*'}]\n")
+        (self.metric / "update").write_text(f"{START + 60}:1e9:600\n")
+        (self.metric / "erase").write_text("source=a,above=1e6\n")
+        self.assertEqual((self.metric / "data.csv").read_text().splitlines()[-2:],
+                         [f"{START + 50},5,500,40,540,1000",
+                          f"{START + 60},,600,,,1200"])
+        self.assertNotRegex((self.metric / "info").read_text(), r"e\+(0[6-9]|1)")
+
     def test_an_erase_that_is_wrong_or_matches_nothing_changes_nothing(self) -> None:
         for order in "", "source=a", "start=$unset":
             done = bash(f"echo {order} > m/erase", cwd=self.mnt, check=False)

@@ -47,6 +47,7 @@ Test(erase_order, what_could_erase_more_than_was_meant_is_refused)
         "above=1,below=9",     "above=U",
         "after=-1h,source=rx", "source=ry,above=1",
         "end=-1h,end=-2h",     "all",
+        "start=-2h,",
     };
     struct erase_order order;
     struct error err;
