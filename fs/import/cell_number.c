@@ -56,8 +56,7 @@ static void take_apart(struct span text, struct spelling *out)
     out->rest = text;
 }
 
-/* Whether the first `count` marks can part thousands: 1,234,567 or 12,34,567.
- */
+/* Whether the first `count` marks part thousands: 1,234,567 or 12,34,567. */
 static bool groups_thousands(const struct spelling *number, size_t count)
 {
     const size_t lead = number->places[0] - number->first_digit;
@@ -132,7 +131,16 @@ int cell_number_parse(struct span text, struct cell_number *out,
         }
     }
     return error_set(err, EINVAL,
-                     "\"%.*s\" is not a number; leave out units and notes, and "
-                     "leave a cell empty for unknown",
+                     "\"%.*s\" is not a number; leave out units, leave a cell "
+                     "empty for unknown, and head a column of words Notes",
                      SPAN_SHOWN(text));
+}
+
+bool cell_is_number(struct span text)
+{
+    struct cell_number number;
+    struct error ignored;
+
+    return cell_number_parse(text, &number, &ignored) == 0 &&
+           number.value.kind != VALUE_UNKNOWN;
 }

@@ -19,3 +19,6 @@ struct cell_number {
 /* An empty cell, and words such as N/A, are unknown. */
 int cell_number_parse(struct span text, struct cell_number *out,
                       struct error *err);
+
+/* Whether it is a number, and not unknown. */
+bool cell_is_number(struct span text);

@@ -19,7 +19,7 @@ struct spelling {
     int named_month; /* 1 to 12, or 0 */
     bool dashed;
 
-    bool has_clock, has_zone;
+    bool has_clock, has_seconds, has_zone;
     int hour, minute, second, microsecond;
     int zone_minutes; /* east of UTC */
 };
@@ -69,6 +69,7 @@ static bool take_clock(struct span *text, struct number hour,
     out->hour = hour.value;
     if (!span_skip(text, ":"))
         return true;
+    out->has_seconds = true;
     if (!take_two_digits(text, &out->second))
         return false;
     if (text->length > 1 && is_digit(text->text[1]) &&
@@ -159,6 +160,13 @@ static bool read_word(struct span word, struct spelling *out)
            find_name(word, days, COUNT_OF(days)) >= 0 || read_zone(word, out);
 }
 
+/* After "25.12.2026 10:00", "-11:00" is sooner the end of an interval. */
+static bool offset_may_follow(const struct spelling *spelling, char sign)
+{
+    return sign == '+' || spelling->has_seconds || spelling->has_zone ||
+           spelling->date[0].digits == 4;
+}
+
 static bool take_piece(struct span *text, struct spelling *out)
 {
     const char first = text->text[0];
@@ -180,7 +188,8 @@ static bool take_piece(struct span *text, struct spelling *out)
     *text = span_from(*text, 1);
     if (out->has_clock && out->date_count + !!out->named_month >= 3 &&
         (first == '+' || first == '-'))
-        return take_offset(text, first == '+' ? 1 : -1, out);
+        return offset_may_follow(out, first) &&
+               take_offset(text, first == '+' ? 1 : -1, out);
     out->dashed |= first == '-';
     return first && strchr(" -/.,_", first) && (text->length || first == '.');
 }
@@ -223,6 +232,8 @@ static bool arrange(const struct spelling *spelling, enum date_order order,
         *out = (struct date){ n[0], named, first_day };
     else if (numbers == 2 && year_first && spelling->dashed)
         *out = (struct date){ n[0], n[1], first_day };
+    else if (numbers == 2 && n[1].digits == 4 && !spelling->has_clock)
+        *out = (struct date){ n[1], n[0], first_day };
     else if (numbers == 3 && year_first)
         *out = (struct date){ n[0], n[1], n[2] };
     else if (numbers == 3 && (n[2].digits == 4 || !spelling->dashed))
@@ -268,6 +279,22 @@ static int read_date(const struct spelling *spelling, struct date date,
     return read_iso(span_of(iso), !spelling->has_zone, order, out, err);
 }
 
+/* Meters stamp the last reading of a day 24:00. */
+static int read_moment(struct spelling spelling, struct date date,
+                       enum date_order order, struct cell_time *out,
+                       struct error *err)
+{
+    if (spelling.hour != 24 || spelling.minute || spelling.second ||
+        spelling.microsecond)
+        return read_date(&spelling, date, order, out, err);
+    spelling.hour = 23;
+    spelling.minute = spelling.second = 59;
+    if (read_date(&spelling, date, order, out, err) < 0)
+        return error_result(err);
+    out->earlier[order] = out->later[order] += USEC_PER_SECOND;
+    return 0;
+}
+
 static int not_a_time(struct span text, struct error *err)
 {
     return error_set(err, EINVAL,
@@ -308,12 +335,12 @@ static int read_spelling(struct span text, struct cell_time *out,
         return not_a_time(text, err);
 
     const int result =
-        read_date(&spelling, dates[DAY_FIRST], DAY_FIRST, out, err);
+        read_moment(spelling, dates[DAY_FIRST], DAY_FIRST, out, err);
     if (dates[DAY_FIRST].day.value == dates[MONTH_FIRST].day.value)
         return in_both_orders(result, out);
     if (dates[MONTH_FIRST].month.value > 12)
         return result;
-    if (read_date(&spelling, dates[MONTH_FIRST], MONTH_FIRST, out, err) < 0 &&
+    if (read_moment(spelling, dates[MONTH_FIRST], MONTH_FIRST, out, err) < 0 &&
         result < 0)
         return error_result(err);
     return 0;

@@ -7,7 +7,7 @@ struct scan {
 
 static bool at_line_end(const struct scan *scan)
 {
-    return scan->at == scan->end || *scan->at == '\n' || *scan->at == '\r';
+    return scan->at == scan->end || is_line_end(*scan->at);
 }
 
 static bool at_cell_end(const struct scan *scan)
@@ -100,6 +100,12 @@ uint32_t csv_filled_cells(const struct csv_record *record)
 
 bool csv_is_comment(const struct csv_record *record, struct span *comment)
 {
+    static const char *const formula_errors[] = {
+        "#N/A",  "#DIV/0!", "#VALUE!", "#REF!",  "#NAME?",
+        "#NUM!", "#NULL!",  "#NV",     "#WERT!", NULL,
+    };
+
     *comment = trim(record->line);
-    return !span_is(record->cells[0], "#N/A") && span_skip(comment, "#");
+    return span_skip(comment, "#") &&
+           !span_is_any(record->cells[0], formula_errors);
 }

@@ -8,6 +8,7 @@ fs_sources += files(
   'archive_reader.c',
   'cell_number.c',
   'cell_time.c',
+  'cell_word.c',
   'csv.c',
   'definition_format.c',
   'destination.c',

@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "fs/import/cell_number.h"
+#include "fs/import/cell_word.h"
 #include "fs/import/identify.h"
 #include "store/base/cleanup.h"
 #include "store/series/definition.h"
@@ -63,9 +64,13 @@ static int read_columns(struct sheet *sheet, struct csv_record *header,
             (has_header && !heading.length && cell < layout->time_column))
             continue;
         column->cell = cell;
+        column->for_notes = cell_names_notes(heading);
         source_name_of_text(heading.text, heading.length, column->name);
         content->column_count++;
     }
+    content->doubtful_clock =
+        has_header && csv_cell(header, layout->clock_column).length &&
+        !cell_names_time(csv_cell(header, layout->clock_column));
     if (content->column_count > MAX_SOURCES || (has_header && header->too_wide))
         return error_set(err, EFBIG, "a table has at most %d columns of values",
                          MAX_SOURCES);
@@ -91,7 +96,14 @@ static usec choose_pass(const struct sheet *sheet, enum date_order order,
     return earlier > previous ? earlier : later;
 }
 
-static int read_time(const struct sheet *sheet, const struct csv_record *record,
+/* As 25.12.2026. */
+static bool is_dotted(struct span date)
+{
+    span_cut(&date, '.');
+    return memchr(date.text, '.', date.length) != NULL;
+}
+
+static int read_time(struct sheet *sheet, const struct csv_record *record,
                      struct sheet_row *row, struct error *err)
 {
     const struct sheet_layout *layout = &sheet->content.layout;
@@ -102,6 +114,7 @@ static int read_time(const struct sheet *sheet, const struct csv_record *record,
 
     if (!text.length)
         return error_set(err, EINVAL, "the row has no time");
+    sheet->content.has_dotted_dates |= is_dotted(text);
     if (clock.length) {
         snprintf(joined, sizeof joined, "%.*s %.*s", SPAN_SHOWN(text),
                  SPAN_SHOWN(clock));
@@ -115,13 +128,32 @@ static int read_time(const struct sheet *sheet, const struct csv_record *record,
     return 0;
 }
 
-static int read_value(struct sheet *sheet, struct span cell, bool *known,
-                      struct error *err)
+/* A heading alone does not make notes: "comments" may be a count of them. */
+static int read_cell(struct sheet_column *column, struct span cell,
+                     struct cell_number *out, struct error *err)
+{
+    if (cell_number_parse(cell, out, err) < 0) {
+        if (!column->for_notes)
+            return error_result(err);
+        *out = (struct cell_number){ 0 };
+        column->has_notes = true;
+    }
+    column->used |= out->value.kind != VALUE_UNKNOWN;
+    if (column->used && column->has_notes)
+        return error_set(err, EINVAL,
+                         "\"%s\" has both numbers and notes; remove the "
+                         "column, or one of the two kinds",
+                         column->name);
+    return 0;
+}
+
+static int read_value(struct sheet *sheet, struct sheet_column *column,
+                      struct span cell, bool *known, struct error *err)
 {
     struct sheet_content *content = &sheet->content;
     struct cell_number number;
 
-    if (cell_number_parse(cell, &number, err) < 0)
+    if (read_cell(column, cell, &number, err) < 0)
         return error_result(err);
     if (number.doubtful_mark) {
         const struct sheet_doubt doubt = { content->values.size /
@@ -182,6 +214,23 @@ static bool is_filler(const struct sheet *sheet,
             memcmp(line.text, header.text, line.length) == 0);
 }
 
+/* A word such as "Total", then numbers, and no time. */
+static bool is_totals(const struct sheet *sheet,
+                      const struct csv_record *record)
+{
+    const uint32_t time_column = sheet->content.layout.time_column;
+    uint32_t cell = 0;
+
+    while (cell < record->count && !record->cells[cell].length)
+        cell++;
+    if ((cell != time_column && csv_cell(record, time_column).length) ||
+        !cell_names_totals(csv_cell(record, cell)))
+        return false;
+    while (cell < record->count && !cell_is_number(record->cells[cell]))
+        cell++;
+    return cell < record->count;
+}
+
 static int read_row(struct sheet *sheet, const struct csv_record *record,
                     struct error *err)
 {
@@ -191,6 +240,11 @@ static int read_row(struct sheet *sheet, const struct csv_record *record,
 
     if (is_filler(sheet, record) && !record->open_quote)
         return 0;
+    if (is_totals(sheet, record) && !record->open_quote) {
+        if (content->totals_count++ == 0)
+            content->first_totals_at = row.at;
+        return 0;
+    }
     if (check_shape(sheet, record, err) < 0 ||
         read_time(sheet, record, &row, err) < 0)
         return error_result(err);
@@ -198,9 +252,9 @@ static int read_row(struct sheet *sheet, const struct csv_record *record,
         struct sheet_column *column = &content->columns[i];
         bool known;
 
-        if (read_value(sheet, csv_cell(record, column->cell), &known, err) < 0)
+        if (read_value(sheet, column, csv_cell(record, column->cell), &known,
+                       err) < 0)
             return error_wrap(err, "column %u", column->cell + 1);
-        column->used |= known;
         row.empty &= !known;
     }
     buf_add(&content->rows, &row, sizeof row);
@@ -312,6 +366,13 @@ int sheet_feed(struct sheet *sheet, const char *data, size_t size,
                          "open?",
                          sheet_line(sheet, *read), MAX_LINE / 1024);
     return 0;
+}
+
+bool sheet_ends_in_mid_line(const struct sheet *sheet)
+{
+    const struct span text = text_of(sheet);
+
+    return text.length && !is_line_end(text.text[text.length - 1]);
 }
 
 int sheet_read_all(struct sheet *sheet, struct error *err)

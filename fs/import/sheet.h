@@ -19,6 +19,7 @@ struct sheet_column {
     uint32_t cell;                  /* its place in a row */
     char name[MAX_SOURCE_NAME + 1]; /* its heading as a source's name, or "" */
     bool used;                      /* it has a known value */
+    bool for_notes, has_notes;      /* by its heading; by its cells */
 };
 
 struct sheet_row {
@@ -45,8 +46,11 @@ struct sheet_content {
     struct buf rows;   /* struct sheet_row */
     struct buf values; /* struct value, a row at a time */
 
+    bool doubtful_clock; /* its heading does not say that it is a time */
+    size_t totals_count, first_totals_at; /* of rows that were left out */
+
     struct buf doubts; /* numbers like 1,500 */
-    bool has_decimal_point, has_decimal_comma;
+    bool has_decimal_point, has_decimal_comma, has_dotted_dates;
 
     /* Once settled: in order of time, each time once, and ending with a row
      * that is not empty. */
@@ -70,6 +74,9 @@ int sheet_feed(struct sheet *sheet, const char *data, size_t size,
 int sheet_settle(struct sheet *sheet, struct error *err);
 
 void sheet_free(struct sheet *sheet); /* fits AUTO() */
+
+/* Whether there is text after the last line end. */
+bool sheet_ends_in_mid_line(const struct sheet *sheet);
 
 static inline const struct sheet_row *sheet_row(const struct sheet *sheet,
                                                 size_t row)

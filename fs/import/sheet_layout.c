@@ -6,6 +6,7 @@
 
 #include "fs/import/cell_number.h"
 #include "fs/import/cell_time.h"
+#include "fs/import/cell_word.h"
 #include "store/base/cleanup.h"
 
 enum {
@@ -26,37 +27,12 @@ struct search {
     bool has_stray;             /* layout.rows_at is at a row with a number */
 };
 
-static bool names_time(struct span heading)
-{
-    static const char *const names[] = {
-        "time", "timestamp", "date", "datetime", "ts",    "epoch", "unixtime",
-        "when", "timeutc",   "zeit", "datum",    "fecha", NULL,
-    };
-    char letters[16];
-    struct span word = { letters, 0 };
-
-    for (size_t i = 0; i < heading.length && !strchr("([", heading.text[i]);
-         i++)
-        if (is_letter(heading.text[i]) && word.length < sizeof letters)
-            letters[word.length++] = heading.text[i];
-    return span_is_any(word, names);
-}
-
 static bool is_time(struct span cell)
 {
     struct cell_time time;
     struct error ignored;
 
     return cell.length && cell_time_parse(cell, &time, &ignored) == 0;
-}
-
-static bool is_number(struct span cell)
-{
-    struct cell_number number;
-    struct error ignored;
-
-    return cell_number_parse(cell, &number, &ignored) == 0 &&
-           number.value.kind != VALUE_UNKNOWN;
 }
 
 /* A large value can pass for epoch seconds, so a date goes before it. */
@@ -67,7 +43,7 @@ static uint32_t find_time(const struct csv_record *record)
     for (uint32_t i = 0; i < record->count; i++) {
         if (!is_time(record->cells[i]))
             continue;
-        if (!is_number(record->cells[i]))
+        if (!cell_is_number(record->cells[i]))
             return i;
         if (epoch == NO_COLUMN)
             epoch = i;
@@ -84,13 +60,13 @@ static struct looks look_at(const struct csv_record *record)
 
         if (i == looks.time_column || !cell.length)
             continue;
-        if (is_number(cell))
+        if (cell_is_number(cell))
             looks.numbers++;
         else if (cell_is_time_of_day(cell))
             looks.clock_column = i;
         else
             looks.words++;
-        if (names_time(cell))
+        if (cell_names_time(cell))
             looks.named_time_column = i;
     }
     return looks;
@@ -155,7 +131,8 @@ static void pass_over(struct search *search, const struct csv_record *record,
     }
 }
 
-/* gnuplot's tables have their header in a comment. */
+/* gnuplot's tables have their header in a comment, and a header looks like one
+ * if its first column, the rows' numbers, is headed "#". */
 static void read_comment(struct search *search, struct span text,
                          struct span comment, struct csv_record *record)
 {
@@ -163,7 +140,8 @@ static void read_comment(struct search *search, struct span text,
         return;
 
     const struct looks looks = look_at(record);
-    if (is_named_header(record, &looks) && looks.named_time_column == 0)
+    const uint32_t first = record->cells[0].length == 0;
+    if (is_named_header(record, &looks) && looks.named_time_column == first)
         pass_over(search, record, &looks,
                   (size_t)(record->line.text - text.text));
 }

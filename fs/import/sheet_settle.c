@@ -40,15 +40,18 @@ static int settle_order(const struct sheet *sheet, enum date_order *out,
 }
 
 /* The table's decimal mark, or 0 if there is no telling. Without other signs a
- * point is decimal, except beside semicolons, which go with decimal commas. */
+ * point is decimal; but semicolons, and dates with dots, go with decimal
+ * commas. */
 static char decimal_mark(const struct sheet_content *content, char doubtful)
 {
+    const char delimiter = content->layout.delimiter;
+
     if (content->has_decimal_point != content->has_decimal_comma)
         return content->has_decimal_point ? '.' : ',';
-    if (!content->has_decimal_point && doubtful == '.' &&
-        content->layout.delimiter != ';')
-        return '.';
-    return '\0';
+    if (content->has_decimal_point || doubtful != '.' || delimiter == ';' ||
+        (content->has_dotted_dates && delimiter != ','))
+        return '\0';
+    return '.';
 }
 
 static int settle_numbers(const struct sheet *sheet, struct error *err)

@@ -19,6 +19,11 @@ static inline bool is_blank(char c)
     return c == ' ' || (c >= '\t' && c <= '\r');
 }
 
+static inline bool is_line_end(char c)
+{
+    return c == '\n' || c == '\r';
+}
+
 static inline bool is_digit(char c)
 {
     return c >= '0' && c <= '9';

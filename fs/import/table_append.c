@@ -61,14 +61,12 @@ static int wire_column(struct wiring *wiring, uint32_t index, struct error *err)
     const int found = content->layout.header_length
                           ? find_source(definition, column->name)
                           : source_of_input(definition, index);
-    uint32_t input = 0;
 
     if (found < 0 || definition->sources[found].type == SOURCE_COMPUTE)
         return column->used ? refuse_column(column, definition, err) : 0;
 
     const struct source *source = &definition->sources[found];
-    for (int i = 0; i < found; i++)
-        input += definition->sources[i].type != SOURCE_COMPUTE;
+    const uint32_t input = definition_input_of(definition, (uint32_t)found);
     if (wiring->columns[input] >= 0)
         return error_set(err, EINVAL, "two columns are headed \"%s\"",
                          source->name);
@@ -324,5 +322,6 @@ int table_append_apply(const struct table_append *append, struct image **image,
     if (wire(&wiring, append->sheet, (*image)->definition, err) < 0 ||
         start_in_time(&wiring, image, err) < 0)
         return error_result(err);
+    (*image)->keeps_news = true;
     return add_samples(append, &wiring, *image, err);
 }

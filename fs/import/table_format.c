@@ -1,13 +1,20 @@
 /* table_format.c: writing data.csv. */
+#include <stdio.h>
+
 #include "fs/import/format.h"
 #include "fs/import/table_append.h"
 #include "fs/import/table_new.h"
 #include "store/base/cleanup.h"
 
+enum {
+    WRITERS_BUFFER = 4096
+};
+
 struct table_text {
     struct sheet sheet;
     size_t foreseen_rows, stored_rows;
-    struct error warning; /* to give once the table is stored */
+    size_t stored_mid_line; /* where an fsync ended a line early, or 0 */
+    struct error warning;   /* to give once the table is stored */
 };
 
 static struct table_append append_of(const struct table_text *self,
@@ -45,6 +52,21 @@ static usec earliest_of(const struct sheet_row *row)
     return a && (a < b || !b) ? a : b;
 }
 
+/* What continues a line that an fsync has stored would be dropped. */
+static int check_continuation(const struct table_text *self, struct error *err)
+{
+    const struct buf *text = &self->sheet.text;
+    const size_t at = self->stored_mid_line;
+
+    if (!at || at == text->size || is_line_end(text->data[at]))
+        return 0;
+    return error_set(
+        err, EINVAL,
+        "line %zu: an fsync came before the line's end, and stored "
+        "it as it was; sync only after whole lines",
+        sheet_line(&self->sheet, at));
+}
+
 static int write_table(void *context, struct destination *to, const char *data,
                        size_t size, struct error *err)
 {
@@ -55,7 +77,8 @@ static int write_table(void *context, struct destination *to, const char *data,
                              ? self->foreseen_rows
                              : self->stored_rows;
 
-    if (sheet_feed(&self->sheet, data, size, err) < 0)
+    if (sheet_feed(&self->sheet, data, size, err) < 0 ||
+        check_continuation(self, err) < 0)
         return error_result(err);
     if (sheet->content.row_count <= first)
         return 0;
@@ -91,6 +114,17 @@ static int judge_new(const struct sheet *sheet, const struct destination *to,
     return destination_check(to, definition, err);
 }
 
+/* As for `update`: a killed writer's last number would lack its last digits. */
+static int check_end(const struct sheet *sheet, struct error *err)
+{
+    if (sheet->size % WRITERS_BUFFER || !sheet_ends_in_mid_line(sheet))
+        return 0;
+    return error_set(err, EINVAL,
+                     "line %zu stops at a multiple of %d bytes, as when its "
+                     "writer is killed; if it is whole, end it with a newline",
+                     sheet_line(sheet, sheet->text.size), WRITERS_BUFFER);
+}
+
 static int judge_table(void *context, struct destination *to, struct error *err)
 {
     struct table_text *self = context;
@@ -99,7 +133,7 @@ static int judge_table(void *context, struct destination *to, struct error *err)
     AUTO(config_releasep)
     const struct config *config = service_config(to->service);
 
-    if (sheet_settle(&self->sheet, err) < 0)
+    if (check_end(&self->sheet, err) < 0 || sheet_settle(&self->sheet, err) < 0)
         return error_result(err);
     if (content->sample_count) {
         const struct sheet_sample last =
@@ -135,6 +169,35 @@ static int make_metric(const struct sheet *sheet, const struct destination *to,
     return store_replace(to->service->store, to->node, image, err);
 }
 
+static void report_asides(const struct sheet *sheet,
+                          const struct destination *to)
+{
+    const struct sheet_content *content = &sheet->content;
+    char text[128 + MAX_SOURCE_NAME];
+
+    for (uint32_t i = 0; i < content->column_count; i++) {
+        if (!content->columns[i].has_notes)
+            continue;
+        snprintf(text, sizeof text,
+                 "the notes in column %u, \"%s\", are left out",
+                 content->columns[i].cell + 1, content->columns[i].name);
+        destination_report(to, true, text);
+    }
+    if (content->doubtful_clock) {
+        snprintf(text, sizeof text,
+                 "column %u is taken for the time of day, and not for a source",
+                 content->layout.clock_column + 1);
+        destination_report(to, true, text);
+    }
+    if (content->totals_count) {
+        snprintf(text, sizeof text,
+                 "rows of totals are left out: %zu, from line %zu on",
+                 content->totals_count,
+                 sheet_line(sheet, content->first_totals_at));
+        destination_report(to, true, text);
+    }
+}
+
 static int apply_table(void *context, struct destination *to, struct error *err)
 {
     struct table_text *self = context;
@@ -147,6 +210,9 @@ static int apply_table(void *context, struct destination *to, struct error *err)
     if (result < 0)
         return result;
     self->stored_rows = self->sheet.content.row_count;
+    self->stored_mid_line =
+        sheet_ends_in_mid_line(&self->sheet) ? self->sheet.text.size : 0;
+    report_asides(&self->sheet, to);
     if (self->warning.code)
         destination_report(to, true, self->warning.text);
     return 0;

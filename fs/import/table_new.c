@@ -117,7 +117,7 @@ static int64_t choose_step(const struct timing *timing, uint32_t sources)
 
 static bool makes_source(const struct sheet_column *column)
 {
-    return column->used || column->name[0];
+    return column->used || (column->name[0] && !column->for_notes);
 }
 
 static int add_sources(const struct sheet *sheet, uint32_t heartbeat,
@@ -233,6 +233,7 @@ int table_new_image(const struct sheet *sheet, struct image **out,
         image_new(definition, timing.samples->time - SECONDS(definition->step),
                   &image, err) < 0)
         return error_result(err);
+    image->keeps_news = true;
     for (size_t n = 0; n < timing.count; n++) {
         const struct value *row = sheet_values(sheet, timing.samples[n].row);
         struct sample sample = { .time = timing.samples[n].time,

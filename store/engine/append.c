@@ -72,8 +72,9 @@ static int journal_sample(struct store *store, const struct metric *metric,
                          (size_t)(end - store->record), err);
 }
 
-static void announce(struct store *store, const struct node *node,
-                     const struct pending *pending, bool repeated)
+void node_announce(struct store *store, const struct node *node,
+                   const struct definition *definition,
+                   const struct pending *pending, bool repeated)
 {
     if (!store->options.observe)
         return;
@@ -81,7 +82,7 @@ static void announce(struct store *store, const struct node *node,
         .node = node,
         .node_id = node->id,
         .names_generation = store_names_generation(store),
-        .definition = node->metric->live->definition,
+        .definition = definition,
         .time = pending->time,
         .inputs = pending->inputs,
         .repeated = repeated,
@@ -116,7 +117,8 @@ static int take(struct store *store, struct append *append, struct error *err)
         live_apply(store, metric, &pending, append->now, append->outcome);
         store->counters.samples++;
     }
-    announce(store, append->node, &pending, append->outcome->repeated);
+    node_announce(store, append->node, metric->live->definition, &pending,
+                  append->outcome->repeated);
     return 0;
 }
 

@@ -115,6 +115,11 @@ static inline void pending_free(struct pending *pending)
     free(pending->first_state);
 }
 
+/* append.c. Shows a sample that was taken to the observer. */
+void node_announce(struct store *store, const struct node *node,
+                   const struct definition *definition,
+                   const struct pending *pending, bool repeated);
+
 /* read.c. store_read(), for a metric; drops the lock. A NULL `salvage` makes
  * damage an error. *head is that of the moment. */
 int metric_read(struct store *store, struct metric *metric,

@@ -161,6 +161,24 @@ int store_create(struct store *store, struct node *node,
     return arrive(store, &arrival, err);
 }
 
+/* Unlocked, so that other metrics go on meanwhile. This one's samples still
+ * wait, which keeps them all in order. */
+static void announce_news(struct store *store, const struct node *node,
+                          const struct image *image)
+{
+    struct cursor in = sample_log_cursor(&image->news);
+    struct value inputs[MAX_SOURCES];
+    struct pending sample = { .inputs = inputs };
+
+    while (sample_unpack(&in, &sample.time, inputs,
+                         image->definition->input_count)) {
+        LOCKED(store);
+
+        if (!node->removed)
+            node_announce(store, node, image->definition, &sample, false);
+    }
+}
+
 int metric_replace(struct store *store, struct node *node,
                    const struct image *image, bool floating, bool to_trash,
                    struct error *err)
@@ -170,9 +188,11 @@ int metric_replace(struct store *store, struct node *node,
     };
 
     /* A head that could not be read back would lose the metric. */
-    if (state_check(image->definition, image->state, err) < 0)
+    if (state_check(image->definition, image->state, err) < 0 ||
+        arrive(store, &arrival, err) < 0)
         return error_result(err);
-    return arrive(store, &arrival, err);
+    announce_news(store, node, image);
+    return 0;
 }
 
 static void begin_rewriting(struct store *store, struct node *node)

@@ -88,6 +88,7 @@ void image_free(struct image *image)
     for (uint32_t a = 0; a < image->definition->archive_count; a++)
         ring_free(&image->rings[a]);
     sample_log_free(&image->samples);
+    sample_log_free(&image->news);
     free(image->state);
     definition_release(image->definition);
     free(image);
@@ -149,12 +150,14 @@ int image_append(struct image *image, const struct sample *sample,
 
     if (checked != 0)
         return checked == SAMPLE_REPEATED ? 0 : checked;
-    if (definition->samples_budget > 0) {
+    if (definition->samples_budget > 0)
         sample_log_add(&image->samples, sample->time, inputs,
                        definition->input_count);
-        if (buf_check(&image->samples.bytes, err) < 0)
-            return error_result(err);
-    }
+    if (image->keeps_news)
+        sample_log_add(&image->news, sample->time, inputs,
+                       definition->input_count);
+    if (image->samples.bytes.failure || image->news.bytes.failure)
+        return error_no_memory(err);
     if (image->state->last_update == 0)
         begin(image, sample->time);
     consolidate_apply(definition, image->state, sample->time, inputs,

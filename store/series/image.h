@@ -11,6 +11,12 @@ struct image {
     const struct definition *definition; /* a reference */
     struct state *state;
     struct sample_log samples;
+
+    /* With `keeps_news`, what image_append() has taken. A store that gets the
+     * image shows these samples to its observer. */
+    bool keeps_news;
+    struct sample_log news;
+
     struct ring rings[]; /* one for each archive; empty for seasonal ones */
 };
 

@@ -6,8 +6,9 @@ import os
 import time
 from pathlib import Path
 
-from harness import MountTestCase, TestCase, bash
+from harness import MountTestCase, TestCase, bash, wait_until
 from mount.foreign import START, known_rows
+from mount.receiver import Receiver
 
 BERLIN = "CET-1CEST,M3.5.0,M10.5.0/3"
 
@@ -39,12 +40,47 @@ class NewMetrics(TestCase):
             "".join(f"{moment},{value}\n" for moment, value in readings.items()))
         self.assertEqual(known_rows(self.metric / "data.csv"), readings)
 
+    def test_notes_and_totals_are_left_out_with_a_warning(self) -> None:
+        (self.metric / "data.csv").write_text(
+            f"time,Notes,kWh\n{START},new meter,1\n{START + 100},,2\nTotal,,3\n")
+        self.assertEqual((self.metric / "samples.csv").read_text(),
+                         f"time,kWh\n{START},1\n{START + 100},2\n")
+        self.assertRegex((self.metric / "errors").read_text(),
+                         "notes in column 2.*\n.*totals are left out: 1, from line 4")
+
+    def test_a_time_of_day_under_another_heading_gets_a_warning(self) -> None:
+        (self.metric / "data.csv").write_text("Date,Duration,km\n2024-01-01,1:30,5\n")
+        self.assertEqual((self.metric / "last").read_text(), "1704069000:5\n")
+        self.assertIn("column 2 is taken for the time of day",
+                      (self.metric / "errors").read_text())
+
+    def test_a_killed_writers_half_number_refuses_the_table(self) -> None:
+        rows = f"\n{START},123\n{START + 100},12"
+        with self.assertErrno(errno.EINVAL):
+            (self.metric / "data.csv").write_text(rows.rjust(4096, "#"))
+        self.assertIn("writer is killed", (self.metric / "errors").read_text())
+        self.assertFalse((self.metric / "last").exists())
+        (self.metric / "data.csv").write_text(rows.rjust(4097, "#"))
+        self.assertEqual((self.metric / "last").read_text(), f"{START + 100}:12\n")
+
     def test_a_table_that_is_mostly_gap_is_refused(self) -> None:
         with self.assertErrno(errno.EINVAL):
             (self.metric / "data.csv").write_text(
                 f"{START},1\n{START + 1},2\n{START + 2},3\n{START + 9000000},4\n")
         self.assertIn("most rows unknown", (self.metric / "errors").read_text())
         self.assertFalse((self.metric / "last").exists())
+
+
+class Forwarded(TestCase):
+    def test_the_rows_of_a_first_and_a_second_table_are_sent(self) -> None:
+        remote = Receiver(None)
+        self.addCleanup(remote.close)
+        metric = self.mount(config=f"forward: {{url: '{remote.url}'}}\n") / "m"
+        metric.mkdir()
+        (metric / "data.csv").write_text(f"{START},1\n{START + 10},2\n")
+        (metric / "data.csv").write_text(f"{START + 20},3\n")
+        wait_until(lambda: len(remote.taken) >= 3, "three samples")
+        self.assertEqual(remote.values("m", "value"), [1, 2, 3])
 
 
 class ExistingMetrics(MountTestCase):
@@ -98,6 +134,17 @@ class ExistingMetrics(MountTestCase):
         self.assertEqual(list(known_rows(self.metric / "data.csv").values()),
                          [1, 20, 30, 40, 50, 6, 70])
 
+    def test_follow_gets_the_new_rows_in_order_and_no_others(self) -> None:
+        follow = os.open(self.metric / "follow", os.O_RDONLY | os.O_NONBLOCK)
+        self.addCleanup(os.close, follow)
+        self.write(f"{START + 30},3,30\n{START + 20},2,20\n")
+        self.write(f"{START + 10},1,10\n{START + 40},4,40\n", "data,old=merge.csv")
+        with self.assertErrno(errno.EINVAL):
+            self.write(f"{START + 50},0,0\n{START + 60},x,0\n")
+        self.write(f"{START + 50}:5:50\n", "update")
+        self.assertEqual(os.read(follow, 999).decode(), "".join(
+            f"{START + 10 * i}:{i}:{10 * i}\n" for i in (2, 3, 4, 5)))
+
     def test_rows_further_apart_than_the_heartbeat_are_refused(self) -> None:
         with self.assertErrno(errno.EINVAL):
             self.write("".join(f"{START + 60 * i},1,1\n" for i in range(1, 9)))
@@ -113,3 +160,15 @@ class ExistingMetrics(MountTestCase):
                 os.fsync(file.fileno())
         self.assertEqual(list(known_rows(self.metric / "data.csv").values()),
                          [11, 2, 3])
+
+    def test_a_line_that_an_fsync_stored_cannot_go_on(self) -> None:
+        file = os.open(self.metric / "data.csv", os.O_WRONLY)
+        for text in f"time,load\n{START + 10},1", f"\n{START + 20},2":
+            os.write(file, text.encode())
+            os.fsync(file)
+        with self.assertErrno(errno.EINVAL):
+            os.write(file, b"5\n")
+        with self.assertErrno(errno.EINVAL):
+            os.close(file)
+        self.assertIn("line 3: an fsync", (self.metric / "errors").read_text())
+        self.assertEqual(list(known_rows(self.metric / "data.csv").values()), [1, 2])

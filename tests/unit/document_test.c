@@ -144,7 +144,7 @@ Test(document, a_refused_write_is_final)
     struct document *document = open_in(node, DOCUMENT_TABLE);
 
     cr_assert_eq(document_write(document, table, sizeof table - 1), 0);
-    cr_assert_eq(document_write(document, "Total,7\n", 8), -EINVAL);
+    cr_assert_eq(document_write(document, "Never,7\n", 8), -EINVAL);
     cr_expect_eq(document_write(document, "1700000030,1\n", 13), -EINVAL);
     cr_expect_eq(document_apply(document), -EINVAL);
     document_close(document);

@@ -103,6 +103,9 @@ Test(sheet, a_table_reads_the_same_however_it_was_saved)
         "time, rx , tx\n1700000060 , nan , -3\n1700000000, 1.5, +2\n",
         "rx,tx,time\n1.5,2,1700000000\n,-3,1700000060000\n",
         ",time,rx,tx\n0,1700000000,1.5,2\n1,1700000060,,-3\n",
+        "#,time,rx,tx\n1,1700000000,1.5,2\n2,1700000060,,-3\n",
+        "time,rx,tx\n1700000000,1.5,2\n1700000060,,-3\nTotal:,1.5,-1\n",
+        "rx,tx,time\n1.5,2,1700000000\nSum,2,\n,-3,1700000060\n",
         "Date,Time,rx,tx\n14.11.2023,23:13:20,1.5,2\n14.11.2023,23:14:20,,-3\n",
         "# time rx tx\n1700000000  1.5 2\n1700000060 U -3\n",
         "moment,rx,tx\n1700000000,1.5,2\nmoment,rx,tx\n1700000000,1.50,2\n"
@@ -161,6 +164,15 @@ Test(sheet, common_spellings_of_a_date_agree)
     }
 }
 
+Test(sheet, months_and_the_end_of_a_day_are_times_but_an_interval_is_not)
+{
+    expect("01/2024,1\n2024-02,2\n", " 1704063600:1 1706742000:2");
+    expect("Datum;Uhrzeit;v\n31.12.2023;24:00;1\n", "v 1704063600:1");
+    expect_refusal("time,v\n2023-12-31 24:01,1\n", "line 2");
+    expect_refusal("time;v\n13.01.2024 10:00-11:00;1\n", "not a time");
+    expect("2024-01-01 10:00-11:00,1\n", " 1704142800:1");
+}
+
 Test(sheet, other_rows_tell_day_from_month_or_the_table_is_refused)
 {
     expect("01/02/2024,1\n13/02/2024,2\n", " 1706742000:1 1707778800:2");
@@ -196,8 +208,20 @@ Test(sheet, other_numbers_explain_a_thousands_mark_or_the_table_is_refused)
     expect("1700000000,1.500\n", " 1700000000:1.5");
     expect("1700000000;1 234,5\n1700000060;1.234.567,5\n",
            " 1700000000:1234.5 1700000060:1234567.5");
+    expect("2024-01-01\t1.500\n", " 1704063600:1.5");
+    expect_refusal("13.01.2024\t1.500\n14.01.2024\t987\n", "thousands");
     expect_refusal("1700000000;1,500\n1700000060;7\n", "thousands");
     expect_refusal("time;v\n1700000000;1,2,3\n", "not a number");
+}
+
+Test(sheet, words_are_left_out_only_under_a_heading_that_says_notes)
+{
+    expect("time,v,Notes\n1700000000,1,\"new, 2nd\nmeter\"\n1700000060,2,\n",
+           "v,Notes 1700000000:1:nan 1700000060:2:nan");
+    expect("time,comments\n1700000000,7\n", "comments 1700000000:7");
+    expect_refusal("time,comments\n1700000000,7\n1700000060,8x\n",
+                   "both numbers and notes");
+    expect_refusal("time,host,v\n1700000000,web1,7\n", "column 2");
 }
 
 Test(sheet, no_row_with_data_is_ever_passed_over)
@@ -205,7 +229,12 @@ Test(sheet, no_row_with_data_is_ever_passed_over)
     expect_refusal("time,v\n170000000x,1\n1700000060,2\n", "line 2");
     expect_refusal("170000000x,1\n1700000060,2\n", "line 1");
     expect_refusal("1700000000,abc\n1700000060,2\n", "line 1");
-    expect_refusal("time,v\r\n1700000000,1\r\nTotal,1\r\n", "line 3");
+    expect_refusal("time,v\r\n1700000000,1\r\nTuesday,1\r\n", "line 3");
+    expect_refusal("time,v\n1700000000,1\n,1\n", "line 3");
+    expect_refusal("a,b,time\n1,2,1700000000\n#DIV/0!,2,1700000060\n",
+                   "line 3");
+    expect_refusal(",min,max\n1700000000,1,2\n,max,min\n1700000060,2,1\n",
+                   "line 3");
     expect_refusal("time,v\n1700000000,1,5\n", "more than the table's 2 cells");
     expect_refusal("time,v\n1700000000,12%\n", "column 2");
     expect_refusal("time,a,b\n1700000000,1,2\n1700000060,1", "cut off");
