@@ -4,6 +4,7 @@
 
 #include "fs/core/text.h"
 #include "fs/graph/layout.h"
+#include "fs/render/plan.h"
 #include "fs/render/walk.h"
 #include "store/base/cleanup.h"
 
@@ -185,13 +186,11 @@ static int add_entry(void *context, const struct walk_entry *entry,
 {
     struct job *job = context;
     const bool is_top = strcmp(entry->path, ".") == 0;
-
-    if (!entry->definition) {
-        job->plot.unreadable++;
-        return 0;
-    }
     const uint32_t count = narrow_sources(job, entry->definition);
 
+    if (job->query.has_function &&
+        !plan_has_function(entry->definition, job->query.function))
+        return 0;
     if (!count || job->plot.count == PLOT_MAX_TRACES) {
         job->plot.omitted += count;
         return 0;

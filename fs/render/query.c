@@ -1,5 +1,6 @@
 #include "fs/render/query.h"
 
+#include <ctype.h>
 #include <strings.h>
 
 #include "config/scalar.h"
@@ -48,9 +49,21 @@ static int keep_another(struct parser *parser, const char *value,
 static int take_time(struct parser *parser, const char *value, usec *out,
                      struct error *err)
 {
+    const size_t length = strlen(value);
+    struct error ignored;
+    usec duration;
+
     if (strchr("-+nN", value[0]))
         parser->query->uses_clock = true;
-    return scalar_time(value, strlen(value), parser->now, out, err);
+    if (scalar_time(value, length, parser->now, out, err) == 0)
+        return 0;
+    if (isdigit((unsigned char)value[0]) &&
+        isalpha((unsigned char)value[length - 1]) &&
+        scalar_duration(value, length, &duration, &ignored) == 0)
+        return error_set(err, EINVAL,
+                         "'%s' is not a time; for that long ago, write -%s",
+                         value, value);
+    return error_result(err);
 }
 
 static int take_start(struct parser *parser, const char *value,
@@ -183,9 +196,9 @@ static const struct option {
     { "time", take_time_form, QUERY_TIME, false },
     { "match", take_match, QUERY_FILTER, false },
     { "label", take_label, QUERY_FILTER, true },
-    { "width", take_width, QUERY_PICTURE, false },
-    { "height", take_height, QUERY_PICTURE, false },
-    { "title", take_title, QUERY_PICTURE, false },
+    { "width", take_width, QUERY_SIZE, false },
+    { "height", take_height, QUERY_SIZE, false },
+    { "title", take_title, QUERY_TITLE, false },
     { "old", take_old, QUERY_OLD, false },
 };
 

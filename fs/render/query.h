@@ -5,13 +5,15 @@
 
 /* Sets of options, for a file to say which it takes. */
 enum {
-    QUERY_RANGE = 1 << 0,   /* start, end */
-    QUERY_ROWS = 1 << 1,    /* cf, step */
-    QUERY_SOURCE = 1 << 2,  /* source */
-    QUERY_TIME = 1 << 3,    /* time */
-    QUERY_FILTER = 1 << 4,  /* match, label */
-    QUERY_PICTURE = 1 << 5, /* width, height, title */
-    QUERY_OLD = 1 << 6,     /* old */
+    QUERY_RANGE = 1 << 0,  /* start, end */
+    QUERY_ROWS = 1 << 1,   /* cf, step */
+    QUERY_SOURCE = 1 << 2, /* source */
+    QUERY_TIME = 1 << 3,   /* time */
+    QUERY_FILTER = 1 << 4, /* match, label */
+    QUERY_SIZE = 1 << 5,   /* width, height */
+    QUERY_TITLE = 1 << 6,  /* title */
+    QUERY_OLD = 1 << 7,    /* old */
+    QUERY_PICTURE = QUERY_SIZE | QUERY_TITLE,
 
     QUERY_MAX_REPEATS = 64,
 };

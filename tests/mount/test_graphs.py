@@ -199,6 +199,12 @@ class Directories(GraphCase):
         self.assertEqual(Svg(self.mnt / "all,source=tx.svg").names("line"),
                          ["a/net: tx"])
 
+    def test_all_svg_leaves_out_the_metrics_that_lack_the_function(self) -> None:
+        for cf in "MAX", "MIN":
+            self.metric(cf, f"--start {END - 240} --step 60 DS:v:GAUGE:999:U:U "
+                        f"RRA:{cf}:0.5:2:9", [(END, 1)])
+        self.assertEqual(Svg(self.mnt / "all,cf=max.svg").names("line"), ["MAX"])
+
     def test_all_svg_counts_what_it_leaves_out(self) -> None:
         self.assertIn("no data in this range", Svg(self.mnt / "all.svg").texts)
         self.metric("wide", "", [(END, ":".join(["1"] * 70))])

@@ -149,6 +149,7 @@ class Formats(MountTestCase):
     def test_a_wrong_query_fails_and_errors_says_why(self) -> None:
         for options, code, cause in [
                 ("strat=-1d", errno.EINVAL, "'strat' is not an option"),
+                ("start=7d", errno.EINVAL, "write -7d"),
                 ("source=xr", errno.EINVAL, "this metric has rx, tx"),
                 ("cf=hwpredict", errno.EINVAL, "no archive keeps HWPREDICT"),
                 ("step=1s", errno.EINVAL, "use step=10s"),
