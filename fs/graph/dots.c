@@ -156,21 +156,19 @@ static struct gatherer gatherer_for(struct trace *trace, uint32_t column,
                                     const struct evidence *evidence,
                                     const struct window *window)
 {
-    const struct source *sources = evidence->image->definition->sources;
+    const struct definition *definition = evidence->image->definition;
     const uint32_t source = evidence->rows.sources[column];
-    struct gatherer gatherer = {
+
+    return (struct gatherer){
         .trace = trace,
         .evidence = evidence,
         .window = window,
         .column = column,
-        .source = &sources[source],
+        .source = &definition->sources[source],
+        .input = definition_input_of(definition, source),
         .slot = -1,
         .last_known = last_known_row(&evidence->rows, column),
     };
-
-    for (uint32_t i = 0; i < source; i++)
-        gatherer.input += sources[i].type != SOURCE_COMPUTE;
-    return gatherer;
 }
 
 static void finish(const struct gatherer *gatherer)

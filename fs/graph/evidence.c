@@ -1,6 +1,5 @@
 /* Selecting and gathering must ask the same questions, so both take them from
- * one agenda, which depends on nothing but the definition and the last update.
- */
+ * one agenda, which depends only on the definition and the last update. */
 #include "fs/graph/evidence.h"
 
 #include <math.h>

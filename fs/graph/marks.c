@@ -3,11 +3,9 @@
 
 #include <sys/param.h>
 
-#define STEP_WIDTH                                                             \
-    12.0              /* wider columns are drawn as the steps that they are    \
-                       */
-#define NARROWEST 2.0 /* so that a lone column can be seen */
-#define HIDDEN 2.0    /* a band thinner than this lies under its line */
+#define STEP_WIDTH 12.0 /* wider columns are drawn as steps */
+#define NARROWEST 2.0   /* so that a lone column can be seen */
+#define HIDDEN 2.0      /* a band thinner than this lies under its line */
 #define SPIKE 0.1 /* of the plot's height, beyond the neighbouring columns */
 #define INFINITY_GAP 28.0
 
@@ -163,8 +161,7 @@ static void draw_dots(struct scene *scene, const struct panel *panel,
     }
 }
 
-/* An infinite value is drawn at the edge; this tells it from one that is there.
- */
+/* An infinite value is drawn at the edge, so a sign tells it apart. */
 static void label_infinities(struct scene *scene, const struct panel *panel,
                              const struct trace *trace, double infinity)
 {

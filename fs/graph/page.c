@@ -39,7 +39,7 @@ static int add_link(void *context, const struct walk_entry *entry,
     buf_add_text(out, "<li><a href=\"./");
     escape_url(out, entry->path);
     buf_add_text(out, "/graph.svg\"");
-    if (entry->definition && entry->definition->label_count)
+    if (entry->definition->label_count)
         add_labels(out, entry->definition);
     buf_add_char(out, '>');
     add_printable(out, entry->path);

@@ -4,8 +4,7 @@
 #include "fs/graph/trace.h"
 
 enum {
-    PLOT_MAX_TRACES =
-        63 /* each look of a line three times; more tell nothing */
+    PLOT_MAX_TRACES = 63 /* each look of a line three times */
 };
 
 struct plot {

@@ -10,7 +10,7 @@
 #include <math.h>
 #include <sys/param.h>
 
-#include "fs/core/text.h"
+#include "config/encoding.h"
 #include "fs/graph/graph.h"
 #include "fs/graph/style.h"
 #include "store/base/cleanup.h"
@@ -50,7 +50,7 @@ static void choose_font_for(cairo_t *cairo, const char *text)
     uint32_t c = 0;
 
     for (size_t length = 1; characters && length && *text; text += length) {
-        length = text_utf8(text, strnlen(text, 4), &c);
+        length = encoding_utf8(text, strnlen(text, 4), &c);
         FcCharSetAddChar(characters, c);
     }
     if (pattern && characters &&
@@ -138,8 +138,7 @@ static void tint_column(cairo_surface_t *surface, int x, struct point span,
 }
 
 /* A band is one span in each column of pixels. Cairo would take it for a
- * polygon of a thousand long edges, and spend most of the picture's time on it.
- */
+ * polygon of a thousand long edges, and spend most of its time on that. */
 static void draw_band(cairo_surface_t *surface, const struct scene *scene,
                       const struct shape *shape, const struct style *style)
 {

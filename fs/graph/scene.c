@@ -1,6 +1,6 @@
 #include "fs/graph/scene.h"
 
-#include "fs/core/text.h"
+#include "config/encoding.h"
 #include "fs/graph/style.h"
 #include "store/base/cleanup.h"
 
@@ -18,7 +18,7 @@ size_t scene_string(struct scene *scene, const char *text)
 
     while (*text) {
         uint32_t c = 0;
-        const size_t length = text_utf8(text, strnlen(text, 4), &c);
+        const size_t length = encoding_utf8(text, strnlen(text, 4), &c);
 
         if (!length || is_noncharacter(c))
             buf_add_text(&scene->strings, "\ufffd");
@@ -109,7 +109,7 @@ static double em_of(enum role role)
 static double advance(const struct scene *scene, double em, const char **text)
 {
     uint32_t c = '?';
-    const size_t length = text_utf8(*text, strnlen(*text, 4), &c);
+    const size_t length = encoding_utf8(*text, strnlen(*text, 4), &c);
 
     *text += length ? length : 1;
     if (scene->terminal)
@@ -128,8 +128,7 @@ double scene_text_width(const struct scene *scene, enum role role,
     return width;
 }
 
-/* Paths and sources differ most at their ends, so it is the middle that goes.
- */
+/* Paths and sources differ most at their ends, so the middle goes. */
 static void shorten(const struct scene *scene, enum role role, const char *text,
                     double room, struct buf *out)
 {

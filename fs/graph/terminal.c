@@ -117,7 +117,6 @@ static void draw_shape(struct screen *screen, const struct scene *scene,
     for (size_t i = 0; i < shape->point_count; i++) {
         if (shape->role == ROLE_SAMPLE)
             put_text(screen, "•", CELL_WIDTH, points[i].x, points[i].y);
-
         else if (!points[i].starts_run)
             draw_segment(screen, shape->role, points[i - 1], points[i]);
     }

@@ -1,8 +1,7 @@
 /* trace.h: one source over one range, reduced to what a picture can show.
  *
  * A *column* is a whole number of rows, about two pixels wide. It keeps their
- * extremes beside their mean, so no spike is lost however many rows there are.
- */
+ * extremes beside their mean, so that no spike is lost among many rows. */
 #pragma once
 
 #include <math.h>

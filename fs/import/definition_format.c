@@ -96,7 +96,7 @@ static void clear_definition(void *context)
 
 const struct document_format definition_format = {
     .file = "definition.yaml",
-    .max_bytes = MIB,
+    .max_bytes = BLUEPRINT_MAX_BYTES,
     .size = sizeof(struct definition_text),
     .write = write_definition,
     .judge = judge_definition,

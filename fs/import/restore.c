@@ -24,15 +24,6 @@ static bool same_fields(const struct rrd_field *field, const void *a,
 
 /* ---- Definitions ---- */
 
-static bool same_formula(const struct formula *a, const struct formula *b)
-{
-    for (size_t i = 0; i < a->count && i < b->count; i++)
-        if (a->tokens[i].code != b->tokens[i].code ||
-            a->tokens[i].operand != b->tokens[i].operand)
-            return false;
-    return a->count == b->count;
-}
-
 static bool alike_source(const struct source *old, const char *short_name,
                          const struct source *new, bool rounded)
 {
@@ -40,7 +31,7 @@ static bool alike_source(const struct source *old, const char *short_name,
                                    strcmp(old->name, new->name) != 0))
         return false;
     if (old->type == SOURCE_COMPUTE)
-        return same_formula(&old->formula, &new->formula);
+        return formula_equal(&old->formula, &new->formula);
     return (old->heartbeat == new->heartbeat ||
             old->heartbeat == HEARTBEAT_AUTO) &&
            imported_same(old->min, new->min, rounded) &&
@@ -50,14 +41,13 @@ static bool alike_source(const struct source *old, const char *short_name,
 static bool alike_archive(const struct archive *old, const struct archive *new,
                           bool rounded)
 {
-    return old->function == new->function && old->steps == new->steps &&
-           old->rows ==
-               new->rows &&same_fields(rrd_archive_fields(old->function), old,
-                                       new, rounded);
+    if (old->function != new->function || old->steps != new->steps ||
+        old->rows != new->rows)
+        return false;
+    return same_fields(rrd_archive_fields(old->function), old, new, rounded);
 }
 
-/* Whether `new` is what exporting a metric defined by `old` could give: 1 or
- * 0. */
+/* 1 if exporting a metric defined by `old` could give `new`; else 0. */
 static int alike(const struct definition *old, const struct definition *new,
                  bool rounded, struct error *err)
 {

@@ -235,8 +235,7 @@ static int define(const struct whisper *file, int64_t last_update,
     return imported_seal(definition, err);
 }
 
-/* If there is one, the average that cf=sum multiplies back into exactly `sum`.
- */
+/* The average that cf=sum multiplies back into exactly `sum`, if one does. */
 static double average_of(double sum, uint32_t steps)
 {
     const double average = sum / steps;

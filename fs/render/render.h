@@ -11,9 +11,8 @@
 struct render_request {
     struct service *service;
     struct node *node;
-    const struct query *query; /* never NULL */
-    const struct credentials
-        *who; /* directory-wide files hold what it may see */
+    const struct query *query;     /* never NULL */
+    const struct credentials *who; /* limits what directory-wide files hold */
     usec now;
 };
 

@@ -37,21 +37,17 @@ static int set_columns(struct listing *listing,
 {
     const int count =
         fetch_columns(listing->query, definition, listing->sources, err);
-    uint32_t input_of[MAX_SOURCES];
 
     if (count < 0)
         return count;
-    for (uint32_t i = 0, input = 0; i < definition->source_count; i++) {
-        input_of[i] = input;
-        input += definition->sources[i].type != SOURCE_COMPUTE;
-    }
     listing->columns = 0;
     for (int i = 0; i < count; i++) {
         const uint32_t source = listing->sources[i];
 
         if (definition->sources[source].type != SOURCE_COMPUTE) {
             listing->sources[listing->columns] = source;
-            listing->inputs[listing->columns++] = input_of[source];
+            listing->inputs[listing->columns++] =
+                definition_input_of(definition, source);
         } else if (listing->query->source_count) {
             return error_set(err, EINVAL,
                              "'%s' is computed and has no samples; read it "

@@ -71,8 +71,7 @@ static void carry_open_step(const struct transfer *transfer, uint32_t source,
     }
 }
 
-/* An ABSOLUTE source's last value was an amount, and no reading to count from.
- */
+/* An ABSOLUTE source's last value is no reading to count from. */
 static void carry_last(const struct transfer *transfer, uint32_t source,
                        uint32_t origin)
 {
@@ -294,7 +293,7 @@ static bool is_lossy(const struct transfer *transfer)
         lossy |= has_samples && new->sources[i].type == SOURCE_COMPUTE &&
                  old->sources[heir].type != SOURCE_COMPUTE;
     }
-    if (new->mode >= MODE_RAM &&new->mode > old->mode)
+    if (old->mode < new->mode &&new->mode >= MODE_RAM)
         memset(inherited, 0, sizeof inherited);
     for (uint32_t i = 0; i < old->source_count; i++)
         lossy |= !inherited[i] && transfer->old->state->sampled;

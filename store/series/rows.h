@@ -4,8 +4,7 @@
 #include "store/series/ring.h"
 #include "store/series/state.h"
 
-/* Consecutive steps with one rate for each source. Step n begins at n * step.
- */
+/* Consecutive steps with one rate a source. Step n begins at n * step. */
 struct step_run {
     int64_t first, count;
     const double *rates;

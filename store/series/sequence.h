@@ -1,5 +1,4 @@
-/* sequence.h: a run of 64-bit numbers in few bits. The reader knows how many.
- */
+/* sequence.h: 64-bit numbers in few bits. The reader knows how many. */
 #pragma once
 
 #include "store/series/bits.h"

@@ -82,8 +82,7 @@ void state_assume_heartbeat(struct state *state, uint32_t heartbeat);
 int state_check(const struct definition *definition, const struct state *state,
                 struct error *err);
 
-/* The disk form, whose size depends on the definition alone. Decoding checks.
- */
+/* The disk form, whose size the definition alone sets. Decoding checks. */
 size_t state_encoded_size(const struct definition *definition);
 void state_encode(const struct definition *definition,
                   const struct state *state, struct buf *out);

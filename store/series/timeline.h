@@ -23,8 +23,7 @@ struct timeline {
     struct donor donors[2 * MAX_ARCHIVES + 1]; /* the best first */
 };
 
-/* For making rows of that function and width from nothing later than `until`.
- */
+/* For making rows of that function and width from the time up to `until`. */
 void timeline_init(struct timeline *timeline, const struct image *image,
                    uint32_t source, enum function function, int64_t seconds,
                    usec until);

@@ -12,11 +12,11 @@ void transfer_rows(const struct transfer *transfer, uint32_t from, uint32_t to)
     for (int64_t n = row_oldest(definition, to, last_update); n <= newest;
          n++) {
         const double *old = image_row(transfer->old, from, n);
-        double *new = image_row(transfer->new, to, n);
+        double *row = image_row(transfer->new, to, n);
 
-        for (uint32_t i = 0; old && new &&i < definition->source_count; i++)
+        for (uint32_t i = 0; old && row && i < definition->source_count; i++)
             if (transfer->heirs[i] != NO_ORIGIN)
-                new[i] = old[transfer->heirs[i]];
+                row[i] = old[transfer->heirs[i]];
     }
 }
 
@@ -125,8 +125,7 @@ static void learn(struct image *image, uint32_t teacher,
     }
 }
 
-/* The sources of a season share its phase, so those with no origin start anew.
- */
+/* A season's sources share its phase, so those with no origin start anew. */
 static void inherit(const struct transfer *transfer, uint32_t from, uint32_t to,
                     const struct state *fresh)
 {
