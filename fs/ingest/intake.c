@@ -245,11 +245,17 @@ static int refuse_cut(struct intake *intake, struct delivery *delivery)
     if (intake->told_cut)
         return -EINVAL;
     intake->told_cut = !delivery->judging;
-    error_format(&delivery->err, EINVAL,
-                 "the line has no newline and stops at a multiple of %d "
-                 "bytes, so its writer was probably killed in the middle of "
-                 "it; if it is whole, end it with a newline",
-                 WRITERS_BUFFER);
+    if (intake->retry.result)
+        error_format(&delivery->err, EINVAL,
+                     "the line has no newline and came with a write that "
+                     "failed, so its writer may have given up in the middle of "
+                     "it; if it is whole, write it again");
+    else
+        error_format(&delivery->err, EINVAL,
+                     "the line has no newline and stops at a multiple of %d "
+                     "bytes, so its writer was probably killed in the middle "
+                     "of it; if it is whole, end it with a newline",
+                     WRITERS_BUFFER);
     return dispatch_refuse(delivery, intake->unfinished.data,
                            intake->unfinished.size);
 }
@@ -264,7 +270,8 @@ static int end_line(struct intake *intake, bool judging)
 
     AUTO(delivery_end) struct delivery delivery;
     delivery_begin(&delivery, &intake->channel, judging);
-    if (intake->written % WRITERS_BUFFER == 0 && !held->failure)
+    if (!held->failure &&
+        (intake->retry.result || intake->written % WRITERS_BUFFER == 0))
         return refuse_cut(intake, &delivery);
     return dispatch_held(intake, &delivery);
 }

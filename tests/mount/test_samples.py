@@ -231,8 +231,20 @@ class Cuts(SampleCase):
         metric = self.metric()
         with self.assertErrno(errno.EINVAL):  # Python tries again on closing
             (metric / "update").write_text("5\nbad\n12")
-        self.assertEqual([s.split(",")[1] for s in written(metric)],
-                         ["5", "12"])
+        self.assertEqual([s.split(",")[1] for s in written(metric)], ["5"])
+
+    def test_a_line_that_a_failed_write_cut_counts_only_once_ended(self) -> None:
+        metric = self.metric()
+        fd = self.open_update(metric)
+        with self.assertErrno(errno.EINVAL):
+            os.write(fd, b"bad\n%d:12" % T)
+        with self.assertErrno(errno.EINVAL):
+            os.write(fd, b"345\nbad\n%d:12" % (T + 1))
+        with self.assertErrno(errno.EINVAL):  # as `cat` gives up
+            os.close(fd)
+        self.assertEqual(written(metric), [f"{T},12345"])
+        self.assertRegex((metric / "errors").read_text(),
+                         f'"{T + 1}:12": .* write it again\n$')
 
     def test_awks_buffers_are_joined(self) -> None:
         metric = self.metric()
