@@ -36,7 +36,8 @@ struct writer {
     size_t line;      /* bytes since the last newline */
     int failure;      /* final: every later step fails the same way */
     int verdict;      /* on a document, if judged */
-    bool appends;
+    bool appends, truncates;
+    bool durable; /* O_SYNC or O_DSYNC, which the kernel leaves to us */
     bool judged;  /* since the last write */
     bool pending; /* a document has been written to since it took effect */
 
@@ -229,8 +230,9 @@ static void set_line(struct mount *mount, struct writer *writer, size_t line)
 
 static void start(struct mount *mount, struct writer *writer)
 {
-    writer->syncs = writer->step == STEP_SYNC ||
-                    (mount_syncs_always(mount) && stores(writer));
+    writer->syncs =
+        writer->step == STEP_SYNC ||
+        ((writer->durable || mount_syncs_always(mount)) && stores(writer));
 
     const bool quick = is_quick(mount, writer);
 
@@ -312,7 +314,7 @@ static int admit_document(struct mount *mount, struct writer *writer,
         return error_set(err, ENOBUFS,
                          "other open documents hold over 2 GiB: try again "
                          "when they are closed");
-    if (writer->appends && writer->written == 0 &&
+    if (writer->appends && !writer->truncates && writer->written == 0 &&
         writer->target.file->kind == DOCUMENT_DEFINITION &&
         begin_with_definition(mount, writer, err) < 0)
         return error_result(err);
@@ -325,8 +327,7 @@ static int admit_document(struct mount *mount, struct writer *writer,
     return 0;
 }
 
-/* What follows a gap could be taken for other than was meant, so it is final.
- */
+/* It is final: what follows a gap could be taken for other than was meant. */
 static void refuse(struct writer *writer, const struct error *err)
 {
     writer->failure = error_result(err);
@@ -451,6 +452,8 @@ int writer_open(fuse_req_t req, struct inode *inode,
     writer->target = *target;
     node_retain(target->node);
     writer->appends = info->flags & O_APPEND;
+    writer->truncates = info->flags & O_TRUNC;
+    writer->durable = info->flags & O_DSYNC;
     handle_init(mount, &TAKE(writer)->handle, &type, inode, info);
     if (inode->kind == INODE_DRAFT)
         draft_of(inode)->stands_in = false;

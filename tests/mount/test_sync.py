@@ -24,6 +24,16 @@ class Sync(TestCase):
                 os.fsync(update.fileno())
                 self.assertEqual(self.syncs(fs), before + 1)
 
+    def test_each_write_to_a_file_opened_with_o_sync_is_synced(self) -> None:
+        fs = self.mount(config="sync: 1h\n")
+        define(fs / "m")
+        for row, flag in enumerate((os.O_SYNC, os.O_DSYNC), 1):
+            before = self.syncs(fs)
+            with open(os.open(fs / "m/update", os.O_WRONLY | flag), "wb",
+                      buffering=0) as update:
+                update.write(f"{START + row}:1\n".encode())
+                self.assertEqual(self.syncs(fs), before + 1)
+
     def test_with_sync_always_each_change_is_synced_when_it_returns(self) -> None:
         fs = self.mount(config="sync: always\n")
         define(fs / "m")

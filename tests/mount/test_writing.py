@@ -71,6 +71,13 @@ class Order(MountTestCase):
         self.assertIn("ohm", (m / "definition.yaml").read_text())
         self.assertEqual(last(m), line(3))
 
+    def test_appending_after_truncating_replaces_it(self) -> None:
+        m = make_metric(self.mnt / "m")
+        with open(os.open(m / "definition.yaml",
+                          os.O_WRONLY | os.O_APPEND | os.O_TRUNC), "w") as file:
+            file.write(DEFINITION.replace("keep: 1h", "keep: 2h"))
+        self.assertIn("keep: 2h", (m / "definition.yaml").read_text())
+
     def test_a_document_may_have_holes_but_not_go_back(self) -> None:
         m = make_metric(self.mnt / "m")
         rrd = (m / "archive.rrd").read_bytes()
