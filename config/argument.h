@@ -17,8 +17,3 @@ void argument_add_source(struct draft *draft, const struct argument *word);
 
 /* The definition's step is set. */
 void argument_add_archive(struct draft *draft, const struct argument *word);
-
-/* All the words after "rrdtool create", options too. With `open`, more may
- * follow. */
-void arguments_read(struct draft *draft, const struct argument *words,
-                    size_t count, bool open);

@@ -101,22 +101,6 @@ int blueprint_parse(const char *text, size_t length, usec now,
     return verdict(&reader, err);
 }
 
-int blueprint_parse_arguments(const char *const *words, size_t count, usec now,
-                              struct blueprint *out, struct error *err)
-{
-    AUTO_FREE struct argument *arguments = calloc(count + 1, sizeof *arguments);
-    AUTO(draft_free) struct draft draft = { 0 };
-    struct reader reader = { .now = now };
-
-    if (!arguments || !draft_begin(&draft, &reader))
-        return error_no_memory(err);
-    for (size_t i = 0; i < count; i++)
-        arguments[i].text = words[i];
-    arguments_read(&draft, arguments, count, false);
-    draft_finish(&draft, out);
-    return verdict(&reader, err);
-}
-
 int blueprint_add_argument(struct definition *definition, const char *word,
                            struct error *err)
 {

@@ -19,10 +19,6 @@ struct blueprint {
 int blueprint_parse(const char *text, size_t length, usec now,
                     struct blueprint *out, bool *incomplete, struct error *err);
 
-/* RRDtool's form, already split into words. */
-int blueprint_parse_arguments(const char *const *words, size_t count, usec now,
-                              struct blueprint *out, struct error *err);
-
 /* One "DS:..." or "RRA:..." word, added to an unsealed definition whose step
  * is set. */
 int blueprint_add_argument(struct definition *definition, const char *word,

@@ -69,7 +69,6 @@ static int set_option(struct draft *draft, enum option option,
 struct command {
     struct draft *draft;
     const struct argument *at, *end;
-    bool open;
     bool seen[OPTION_COUNT];
     bool has_file;
 };
@@ -94,7 +93,7 @@ static void read_option(struct command *command)
     if (option == OPTION_NO_OVERWRITE)
         return;
     if (!value && word + 1 == command->end) {
-        reader_refuse(draft->reader, word->line, command->open, EINVAL,
+        reader_refuse(draft->reader, word->line, true, EINVAL,
                       "%s needs a value", option_names[option]);
         return;
     }
@@ -146,21 +145,21 @@ static void require(const struct command *command, uint32_t count,
                     unsigned line, const char *what)
 {
     if (count == 0)
-        reader_refuse(command->draft->reader, line, command->open, EINVAL,
+        reader_refuse(command->draft->reader, line, true, EINVAL,
                       "a metric needs at least one %s", what);
 }
 
-void arguments_read(struct draft *draft, const struct argument *words,
-                    size_t count, bool open)
+static void read_words(struct draft *draft, const struct argument *words,
+                       size_t count)
 {
-    struct command command = {
-        .draft = draft, .at = words, .end = words + count, .open = open
-    };
+    struct command command = { .draft = draft,
+                               .at = words,
+                               .end = words + count };
     struct definition *definition = draft->definition;
     const unsigned last_line = count ? words[count - 1].line : 0;
 
     definition->step = RRDTOOL_DEFAULT_STEP;
-    draft->step_open = draft->archives_open = open;
+    draft->step_open = draft->archives_open = true;
     skip_word(&command, "rrdtool");
 
     const bool after_create = skip_word(&command, "create");
@@ -274,5 +273,5 @@ void draft_read_command(struct draft *draft, const char *text, size_t length)
         take_word(&in, &texts);
         word->open = in.at == in.end;
     }
-    arguments_read(draft, words, count, true);
+    read_words(draft, words, count);
 }

@@ -79,10 +79,9 @@ int scalar_time(const char *text, size_t length, usec now, usec *out,
  * hold colons and spaces; 0 if it does not start with one. */
 size_t scalar_iso_length(const char *text, size_t length);
 
-/* Forms that read back: "5m", "64KiB", "1700000000.25". */
+/* Forms that read back: "5m", "64KiB". */
 void scalar_format_duration(struct buf *out, usec duration);
 void scalar_format_size(struct buf *out, uint64_t size);
-void scalar_format_time(struct buf *out, usec time);
 
 /* Adds text with each %XX turned into its byte. */
 int scalar_unescape(const char *text, size_t length, struct buf *out,

@@ -1,5 +1,4 @@
 /* scalar_time.c: moments: epoch numbers, offsets from now, and ISO 8601. */
-#include <inttypes.h>
 #include <stdlib.h>
 
 #include "config/scalar.h"
@@ -265,18 +264,4 @@ int scalar_time(const char *text, size_t length, usec now, usec *out,
                          QUOTED(text, length));
     *out = time;
     return 0;
-}
-
-void scalar_format_time(struct buf *out, usec time)
-{
-    const uint64_t size = time < 0 ? -(uint64_t)time : (uint64_t)time;
-    uint64_t fraction = size % USEC_PER_SECOND;
-    int places = 6;
-
-    buf_printf(out, "%s%" PRIu64, time < 0 ? "-" : "", size / USEC_PER_SECOND);
-    if (fraction == 0)
-        return;
-    for (; fraction % 10 == 0; fraction /= 10)
-        places--;
-    buf_printf(out, ".%0*" PRIu64, places, fraction);
 }

@@ -367,20 +367,17 @@ Test(blueprint, any_bytes_in_a_label_or_unit_read_back)
     }
 }
 
-Test(blueprint, split_arguments_have_no_lines)
+Test(blueprint, a_single_argument_is_added_and_has_no_line)
 {
-    const char *const words[] = { "-s", "60", "DS:a:GAUGE:9:U:U",
-                                  "RRA:MAX:0:5m:1h" };
-    AUTO(blueprint_free) struct blueprint blueprint = { 0 };
+    AUTO(blueprint_free)
+    struct blueprint blueprint =
+        parse("-s 60 DS:a:GAUGE:9:U:U RRA:MAX:0:5m:1h");
     struct error err;
-
-    cr_assert_lt(blueprint_parse_arguments(words, 3, NOW, &blueprint, &err), 0);
-    cr_assert_not(strstr(err.text, "line"));
-    cr_assert_eq(blueprint_parse_arguments(words, 4, NOW, &blueprint, &err), 0);
 
     AUTO(definition_discardp)
     struct definition *more = definition_clone(blueprint.definition);
     cr_assert_eq(blueprint_add_argument(more, "RRA:MIN:0:1h:1d", &err), 0);
     cr_assert(more->archives[1].steps == 60 && more->archives[1].rows == 24);
     cr_assert_eq(blueprint_add_argument(more, "DS:b", &err), -EINVAL);
+    cr_assert_not(strstr(err.text, "line"));
 }

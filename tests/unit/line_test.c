@@ -28,7 +28,7 @@ static void expect(parser *parse, const char *text, const char *expected,
         cr_assert(strstr(err.text, expected), "%s: %s", text, err.text);
         return;
     }
-    scalar_format_time(&out, line.sample.time);
+    buf_printf(&out, "%.16g", (double)line.sample.time / USEC_PER_SECOND);
     for (uint32_t i = 0; i < line.sample.count; i++) {
         char value[VALUE_TEXT_MAX];
 

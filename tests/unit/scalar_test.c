@@ -250,16 +250,6 @@ Test(scalar, local_times_follow_the_changes_of_the_clock)
                  -EINVAL);
 }
 
-Test(scalar, a_printed_time_has_no_needless_zeros)
-{
-    AUTO(buf_free) struct buf out = { 0 };
-
-    scalar_format_time(&out, NOW);
-    buf_add_char(&out, ' ');
-    scalar_format_time(&out, NOW + 50000);
-    cr_assert_str_eq(buf_string(&out), "1798192800 1798192800.05");
-}
-
 Test(scalar, an_escape_needs_both_its_digits)
 {
     AUTO(buf_free) struct buf out = { 0 };
