@@ -14,8 +14,9 @@ completions = get_option('datadir') / 'bash-completion/completions'
 install_data('rrdfs.bash', rename: 'rrdfs', install_dir: completions)
 install_symlink('rrdfsctl', pointing_to: 'rrdfs', install_dir: completions)
 
-install_subdir('../../docs', install_dir: doc_dir, strip_directory: true,
-               exclude_directories: 'man')
+# Laid out as in the source, so that the links between them hold.
+install_data('../../README.md', install_dir: doc_dir)
+install_subdir('../../docs', install_dir: doc_dir, exclude_directories: 'man')
 install_subdir('../../examples', install_dir: doc_dir)
 
 scdoc = find_program('scdoc', required: get_option('man'), native: true)
