@@ -43,6 +43,10 @@ own that a crash has left. Only one daemon can use a store at a time.
 *SIGTERM*, *SIGINT*
 	Unmount and stop cleanly, as *umount* and *fusermount3 -u* also do.
 
+# EXIT STATUS
+
+0 if all went well, 1 if not, and 2 for wrong usage.
+
 # MOUNTING AT BOOT
 
 Either *systemctl enable --now rrdfs*, which mounts _/var/lib/rrdfs_ on

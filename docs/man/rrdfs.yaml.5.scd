@@ -15,7 +15,7 @@ shows every value in force.
 *sync*: 1s
 	The most that a power cut may cost. *always* syncs before a write returns.
 
-*checkpoint*
+*checkpoint*: 30m
 	The longest that finished rows wait in memory. They are safe in the journal.
 
 *hot_horizon*: 1h
@@ -33,8 +33,9 @@ shows every value in force.
 *io*: mmap
 	How archives are read and written: *mmap*, *pread* or *direct*.
 
-*journal_fill*
-	How a new segment of the journal gets its space.
+*journal_fill*: allocate
+	How a new segment of the journal gets its space: *allocate*, *write* or
+	*map*.
 
 *list_rrd_names*: false
 	Show _NAME.rrd_ in listings, for front ends that scan for them.

@@ -18,7 +18,8 @@ rrdfsctl - check, fill and back up an rrdfs store
 
 *check*
 	Verify every checksum and the catalog of a store that is not mounted. With
-	*--repair*, make damaged rows unknown and rebuild the catalog.
+	*--repair*, make damaged rows unknown and rebuild the catalog. After an
+	unmount, it waits up to a minute for the daemon to close the store.
 
 *import*
 	Copy a tree of _.rrd_, _.xml_, _.xml.gz_ and _.wsp_ files into a mount, with

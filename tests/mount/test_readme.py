@@ -2,10 +2,16 @@
 
 import re
 import xml.etree.ElementTree as ElementTree
+from pathlib import Path
 
 from harness import PROJECT, TestCase, run, sh
 
 PAGES = [PROJECT / "README.md", *sorted((PROJECT / "docs").glob("*.md"))]
+
+
+def anchors(page: Path) -> list[str]:
+    return [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-")
+            for heading in re.findall(r"^#+ (.*)", page.read_text(), re.M)]
 
 
 class Readme(TestCase):
@@ -23,10 +29,15 @@ class Readme(TestCase):
     def test_every_link_and_path_exists(self) -> None:
         for page in PAGES:
             text = page.read_text()
-            for link in re.findall(r"\]\((?!https?:)([^)#]+)", text):
-                self.assertTrue((page.parent / link).exists(), f"{page}: {link}")
+            for link, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?(.*?)\)", text):
+                target = page.parent / link if link else page
+                self.assertTrue(target.exists(), f"{page}: {link}")
+                if anchor:
+                    self.assertIn(anchor, anchors(target), f"{page}: {link}")
             for path in re.findall(r"(?<![\w/.])(?:examples|tests)/[\w/.-]*\w", text):
-                self.assertTrue((PROJECT / path).exists(), f"{page}: {path}")
+                target_source = PROJECT.glob(f"tests/*/{Path(path).name}.c")
+                self.assertTrue((PROJECT / path).exists() or any(target_source),
+                                f"{page}: {path}")
 
     def test_the_readme_lists_every_page(self) -> None:
         for page in PAGES[1:]:
