@@ -113,9 +113,15 @@ int error_from_mount(const char *directory, const char *file, struct error *err)
 {
     AUTO_FREE char *path = path_join(directory, "errors");
     AUTO(buf_free) struct buf text = { 0 };
-    struct error ignored;
+    struct error unread;
+    const int result = path ? file_read(path, &text, &unread) : -ENOMEM;
 
-    if (!path || file_read(path, &text, &ignored) < 0 || text.size == 0)
+    if (result == -EISDIR && err->code == EEXIST)
+        return error_set(err, EEXIST,
+                         "a metric needs the name \"errors\" for a file, but "
+                         "%s is a directory; rename one of the two",
+                         path);
+    if (result < 0 || text.size == 0)
         return error_result(err);
     text.size--; /* the last newline */
 

@@ -35,7 +35,7 @@ struct import {
     size_t metrics, done, failures;
     size_t outcomes[IMPORT_NEWER + 1];
     bool on_terminal;
-    usec next_progress;
+    usec progress_shown;
 };
 
 static const struct {
@@ -60,10 +60,10 @@ static void show_progress(struct import *import)
 {
     const usec now = usec_of_clock(CLOCK_MONOTONIC);
 
-    if (now < import->next_progress)
+    if (now - import->progress_shown <
+        (import->on_terminal ? SECONDS(1) / 10 : SECONDS(10)))
         return;
-    import->next_progress =
-        now + (import->on_terminal ? SECONDS(1) / 10 : SECONDS(10));
+    import->progress_shown = now;
     clear_progress(import);
     fprintf(stderr, "importing %zu of %zu%s", import->done + 1, import->metrics,
             import->on_terminal ? "" : "\n");
@@ -111,7 +111,9 @@ static bool is_another_view(const FTSENT *entry, size_t cut)
 {
     AUTO_FREE char *stem = strndup(entry->fts_path, entry->fts_pathlen - cut);
 
-    if (entry->fts_level && entry->fts_parent->fts_number == TASK_COPY &&
+    if (entry->fts_level == 0) /* it was asked for by name */
+        return false;
+    if (entry->fts_parent->fts_number == TASK_COPY &&
         (strcmp(entry->fts_name, "archive.rrd") == 0 ||
          strcmp(entry->fts_name, "dump.xml") == 0))
         return true;
@@ -326,7 +328,8 @@ int command_import(const char *from, const char *to, bool verify)
 {
     struct import import = { .to = to,
                              .verify = verify,
-                             .on_terminal = isatty(STDERR_FILENO) };
+                             .on_terminal = isatty(STDERR_FILENO),
+                             .progress_shown = usec_of_clock(CLOCK_MONOTONIC) };
     struct error err;
     const int result = run(&import, from, &err);
     struct task *tasks = (void *)import.tasks.data;

@@ -71,6 +71,19 @@ class Import(MountTestCase):
         self.assertEqual((self.mnt / "here/last").read_text(), f"{START + 340}:9000:1\n")
         self.assertEqual((self.mnt / "there/last").read_text(), f"{START + 350}:9000:2\n")
 
+    def test_one_file_of_a_mount_comes_in_by_its_name(self) -> None:
+        run("cp", make_rrd(self.tmp / "a.rrd"), self.mnt)
+        self.assertRegex(self.imported("--verify", self.mnt / "a.rrd", self.mnt / "new"),
+                         "^1 imported")
+        self.assertEqual((self.mnt / "new/a/last").read_text(),
+                         (self.mnt / "a/last").read_text())
+
+    def test_a_name_that_a_metric_needs_is_given_as_the_cause(self) -> None:
+        for name in "a", "a/errors", "b", "b/value":
+            make_rrd(self.tmp / f"old/{name}.rrd")
+        report = self.imported(self.tmp / "old", self.mnt, status=1)
+        self.assertRegex(report, r"a\.rrd: .*errors.*\n.*b\.rrd: .*value.*\n2 imported")
+
     def test_verify_finds_one_row_that_differs(self) -> None:
         make_rrd(self.tmp / "old/a.rrd")
         self.imported(self.tmp / "old", self.mnt)
