@@ -11,6 +11,7 @@
 
 #include "fs/core/resolve.h"
 #include "fs/rrdcached/identity.h"
+#include "fs/rrdcached/words.h"
 #include "store/base/cleanup.h"
 
 enum {
@@ -166,7 +167,14 @@ static int resolve(const char *address, struct addrinfo **out,
                                     .ai_flags = AI_NUMERICSERV };
     const char *colon = strrchr(address, ':');
     const char *start = address, *end = colon;
+    const char *port = colon ? colon + 1 : address;
+    int64_t number;
 
+    /* getaddrinfo() would cut the number to 16 bits, or choose any for 0. */
+    if (!word_integer(port, &number) || number < 1 || number > UINT16_MAX)
+        return error_set(err, EINVAL,
+                         "write PORT or HOST:PORT, with a port from 1 to %d",
+                         UINT16_MAX);
     if (colon && *start == '[' && end[-1] == ']') {
         start++;
         end--;
@@ -179,8 +187,7 @@ static int resolve(const char *address, struct addrinfo **out,
     if (!host)
         return error_no_memory(err);
 
-    const int code =
-        getaddrinfo(host, colon ? colon + 1 : address, &hints, out);
+    const int code = getaddrinfo(host, port, &hints, out);
 
     return code ? error_set(err, EINVAL, "%s", gai_strerror(code)) : 0;
 }

@@ -256,6 +256,13 @@ class Sockets(SocketTestCase):
         self.assertEqual(self.connect().status("ping"), "0 PONG")
         self.assertEqual((self.tmp / "file").read_text(), "mine")
 
+    def test_what_is_no_port_is_refused(self) -> None:
+        for address in "0", "107753", "127.0.0.1:", "127.0.0.1":
+            daemon = self.daemon(
+                config=f"rrdcached: {{tcp: '{address}', tcp_allow: [LAST]}}")
+            self.assertIn("a port from 1 to 65535", run(
+                *daemon.command(), check=False, timeout=60).stderr)
+
     def test_tcp_is_on_loopback_and_takes_only_its_commands(self) -> None:
         port = free_port()
         self.listen(self.socket_config(
