@@ -147,6 +147,7 @@ static int read_member(const struct sheet *sheet, const struct member *member,
                  &(struct refusal){ .node = request->node,
                                     .uid = request->who ? request->who->uid : 0,
                                     .warning = true,
+                                    .personal = true,
                                     .file = "all.csv",
                                     .cause = err->text });
     return 0;

@@ -5,6 +5,7 @@ import pwd
 
 from harness import ALICE, BOB, RootTestCase, bash
 from mount.small import last, line
+from mount.stores import file_of
 
 
 class Permissions(RootTestCase):
@@ -50,6 +51,13 @@ class Permissions(RootTestCase):
         for name in "errors", ".rrdfs/errors":
             self.assertIn("a/secret", self.do(ALICE, f"grep all, {name}"))
             self.assertEqual(self.do(BOB, f"cat {name}"), "")
+
+    def test_what_one_leaves_out_is_told_only_to_its_reader(self) -> None:
+        file = file_of(self.fs.store, "a/secret")
+        self.fs.remount()
+        file.unlink()
+        self.assertIn("a/secret", self.do(ALICE, "cat all.csv >&2; cat errors"))
+        self.assertEqual(self.do(BOB, "cat errors .rrdfs/errors"), "")
 
     def test_the_trash_keeps_rights(self) -> None:
         self.do(ALICE, "rm -rf a")
