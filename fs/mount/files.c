@@ -70,7 +70,7 @@ const struct file files[] = {
     { "index.csv", IN_ANY_DIRECTORY, FILE_PERSONAL, render_index_csv, FROM_TREE,
       .options = QUERY_FILTER | QUERY_TIME },
     { "index.html", IN_ANY_DIRECTORY, FILE_PERSONAL, graph_index_html,
-      FROM_TREE, .options = QUERY_FILTER | PICTURE },
+      FROM_TREE, .options = QUERY_FILTER | QUERY_TITLE },
     { "all.csv", IN_ANY_DIRECTORY, FILE_PERSONAL, render_all_csv, FROM_TREE,
       .options = QUERY_FILTER | TABLE },
     { "all.svg", IN_ANY_DIRECTORY, FILE_PERSONAL, graph_all_svg, FROM_TREE,

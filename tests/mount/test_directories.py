@@ -53,6 +53,9 @@ class Names(MountTestCase):
             self.assertIn(option, (m / "errors").read_text())
         with self.assertErrno(errno.EINVAL):
             (m / "data,cf=max.csv").write_text("time,value\n")
+        with self.assertErrno(errno.EINVAL):
+            (m / "index,cf=max.html").read_text()
+        self.assertIn("Ours", (m / "index,title=Ours.html").read_text())
 
     def test_any_bytes_are_a_name(self) -> None:
         names = {b"a b", b"\xff\n,%", b"x" * 255, b"update", b"-", b".hidden"}
