@@ -2,11 +2,6 @@
 
 #include "config/encoding.h"
 
-size_t text_utf8(const char *text, size_t length, uint32_t *code_point)
-{
-    return encoding_utf8(text, length, code_point);
-}
-
 /* Controls, line separators, and the marks that turn a line's direction. */
 static bool moves_a_terminal(uint32_t point)
 {
@@ -21,7 +16,7 @@ void text_printable(struct buf *out, const char *text, size_t length)
 
     for (size_t i = 0; i < length;) {
         uint32_t point = 0;
-        const size_t size = text_utf8(text + i, length - i, &point);
+        const size_t size = encoding_utf8(text + i, length - i, &point);
 
         if (size && !moves_a_terminal(point)) {
             buf_add(out, text + i, size);

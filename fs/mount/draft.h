@@ -11,8 +11,7 @@ struct draft {
     bool stands_in; /* see retry.h */
 
     /* For a NAME.rrd that is to make the metric NAME. `cp -p`, `mv` and `tar`
-     * create a private file, and set its owner and mode before they close it.
-     */
+     * create a private file, and set its owner and mode before closing. */
     bool is_new;
     struct ownership owner;   /* of the file, so far */
     struct ownership made_as; /* what NAME is made with */

@@ -25,6 +25,5 @@ void mount_reconfigure(struct mount *mount);
 /* Finishes the requests that have arrived, and unmounts. */
 void mount_detach(struct mount *mount);
 
-/* Comes after all else that uses the store has stopped, and before it closes.
- */
+/* Comes after the store's other users have stopped, and before it closes. */
 void mount_destroy(struct mount *mount);

@@ -80,8 +80,7 @@ static int run(struct options *options, int parent)
     return EXIT_FAILURE;
 }
 
-/* The child keeps stderr until the mount answers, and says itself what fails.
- */
+/* The child keeps stderr until the mount answers, to say what fails. */
 static int run_in_background(struct options *options)
 {
     int ends[2];

@@ -8,8 +8,7 @@
 int mountpoint_check(const char *mountpoint, const char *store,
                      struct error *err);
 
-/* The same, and clears a dead mount away. That is best left to the last moment:
- * from then on a script's `mkdir -p` and `echo` succeed in the bare directory.
- */
+/* The same, and clears a dead mount away. Leave that to the last moment: from
+ * then on, a script's `mkdir -p` and `echo` succeed in the bare directory. */
 int mountpoint_clear(const char *mountpoint, const char *store,
                      struct error *err);

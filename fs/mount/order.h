@@ -9,8 +9,7 @@
  *
  * Requests are numbered as they arrive, and parked ones are retried in that
  * order. A change has its request's number. Where a request may wait for many
- * directories, it waits only for changes with a lower number, so none starves.
- */
+ * directories, it waits only for earlier changes, so none starves. */
 #pragma once
 
 #include <fuse_lowlevel.h>

@@ -1,5 +1,4 @@
-/* clients.h: the connections of one event loop. Its thread alone calls these.
- */
+/* clients.h: the connections of one event loop, for its thread alone. */
 #pragma once
 
 #include "fs/core/service.h"

@@ -1,5 +1,4 @@
-/* identity.h: whose rights a client has. Each gives one allocation, to free().
- */
+/* identity.h: whose rights a client has. Each is one block, to free(). */
 #pragma once
 
 #include "store/store.h"

@@ -2,8 +2,7 @@
  * others, its *donors*.
  *
  * A source takes after the donor's of its own name, unless its part reads
- * "DS:name=other:..." or, to hold for one donor alone, "DS:name=other[2]:...".
- */
+ * "DS:name=other:..." or, for one donor alone, "DS:name=other[2]:...". */
 #pragma once
 
 #include "store/series/image.h"
