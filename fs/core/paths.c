@@ -249,15 +249,6 @@ int paths_extend(struct service *service, const char *path, size_t length,
     return 0;
 }
 
-int paths_make(struct service *service, const char *path, size_t length,
-               const struct credentials *who, struct node **out,
-               struct error *err)
-{
-    unsigned made;
-
-    return paths_extend(service, path, length, who, out, &made, err);
-}
-
 /* Gives a reference to the parent if it removed the directory. */
 static struct node *remove_if_plain(struct service *service, struct node *node)
 {

@@ -14,24 +14,18 @@ int paths_find(struct service *service, const char *path, size_t length,
                const struct credentials *who, struct node **out,
                struct error *err);
 
-/* The same, making what is missing as `mkdir -p` by `who` would. A failure
- * leaves nothing behind. */
-int paths_make(struct service *service, const char *path, size_t length,
-               const struct credentials *who, struct node **out,
-               struct error *err);
-
-/* Adds the path as store_path() will spell it: "/a//./b/" is "a/b". */
-void paths_clean(const char *path, size_t length, struct buf *out);
-
-/* Refuses as paths_make() would, but makes nothing. */
-int paths_may_make(struct service *service, const char *path, size_t length,
-                   const struct credentials *who, struct error *err);
-
-/* paths_make(), for a caller that may have to undo it: *made is how many
- * levels are new. */
+/* The same, making what is missing as `mkdir -p` by `who` would; *made is how
+ * many levels are new. A failure leaves nothing behind. */
 int paths_extend(struct service *service, const char *path, size_t length,
                  const struct credentials *who, struct node **out,
                  unsigned *made, struct error *err);
 
 /* Removes those levels again, as far as they are still empty and plain. */
 void paths_unmake(struct service *service, struct node *node, unsigned made);
+
+/* Adds the path as store_path() will spell it: "/a//./b/" is "a/b". */
+void paths_clean(const char *path, size_t length, struct buf *out);
+
+/* Refuses as paths_extend() would, but makes nothing. */
+int paths_may_make(struct service *service, const char *path, size_t length,
+                   const struct credentials *who, struct error *err);

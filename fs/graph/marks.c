@@ -24,7 +24,7 @@ double panel_x(const struct panel *panel, usec time)
            MIN(MAX(share, 0), 1) * (panel->box.right - panel->box.left);
 }
 
-double panel_y(const struct panel *panel, double value)
+static double panel_y(const struct panel *panel, double value)
 {
     const double y =
         panel->box.bottom - scale_place(&panel->scale, value) * panel->pitch;

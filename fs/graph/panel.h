@@ -34,7 +34,6 @@ struct panel {
 };
 
 double panel_x(const struct panel *panel, usec time);
-double panel_y(const struct panel *panel, double value);
 
 /* The data itself. Returns the roles that it used, as bits. */
 unsigned panel_draw_marks(struct scene *scene, const struct panel *panel);

@@ -64,7 +64,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
     AUTO(node_releasep) struct node *node = NULL;
     snprintf(name, sizeof name, "%c%u", "cg"[data[1] % 2], runs);
-    if (paths_make(service, name, strlen(name), NULL, &node, &err) < 0)
+    if (paths_extend(service, name, strlen(name), NULL, &node, &(unsigned){ 0 },
+                     &err) < 0)
         abort();
 
     const unsigned long long refusals = service->tallies.refusals;

@@ -29,7 +29,9 @@ static struct node *make(const char *path)
     struct node *node = NULL;
     struct error err;
 
-    cr_assert_eq(paths_make(service, path, strlen(path), NULL, &node, &err), 0);
+    cr_assert_eq(paths_extend(service, path, strlen(path), NULL, &node,
+                              &(unsigned){ 0 }, &err),
+                 0);
     return node;
 }
 
