@@ -26,7 +26,7 @@ static int prepare(struct forward *forward, struct error *err)
 
     if (buf_check(&forward->path, err) < 0)
         return error_result(err);
-    if (!forward->io && io_posix_open(path, true, &forward->io, err) < 0)
+    if (!forward->io && io_posix_open_annex(path, &forward->io, err) < 0)
         return error_result(err);
     if (!forward->queue && queue_open(forward->io, forward->service->store_path,
                                       &forward->queue, err) < 0)

@@ -48,6 +48,7 @@ enum io_intent {
 
 enum io_advice {
     IO_ADVISE_KEEP,    /* bring it into memory */
+    IO_ADVISE_FILL,    /* all of it is about to be written */
     IO_ADVISE_RELEASE, /* let it leave memory, if it is clean */
 };
 
@@ -103,4 +104,8 @@ struct io {
  * Installs a SIGBUS handler, which passes on faults that are not its own. */
 int io_posix_open(const char *path, bool create, struct io **out,
                   struct error *err);
+
+/* The same for a plain folder inside an open store, whose lock covers it. */
+int io_posix_open_annex(const char *path, struct io **out, struct error *err);
+
 void io_posix_close(struct io *io); /* takes NULL */

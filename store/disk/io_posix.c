@@ -9,6 +9,7 @@
 #include "store/base/cleanup.h"
 #include "store/disk/format.h"
 #include "store/disk/posix_file.h"
+#include "store/disk/segment.h"
 
 struct posix_io {
     struct io io;
@@ -56,7 +57,9 @@ static int posix_sync_names(struct io *io)
 {
     const struct posix_io *self = posix_of(io);
 
-    return fsync(self->archives) < 0 || fsync(self->top) < 0 ? -errno : 0;
+    if (self->archives >= 0 && fsync(self->archives) < 0)
+        return -errno;
+    return fsync(self->top) < 0 ? -errno : 0;
 }
 
 static int posix_sync_all(struct io *io)
@@ -111,19 +114,29 @@ static uint64_t read_boot(void)
 }
 
 struct contents {
-    bool ours, foreign;
+    bool names, archives, other_parts, foreign;
 };
 
 static int classify(void *context, const char *name)
 {
     struct contents *contents = context;
 
-    if (strcmp(name, IO_ARCHIVES) == 0 || strcmp(name, IO_NAMES_A) == 0 ||
-        strcmp(name, IO_NAMES_B) == 0)
-        contents->ours = true;
+    if (strcmp(name, IO_NAMES_A) == 0 || strcmp(name, IO_NAMES_B) == 0)
+        contents->names = true;
+    else if (strcmp(name, IO_CATALOG) == 0 ||
+             strcmp(name, segment_name(0).text) == 0)
+        contents->other_parts = true;
+    else if (strcmp(name, IO_ARCHIVES) == 0)
+        contents->archives = true;
     else if (strcmp(name, "lost+found") != 0)
         contents->foreign = true;
     return 0;
+}
+
+/* A store may have lost its names, but anyone may have a folder "archives". */
+static bool is_store(struct contents has)
+{
+    return has.names || (has.archives && (has.other_parts || !has.foreign));
 }
 
 /* The store's own name must outlast a power cut like anything in it. */
@@ -148,17 +161,16 @@ static int claim(struct posix_io *self, bool create, struct error *err)
     const int rc = posix_list(&self->io, ".", classify, &contents);
     if (rc < 0)
         return error_system(err, -rc, "list");
-    if (!contents.ours && !create)
+    const bool ours = is_store(contents);
+    if (!ours && !create)
         return error_set(err, EINVAL, "not an rrdfs store");
-    if (!contents.ours && contents.foreign)
+    if (!ours && (contents.foreign || contents.other_parts))
         return error_set(err, ENOTEMPTY,
                          "holds other files and is not an rrdfs store; name "
                          "an empty or new directory");
-    if (fstat(self->top, &self->status) < 0)
-        return error_system(err, errno, "stat");
     if (create && (self->status.st_mode & 077) && fchmod(self->top, 0700) < 0)
         return error_system(err, errno, "make it private");
-    if (!contents.ours)
+    if (!ours)
         sync_parent(self->top);
 
     const bool made = mkdirat(self->top, IO_ARCHIVES, 0700) == 0;
@@ -171,13 +183,22 @@ static int claim(struct posix_io *self, bool create, struct error *err)
     return 0;
 }
 
-static int open_directory(struct posix_io *self, const char *path, bool create,
-                          struct error *err)
+static int open_top(struct posix_io *self, const char *path, bool create,
+                    struct error *err)
 {
     if (create && mkdir(path, 0700) < 0 && errno != EEXIST)
         return error_system(err, errno, "make the directory");
     self->top = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    AUTO_FREE char *absolute = self->top < 0 ? NULL : realpath(path, NULL);
+    if (self->top < 0 || fstat(self->top, &self->status) < 0)
+        return error_system(err, errno, "open");
+    return 0;
+}
+
+static int place_catalog(struct posix_io *self, const char *path,
+                         struct error *err)
+{
+    AUTO_FREE char *absolute = realpath(path, NULL);
+
     if (!absolute)
         return error_system(err, errno, "open");
     if (asprintf(&self->catalog_path, "%s/" IO_CATALOG, absolute) < 0) {
@@ -185,16 +206,15 @@ static int open_directory(struct posix_io *self, const char *path, bool create,
         return error_no_memory(err);
     }
     self->io.catalog_path = self->catalog_path;
-    return claim(self, create, err);
+    return 0;
 }
 
-int io_posix_open(const char *path, bool create, struct io **out,
-                  struct error *err)
+static struct posix_io *posix_new(void)
 {
     struct posix_io *self = malloc(sizeof *self);
 
     if (!self)
-        return error_no_memory(err);
+        return NULL;
     *self = (struct posix_io){
         .io = { .open = posix_open,
                 .sync_names = posix_sync_names,
@@ -207,10 +227,36 @@ int io_posix_open(const char *path, bool create, struct io **out,
         .archives = -1,
     };
     posix_file_operations(&self->io);
-    if (open_directory(self, path, create, err) < 0) {
+    return self;
+}
+
+int io_posix_open(const char *path, bool create, struct io **out,
+                  struct error *err)
+{
+    struct posix_io *self = posix_new();
+
+    if (!self)
+        return error_no_memory(err);
+    if (open_top(self, path, create, err) < 0 ||
+        place_catalog(self, path, err) < 0 || claim(self, create, err) < 0) {
         io_posix_close(&self->io);
         return error_wrap(err, "%s", path);
     }
+    *out = &self->io;
+    return 0;
+}
+
+int io_posix_open_annex(const char *path, struct io **out, struct error *err)
+{
+    struct posix_io *self = posix_new();
+
+    if (!self)
+        return error_no_memory(err);
+    if (open_top(self, path, true, err) < 0) {
+        io_posix_close(&self->io);
+        return error_wrap(err, "%s", path);
+    }
+    sync_parent(self->top);
     *out = &self->io;
     return 0;
 }

@@ -30,7 +30,7 @@ static void rig_open(struct rig *rig)
 
     *rig = (struct rig){ .path = "/tmp/rrdfs-queue-XXXXXX" };
     cr_assert_not_null(mkdtemp(rig->path));
-    cr_assert_eq(io_posix_open(rig->path, true, &rig->io, &err), 0);
+    cr_assert_eq(io_posix_open_annex(rig->path, &rig->io, &err), 0);
     cr_assert_eq(queue_open(rig->io, NULL, &rig->queue, &err), 0);
 }
 
