@@ -2,7 +2,8 @@ project('rrdfs', 'c',
   version: '1.0.0',
   license: 'MIT',
   meson_version: '>= 1.0.0',
-  default_options: ['c_std=gnu11', 'warning_level=2', 'buildtype=debugoptimized'])
+  default_options: ['c_std=gnu11', 'warning_level=2', 'optimization=3', 'debug=true',
+                    'b_lto=true'])
 
 cc = meson.get_compiler('c')
 

@@ -5,16 +5,38 @@
 #pragma once
 
 #include "store/base/buf.h"
+#include "store/base/bytes.h"
 #include "store/series/value.h"
 
 /* "0.42", "-7", "1e3", "0,42", "U", "nan", "inf". Correctly rounded. */
 int scalar_value(const char *text, size_t length, struct value *out,
                  struct error *err);
 
+/* The number that eight bytes spell, or -1 unless all are digits. They are one
+ * word, in which neighbours are joined three times over. */
+static inline int64_t scalar_eight_digits(const char *at)
+{
+    const uint64_t bytes = UINT64_C(0x0101010101010101);
+    uint64_t n = le64_get(*(const le64 *)at) ^ bytes * '0';
+
+    if ((n | (n + bytes * 6)) & bytes * 0xf0)
+        return -1;
+    n = (n * 10 + (n >> 8)) & UINT64_C(0x00ff00ff00ff00ff);
+    n = (n * 100 + (n >> 16)) & UINT64_C(0x0000ffff0000ffff);
+    n = (n * 10000 + (n >> 32)) & UINT64_C(0x00000000ffffffff);
+    return (int64_t)n;
+}
+
 /* Appends a run of digits to *number, which may wrap, and returns its end. */
 static inline const char *scalar_scan_digits(const char *at, const char *end,
                                              uint64_t *number)
 {
+    const int64_t eight = end - at >= 8 ? scalar_eight_digits(at) : -1;
+
+    if (eight >= 0) {
+        *number = *number * 100000000 + (uint64_t)eight;
+        at += 8;
+    }
     for (; at < end; at++) {
         const uint64_t digit = (uint64_t)(unsigned char)*at - '0';
 

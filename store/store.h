@@ -110,11 +110,11 @@ struct node_stat {
     uint64_t parent; /* 0 for the two roots */
     struct ownership owner;
     uint32_t children;
-    usec modified; /* the directory's own mtime */
+    usec modified; /* the directory's own mtime; samples move it daily */
     bool removed, in_trash, is_metric;
 
     /* A generation differs whenever what it covers may have; `changed` is the
-     * clock at that moment, and never stands still or goes back. */
+     * clock at that moment, nudged on where it would stand still. */
     uint64_t generation; /* the metric's content */
     usec changed;
     uint64_t tree_generation; /* all at or beneath it: names, rights, content */

@@ -30,6 +30,6 @@ configure() {
 
 with_clang() {
     CC=clang meson setup "build/$1" -Dauto_features=enabled -Dwerror=true \
-        -Doptimization=1 -Db_sanitize="$2" -Db_lundef=false \
+        -Doptimization=1 -Db_sanitize="$2" -Db_lundef=false -Db_lto=false \
         -Dc_args="-fno-sanitize-recover=all $3"
 }

@@ -3,7 +3,6 @@
 #include <stdlib.h>
 
 #include "config/scalar.h"
-#include "store/base/bytes.h"
 #include "store/series/inlining.h"
 
 #define DAY SECONDS(86400)
@@ -20,20 +19,14 @@ struct field {
     size_t length;
 };
 
-/* The number that ten digits spell, or -1. The first eight are the bytes of one
- * word, in which neighbours are joined three times over. */
+/* The number that ten digits spell, or -1. */
 static inline int64_t ten_digits(const char *at)
 {
-    const uint64_t bytes = UINT64_C(0x0101010101010101);
-    uint64_t n = le64_get(*(const le64 *)at) ^ bytes * '0';
+    const int64_t n = scalar_eight_digits(at);
 
-    if (((n | (n + bytes * 6)) & bytes * 0xf0) || !scalar_is_digit(at[8]) ||
-        !scalar_is_digit(at[9]))
+    if (n < 0 || !scalar_is_digit(at[8]) || !scalar_is_digit(at[9]))
         return -1;
-    n = (n * 10 + (n >> 8)) & UINT64_C(0x00ff00ff00ff00ff);
-    n = (n * 100 + (n >> 16)) & UINT64_C(0x0000ffff0000ffff);
-    n = (n * 10000 + (n >> 32)) & UINT64_C(0x00000000ffffffff);
-    return (int64_t)n * 100 + (at[8] - '0') * 10 + (at[9] - '0');
+    return n * 100 + (at[8] - '0') * 10 + (at[9] - '0');
 }
 
 static inline bool take_common(struct line *out, int64_t seconds,

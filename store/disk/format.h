@@ -3,6 +3,7 @@
 #pragma once
 
 #include <sys/random.h>
+#define XXH_INLINE_ALL
 #include <xxhash.h>
 
 #include "store/base/bytes.h"

@@ -12,11 +12,15 @@ enum {
     NOTE_BYTES = RECORD_HEADER + sizeof(le64)
 };
 
+/* A segment that fills within this time is part of a flood. */
+#define FLOOD SECONDS(1)
+
 struct segment {
     enum {
         SEGMENT_FREE, /* closed */
         SEGMENT_SPARE,
         SEGMENT_USED,
+        SEGMENT_CLOSING,
     } state;
     bool broken;
     struct file file;
@@ -31,8 +35,10 @@ struct journal {
     struct segment *active;
     uint64_t position, limit, salt;
     bool turn_failed; /* the last one */
+    usec turned_at;
+    atomic_bool flooded;
 
-    /* Whoever opens, syncs or closes a segment holds one of these. */
+    /* Whoever opens or syncs a segment holds one of these. */
     pthread_mutex_t prepare_lock, sync_lock;
     int failure;
     atomic_ullong synced, syncs;
@@ -114,6 +120,10 @@ static int turn(struct journal *journal)
     next->base = journal->position;
     next->end = UINT64_MAX;
     pthread_mutex_unlock(&journal->table_lock);
+
+    const usec now = usec_of_clock(CLOCK_MONOTONIC);
+    journal->flooded = now - journal->turned_at < FLOOD;
+    journal->turned_at = now;
 
     journal->active = next;
     journal->salt = fresh_number();
@@ -232,6 +242,11 @@ static int open_segment(struct journal *journal, const char *name,
         return rc;
     }
     file_advise(file, 0, journal->segment_bytes, IO_ADVISE_KEEP);
+
+    /* This spares the writer a fault for each page. But it dirties them all, so
+     * at a slower pace they would go to disk twice. */
+    if (journal->flooded)
+        file_advise(file, 0, journal->segment_bytes, IO_ADVISE_FILL);
     return 0;
 }
 
@@ -315,27 +330,34 @@ int journal_sync(struct journal *journal, uint64_t position, struct error *err)
     return failure ? error_system(err, -failure, "sync the journal") : 0;
 }
 
+/* Takes the segment from those who sync, if it ends at or before `tail`. */
+static bool retire(struct journal *journal, struct segment *segment,
+                   uint64_t tail)
+{
+    pthread_mutex_lock(&journal->sync_lock);
+    pthread_mutex_lock(&journal->table_lock);
+    const bool done = segment->state == SEGMENT_USED && segment->end <= tail;
+    if (done)
+        segment->state = SEGMENT_CLOSING;
+    pthread_mutex_unlock(&journal->table_lock);
+    pthread_mutex_unlock(&journal->sync_lock);
+    return done;
+}
+
 void journal_release(struct journal *journal, uint64_t tail)
 {
-    pthread_mutex_lock(&journal->prepare_lock);
     for (uint32_t i = 0; i < journal->max_segments; i++) {
         struct segment *segment = &journal->segments[i];
 
-        pthread_mutex_lock(&journal->sync_lock);
-        pthread_mutex_lock(&journal->table_lock);
-        const bool done =
-            segment->state == SEGMENT_USED && segment->end <= tail;
-        if (done)
-            segment->state = SEGMENT_FREE;
-        pthread_mutex_unlock(&journal->table_lock);
-        pthread_mutex_unlock(&journal->sync_lock);
-        if (!done)
+        if (!retire(journal, segment, tail))
             continue;
         file_close(&segment->file);
         if (i >= KEPT_SEGMENTS)
             journal->io->remove(journal->io, segment_name(i).text);
+        pthread_mutex_lock(&journal->table_lock);
+        segment->state = SEGMENT_FREE;
+        pthread_mutex_unlock(&journal->table_lock);
     }
-    pthread_mutex_unlock(&journal->prepare_lock);
 }
 
 struct journal_usage journal_usage(struct journal *journal)

@@ -203,18 +203,21 @@ static int posix_sync(struct io *io, struct io_file *file)
     return fdatasync(file->fd) < 0 ? -errno : 0;
 }
 
+/* Each madvise() queues for the one lock on the address space, behind all who
+ * map and unmap. So a range that takes many hints gets them by the descriptor.
+ */
 static void keep(struct io_file *file, uint64_t offset, uint64_t end)
 {
-    for (; offset < end; offset += HINT_BYTES) {
-        const size_t size =
-            end - offset < HINT_BYTES ? (size_t)(end - offset) : HINT_BYTES;
-
-        if (file->access == IO_PREAD)
-            posix_fadvise(file->fd, (off_t)offset, (off_t)size,
-                          POSIX_FADV_WILLNEED);
-        else if (file->access == IO_MMAP && map(file) == 0)
-            madvise(file->map + offset, size, MADV_WILLNEED);
+    if (file->access == IO_MMAP && end - offset <= HINT_BYTES) {
+        if (map(file) == 0)
+            madvise(file->map + offset, (size_t)(end - offset), MADV_WILLNEED);
+        return;
     }
+    for (; offset < end && file->access != IO_DIRECT; offset += HINT_BYTES)
+        posix_fadvise(file->fd, (off_t)offset,
+                      end - offset < HINT_BYTES ? (off_t)(end - offset)
+                                                : HINT_BYTES,
+                      POSIX_FADV_WILLNEED);
 }
 
 static void posix_advise(struct io *io, struct io_file *file, uint64_t offset,
@@ -228,6 +231,12 @@ static void posix_advise(struct io *io, struct io_file *file, uint64_t offset,
         return;
     if (advice == IO_ADVISE_KEEP) {
         keep(file, offset, end);
+        return;
+    }
+    if (advice == IO_ADVISE_FILL) {
+        if (file->access == IO_MMAP && map(file) == 0)
+            madvise(file->map + offset, (size_t)(end - offset),
+                    MADV_POPULATE_WRITE);
         return;
     }
     /* The first only unmaps; the second evicts only what is unmapped. */

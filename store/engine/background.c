@@ -1,8 +1,8 @@
-/* background.c: two threads that do early what a writer would have to do late.
+/* background.c: threads that do early what a writer would have to do late.
  *
- * The syncer only syncs the journal, so that no long checkpoint can stretch the
- * sync interval. The keeper does the rest. With nothing on the agenda, both
- * sleep without a timer. */
+ * The syncer syncs the journal and the preparer keeps a spare segment ready, so
+ * that neither has to wait for a long checkpoint. The keeper does the rest.
+ * With nothing on the agenda, they sleep without a timer. */
 #include <signal.h>
 
 #include "store/engine/metric.h"
@@ -57,9 +57,40 @@ static void *run_syncer(void *argument)
     return NULL;
 }
 
+/* Drops the lock. */
+static void prepare_segment(struct store *store)
+{
+    const enum journal_fill fill = store->options.settings.journal_fill;
+    struct error err;
+
+    store->agenda.wants_segment = false;
+    engine_unlock(store);
+    const bool prepared = journal_prepare(store->journal, fill, &err) == 0;
+    const struct journal_usage usage = journal_usage(store->journal);
+    engine_lock(store);
+    store->agenda.journal_is_short =
+        !prepared || usage.lost_segment ||
+        usage.segments > store->options.max_segments / 2;
+    if (store->agenda.journal_is_short)
+        pthread_cond_signal(&store->wake_keeper);
+}
+
+static void *run_preparer(void *argument)
+{
+    struct store *store = argument;
+    LOCKED(store);
+
+    while (!store->stopping) {
+        if (store->agenda.wants_segment && !store->failure.code)
+            prepare_segment(store);
+        else
+            sleep_until(store, &store->wake_preparer, 0);
+    }
+    return NULL;
+}
+
 struct keeper {
     struct store *store;
-    bool journal_is_short;
     usec resting_until; /* after a failed checkpoint */
 };
 
@@ -74,26 +105,6 @@ enum {
     AT_ONCE = 1
 };
 
-static usec segment_due(const struct keeper *keeper)
-{
-    return keeper->store->agenda.wants_segment ? AT_ONCE : 0;
-}
-
-static void prepare_segment(struct keeper *keeper)
-{
-    struct store *store = keeper->store;
-    const enum journal_fill fill = store->options.settings.journal_fill;
-    struct error err;
-
-    store->agenda.wants_segment = false;
-    engine_unlock(store);
-    const bool prepared = journal_prepare(store->journal, fill, &err) == 0;
-    const struct journal_usage usage = journal_usage(store->journal);
-    engine_lock(store);
-    keeper->journal_is_short = !prepared || usage.lost_segment ||
-                               usage.segments > store->options.max_segments / 2;
-}
-
 static usec checkpoint_due(const struct keeper *keeper)
 {
     const struct store *store = keeper->store;
@@ -101,7 +112,7 @@ static usec checkpoint_due(const struct keeper *keeper)
         after(store->agenda.unsaved_since, store->options.settings.checkpoint);
 
     if (due &&
-        (keeper->journal_is_short ||
+        (store->agenda.journal_is_short ||
          store->counters.waiting_bytes > store->options.max_waiting_bytes / 2))
         due = AT_ONCE;
     return due && due < keeper->resting_until ? keeper->resting_until : due;
@@ -110,16 +121,22 @@ static usec checkpoint_due(const struct keeper *keeper)
 static void checkpoint(struct keeper *keeper)
 {
     struct store *store = keeper->store;
+    const bool was_short = store->agenda.journal_is_short;
     struct error err;
 
+    store->agenda.journal_is_short = false;
     engine_unlock(store);
-    if (store_checkpoint(store, &err) < 0) {
+    const int rc = store_checkpoint(store, &err);
+    engine_lock(store);
+    if (rc < 0) {
         engine_report(store, "%s", err.text);
         keeper->resting_until = monotonic() + RETRY_DELAY;
-    } else {
-        keeper->journal_is_short = false;
+        store->agenda.journal_is_short |= was_short;
+    } else if (store->agenda.journal_is_short) {
+        /* That was found before the segments were freed: look again. */
+        store->agenda.journal_is_short = false;
+        background_want_segment(store);
     }
-    engine_lock(store);
 }
 
 static usec catalog_due(const struct keeper *keeper)
@@ -170,7 +187,6 @@ static void tend(struct keeper *keeper)
 
 /* The most urgent first. */
 static const struct chore chores[] = {
-    { segment_due, prepare_segment },
     { checkpoint_due, checkpoint },
     { catalog_due, update_catalog },
     { expiry_due, expire },
@@ -209,7 +225,7 @@ static void *run_keeper(void *argument)
 
 int background_start(struct store *store, struct error *err)
 {
-    void *(*const bodies[])(void *) = { run_syncer, run_keeper };
+    void *(*const bodies[])(void *) = { run_syncer, run_preparer, run_keeper };
     sigset_t blocked, earlier;
     int code = 0;
 
@@ -231,6 +247,7 @@ void background_stop(struct store *store)
     engine_lock(store);
     store->stopping = true;
     pthread_cond_signal(&store->wake_syncer);
+    pthread_cond_signal(&store->wake_preparer);
     pthread_cond_signal(&store->wake_keeper);
     engine_unlock(store);
     while (store->thread_count > 0)

@@ -22,19 +22,13 @@ int engine_fail(struct store *store, struct error *err)
     return engine_usable(store, err);
 }
 
-static void want_segment(struct store *store)
-{
-    store->agenda.wants_segment = true;
-    pthread_cond_signal(&store->wake_keeper);
-}
-
 int engine_commit(struct store *store, enum record_type type, uint8_t *record,
                   size_t size, struct error *err)
 {
     const int rc = journal_append(store->journal, type, record, size);
 
     if (rc != 0)
-        want_segment(store);
+        background_want_segment(store);
     if (rc < 0)
         return error_system(err, -rc, "write to the journal");
     store->committed = journal_position(store->journal);
@@ -44,18 +38,41 @@ int engine_commit(struct store *store, enum record_type type, uint8_t *record,
     return 0;
 }
 
+static void begin_stall(struct store *store)
+{
+    store->stalled_writers++;
+    engine_unlock(store);
+}
+
+static void end_stall(struct store *store)
+{
+    engine_lock(store);
+    if (--store->stalled_writers == 0) {
+        store->stalls_ended++;
+        pthread_cond_broadcast(&store->released);
+    }
+}
+
+void engine_give_way(struct store *store)
+{
+    const uint64_t ended = store->stalls_ended;
+
+    while (store->stalled_writers > 0 && store->stalls_ended == ended)
+        engine_wait(store);
+}
+
 int engine_catch_up(struct store *store, struct error *err)
 {
     const uint64_t checkpoints = store->counters.checkpoints;
     int rc = 0;
 
     store->counters.writer_waits++;
-    engine_unlock(store);
+    begin_stall(store);
     pthread_mutex_lock(&store->checkpoint_lock);
     if (store->counters.checkpoints == checkpoints)
         rc = checkpoint_run(store, err);
     pthread_mutex_unlock(&store->checkpoint_lock);
-    engine_lock(store);
+    end_stall(store);
     return rc;
 }
 
@@ -68,9 +85,9 @@ int engine_make_room(struct store *store, struct error *err)
     for (int fruitless = 0;;) {
         const uint64_t position = journal_position(store->journal);
 
-        engine_unlock(store);
+        begin_stall(store);
         const int rc = journal_prepare(store->journal, fill, err);
-        engine_lock(store);
+        end_stall(store);
         if (!is_out_of_space(rc) || fruitless == 2)
             return rc;
         if (engine_catch_up(store, err) < 0)
@@ -98,7 +115,7 @@ int store_sync(struct store *store, struct error *err)
         LOCKED(store);
 
         if (!journal_note_synced(store->journal))
-            want_segment(store);
+            background_want_segment(store);
     }
     metric_reap(store, position);
     return 0;

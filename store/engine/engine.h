@@ -44,7 +44,7 @@ struct slots {
 struct agenda {
     usec unsynced_since, unsaved_since, catalog_stale_since;
     usec expire_at;
-    bool wants_segment;
+    bool wants_segment, journal_is_short;
 };
 
 struct store {
@@ -82,9 +82,12 @@ struct store {
     pthread_mutex_t checkpoint_lock;
     struct catalog *catalog;
 
+    unsigned stalled_writers; /* waiting for the background to catch up */
+    uint64_t stalls_ended;
+
     struct agenda agenda;
-    pthread_cond_t wake_syncer, wake_keeper;
-    pthread_t threads[2];
+    pthread_cond_t wake_syncer, wake_preparer, wake_keeper;
+    pthread_t threads[3];
     size_t thread_count;
     bool stopping;
 
@@ -118,10 +121,13 @@ static inline void engine_wait(struct store *store)
     pthread_cond_wait(&store->released, &store->lock);
 }
 
-/* A stamp later than any that a caller has seen. */
+#define CLOCK_SET_BACK SECONDS(3600)
+
+/* A stamp later than any that a caller has seen, unless the clock was far ahead
+ * and has been set right. */
 static inline struct stamp engine_tick(struct store *store, usec now)
 {
-    if (now > store->stamp.time)
+    if (now > store->stamp.time || now < store->stamp.time - CLOCK_SET_BACK)
         store->stamp.time = now;
     else if (store->stamp_seen)
         store->stamp.time++;
@@ -170,6 +176,10 @@ int engine_commit(struct store *store, enum record_type type, uint8_t *record,
 int engine_make_room(struct store *store, struct error *err);
 int engine_catch_up(struct store *store, struct error *err);
 
+/* Drops the lock. For a reader, who would slow the very work that such writers
+ * are waiting for: returns once none is. */
+void engine_give_way(struct store *store);
+
 /* checkpoint.c. With checkpoint_lock, and unlocked. */
 int checkpoint_run(struct store *store, struct error *err);
 
@@ -196,4 +206,10 @@ static inline void background_note(usec *since, pthread_cond_t *wake)
         return;
     *since = usec_of_clock(CLOCK_MONOTONIC);
     pthread_cond_signal(wake);
+}
+
+static inline void background_want_segment(struct store *store)
+{
+    store->agenda.wants_segment = true;
+    pthread_cond_signal(&store->wake_preparer);
 }

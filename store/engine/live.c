@@ -1,37 +1,41 @@
 /* live.c: advancing a loaded metric by one sample, new or replayed. */
 #include "store/engine/metric.h"
+#include "store/series/inlining.h"
+
+#define DAY SECONDS(24 * 3600)
 
 enum {
     FIRST_ROWS = 2
 };
 
-static bool reserve_rows(struct image *live, usec last_update, usec time,
-                         bool *grew)
+/* Returns the time before which a sample finds room for its rows, as one at
+ * `time` then does; or 0 without memory. */
+OUT_OF_LINE usec reserve_rows(struct image *live, usec last_update, usec time)
 {
     const struct definition *definition = live->definition;
-    const int64_t seconds = (time - last_update) / USEC_PER_SECOND;
-    const int64_t steps =
-        seconds < definition->step ? 0 : seconds / definition->step;
+    int64_t until = usec_seconds(USEC_LATEST);
 
     for (uint32_t i = 0; i < definition->archive_count; i++) {
         const struct archive *archive = &definition->archives[i];
+        const int64_t newest = row_newest(definition, i, last_update);
         struct ring *ring = &live->rings[i];
+        const int64_t needed =
+            ring->count + row_newest(definition, i, time) - newest;
+        const int64_t ample = needed + ring->count + FIRST_ROWS;
 
-        if (steps < ring->capacity - ring->count ||
-            ring->capacity == archive->rows ||
-            function_is_seasonal(archive->function))
+        if (function_is_seasonal(archive->function))
             continue;
-        const int64_t due = steps / archive->steps + 1;
-        if (due <= ring->capacity - ring->count)
-            continue;
-        int64_t rows = ring->count + ring->count / 2 + due + FIRST_ROWS;
-        if (rows > archive->rows)
-            rows = archive->rows;
-        *grew = true;
-        if (!ring_reserve(ring, definition->source_count, (uint32_t)rows))
-            return false;
+        if (needed > ring->capacity && ring->capacity < archive->rows &&
+            !ring_reserve(ring, definition->source_count,
+                          ample < archive->rows ? (uint32_t)ample
+                                                : archive->rows))
+            return 0;
+        const int64_t overflow = (newest + ring->capacity - ring->count + 1) *
+                                 row_seconds(definition, i);
+        if (ring->capacity < archive->rows && overflow < until)
+            until = overflow;
     }
-    return true;
+    return SECONDS(until);
 }
 
 /* With no lane to push them out, the older half goes when the budget is full.
@@ -55,16 +59,32 @@ static bool keeps_samples(const struct definition *definition)
     return definition->samples_budget > 0 && definition->mode != MODE_NONE;
 }
 
-static bool reserve_sample(struct image *live, bool *grew)
+static bool lacks_sample_room(const struct image *live)
 {
-    struct buf *bytes = &live->samples.bytes;
-    const size_t capacity = bytes->capacity;
-    const bool reserved =
-        buf_room(bytes, SAMPLE_PACKED_MAX(live->definition->input_count));
+    const struct buf *bytes = &live->samples.bytes;
 
-    bytes->failure = 0;
-    *grew |= bytes->capacity != capacity;
-    return reserved;
+    return keeps_samples(live->definition) &&
+           bytes->capacity - bytes->size <
+               SAMPLE_PACKED_MAX(live->definition->input_count);
+}
+
+OUT_OF_LINE int reserve(struct store *store, struct metric *metric,
+                        usec last_update, usec time, struct error *err)
+{
+    struct image *live = metric->live;
+    struct buf *samples = &live->samples.bytes;
+    const usec until = reserve_rows(live, last_update, time);
+
+    if (lacks_sample_room(live))
+        buf_grow(samples, SAMPLE_PACKED_MAX(live->definition->input_count));
+    samples->failure = 0;
+    /* Until its first sample is taken, a floating metric has no place in time.
+     */
+    metric->room_until = metric->head.floating ? 0 : until;
+    metric_account(store, metric);
+    if (store->counters.waiting_bytes > store->options.max_waiting_bytes / 2)
+        pthread_cond_signal(&store->wake_keeper);
+    return until && !lacks_sample_room(live) ? 0 : error_no_memory(err);
 }
 
 int live_prepare(struct store *store, struct metric *metric,
@@ -74,7 +94,6 @@ int live_prepare(struct store *store, struct metric *metric,
     struct image *live = metric->live;
     const struct definition *definition = live->definition;
     const struct state *state = live->state;
-    bool grew = false;
 
     if (metric->head.floating) {
         state = out->first_state = state_new(definition, 0);
@@ -88,17 +107,9 @@ int live_prepare(struct store *store, struct metric *metric,
                                      &out->inputs, err);
     if (rc != 0 || definition->mode == MODE_NONE)
         return rc;
-
-    const bool reserved =
-        reserve_rows(live, state->last_update, sample->time, &grew) &&
-        (!keeps_samples(definition) || reserve_sample(live, &grew));
-    if (grew) {
-        metric_account(store, metric);
-        if (store->counters.waiting_bytes >
-            store->options.max_waiting_bytes / 2)
-            pthread_cond_signal(&store->wake_keeper);
-    }
-    return reserved ? 0 : error_no_memory(err);
+    if (sample->time < metric->room_until && !lacks_sample_room(live))
+        return 0;
+    return reserve(store, metric, state->last_update, sample->time, err);
 }
 
 static void start_afresh(struct metric *metric, struct state *state)
@@ -135,4 +146,10 @@ void live_apply(struct store *store, struct metric *metric,
     metric->head.changed = stamp.time;
     metric->node->content = stamp;
     tree_touch(metric->node, stamp);
+
+    /* Or `find -mtime +30 -delete` would take it for abandoned. */
+    if (now - metric->node->modified > DAY) {
+        metric->node->modified = now;
+        tree_mark_stale(store, metric->node, STALE_BOTH);
+    }
 }

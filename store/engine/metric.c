@@ -72,11 +72,11 @@ void metric_adopt(struct store *store, struct metric *metric,
     definition_release(live->definition);
     live->definition = definition_retain(metric->shape->layout.definition);
     metric->live = live;
+    metric->room_until = 0;
     metric->references++;
     metric->next_loaded = store->loaded;
     store->loaded = metric;
     store->counters.loaded_metrics++;
-    hot_schedule(store, metric);
 }
 
 static int load(struct store *store, struct metric *metric, struct error *err)
@@ -97,6 +97,7 @@ static int load(struct store *store, struct metric *metric, struct error *err)
         return error_result(err);
     metric->head_suspect = copy == HEAD_SPARE;
     metric_adopt(store, metric, TAKE(image));
+    hot_schedule(store, metric);
     return 0;
 }
 

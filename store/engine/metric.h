@@ -24,6 +24,7 @@ struct metric {
     usec saved_update;   /* the last update in the file */
     struct image *live;
     size_t waiting_bytes;
+    usec room_until; /* before it, the live rings have room for any sample */
 
     unsigned references; /* keep this struct */
     unsigned pins;       /* keep the file as well */

@@ -50,6 +50,7 @@ static struct store *store_new(struct io *io, struct store_options options)
     pthread_mutex_init(&store->checkpoint_lock, NULL);
     pthread_cond_init(&store->released, NULL);
     init_waking(&store->wake_syncer);
+    init_waking(&store->wake_preparer);
     init_waking(&store->wake_keeper);
     return store;
 }
@@ -147,6 +148,7 @@ void store_abandon(struct store *store)
     catalog_close(store->catalog);
     journal_free(store->journal);
     pthread_cond_destroy(&store->wake_keeper);
+    pthread_cond_destroy(&store->wake_preparer);
     pthread_cond_destroy(&store->wake_syncer);
     pthread_cond_destroy(&store->released);
     pthread_mutex_destroy(&store->checkpoint_lock);

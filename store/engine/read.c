@@ -69,6 +69,8 @@ int node_read(struct store *store, struct node *node, store_select_fn *select,
 {
     LOCKED(store);
 
+    if (select)
+        engine_give_way(store);
     if (tree_require(node, err) < 0)
         return error_result(err);
     if (!node->metric)

@@ -121,7 +121,8 @@ static int install(struct store *store, struct arrival *arrival,
         metric_adopt(store, metric, TAKE(live));
     if (is_journalled(arrival))
         metric_mark_unsaved(store, metric);
-    hot_schedule(store, metric);
+    else /* a new, empty file has nothing to fetch or give back */
+        hot_schedule(store, metric);
     return 0;
 }
 

@@ -36,13 +36,12 @@ static void note_failure(struct batch *batch, struct metric *metric,
                          struct error *err)
 {
     struct store *store = batch->store;
-    const bool passing = err->code == ENOMEM || is_out_of_space(-err->code) ||
-                         err->code == EMFILE || err->code == ENFILE;
     AUTO(buf_free) struct buf path = { 0 };
 
     metric_describe(metric, &path);
     error_prefix(err, "%s", buf_string(&path));
-    if (!passing && ++metric->strikes >= MAX_STRIKES) {
+    /* Any other cause can be mended, and the samples wait for that. */
+    if (err->code == EIO && ++metric->strikes >= MAX_STRIKES) {
         engine_damage(store, "%s; its latest samples are lost", err->text);
         metric_unload(store, metric);
         return;
@@ -95,6 +94,7 @@ static void drop_saved(struct store *store, const struct saving *saving)
                 samples->bytes.data + saved->samples.bytes.size,
                 samples->bytes.size);
     metric->head.samples_end = saving->head.samples_end;
+    metric->room_until = 0;
     metric_account(store, metric);
 }
 

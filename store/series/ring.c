@@ -7,11 +7,15 @@ bool ring_reserve(struct ring *ring, uint32_t width, uint32_t rows)
 {
     if (rows <= ring->capacity)
         return true;
-    double *cells = malloc((size_t)rows * width * sizeof *cells);
+    const size_t size = (size_t)rows * width * sizeof(double);
+    double *cells = ring->start == 0 ? realloc(ring->cells, size) : malloc(size);
+
     if (!cells)
         return false;
-    ring_copy_out(ring, width, ring->first, ring->count, cells);
-    free(ring->cells);
+    if (ring->start != 0) {
+        ring_copy_out(ring, width, ring->first, ring->count, cells);
+        free(ring->cells);
+    }
     ring->cells = cells;
     ring->capacity = rows;
     ring->start = 0;

@@ -1,6 +1,7 @@
 """The reference metric, its samples, and the ways to feed and check it."""
 
 import math
+import os
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
@@ -37,12 +38,16 @@ def names(count: int) -> list[str]:
 
 def create_in_rrdfs(fs: Daemon, metrics: Sequence[str],
                     words: str = definition()) -> float:
+    """By bare system calls, so that Python's own files are not what is timed."""
+    text = f"{words}\n".encode()
+    folders = [str(fs / name) for name in metrics]
     with Clock() as clock:
-        for name in metrics:
-            (fs / name).mkdir()
-            (fs / name / "definition.yaml").write_text(words + "\n")
-        for name in metrics:  # a definition takes effect after its close
-            (fs / name / "update").stat()
+        for folder in folders:
+            os.mkdir(folder)
+            file = os.open(f"{folder}/definition.yaml", os.O_WRONLY | os.O_CREAT)
+            os.write(file, text)
+            os.close(file)
+        fs.stats()  # waits for all that takes effect after a close
     return clock.seconds
 
 

@@ -47,7 +47,7 @@ END
 
 compile() {
     [ -e "$here/build/build.ninja" ] ||
-        meson setup "$here/build" -Dstore_only=true -Dwerror=true "$@" >/dev/null
+        meson setup "$here/build" -Dstore_only=true -Dwerror=true -Db_lto=false "$@" >/dev/null
     ninja --quiet -C "$here/build"
 }
 

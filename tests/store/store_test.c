@@ -2,6 +2,7 @@
 #include <criterion/criterion.h>
 #include <math.h>
 #include <stdio.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "store/base/cleanup.h"
@@ -246,6 +247,71 @@ STORE_TEST(the_trash_keeps_a_removed_metric_for_a_week)
     store_counters(store, &counters);
     cr_assert_eq(counters.metrics, 0);
     cr_assert_null(child(store_trash(store), "2023-11-14T22:13:20Z"));
+}
+
+STORE_TEST(a_metric_that_takes_samples_does_not_look_abandoned)
+{
+    struct node *node = make_directory(store_root(store), "a");
+    AUTO(image_freep) struct image *twin = make_metric(node, MODE_DISK);
+    struct node_stat stat;
+
+    clock_now += SECONDS(40 * 86400);
+    feed(node, twin, 1, 10);
+    restart(true);
+    store_stat(store, top("a"), &stat);
+    cr_assert_eq(stat.modified, clock_now);
+}
+
+STORE_TEST(times_of_change_follow_a_clock_that_is_set_right)
+{
+    struct node *node = make_directory(store_root(store), "a");
+    AUTO(image_freep) struct image *twin = make_metric(node, MODE_DISK);
+    struct node_stat stat;
+
+    clock_now += SECONDS(365 * 86400);
+    feed(node, twin, 1, 10);
+    clock_now = T0 + SECONDS(60);
+    feed(node, twin, 1, 10);
+    store_stat(store, node, &stat);
+    cr_assert_eq(stat.changed, clock_now);
+}
+
+static int deny(struct io *self, const char *name, enum io_intent intent,
+                enum io_access access, struct io_file **out)
+{
+    (void)self, (void)name, (void)intent, (void)access, (void)out;
+    return -EACCES;
+}
+
+STORE_TEST(samples_wait_while_their_file_is_off_limits)
+{
+    struct node *node = make_directory(store_root(store), "a");
+    AUTO(image_freep) struct image *twin = make_metric(node, MODE_DISK);
+    const struct io sound = *io;
+
+    io->open = deny;
+    for (int i = 0; i < 5; i++) {
+        feed(node, twin, 10, 10);
+        cr_assert_eq(store_checkpoint(store, &err), -EACCES);
+    }
+    io->open = sound.open;
+    restart(true);
+    assert_same(top("a"), twin);
+}
+
+STORE_TEST(a_folder_named_archives_does_not_make_a_store)
+{
+    struct io *other;
+    char path[sizeof folder.path + 32];
+
+    for (int i = 0; i < 3; i++) {
+        const char *const names[] = { "home", "home/archives", "home/mail" };
+
+        snprintf(path, sizeof path, "%s/%s", folder.path, names[i]);
+        cr_assert_eq(mkdir(path, 0755), 0);
+    }
+    snprintf(path, sizeof path, "%s/home", folder.path);
+    cr_assert_eq(io_posix_open(path, true, &other, &err), -ENOTEMPTY);
 }
 
 STORE_TEST(a_metrics_file_names_are_taken_in_either_order)
