@@ -19,6 +19,8 @@
 
 #define KEPT_LINE_BYTES (64 * KIB) /* an intake keeps no more of one line */
 #define QUICK_BYTES (16 * KIB)
+#define QUICK_STREAM_BYTES 256 /* each line may have a metric to load or make  \
+                                */
 
 enum step {
     STEP_WRITE,
@@ -186,7 +188,8 @@ static bool is_quick(const struct mount *mount, const struct writer *writer)
         return false;
     if (writer->sink.intake) /* a line may name a metric that is changing */
         return !stores(writer) || !is_for_any_metric(writer) ||
-               LIST_EMPTY(&mount->order.changes);
+               (writer->size <= QUICK_STREAM_BYTES &&
+                LIST_EMPTY(&mount->order.changes));
     if (!writer->pending)
         return true;
 
