@@ -40,6 +40,9 @@ static void note_failure(struct batch *batch, struct metric *metric,
 
     metric_describe(metric, &path);
     error_prefix(err, "%s", buf_string(&path));
+    if (err->code == EUCLEAN || err->code == EBADMSG)
+        err->code = EIO; /* the filesystem's words for a damaged file */
+
     /* Any other cause can be mended, and the samples wait for that. */
     if (err->code == EIO && ++metric->strikes >= MAX_STRIKES) {
         engine_damage(store, "%s; its latest samples are lost", err->text);
