@@ -128,7 +128,6 @@ static int turn(struct journal *journal)
     journal->active = next;
     journal->salt = fresh_number();
     journal->limit = next->base + journal->segment_bytes;
-    journal->position = next->base + SEGMENT_START;
 
     struct segment_header headers[2] = { {
         .magic = SEGMENT_MAGIC,
@@ -139,7 +138,13 @@ static int turn(struct journal *journal)
     } };
     seal(&headers[0], sizeof *headers, 0);
     headers[1] = headers[0];
-    return file_write(&next->file, 0, headers, sizeof headers);
+
+    /* After a failure the next segment gets the same base, or replay would find
+     * a hole where this header should be. */
+    const int rc = file_write(&next->file, 0, headers, sizeof headers);
+    if (rc == 0)
+        journal->position += SEGMENT_START;
+    return rc;
 }
 
 static int put(struct journal *journal, enum record_type type, uint8_t *record,

@@ -166,14 +166,27 @@ static int offer(struct pass *pass, struct record *record, size_t size,
     return pass->visit(pass->context, record, err);
 }
 
+/* A segment ends where a later one begins. One with the same base is not later:
+ * of the two, one was given up before its first record. */
+static size_t end_of(const struct replay *replay, size_t index)
+{
+    const struct source_segment *segment = &replay->segments[index];
+
+    for (size_t i = index + 1; i < replay->count; i++) {
+        const uint64_t distance = replay->segments[i].base - segment->base;
+
+        if (distance > 0 && distance < segment->size)
+            return (size_t)distance;
+    }
+    return segment->size;
+}
+
 static int run_segment(const struct replay *replay, size_t index,
                        struct pass *pass, struct error *err)
 {
     const struct source_segment *segment = &replay->segments[index];
-    size_t end = segment->size;
+    const size_t end = end_of(replay, index);
 
-    if (index + 1 < replay->count && segment[1].base - segment->base < end)
-        end = (size_t)(segment[1].base - segment->base);
     if (pass->expected == segment->base)
         pass->expected += SEGMENT_START;
     if (segment->base + end <= pass->expected || end <= SEGMENT_START)

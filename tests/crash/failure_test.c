@@ -101,6 +101,8 @@ static bool run(struct trial *trial)
     sim_disk_lose_power(story->disk);
     reopen(story, trial);
     assert_nothing_lost(story, trial);
+    cr_assert_not(story->journal_was_damaged, "call %ld left a hole",
+                  trial->call);
     story_free(story);
     return reached;
 }

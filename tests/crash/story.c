@@ -40,12 +40,21 @@ void story_free(struct story *story)
     free(story);
 }
 
+static void note_report(void *context, const char *line)
+{
+    struct story *story = context;
+
+    story->journal_was_damaged |= strstr(line, "journal are damaged") != NULL;
+}
+
 /* Limits so small that segments turn and writers wait all the time. */
 int story_open(struct story *story)
 {
     const bool wide = story->item_count > 32;
     const struct store_options options = {
         .settings = store_default_settings(),
+        .report = note_report,
+        .context = story,
         .no_threads = true,
         .segment_bytes = wide ? 16384 : 4096,
         .max_segments = 3,

@@ -55,6 +55,7 @@ struct story {
     uint64_t random;
     int item_count;
     unsigned damage_reports;
+    bool journal_was_damaged;
     struct model model;
     size_t count, synced; /* deeds */
     struct deed deeds[STORY_MAX_DEEDS];
