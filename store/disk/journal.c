@@ -164,13 +164,32 @@ static int put(struct journal *journal, enum record_type type, uint8_t *record,
     return rc;
 }
 
+/* A lost sample is a gap, but a lost name strands a whole tree. */
+static size_t copies_of(enum record_type type)
+{
+    return type == RECORD_ENTRIES ? 2 : 1;
+}
+
+/* The first copy decides: once it is there, replay will find it. */
+static int put_copies(struct journal *journal, enum record_type type,
+                      uint8_t *record, size_t size)
+{
+    const int rc = put(journal, type, record, size);
+
+    for (size_t n = 1; rc == 0 && n < copies_of(type); n++)
+        put(journal, type, record, size);
+    return rc;
+}
+
 int journal_append(struct journal *journal, enum record_type type,
                    uint8_t *record, size_t size)
 {
-    if (size + NOTE_BYTES > journal->segment_bytes - SEGMENT_START)
+    const size_t room = copies_of(type) * size + NOTE_BYTES;
+
+    if (room > journal->segment_bytes - SEGMENT_START)
         return -EFBIG;
-    if (size + NOTE_BYTES <= journal->limit - journal->position) {
-        if (put(journal, type, record, size) == 0)
+    if (room <= journal->limit - journal->position) {
+        if (put_copies(journal, type, record, size) == 0)
             return 0;
         /* Someone cut the file short, or the disk has a bad spot there. */
         finish_active(journal, true);
@@ -179,7 +198,7 @@ int journal_append(struct journal *journal, enum record_type type,
     if (rc == -EAGAIN)
         return rc;
     if (rc == 0)
-        rc = put(journal, type, record, size);
+        rc = put_copies(journal, type, record, size);
     const bool failed_before = journal->turn_failed;
     journal->turn_failed = rc < 0;
     if (rc == 0)

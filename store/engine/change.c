@@ -69,21 +69,14 @@ static void encode(const struct edit *edit, struct buf *out)
 static int write_record(const struct change *change, struct error *err)
 {
     AUTO(buf_free) struct buf record = { 0 };
-    struct error ignored;
 
     buf_add(&record, &(struct record_header){ 0 }, RECORD_HEADER);
     for (size_t i = 0; i < change->count; i++)
         encode(&change->edits[i], &record);
-    if (buf_check(&record, err) < 0 ||
-        engine_commit(change->store, RECORD_ENTRIES, (uint8_t *)record.data,
-                      record.size, err) < 0)
+    if (buf_check(&record, err) < 0)
         return error_result(err);
-
-    /* Twice, if there is room: a lost sample is a gap, but a lost name strands
-     * a whole tree. */
-    engine_commit(change->store, RECORD_ENTRIES, (uint8_t *)record.data,
-                  record.size, &ignored);
-    return 0;
+    return engine_commit(change->store, RECORD_ENTRIES, (uint8_t *)record.data,
+                         record.size, err);
 }
 
 static void note_listing_changed(struct store *store, struct node *directory,

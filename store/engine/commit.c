@@ -25,6 +25,7 @@ int engine_fail(struct store *store, struct error *err)
 int engine_commit(struct store *store, enum record_type type, uint8_t *record,
                   size_t size, struct error *err)
 {
+    const uint64_t before = journal_position(store->journal);
     const int rc = journal_append(store->journal, type, record, size);
 
     if (rc != 0)
@@ -32,7 +33,7 @@ int engine_commit(struct store *store, enum record_type type, uint8_t *record,
     if (rc < 0)
         return error_system(err, -rc, "write to the journal");
     store->committed = journal_position(store->journal);
-    store->counters.journal_bytes_written += size;
+    store->counters.journal_bytes_written += store->committed - before;
     background_note(&store->agenda.unsynced_since, &store->wake_syncer);
     background_note(&store->agenda.unsaved_since, &store->wake_keeper);
     return 0;
