@@ -12,7 +12,7 @@ add_project_arguments(
   '-DRRDFS_VERSION="@0@"'.format(meson.project_version()),
   # The same numbers on every host: no fused multiply-add, no x87 precision.
   '-ffp-contract=off',
-  host_machine.cpu_family() == 'x86' ? ['-msse2', '-mfpmath=sse'] : [],
+  host_machine.cpu_family() == 'x86' ? ['-msse2', '-mfpmath=sse', '-Wno-psabi'] : [],
   language: 'c')
 
 strict = ['-Wshadow', '-Wconversion', '-Wstrict-prototypes', '-Wundef',
