@@ -29,7 +29,3 @@ void utf16_decode(struct utf16 *stream, const char *text, size_t length,
 
 /* Adds a whole document as UTF-8, with no mark and with "\n" to end a line. */
 void encoding_normalize(const char *text, size_t length, struct buf *out);
-
-/* The length of the valid UTF-8 sequence that starts the text, and its code
- * point; 0 if there is none. */
-size_t encoding_utf8(const char *text, size_t length, uint32_t *code_point);

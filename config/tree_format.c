@@ -1,8 +1,8 @@
 /* tree_format.c: any text as a YAML scalar, as plainly as it can be written. */
-#include "config/encoding.h"
 #include "config/scalar.h"
 #include "config/tree.h"
 #include "store/base/cleanup.h"
+#include "store/base/utf8.h"
 
 #define LETTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz_/"
 
@@ -24,7 +24,7 @@ static bool is_utf8(const char *text, size_t length)
     uint32_t point;
 
     for (size_t size = 0; length > 0; text += size, length -= size) {
-        size = encoding_utf8(text, length, &point);
+        size = utf8_decode(text, length, &point);
         if (size == 0)
             return false;
     }
@@ -44,7 +44,7 @@ static void add_quoted(struct buf *out, const char *text, size_t length)
 
     buf_add_char(out, '"');
     for (size_t size = 0; length > 0; text += size, length -= size) {
-        size = encoding_utf8(text, length, &point);
+        size = utf8_decode(text, length, &point);
         if (point == '"' || point == '\\')
             buf_add_char(out, '\\');
         if (needs_escape(point))

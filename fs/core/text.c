@@ -1,6 +1,8 @@
 #include "fs/core/text.h"
 
-#include "config/encoding.h"
+#include <stdbool.h>
+
+#include "store/base/utf8.h"
 
 /* Controls, line separators, and the marks that turn a line's direction. */
 static bool moves_a_terminal(uint32_t point)
@@ -16,7 +18,7 @@ void text_printable(struct buf *out, const char *text, size_t length)
 
     for (size_t i = 0; i < length;) {
         uint32_t point = 0;
-        const size_t size = encoding_utf8(text + i, length - i, &point);
+        const size_t size = utf8_decode(text + i, length - i, &point);
 
         if (size && !moves_a_terminal(point)) {
             buf_add(out, text + i, size);

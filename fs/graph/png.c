@@ -10,10 +10,10 @@
 #include <math.h>
 #include <sys/param.h>
 
-#include "config/encoding.h"
 #include "fs/graph/graph.h"
 #include "fs/graph/style.h"
 #include "store/base/cleanup.h"
+#include "store/base/utf8.h"
 
 enum {
     HEADROOM = 64, /* bytes before the pixels; see pack_rows() */
@@ -50,7 +50,7 @@ static void choose_font_for(cairo_t *cairo, const char *text)
     uint32_t c = 0;
 
     for (size_t length = 1; characters && length && *text; text += length) {
-        length = encoding_utf8(text, strnlen(text, 4), &c);
+        length = utf8_decode(text, strnlen(text, 4), &c);
         FcCharSetAddChar(characters, c);
     }
     if (pattern && characters &&

@@ -1,8 +1,8 @@
 #include "fs/graph/scene.h"
 
-#include "config/encoding.h"
 #include "fs/graph/style.h"
 #include "store/base/cleanup.h"
+#include "store/base/utf8.h"
 
 /* XML cannot hold some of these, and cairo gives up on a picture with any. */
 static bool is_noncharacter(uint32_t c)
@@ -18,7 +18,7 @@ size_t scene_string(struct scene *scene, const char *text)
 
     while (*text) {
         uint32_t c = 0;
-        const size_t length = encoding_utf8(text, strnlen(text, 4), &c);
+        const size_t length = utf8_decode(text, strnlen(text, 4), &c);
 
         if (!length || is_noncharacter(c))
             buf_add_text(&scene->strings, "\ufffd");
@@ -109,7 +109,7 @@ static double em_of(enum role role)
 static double advance(const struct scene *scene, double em, const char **text)
 {
     uint32_t c = '?';
-    const size_t length = encoding_utf8(*text, strnlen(*text, 4), &c);
+    const size_t length = utf8_decode(*text, strnlen(*text, 4), &c);
 
     *text += length ? length : 1;
     if (scene->terminal)

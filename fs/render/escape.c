@@ -2,7 +2,7 @@
 
 #include <stdbool.h>
 
-#include "config/encoding.h"
+#include "store/base/utf8.h"
 
 /* One character of the text, or one stray byte. */
 struct character {
@@ -18,8 +18,7 @@ static bool next_character(const char **text, struct character *out)
 
     *out = (struct character){ .bytes = *text, .length = 1, .code = first };
     if (first >= 0x80) {
-        const size_t length =
-            encoding_utf8(*text, strnlen(*text, 4), &out->code);
+        const size_t length = utf8_decode(*text, strnlen(*text, 4), &out->code);
 
         out->stray = length == 0;
         out->length = length ? length : 1;

@@ -1,2 +1,1 @@
-store_sources += files('buf.c', 'decimal.c', 'error.c')
-store_sources += files('hash_table.c')
+store_sources += files('buf.c', 'decimal.c', 'error.c', 'hash_table.c', 'utf8.c')

@@ -2,6 +2,7 @@
 #include <strings.h>
 
 #include "store/base/cleanup.h"
+#include "store/base/utf8.h"
 #include "store/series/definition.h"
 
 static const char *const type_names[] = {
@@ -54,37 +55,25 @@ static bool is_printable(uint32_t point)
 {
     static const uint32_t unfit[][2] = {
         { 0x80, 0xa0 },     { 0x2000, 0x200b }, { 0x2028, 0x202f },
-        { 0x3000, 0x3000 }, { 0xd800, 0xdfff }, { 0xfeff, 0xfeff },
-        { 0xfffe, 0xffff },
+        { 0x3000, 0x3000 }, { 0xfeff, 0xfeff }, { 0xfffe, 0xffff },
     };
 
     for (size_t i = 0; i < COUNT_OF(unfit); i++)
         if (point >= unfit[i][0] && point <= unfit[i][1])
             return false;
-    return point <= 0x10ffff;
+    return true;
 }
 
 /* The bytes in the first character, or 0 if a name may not hold it. */
 static size_t character_size(const char *text, size_t length)
 {
-    static const uint32_t least[] = { [2] = 0x80, 0x800, 0x10000 };
-    const uint8_t lead = (uint8_t)text[0];
+    uint32_t c = 0;
+    const size_t size = utf8_decode(text, length, &c);
 
-    if (lead < 0x80)
-        return (lead >= 'a' && lead <= 'z') || (lead >= 'A' && lead <= 'Z') ||
-               (lead >= '0' && lead <= '9') || lead == '_' || lead == '-' ||
-               lead == '.';
-    const size_t size = lead >= 0xf0 ? 4 : lead >= 0xe0 ? 3 : 2;
-    uint32_t point = lead & (0x7fU >> size);
-
-    if (lead < 0xc0 || lead >= 0xf8 || size > length)
-        return 0;
-    for (size_t i = 1; i < size; i++) {
-        if (((uint8_t)text[i] & 0xc0) != 0x80)
-            return 0;
-        point = point << 6 | ((uint8_t)text[i] & 0x3f);
-    }
-    return point >= least[size] && is_printable(point) ? size : 0;
+    if (size > 1)
+        return is_printable(c) ? size : 0;
+    return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') ||
+           (c >= '0' && c <= '9') || c == '_' || c == '-' || c == '.';
 }
 
 bool source_name_is_valid(const char *name, size_t length)
