@@ -3,7 +3,6 @@
 #pragma once
 
 #include <sys/random.h>
-#define XXH_INLINE_ALL
 #include <xxhash.h>
 
 #include "store/base/bytes.h"
