@@ -19,8 +19,9 @@
 
 #define KEPT_LINE_BYTES (64 * KIB) /* an intake keeps no more of one line */
 #define QUICK_BYTES (16 * KIB)
-#define QUICK_STREAM_BYTES 256 /* each line may have a metric to load or make  \
-                                */
+
+/* Each line of a stream may have a metric to load or make. */
+#define QUICK_STREAM_BYTES 256
 
 enum step {
     STEP_WRITE,

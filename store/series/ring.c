@@ -8,7 +8,8 @@ bool ring_reserve(struct ring *ring, uint32_t width, uint32_t rows)
     if (rows <= ring->capacity)
         return true;
     const size_t size = (size_t)rows * width * sizeof(double);
-    double *cells = ring->start == 0 ? realloc(ring->cells, size) : malloc(size);
+    double *cells =
+        ring->start == 0 ? realloc(ring->cells, size) : malloc(size);
 
     if (!cells)
         return false;
