@@ -1,6 +1,5 @@
 /* Any bytes, cut anywhere, as one client's requests to a real store. Whatever
  * they were, the session must have bounded its memory, and still answer. */
-#include <ftw.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/resource.h>
@@ -8,9 +7,10 @@
 #include "fs/core/paths.h"
 #include "fs/rrdcached/session.h"
 #include "store/base/cleanup.h"
+#include "tests/store/folder.h"
 
 /* In memory, where a sync costs nothing. */
-static char folder[] = "/dev/shm/rrdfs-fuzz-XXXXXX";
+static struct folder folder = { "/dev/shm/rrdfs-fuzz-XXXXXX" };
 static struct io *io;
 static struct service service;
 
@@ -26,18 +26,11 @@ const char *__asan_default_options(void)
     return "allocator_may_return_null=1:max_allocation_size_mb=32";
 }
 
-static int remove_file(const char *path, const struct stat *stat, int type,
-                       struct FTW *where)
-{
-    (void)stat, (void)type, (void)where;
-    return remove(path);
-}
-
 static void tear_down(void)
 {
     store_abandon(service.store);
     io_posix_close(io);
-    nftw(folder, remove_file, 8, FTW_DEPTH | FTW_PHYS);
+    folder_remove(&folder);
 }
 
 static void set_up(void)
@@ -52,9 +45,9 @@ static void set_up(void)
 
     require(signal(SIGXFSZ, SIG_IGN) != SIG_ERR);
     require(setrlimit(RLIMIT_FSIZE, &(struct rlimit){ 8 << 20, 8 << 20 }) == 0);
-    require(mkdtemp(folder) && config_load(NULL, &config, &err) == 0 &&
+    require(mkdtemp(folder.path) && config_load(NULL, &config, &err) == 0 &&
             service_init(&service, config, &err) == 0 &&
-            io_posix_open(folder, true, &io, &err) == 0 &&
+            io_posix_open(folder.path, true, &io, &err) == 0 &&
             store_open(io, &options, &service.store, &err) == 0);
     service.mount_path = "/mnt";
     require(atexit(tear_down) == 0);

@@ -7,6 +7,7 @@
 
 #include "fs/forward/queue.h"
 #include "store/base/cleanup.h"
+#include "tests/store/folder.h"
 
 enum {
     RECORD_BYTES = 46, /* of those that add() makes */
@@ -17,7 +18,7 @@ enum {
 
 /* Samples are stamped 1, 2, 3 and so on. */
 struct rig {
-    char path[32];
+    struct folder folder;
     struct io *io;
     struct queue *queue;
     usec added, newest;
@@ -28,9 +29,8 @@ static void rig_open(struct rig *rig)
 {
     struct error err;
 
-    *rig = (struct rig){ .path = "/tmp/rrdfs-queue-XXXXXX" };
-    cr_assert_not_null(mkdtemp(rig->path));
-    cr_assert_eq(io_posix_open_annex(rig->path, &rig->io, &err), 0);
+    *rig = (struct rig){ .folder = folder_make() };
+    cr_assert_eq(io_posix_open_annex(rig->folder.path, &rig->io, &err), 0);
     cr_assert_eq(queue_open(rig->io, NULL, &rig->queue, &err), 0);
 }
 
@@ -42,21 +42,11 @@ static void reopen(struct rig *rig)
     cr_assert_eq(queue_open(rig->io, NULL, &rig->queue, &err), 0);
 }
 
-static int remove_file(void *context, const char *name)
-{
-    const struct rig *rig = context;
-    char path[300];
-
-    snprintf(path, sizeof path, "%s/%s", rig->path, name);
-    return remove(path);
-}
-
 static void rig_close(struct rig *rig)
 {
     queue_close(rig->queue);
-    cr_assert_eq(rig->io->list(rig->io, ".", remove_file, rig), 0);
     io_posix_close(rig->io);
-    rmdir(rig->path);
+    folder_remove(&rig->folder);
 }
 
 static int count_segment(void *count, const char *name)
@@ -77,7 +67,7 @@ static int open_file(const struct rig *rig, const char *name)
 {
     char path[64];
 
-    snprintf(path, sizeof path, "%s/%s", rig->path, name);
+    snprintf(path, sizeof path, "%s/%s", rig->folder.path, name);
     return open(path, O_RDWR);
 }
 

@@ -2,9 +2,10 @@
 #pragma once
 
 #include "fs/core/service.h"
+#include "tests/store/folder.h"
 
 struct service_kit {
-    char folder[32];
+    struct folder folder;
     struct io *io;
     struct service service;
 };
