@@ -93,9 +93,11 @@ static bool take_offset(struct span *text, int sign, struct spelling *out)
 
     if (span_skip(text, ":") && !take_two_digits(text, &minutes))
         return false;
+    if (!number.digits || number.digits > 4 || hours > 14 || minutes >= 60)
+        return false;
     out->has_zone = true;
     out->zone_minutes = sign * (hours * 60 + minutes);
-    return number.digits && number.digits <= 4 && hours <= 14 && minutes < 60;
+    return true;
 }
 
 /* The index of the name that the word is, or is short for; or -1. */

@@ -65,7 +65,7 @@ static int segment_files(const struct rig *rig)
 
 static int open_file(const struct rig *rig, const char *name)
 {
-    char path[64];
+    char path[sizeof rig->folder + 32];
 
     snprintf(path, sizeof path, "%s/%s", rig->folder.path, name);
     return open(path, O_RDWR);
