@@ -42,7 +42,7 @@ show() {
 }
 
 if [ -n "${RRDFS_BUILD:-}" ]; then
-    rrdfs=$RRDFS_BUILD/fs/mount/rrdfs
+    rrdfs=$RRDFS_BUILD/fs/daemon/rrdfs
 elif [ ! -e "$project/meson.build" ]; then # installed with the manual
     rrdfs=rrdfs
 else
@@ -51,7 +51,7 @@ else
     [ -e "$demo/build/build.ninja" ] ||
         quietly meson setup -Dtests=disabled "$demo/build" "$project"
     quietly ninja -C "$demo/build"
-    rrdfs=$demo/build/fs/mount/rrdfs
+    rrdfs=$demo/build/fs/daemon/rrdfs
 fi
 
 if [ ! -e "$metrics/.rrdfs/stats" ]; then

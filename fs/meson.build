@@ -2,18 +2,21 @@
 fs_sources = []
 fs_needs = [config]
 subdir('core')
+subdir('formats')
+subdir('query')
 subdir('ingest')
+subdir('documents')
 subdir('render')
 subdir('graph')
-subdir('import')
-subdir('rrdcached')
-subdir('forward')
+subdir('net')
 
 fs = declare_dependency(
   link_with: static_library('fs', fs_sources, c_args: strict,
                             dependencies: fs_needs),
   dependencies: fs_needs)
 
-# The two programs.
 subdir('mount')
+
+# The two programs.
+subdir('daemon')
 subdir('ctl')

@@ -1,6 +1,8 @@
 store_sources = []
 subdir('base')
+subdir('codec')
 subdir('series')
+subdir('history')
 subdir('disk')
 subdir('engine')
 

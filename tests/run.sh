@@ -83,7 +83,7 @@ run_all() {
     echo "== Building"
     build release
     build address
-    build thread fs/mount/rrdfs fs/ctl/rrdfsctl
+    build thread fs/daemon/rrdfs fs/ctl/rrdfsctl
     for program in build/address/tests/*_tests; do
         step "$(basename "$program"), under ASan and UBSan" criterion "$program"
     done

@@ -7,8 +7,8 @@
 #include <stdio.h>
 #include <syslog.h>
 
-#include "fs/core/text.h"
 #include "store/base/cleanup.h"
+#include "store/base/text.h"
 #include "store/base/usec.h"
 
 #define LINE_INTERVAL SECONDS(1)

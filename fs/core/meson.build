@@ -1,2 +1,8 @@
-fs_sources += files('log.c', 'paths.c', 'refusals.c', 'resolve.c',
-                    'service.c', 'text.c')
+fs_sources += files(
+  'log.c',
+  'paths.c',
+  'refusals.c',
+  'resolve.c',
+  'service.c',
+  'walk.c',
+)

@@ -3,8 +3,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "config/scalar.h"
 #include "store/base/cleanup.h"
+#include "store/base/scalar.h"
 
 const char *const paths_reserved_names[] = {
     "update",    "last",        "value",        "definition.yaml",

@@ -13,8 +13,8 @@
 #include <unistd.h>
 
 #include "fs/core/service.h"
-#include "fs/core/text.h"
 #include "store/base/cleanup.h"
+#include "store/base/text.h"
 
 enum {
     BOOK_LINES = 100,

@@ -4,7 +4,7 @@
 
 #include <pthread.h>
 
-#include "config/config.h"
+#include "config/settings/config.h"
 #include "fs/core/refusals.h"
 #include "store/store.h"
 

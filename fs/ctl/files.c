@@ -5,8 +5,8 @@
 #include <unistd.h>
 #include <zlib.h>
 
-#include "fs/core/text.h"
 #include "store/base/cleanup.h"
+#include "store/base/text.h"
 
 enum {
     PIECE = 128 * 1024

@@ -5,7 +5,7 @@
 
 #include "fs/ctl/files.h"
 #include "fs/ctl/verify.h"
-#include "fs/import/imported.h"
+#include "fs/formats/imported.h"
 #include "store/base/cleanup.h"
 
 int import_mkdir(const char *path, struct error *err)

@@ -1,8 +1,8 @@
 #include "fs/ctl/original.h"
 
 #include "fs/ctl/files.h"
-#include "fs/import/archive_reader.h"
-#include "fs/import/dump_reader.h"
+#include "fs/formats/archive_reader.h"
+#include "fs/formats/rrd/dump_reader.h"
 #include "store/base/cleanup.h"
 
 static int feed_dump(void *reader, const char *data, size_t size,

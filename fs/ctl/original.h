@@ -3,7 +3,7 @@
 
 #include <sys/stat.h>
 
-#include "config/blueprint.h"
+#include "config/definition/blueprint.h"
 #include "store/series/image.h"
 
 struct original {

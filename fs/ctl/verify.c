@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "fs/import/imported.h"
+#include "fs/formats/imported.h"
 
 static bool same_shape(const struct definition *a, const struct definition *b)
 {

@@ -2,11 +2,11 @@
  * the plot is laid out as a scene (layout.h), and the scene is written. */
 #include "fs/graph/graph.h"
 
-#include "fs/core/text.h"
+#include "fs/core/walk.h"
 #include "fs/graph/layout.h"
-#include "fs/render/plan.h"
-#include "fs/render/walk.h"
+#include "fs/query/plan.h"
 #include "store/base/cleanup.h"
+#include "store/base/text.h"
 
 enum {
     MAX_PIXELS = 4096, /* across or down */

@@ -10,7 +10,7 @@
 #include "fs/graph/layout.h"
 
 #include "fs/graph/notes.h"
-#include "fs/graph/timeline.h"
+#include "fs/graph/time_axis.h"
 
 static const struct spacing in_pixels = {
     .margin = 14,

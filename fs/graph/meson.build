@@ -1,7 +1,21 @@
-fs_sources += files('dots.c', 'evidence.c', 'graph.c', 'layout.c',
-                    'legend.c', 'marks.c', 'notes.c', 'page.c',
-                    'plot.c', 'scale.c', 'scene.c', 'style.c', 'svg.c',
-                    'terminal.c', 'timeline.c', 'trace.c')
+fs_sources += files(
+  'dots.c',
+  'graph.c',
+  'graph_data.c',
+  'layout.c',
+  'legend.c',
+  'marks.c',
+  'notes.c',
+  'page.c',
+  'plot.c',
+  'scene.c',
+  'style.c',
+  'svg.c',
+  'terminal.c',
+  'time_axis.c',
+  'trace.c',
+  'value_axis.c',
+)
 fs_needs += cc.find_library('m')
 
 # The style sheet and the script of index.html, as C strings.

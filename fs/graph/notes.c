@@ -1,9 +1,9 @@
 #include "fs/graph/notes.h"
 
-#include "config/scalar.h"
-#include "fs/graph/timeline.h"
-#include "fs/render/calendar.h"
+#include "fs/graph/time_axis.h"
+#include "store/base/calendar.h"
 #include "store/base/cleanup.h"
+#include "store/base/scalar.h"
 
 /* A line that is filled from both ends. */
 struct line {

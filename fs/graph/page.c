@@ -2,11 +2,11 @@
  * they scroll into view; so its cost is a line for each metric. */
 #include "fs/graph/graph.h"
 
-#include "fs/core/text.h"
+#include "fs/core/walk.h"
 #include "fs/graph/page_parts.h"
-#include "fs/render/escape.h"
-#include "fs/render/walk.h"
 #include "store/base/cleanup.h"
+#include "store/base/escape.h"
+#include "store/base/text.h"
 
 static void add_printable(struct buf *out, const char *text)
 {

@@ -1,9 +1,9 @@
 /* panel.h: traces that share a pair of axes, and their legend. */
 #pragma once
 
-#include "fs/graph/scale.h"
 #include "fs/graph/scene.h"
 #include "fs/graph/trace.h"
+#include "fs/graph/value_axis.h"
 
 struct box {
     double left, top, right, bottom;

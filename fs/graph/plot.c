@@ -1,7 +1,7 @@
 #include "fs/graph/plot.h"
 
-#include "fs/core/text.h"
 #include "store/base/cleanup.h"
+#include "store/base/text.h"
 
 static const char *function_words(const struct query *query,
                                   enum function function)

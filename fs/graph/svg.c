@@ -3,8 +3,8 @@
 #include <math.h>
 
 #include "fs/graph/style.h"
-#include "fs/render/escape.h"
 #include "store/base/decimal.h"
+#include "store/base/escape.h"
 
 /* To a tenth of a pixel. Most of the file is these, hence no printf. */
 static char *format_place(char *at, double place)

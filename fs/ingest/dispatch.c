@@ -1,10 +1,10 @@
 #include "fs/ingest/dispatch.h"
 
-#include "config/encoding.h"
-#include "config/scalar.h"
 #include "fs/core/paths.h"
 #include "store/base/cleanup.h"
-#include "store/series/inlining.h"
+#include "store/base/encoding.h"
+#include "store/base/inlining.h"
+#include "store/base/scalar.h"
 
 struct span {
     const char *text;

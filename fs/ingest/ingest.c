@@ -2,10 +2,10 @@
 
 #include <unistd.h>
 
-#include "config/scalar.h"
 #include "fs/core/paths.h"
 #include "store/base/cleanup.h"
-#include "store/series/inlining.h"
+#include "store/base/inlining.h"
+#include "store/base/scalar.h"
 
 /* A last sample that is no further ahead of the clock than this is taken for
  * another writer's "now", and not for a mistake. */

@@ -6,10 +6,10 @@
 
 #include <xxhash.h>
 
-#include "config/encoding.h"
 #include "fs/ingest/dispatch.h"
 #include "store/base/cleanup.h"
-#include "store/series/inlining.h"
+#include "store/base/encoding.h"
+#include "store/base/inlining.h"
 
 enum {
     /* What stdio and awk write at a time, cutting lines as they go. */

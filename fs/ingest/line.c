@@ -2,8 +2,8 @@
 
 #include <stdlib.h>
 
-#include "config/scalar.h"
-#include "store/series/inlining.h"
+#include "store/base/inlining.h"
+#include "store/base/scalar.h"
 
 #define DAY SECONDS(86400)
 

@@ -4,7 +4,7 @@
 
 #include "store/base/bounds.h"
 #include "store/base/error.h"
-#include "store/series/value.h"
+#include "store/base/value.h"
 
 enum {
     MAX_LINE = 64 * 1024 /* bytes */

@@ -1,1 +1,7 @@
-fs_sources += files('dispatch.c', 'ingest.c', 'intake.c', 'line.c', 'routes.c')
+fs_sources += files(
+  'dispatch.c',
+  'ingest.c',
+  'intake.c',
+  'line.c',
+  'routes.c',
+)

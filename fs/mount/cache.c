@@ -2,10 +2,10 @@
 
 #include <xxhash.h>
 
-#include "config/scalar.h"
 #include "fs/mount/mount.h"
 #include "fs/mount/reply.h"
 #include "store/base/cleanup.h"
+#include "store/base/scalar.h"
 
 #define MAX_QUERY_BYTES (256 * MIB)
 #define MAX_WHOLE_BYTES (2000 * MIB)

@@ -3,8 +3,8 @@
 #include <assert.h>
 #include <fnmatch.h>
 
+#include "fs/documents/document.h"
 #include "fs/graph/graph.h"
-#include "fs/import/document.h"
 #include "fs/ingest/intake.h"
 #include "store/base/cleanup.h"
 

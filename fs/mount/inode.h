@@ -8,8 +8,8 @@
 #include <fuse_lowlevel.h>
 #include <sys/stat.h>
 
-#include "fs/mount/container.h"
 #include "fs/mount/files.h"
+#include "store/base/container.h"
 
 struct mount;
 

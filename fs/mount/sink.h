@@ -2,7 +2,7 @@
  * document. The loop aims and opens one; then any one thread may use it. */
 #pragma once
 
-#include "fs/import/document.h"
+#include "fs/documents/document.h"
 #include "fs/ingest/intake.h"
 #include "fs/mount/inode.h"
 

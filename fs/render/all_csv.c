@@ -4,11 +4,11 @@
  * so that a table too large is refused before any archive is opened. */
 #include <math.h>
 
-#include "fs/render/escape.h"
-#include "fs/render/plan.h"
-#include "fs/render/rows.h"
-#include "fs/render/walk.h"
+#include "fs/core/walk.h"
+#include "fs/query/plan.h"
+#include "fs/render/data.h"
 #include "store/base/cleanup.h"
+#include "store/base/escape.h"
 
 struct member {
     struct node *node; /* a reference, as the next */

@@ -2,12 +2,12 @@
  * What is unknown or stale is left out, as Prometheus expects. */
 #include <math.h>
 
-#include "fs/render/escape.h"
+#include "fs/core/walk.h"
+#include "fs/formats/prometheus/prometheus.h"
 #include "fs/render/latest.h"
-#include "fs/render/output.h"
-#include "fs/render/prometheus.h"
-#include "fs/render/walk.h"
 #include "store/base/cleanup.h"
+#include "store/base/escape.h"
+#include "store/base/output.h"
 
 #define LAST_UPDATE "rrdfs_last_update_timestamp_seconds"
 #define UNREADABLE "rrdfs_unreadable"

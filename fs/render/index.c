@@ -1,8 +1,8 @@
 /* index.csv: a line for each metric, from what the store has in memory. */
-#include "fs/render/calendar.h"
-#include "fs/render/escape.h"
-#include "fs/render/walk.h"
+#include "fs/core/walk.h"
+#include "store/base/calendar.h"
 #include "store/base/decimal.h"
+#include "store/base/escape.h"
 
 struct index {
     struct buf *out;

@@ -3,10 +3,10 @@
 
 #include <math.h>
 
-#include "fs/render/calendar.h"
-#include "fs/render/output.h"
 #include "fs/render/render.h"
+#include "store/base/calendar.h"
 #include "store/base/cleanup.h"
+#include "store/base/output.h"
 
 void render_sample_line(struct buf *out, usec time, const struct value *values,
                         uint32_t count)

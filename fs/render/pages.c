@@ -1,8 +1,8 @@
 /* `pages`: which blocks of a metric's file are hot, and which in memory. */
 #include <ctype.h>
 
-#include "config/scalar.h"
 #include "fs/render/render.h"
+#include "store/base/scalar.h"
 
 struct page_table {
     const struct definition *definition; /* may be NULL */

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "fs/core/service.h"
-#include "fs/render/query.h"
+#include "fs/query/query.h"
 
 struct render_request {
     struct service *service;

@@ -1,10 +1,10 @@
 /* samples.csv: the samples as they were written. */
-#include "fs/render/calendar.h"
-#include "fs/render/escape.h"
-#include "fs/render/fetch.h"
-#include "fs/render/output.h"
+#include "fs/query/fetch.h"
 #include "fs/render/render.h"
+#include "store/base/calendar.h"
 #include "store/base/cleanup.h"
+#include "store/base/escape.h"
+#include "store/base/output.h"
 
 struct listing {
     const struct query *query;

@@ -4,9 +4,9 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include "fs/render/output.h"
 #include "fs/render/render.h"
 #include "store/base/cleanup.h"
+#include "store/base/output.h"
 
 /* Those whose names end in _total are counters; the rest are gauges. */
 struct statistic {

@@ -3,11 +3,11 @@
 #include <math.h>
 #include <stddef.h>
 
-#include "fs/render/calendar.h"
-#include "fs/render/escape.h"
-#include "fs/render/rows.h"
+#include "fs/render/data.h"
+#include "store/base/calendar.h"
 #include "store/base/cleanup.h"
 #include "store/base/decimal.h"
+#include "store/base/escape.h"
 
 struct summary {
     double min, max, average, p95, total, unknown;

@@ -1,1 +1,16 @@
-store_sources += files('buf.c', 'decimal.c', 'error.c', 'hash_table.c', 'utf8.c')
+store_sources += files(
+  'buf.c',
+  'calendar.c',
+  'decimal.c',
+  'encoding.c',
+  'error.c',
+  'escape.c',
+  'hash_table.c',
+  'output.c',
+  'scalar.c',
+  'scalar_time.c',
+  'scalar_units.c',
+  'text.c',
+  'utf8.c',
+  'value.c',
+)

@@ -1,3 +1,15 @@
 store_sources += files(
-  'catalog.c', 'exact.c', 'guard.c', 'head.c', 'io_posix.c', 'journal.c',
-  'lane.c', 'layout.c', 'metric_file.c', 'names.c', 'posix_file.c', 'replay.c', 'rows.c')
+  'catalog.c',
+  'guard.c',
+  'head.c',
+  'io_posix.c',
+  'journal.c',
+  'lane.c',
+  'layout.c',
+  'metric_file.c',
+  'names.c',
+  'posix_file.c',
+  'replay.c',
+  'row_lane.c',
+  'sample_lane.c',
+)

@@ -1,7 +1,7 @@
 /* metric_file.h: a metric's file as a whole: its heads and all its lanes. */
 #pragma once
 
-#include "store/disk/exact.h"
+#include "store/disk/sample_lane.h"
 
 /* A missing file is EBADMSG, like any other damage. */
 int metric_file_open(struct io *io, uint64_t id, enum io_intent intent,

@@ -2,7 +2,7 @@
  *
  * Opening the store has verified the names, the journal and the catalog, and,
  * unless it is read-only, has mended them. The store is ours alone. */
-#include "store/engine/change.h"
+#include "store/engine/tree_edit.h"
 
 struct inspection {
     struct store *store;

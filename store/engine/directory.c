@@ -1,5 +1,5 @@
 /* directory.c: making, moving and changing directories. */
-#include "store/engine/change.h"
+#include "store/engine/tree_edit.h"
 
 static int name_taken(const char *name, struct error *err)
 {

@@ -1,6 +1,6 @@
 /* live.c: advancing a loaded metric by one sample, new or replayed. */
+#include "store/base/inlining.h"
 #include "store/engine/metric.h"
-#include "store/series/inlining.h"
 
 #define DAY SECONDS(24 * 3600)
 

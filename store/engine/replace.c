@@ -4,7 +4,7 @@
  * then puts it in place. A crash in between leaves a file for the next start to
  * remove. A new, empty metric is not worth a sync: the journal gets its
  * definition, from which replay can make it again. */
-#include "store/engine/change.h"
+#include "store/engine/tree_edit.h"
 
 /* As RRDtool, for a metric that has neither a start nor a sample. */
 #define DEFAULT_START_AGO SECONDS(10)

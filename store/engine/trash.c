@@ -5,7 +5,7 @@
  * that it had, so the trash shows nobody more than the tree did. */
 #include <stdio.h>
 
-#include "store/engine/change.h"
+#include "store/engine/tree_edit.h"
 
 static struct node *find_batch(const struct store *store, uint64_t id)
 {

@@ -10,8 +10,8 @@
  * so: see docs/consolidation.md before tidying a formula. */
 #include "store/series/consolidate.h"
 
+#include "store/base/inlining.h"
 #include "store/series/forecast.h"
-#include "store/series/inlining.h"
 #include "store/series/rows.h"
 
 enum {

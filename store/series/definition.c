@@ -2,7 +2,7 @@
 #include "store/series/definition.h"
 
 #include "store/base/cleanup.h"
-#include "store/series/value.h"
+#include "store/base/value.h"
 
 struct definition *definition_new(void)
 {

@@ -1,7 +1,7 @@
 /* definition_codec.c: a definition's disk form; see docs/encodings.md. */
 #include "store/base/cleanup.h"
+#include "store/base/value.h"
 #include "store/series/definition.h"
-#include "store/series/value.h"
 
 static void put_text(struct buf *out, const char *text)
 {

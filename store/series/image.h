@@ -4,8 +4,8 @@
  * holds all rows of all archives; store_read() also gives partial ones. */
 #pragma once
 
+#include "store/codec/sample_log.h"
 #include "store/series/consolidate.h"
-#include "store/series/sample_log.h"
 
 struct image {
     const struct definition *definition; /* a reference */

@@ -6,7 +6,7 @@
  */
 #include "store/series/rows.h"
 
-#include "store/series/inlining.h"
+#include "store/base/inlining.h"
 
 /* What a row holds before any step is known. */
 SPECIALIZED double neutral(enum function function)

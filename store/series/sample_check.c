@@ -2,8 +2,8 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "store/base/inlining.h"
 #include "store/series/consolidate.h"
-#include "store/series/inlining.h"
 
 static const char *plural(uint32_t count)
 {

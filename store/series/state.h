@@ -5,8 +5,8 @@
  * is what makes replay safe: the same state and samples give the same rows. */
 #pragma once
 
+#include "store/base/value.h"
 #include "store/series/definition.h"
-#include "store/series/value.h"
 
 enum {
     STATE_GAPS = 5

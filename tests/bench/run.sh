@@ -8,7 +8,7 @@ project=$(cd "$(dirname "$0")/../.." && pwd)
     cd "$project"
     . tests/builds.sh
     tests/install-packages.sh build bench
-    build release fs/mount/rrdfs \
+    build release fs/daemon/rrdfs \
         tests/bench/null_fuse tests/bench/stopwatch tests/bench/stress
 ) >&2
 

@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "config/blueprint.h"
+#include "config/definition/blueprint.h"
 #include "store/store.h"
 #include "tests/bench/stress.h"
 

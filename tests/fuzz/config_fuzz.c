@@ -1,5 +1,5 @@
 /* A configuration that is taken prints as one that prints the same. */
-#include "config/config.h"
+#include "config/settings/config.h"
 #include "store/base/cleanup.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);

@@ -1,6 +1,6 @@
 /* A definition that is taken prints as itself, and no start of it is refused
  * for good. */
-#include "config/blueprint.h"
+#include "config/definition/blueprint.h"
 #include "store/base/cleanup.h"
 
 #define NOW SECONDS(1798192800)

@@ -1,5 +1,5 @@
-#include "config/blueprint.h"
-#include "fs/import/erase_order.h"
+#include "config/definition/blueprint.h"
+#include "fs/documents/erase_order.h"
 #include "tests/fuzz/imported.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -2,8 +2,8 @@
  * past a checksum, it is also added to the queue as the body of a record. */
 #include <sys/param.h>
 
-#include "fs/forward/batch.h"
-#include "fs/forward/queue.h"
+#include "fs/net/forward/batch.h"
+#include "fs/net/forward/queue.h"
 #include "store/base/cleanup.h"
 
 struct io_file {

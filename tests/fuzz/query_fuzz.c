@@ -1,9 +1,9 @@
 /* Any options are refused with a cause, or give exactly the rows asked for. */
 #include <assert.h>
 
-#include "config/blueprint.h"
-#include "fs/render/fetch.h"
-#include "fs/render/plan.h"
+#include "config/definition/blueprint.h"
+#include "fs/query/fetch.h"
+#include "fs/query/plan.h"
 #include "store/base/cleanup.h"
 
 #define NOW (SECONDS(1700000000) + 500000)

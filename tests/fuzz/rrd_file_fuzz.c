@@ -1,4 +1,4 @@
-#include "fs/import/archive_reader.h"
+#include "fs/formats/archive_reader.h"
 #include "tests/fuzz/imported.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -5,7 +5,7 @@
 #include <sys/resource.h>
 
 #include "fs/core/paths.h"
-#include "fs/rrdcached/session.h"
+#include "fs/net/rrdcached/session.h"
 #include "store/base/cleanup.h"
 #include "tests/store/folder.h"
 

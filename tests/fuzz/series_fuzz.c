@@ -3,8 +3,8 @@
  * definition, followed by a state or a start, packed samples and a second
  * definition. */
 #include "store/base/cleanup.h"
-#include "store/series/chunk.h"
-#include "store/series/rewrite.h"
+#include "store/codec/chunk.h"
+#include "store/history/rewrite.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

@@ -1,5 +1,5 @@
-#include "fs/import/table_append.h"
-#include "fs/import/table_new.h"
+#include "fs/documents/table_append.h"
+#include "fs/documents/table_new.h"
 #include "tests/fuzz/imported.h"
 
 /* A table that makes a metric can also be merged into that metric. */

@@ -6,7 +6,7 @@ from pathlib import Path
 
 PROJECT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("RRDFS_BUILD", PROJECT / "build")).resolve()
-RRDFS = BUILD / "fs/mount/rrdfs"
+RRDFS = BUILD / "fs/daemon/rrdfs"
 RRDFSCTL = BUILD / "fs/ctl/rrdfsctl"
 
 FULL = os.environ.get("RRDFS_TEST_FULL") == "1"

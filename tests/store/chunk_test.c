@@ -1,7 +1,7 @@
 #include <criterion/criterion.h>
 
 #include "series_kit.h"
-#include "store/series/chunk.h"
+#include "store/codec/chunk.h"
 
 /* Returns the size of the chunk. */
 static size_t round_trip(const struct sample_log *log, uint32_t width,

@@ -1,7 +1,7 @@
 #include <criterion/criterion.h>
 
 #include "series_kit.h"
-#include "store/series/rewrite.h"
+#include "store/history/rewrite.h"
 
 static const int same_sources[] = { 0, 1, 2, 3 };
 

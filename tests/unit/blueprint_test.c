@@ -1,7 +1,7 @@
 #include <criterion/criterion.h>
 #include <math.h>
 
-#include "config/blueprint.h"
+#include "config/definition/blueprint.h"
 #include "store/base/cleanup.h"
 
 #define NOW SECONDS(1798192800)

@@ -1,6 +1,6 @@
 #include <criterion/criterion.h>
 
-#include "fs/render/calendar.h"
+#include "store/base/calendar.h"
 #include "store/base/cleanup.h"
 
 static void compare_with_strftime(int64_t from, int64_t until, int64_t step)

@@ -1,6 +1,6 @@
 #include <criterion/criterion.h>
 
-#include "config/config.h"
+#include "config/settings/config.h"
 #include "store/base/cleanup.h"
 
 static const char everything[] =

@@ -2,7 +2,7 @@
 #include <stdio.h>
 
 #include "fs/core/paths.h"
-#include "fs/import/document.h"
+#include "fs/documents/document.h"
 #include "fs/render/render.h"
 #include "store/base/cleanup.h"
 #include "tests/unit/service_kit.h"

@@ -1,8 +1,8 @@
 #include <criterion/criterion.h>
 #include <math.h>
 
-#include "config/blueprint.h"
-#include "fs/import/erase_order.h"
+#include "config/definition/blueprint.h"
+#include "fs/documents/erase_order.h"
 #include "store/base/cleanup.h"
 
 #define NOW SECONDS(1700000000)

@@ -1,7 +1,7 @@
 #include <criterion/criterion.h>
 
-#include "fs/render/escape.h"
 #include "store/base/cleanup.h"
+#include "store/base/escape.h"
 
 static void expect(void (*escape)(struct buf *, const char *), const char *text,
                    const char *escaped)

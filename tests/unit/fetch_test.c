@@ -2,8 +2,8 @@
 #include <criterion/criterion.h>
 #include <math.h>
 
-#include "config/blueprint.h"
-#include "fs/render/fetch.h"
+#include "config/definition/blueprint.h"
+#include "fs/query/fetch.h"
 #include "store/base/cleanup.h"
 
 enum {

@@ -5,7 +5,7 @@
 #include <unistd.h>
 #include <xxhash.h>
 
-#include "fs/forward/queue.h"
+#include "fs/net/forward/queue.h"
 #include "store/base/cleanup.h"
 #include "tests/store/folder.h"
 

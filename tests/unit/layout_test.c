@@ -1,6 +1,6 @@
 #include <criterion/criterion.h>
 
-#include "config/blueprint.h"
+#include "config/definition/blueprint.h"
 #include "fs/graph/layout.h"
 #include "fs/graph/style.h"
 #include "store/base/cleanup.h"

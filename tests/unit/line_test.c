@@ -1,9 +1,9 @@
 #include <criterion/criterion.h>
 
-#include "config/scalar.h"
-#include "fs/core/text.h"
 #include "fs/ingest/line.h"
 #include "store/base/cleanup.h"
+#include "store/base/scalar.h"
+#include "store/base/text.h"
 
 #define NOW SECONDS(1798192800) /* 2026-12-25T10:00:00Z */
 

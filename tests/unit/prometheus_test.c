@@ -1,7 +1,7 @@
 #include <criterion/criterion.h>
 #include <math.h>
 
-#include "fs/render/prometheus.h"
+#include "fs/formats/prometheus/prometheus.h"
 #include "store/base/cleanup.h"
 
 /* `names` become labels whose values are their places in the list. */

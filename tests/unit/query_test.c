@@ -1,6 +1,6 @@
 #include <criterion/criterion.h>
 
-#include "fs/render/query.h"
+#include "fs/query/query.h"
 #include "store/base/cleanup.h"
 
 #define NOW (SECONDS(1700000000) + 250000)

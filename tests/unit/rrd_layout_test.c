@@ -1,6 +1,6 @@
 #include <criterion/criterion.h>
 
-#include "fs/render/rrd_layout.h"
+#include "fs/formats/rrd/rrd_layout.h"
 #include "store/base/cleanup.h"
 
 Test(rrd_layout, each_machine_has_its_compilers_offsets)

@@ -2,10 +2,10 @@
 #include <math.h>
 #include <stdio.h>
 
-#include "config/scalar.h"
 #include "store/base/bounds.h"
 #include "store/base/bytes.h"
 #include "store/base/cleanup.h"
+#include "store/base/scalar.h"
 
 #define NOW SECONDS(1798192800) /* 2026-12-25T10:00:00Z */
 

@@ -1,7 +1,7 @@
 #include <criterion/criterion.h>
 #include <stdio.h>
 
-#include "fs/import/sheet.h"
+#include "fs/formats/table/sheet.h"
 #include "store/base/cleanup.h"
 #include "store/base/decimal.h"
 

@@ -1,0 +1,304 @@
+/* argument.c: one "DS:..." or "RRA:..." word. */
+#include <inttypes.h>
+#include <strings.h>
+
+#include "config/definition/argument.h"
+#include "store/base/cleanup.h"
+#include "store/base/scalar.h"
+
+enum {
+    MAX_PARTS = 8
+};
+
+#define SMOOTHING_WINDOW "smoothing-window="
+
+/* A word, cut at its colons. Only its first mistake is told. */
+struct parts {
+    struct draft *draft;
+    const struct argument *word;
+    char *copy;
+    const char *part[MAX_PARTS];
+    size_t count;
+    bool failed;
+    struct error err;
+};
+
+bool argument_is_source(const char *text)
+{
+    return strncasecmp(text, "DS:", 3) == 0;
+}
+
+bool argument_is_archive(const char *text)
+{
+    return strncasecmp(text, "RRA:", 4) == 0;
+}
+
+static void parts_free(struct parts *parts)
+{
+    free(parts->copy);
+}
+
+static void check(struct parts *parts, int result, bool mendable)
+{
+    const char *text = parts->word->text;
+
+    if (result >= 0 || parts->failed)
+        return;
+    parts->failed = true;
+    error_prefix(&parts->err, "%.*s", QUOTED(text, strlen(text)));
+    reader_blame(parts->draft->reader, parts->word->line,
+                 mendable || parts->word->open, &parts->err);
+}
+
+static void split(struct parts *parts)
+{
+    char *rest = parts->copy = strdup(parts->word->text);
+
+    if (!rest)
+        check(parts, error_no_memory(&parts->err), false);
+    for (size_t i = 0; i < MAX_PARTS; i++) {
+        parts->count += rest != NULL;
+        parts->part[i] = rest ? strsep(&rest, ":") : "";
+    }
+}
+
+static void expect(struct parts *parts, size_t least, size_t most,
+                   const char *form)
+{
+    if (parts->count < least || parts->count > most)
+        check(parts, error_set(&parts->err, EINVAL, "write it as %s", form),
+              false);
+}
+
+static unsigned get_choice(struct parts *parts, size_t index, const char *what,
+                           const char *const *names)
+{
+    for (unsigned i = 0; names[i]; i++)
+        if (strcasecmp(parts->part[index], names[i]) == 0)
+            return i;
+    if (!parts->failed)
+        reader_refuse_word(parts->draft->reader, parts->word->line,
+                           parts->word->open, what, parts->part[index], names);
+    parts->failed = true;
+    return 0;
+}
+
+static double get_number(struct parts *parts, size_t index)
+{
+    const char *text = parts->part[index];
+    struct value value = { 0 };
+
+    check(parts, scalar_value(text, strlen(text), &value, &parts->err), false);
+    return value_to_double(value);
+}
+
+static uint32_t get_count(struct parts *parts, size_t index)
+{
+    const char *text = parts->part[index];
+    uint32_t count = 1;
+
+    check(parts,
+          scalar_count(text, strlen(text), UINT32_MAX, &count, &parts->err),
+          false);
+    if (count > 0)
+        return count;
+    check(parts, error_set(&parts->err, EINVAL, "a count cannot be 0"), false);
+    return 1;
+}
+
+/* A count of rows `width` seconds wide; with a suffix, the time they cover. */
+static uint32_t get_span(struct parts *parts, size_t index, int64_t width)
+{
+    const char *text = parts->part[index];
+    const size_t length = strlen(text);
+    int64_t seconds = width;
+
+    if (length == 0 || scalar_is_digit(text[length - 1]))
+        return get_count(parts, index);
+    check(parts, scalar_seconds(text, length, INT64_MAX, &seconds, &parts->err),
+          false);
+    if (seconds % width != 0) {
+        check(parts,
+              error_set(&parts->err, EINVAL,
+                        "%s is not a multiple of %" PRId64 " seconds", text,
+                        width),
+              parts->draft->step_open);
+        return 1;
+    }
+    return seconds / width < UINT32_MAX ? (uint32_t)(seconds / width)
+                                        : UINT32_MAX;
+}
+
+/* "name", or "name=earlier" for a source that takes another's history. */
+static void get_name(struct parts *parts, struct source *source,
+                     struct source *earlier)
+{
+    const char *name = parts->part[1];
+    const size_t length = strcspn(name, "=");
+
+    check(parts, draft_name_source(source, name, length, &parts->err), false);
+    if (name[length] == '=')
+        check(parts,
+              draft_name_source(earlier, name + length + 1,
+                                strcspn(name + length + 1, "["), &parts->err),
+              false);
+}
+
+static void get_limits(struct parts *parts, struct source *source)
+{
+    const char *heartbeat = parts->part[3];
+    int64_t seconds = HEARTBEAT_AUTO;
+
+    expect(parts, 6, 6, "DS:NAME:TYPE:HEARTBEAT:MIN:MAX, with U for no limit");
+    if (strcasecmp(heartbeat, "auto") != 0)
+        check(parts,
+              scalar_seconds(heartbeat, strlen(heartbeat), UINT32_MAX, &seconds,
+                             &parts->err),
+              false);
+    source->heartbeat = (uint32_t)seconds;
+    source->min = get_number(parts, 4);
+    source->max = get_number(parts, 5);
+}
+
+void argument_add_source(struct draft *draft, const struct argument *word)
+{
+    AUTO(parts_free) struct parts parts = { .draft = draft, .word = word };
+    const struct definition *definition = draft->definition;
+    struct source source = { 0 };
+    struct source earlier = { 0 };
+
+    split(&parts);
+    expect(&parts, 3, MAX_PARTS, "DS:NAME:TYPE:HEARTBEAT:MIN:MAX");
+    get_name(&parts, &source, &earlier);
+    source.type = get_choice(&parts, 2, "type", draft_type_names);
+    if (source.type == SOURCE_COMPUTE) {
+        expect(&parts, 4, 4, "DS:NAME:COMPUTE:FORMULA");
+        check(&parts,
+              formula_parse(parts.part[3], definition->sources,
+                            definition->source_count, &source.formula,
+                            &parts.err),
+              false);
+    } else {
+        get_limits(&parts, &source);
+    }
+    if (parts.failed)
+        return;
+
+    /* Sealing would refuse this for good, but "1" may yet become "100". */
+    if (word->open && source.min >= source.max)
+        check(&parts,
+              error_set(&parts.err, EINVAL, "min must be less than max"), true);
+    else
+        draft_add_source(draft, &source, earlier.name, word->line);
+}
+
+static void get_plain(struct parts *parts, struct archive *archive,
+                      int64_t step)
+{
+    expect(parts, 5, 5, "RRA:FUNCTION:XFF:STEPS:ROWS");
+    archive->xff = get_number(parts, 2);
+    if (!(archive->xff >= 0 && archive->xff < 1))
+        check(parts,
+              error_set(&parts->err, EINVAL,
+                        "xff must be 0 or more, and below 1"),
+              false);
+    archive->steps = get_span(parts, 3, step);
+    archive->rows = get_span(parts, 4, step * archive->steps);
+}
+
+/* Returns the period if the other archives are implied, or else 0. */
+static uint32_t get_predictor(struct parts *parts, struct archive *archive,
+                              int64_t step)
+{
+    expect(parts, 6, 7, "RRA:HWPREDICT:ROWS:ALPHA:BETA:PERIOD[:LINK]");
+    archive->rows = get_span(parts, 2, step);
+    archive->alpha = get_number(parts, 3);
+    archive->beta = get_number(parts, 4);
+
+    const uint32_t period = get_span(parts, 5, step);
+    if (parts->count == 6)
+        return period;
+    archive->link = get_count(parts, 6) - 1;
+    return 0;
+}
+
+static void get_season(struct parts *parts, struct archive *archive,
+                       int64_t step)
+{
+    struct definition *definition = parts->draft->definition;
+    const size_t prefix = strlen(SMOOTHING_WINDOW);
+    const bool smoothed =
+        strncasecmp(parts->part[5], SMOOTHING_WINDOW, prefix) == 0;
+
+    expect(parts, 5, smoothed ? 6 : 5,
+           "RRA:SEASONAL:PERIOD:GAMMA:LINK[:" SMOOTHING_WINDOW "FRACTION]");
+    archive->rows = get_span(parts, 2, step);
+    archive->gamma = get_number(parts, 3);
+    archive->link = get_count(parts, 4) - 1;
+    if (!smoothed)
+        return;
+    parts->part[5] += prefix;
+    archive->smoothing_window = get_number(parts, 5);
+    if (definition->rrd_version < 4)
+        definition->rrd_version = 4;
+}
+
+static void get_deviation(struct parts *parts, struct archive *archive,
+                          int64_t step)
+{
+    expect(parts, 4, 4, "RRA:DEVPREDICT:ROWS:LINK");
+    archive->rows = get_span(parts, 2, step);
+    archive->link = get_count(parts, 3) - 1;
+}
+
+static void get_failures(struct parts *parts, struct archive *archive,
+                         int64_t step)
+{
+    expect(parts, 6, 6, "RRA:FAILURES:ROWS:THRESHOLD:WINDOW:LINK");
+    archive->rows = get_span(parts, 2, step);
+    archive->threshold = get_count(parts, 3);
+    archive->window = get_count(parts, 4);
+    archive->link = get_count(parts, 5) - 1;
+}
+
+/* Whether what the word means depends on the step. */
+static bool has_suffix(const struct parts *parts)
+{
+    for (size_t i = 2; i < parts->count; i++) {
+        const size_t length = strlen(parts->part[i]);
+
+        if (length > 0 && !scalar_is_digit(parts->part[i][length - 1]))
+            return true;
+    }
+    return false;
+}
+
+void argument_add_archive(struct draft *draft, const struct argument *word)
+{
+    AUTO(parts_free) struct parts parts = { .draft = draft, .word = word };
+    const int64_t step = draft->definition->step;
+    uint32_t period = 0;
+
+    split(&parts);
+    struct archive archive = draft_new_archive(
+        get_choice(&parts, 1, "function", draft_function_names));
+    if (function_is_plain(archive.function))
+        get_plain(&parts, &archive, step);
+    else if (function_is_predictor(archive.function))
+        period = get_predictor(&parts, &archive, step);
+    else if (function_is_seasonal(archive.function))
+        get_season(&parts, &archive, step);
+    else if (archive.function == FUNCTION_DEVPREDICT)
+        get_deviation(&parts, &archive, step);
+    else
+        get_failures(&parts, &archive, step);
+
+    const bool unsure =
+        word->open ||
+        (draft->step_open &&
+         (has_suffix(&parts) || step * archive.steps > MAX_ROW_SECONDS));
+    if (!parts.failed)
+        draft_add_archive(draft, &archive, period, word->line, unsure);
+    else if (draft->definition->archive_count < draft->unsure_archive)
+        draft->unsure_archive = draft->definition->archive_count;
+}

@@ -1,0 +1,132 @@
+#include "config/definition/blueprint.h"
+
+#include "config/definition/argument.h"
+#include "store/base/cleanup.h"
+#include "store/base/scalar.h"
+
+static void read_document(struct draft *draft, const struct tree_node *root)
+{
+    static const char *const keys[] = {
+        "step", "start", "sources", "archives",    "samples",
+        "mode", "unit",  "labels",  "rrd_version", NULL,
+    };
+    struct fields fields;
+
+    if (!root || tree_is_empty(root)) {
+        reader_refuse(draft->reader, 1, true, EINVAL,
+                      "the definition is empty; the least is \"sources: "
+                      "[value]\"");
+    } else if (root->kind == TREE_SCALAR) {
+        reader_refuse(draft->reader, root->line, false, EINVAL,
+                      "\"%.*s\" is not a definition; write YAML such as "
+                      "\"step: 10s\", or the arguments of rrdtool create",
+                      QUOTED(root->text, strlen(root->text)));
+    } else if (fields_open(&fields, draft->reader, root, "a definition",
+                           keys)) {
+        draft_read_yaml(draft, &fields);
+        field_require(&fields, "sources", "a definition");
+    }
+}
+
+static void read_yaml(struct reader *reader, const char *text, size_t length,
+                      struct blueprint *out)
+{
+    AUTO(draft_free) struct draft draft = { 0 };
+    AUTO(tree_free) struct tree tree = { 0 };
+
+    tree_parse(reader, text, length, &tree);
+    if (reader->final || !draft_begin(&draft, reader))
+        return;
+    read_document(&draft, tree.root);
+    draft_finish(&draft, out);
+    if (tree.unsettled)
+        reader->final = false;
+}
+
+/* Half a line of YAML can mean anything, so only the lines that have ended can
+ * hold a final mistake. */
+static void judge_yaml(struct reader *reader, const char *text, size_t length,
+                       struct blueprint *out)
+{
+    AUTO(blueprint_free) struct blueprint ignored = { 0 };
+    struct reader earlier = { .now = reader->now };
+    size_t ended = length;
+
+    read_yaml(reader, text, length, out);
+    while (ended > 0 && text[ended - 1] != '\n')
+        ended--;
+    if (reader->mistakes == 0 || ended == length)
+        return;
+    read_yaml(&earlier, text, ended, &ignored);
+    if (earlier.final)
+        *reader = earlier;
+    else
+        reader->final = reader->kept.code == ENOMEM;
+}
+
+static void read_command(struct reader *reader, const char *text, size_t length,
+                         struct blueprint *out)
+{
+    AUTO(draft_free) struct draft draft = { 0 };
+
+    if (!draft_begin(&draft, reader))
+        return;
+    draft_read_command(&draft, text, length);
+    draft_finish(&draft, out);
+}
+
+static int verdict(const struct reader *reader, struct error *err)
+{
+    if (reader->mistakes == 0)
+        return 0;
+    *err = reader->kept;
+    return reader->line ? error_wrap(err, "line %u", reader->line)
+                        : error_result(err);
+}
+
+int blueprint_parse(const char *text, size_t length, usec now,
+                    struct blueprint *out, bool *incomplete, struct error *err)
+{
+    AUTO(buf_free) struct buf clean = { 0 };
+    struct reader reader = { .now = now };
+    bool sure = true;
+
+    if (reader_decode(&reader, text, length, &clean)) {
+        if (draft_is_command(clean.data, clean.size, &sure))
+            read_command(&reader, clean.data, clean.size, out);
+        else
+            judge_yaml(&reader, clean.data, clean.size, out);
+    }
+    *incomplete = reader.mistakes > 0 && !(reader.final && sure);
+    return verdict(&reader, err);
+}
+
+int blueprint_add_argument(struct definition *definition, const char *word,
+                           struct error *err)
+{
+    struct reader reader = { 0 };
+    struct draft draft = { .reader = &reader, .definition = definition };
+    const struct argument argument = { .text = word };
+
+    if (argument_is_source(word))
+        argument_add_source(&draft, &argument);
+    else if (argument_is_archive(word))
+        argument_add_archive(&draft, &argument);
+    else
+        return error_set(err, EINVAL, "\"%.*s\" is neither DS:... nor RRA:...",
+                         QUOTED(word, strlen(word)));
+    buf_free(&draft.was);
+    return verdict(&reader, err);
+}
+
+void blueprint_free(struct blueprint *blueprint)
+{
+    definition_release(blueprint->definition);
+    free(blueprint->was);
+    *blueprint = (struct blueprint){ 0 };
+}
+
+void blueprint_format(const struct definition *definition, struct buf *out)
+{
+    draft_format(definition, "", true, out);
+}

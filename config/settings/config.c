@@ -1,0 +1,241 @@
+#include "config/settings/config.h"
+
+#include <stdio.h>
+
+#include "config/settings/setting.h"
+#include "config/settings/template.h"
+#include "store/base/cleanup.h"
+
+#define AT(member) offsetof(struct config, member)
+
+enum {
+    MAX_SECTION_KEYS = 16
+};
+
+static const struct setting general[] = {
+    { "sync", &setting_sync, AT(store.sync) },
+    { "checkpoint", &setting_interval, AT(store.checkpoint) },
+    { "hot_horizon", &setting_duration, AT(store.hot_horizon) },
+    { "cache", &setting_size, AT(cache) },
+    { "max_future", &setting_duration, AT(max_future) },
+    { "trash", &setting_duration, AT(store.trash) },
+    { "io", &setting_io, AT(store.io) },
+    { "journal_fill", &setting_fill, AT(store.journal_fill) },
+    { "list_rrd_names", &setting_flag, AT(list_rrd_names) },
+    { 0 },
+};
+
+static const struct setting rrdcached[] = {
+    { "listen", &setting_socket, AT(rrdcached.listen) },
+    { "owner", &setting_text, AT(rrdcached.owner) },
+    { "group", &setting_text, AT(rrdcached.group) },
+    { "mode", &setting_mode, AT(rrdcached.mode) },
+    { "allow", &setting_words, AT(rrdcached.allow) },
+    { "tcp", &setting_text, AT(rrdcached.tcp) },
+    { "tcp_user", &setting_text, AT(rrdcached.tcp_user) },
+    { "tcp_allow", &setting_words, AT(rrdcached.tcp_allow) },
+    { 0 },
+};
+
+static const struct setting forward[] = {
+    { "url", &setting_url, AT(forward.url) },
+    { "instance", &setting_text, AT(forward.instance) },
+    { "bearer_token_file", &setting_file, AT(forward.bearer_token_file) },
+    { "username", &setting_text, AT(forward.username) },
+    { "password_file", &setting_file, AT(forward.password_file) },
+    { "ca_file", &setting_file, AT(forward.ca_file) },
+    { "queue", &setting_size, AT(forward.queue) },
+    { "timeout", &setting_interval, AT(forward.timeout) },
+    { 0 },
+};
+
+/* A server answers wrong credentials with 401, which drops the samples. */
+static void check_credentials(const struct fields *fields)
+{
+    const bool has_user = field_node(fields, "username");
+    const bool has_password = field_node(fields, "password_file");
+
+    if (field_node(fields, "bearer_token_file") && (has_user || has_password))
+        field_refuse(fields, "bearer_token_file", EINVAL,
+                     "give a token, or username and password_file, not both");
+    else if (has_password)
+        field_require(fields, "username", "password_file");
+}
+
+static const struct section {
+    const char *key;
+    const struct setting *settings;
+    void (*check)(const struct fields *fields); /* that its keys fit together */
+} sections[] = {
+    { "rrdcached", rrdcached, NULL },
+    { "forward", forward, check_credentials },
+};
+
+static struct config *new_config(void)
+{
+    struct config *config = malloc(sizeof *config);
+
+    if (config)
+        *config = (struct config){
+            .store = store_default_settings(),
+            .cache = 64 * MIB,
+            .max_future = SECONDS(600),
+            .rrdcached = { .mode = 0660 },
+            .forward = { .queue = 256 * MIB, .timeout = SECONDS(30) },
+            .references = 1,
+        };
+    return config;
+}
+
+const struct config *config_retain(const struct config *config)
+{
+    atomic_fetch_add_explicit(&((struct config *)config)->references, 1,
+                              memory_order_relaxed);
+    return config;
+}
+
+void config_release(const struct config *config)
+{
+    struct config *shared = (struct config *)config;
+
+    if (!shared || atomic_fetch_sub(&shared->references, 1) > 1)
+        return;
+    for (size_t i = 0; i < COUNT_OF(sections); i++)
+        for (const struct setting *row = sections[i].settings; row->key; row++)
+            if (row->type->free)
+                row->type->free((char *)shared + row->offset);
+    templates_free(shared);
+    free(shared);
+}
+
+static size_t list_keys(const struct setting *settings, const char **keys)
+{
+    size_t count = 0;
+
+    for (; settings[count].key; count++)
+        keys[count] = settings[count].key;
+    return count;
+}
+
+static void read_settings(const struct fields *fields,
+                          const struct setting *row, struct config *config)
+{
+    for (; row->key; row++)
+        row->type->read(fields, row->key, (char *)config + row->offset);
+}
+
+/* NULL also for a key whose lines are all commented out. */
+static const struct tree_node *filled(const struct fields *fields,
+                                      const char *key)
+{
+    const struct tree_node *node = field_node(fields, key);
+
+    return node && !tree_is_empty(node) ? node : NULL;
+}
+
+static void read_section(const struct fields *top,
+                         const struct section *section, struct config *config)
+{
+    const struct tree_node *node = filled(top, section->key);
+    const char *keys[MAX_SECTION_KEYS] = { 0 };
+    struct fields fields;
+
+    list_keys(section->settings, keys);
+    if (!node || !fields_open(&fields, top->reader, node, section->key, keys))
+        return;
+    read_settings(&fields, section->settings, config);
+    if (section->check)
+        section->check(&fields);
+}
+
+static void read_config(struct reader *reader, const struct tree_node *root,
+                        struct config *config)
+{
+    const char *keys[MAX_SECTION_KEYS] = { 0 };
+    size_t count = list_keys(general, keys);
+    struct fields fields;
+
+    for (size_t i = 0; i < COUNT_OF(sections); i++)
+        keys[count++] = sections[i].key;
+    keys[count] = "templates";
+    if (!fields_open(&fields, reader, root, "the configuration", keys))
+        return;
+    read_settings(&fields, general, config);
+    for (size_t i = 0; i < COUNT_OF(sections); i++)
+        read_section(&fields, &sections[i], config);
+
+    const struct tree_node *templates =
+        filled(&fields, "templates") ? field_list(&fields, "templates") : NULL;
+    if (templates)
+        templates_read(reader, templates, config);
+}
+
+int config_parse(const char *name, const char *text, size_t length,
+                 const struct config **out, struct error *err)
+{
+    AUTO(buf_free) struct buf clean = { 0 };
+    AUTO(tree_free) struct tree tree = { 0 };
+    struct config *config = new_config();
+    struct reader reader = { 0 };
+
+    if (!config)
+        return error_no_memory(err);
+    if (reader_decode(&reader, text, length, &clean))
+        tree_parse(&reader, clean.data, clean.size, &tree);
+    if (reader.mistakes == 0 && tree.root && !tree_is_empty(tree.root))
+        read_config(&reader, tree.root, config);
+    if (reader.mistakes == 0) {
+        *out = config;
+        return 0;
+    }
+    config_release(config);
+    *err = reader.kept;
+    return reader.line ? error_wrap(err, "%s:%u", name, reader.line)
+                       : error_wrap(err, "%s", name);
+}
+
+int config_load(const char *path, const struct config **out, struct error *err)
+{
+    if (!path)
+        return config_parse("", "", 0, out, err);
+
+    /* One byte over the limit is enough for the parser to refuse. */
+    AUTO_FREE char *text = malloc(BLUEPRINT_MAX_BYTES + 1);
+    if (!text)
+        return error_no_memory(err);
+
+    FILE *file = fopen(path, "re");
+    if (!file)
+        return error_system(err, errno, "%s", path);
+    const size_t length = fread(text, 1, BLUEPRINT_MAX_BYTES + 1, file);
+    const int code = ferror(file) ? errno : 0;
+    fclose(file);
+    if (code)
+        return error_system(err, code, "%s", path);
+    return config_parse(path, text, length, out, err);
+}
+
+static void format_settings(const struct config *config,
+                            const struct setting *row, const char *indent,
+                            struct buf *out)
+{
+    for (; row->key; row++) {
+        const void *place = (const char *)config + row->offset;
+
+        if (row->type->free && !*(void *const *)place)
+            continue;
+        buf_printf(out, "%s%s: ", indent, row->key);
+        row->type->format(place, out);
+        buf_add_char(out, '\n');
+    }
+}
+
+void config_format(const struct config *config, struct buf *out)
+{
+    format_settings(config, general, "", out);
+    for (size_t i = 0; i < COUNT_OF(sections); i++) {
+        buf_printf(out, "%s:\n", sections[i].key);
+        format_settings(config, sections[i].settings, "  ", out);
+    }
+    templates_format(config, out);
+}

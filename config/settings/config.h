@@ -1,0 +1,62 @@
+/* config.h: the daemon's configuration. Immutable, and shared by references. */
+#pragma once
+
+#include "config/definition/blueprint.h"
+#include "store/store.h"
+
+/* Strings are NULL when not given. */
+struct rrdcached_config {
+    char *listen;        /* "unix:/path"; NULL: no unix socket */
+    char *owner, *group; /* of the socket */
+    uint32_t mode;       /* 0660 */
+    char *tcp;           /* "PORT" on loopback, or "HOST:PORT"; NULL: none */
+    char *tcp_user;      /* whose rights TCP clients have; else the daemon's */
+    char **tcp_allow;    /* commands, ended by NULL */
+    char **allow;        /* the same for the unix socket; NULL: all */
+};
+
+struct forward_config {
+    char *url;      /* NULL: off */
+    char *instance; /* else the host's name */
+    char *bearer_token_file;
+    char *username, *password_file;
+    char *ca_file;
+    uint64_t queue; /* bytes on disk; 256 MiB */
+    usec timeout;   /* of one request; 30 s */
+};
+
+struct template;
+
+struct config {
+    struct store_settings store;
+    uint64_t cache;
+    usec max_future;
+    bool list_rrd_names;
+    struct rrdcached_config rrdcached;
+    struct forward_config forward;
+    struct template *templates;
+    size_t template_count;
+    atomic_uint references;
+};
+
+/* A mistake reads "NAME:LINE: cause". A NULL path gives the defaults. */
+int config_load(const char *path, const struct config **out, struct error *err);
+int config_parse(const char *name, const char *text, size_t length,
+                 const struct config **out, struct error *err);
+
+const struct config *config_retain(const struct config *config);
+void config_release(const struct config *config); /* takes NULL */
+
+static inline void config_releasep(const struct config **config)
+{
+    config_release(*config);
+}
+
+/* YAML that parses back to the same. */
+void config_format(const struct config *config, struct buf *out);
+
+/* The definition for a metric at `path` that is made by `sample`: from the
+ * first template that matches, or the built-in one. Gives a reference. */
+int config_definition_for(const struct config *config, const char *path,
+                          const struct sample *sample,
+                          const struct definition **out, struct error *err);

@@ -1,0 +1,5 @@
+config_sources += files(
+  'config.c',
+  'setting.c',
+  'template.c',
+)

@@ -1,0 +1,257 @@
+#include "config/settings/setting.h"
+
+#include <stdio.h>
+#include <strings.h>
+
+#include "store/base/cleanup.h"
+#include "store/base/scalar.h"
+
+/* Far from where adding it to a time could overflow. */
+#define LONGEST_DURATION SECONDS(INT64_C(100) * 366 * 86400)
+
+static void read_duration(const struct fields *fields, const char *key,
+                          void *place)
+{
+    usec *duration = place;
+
+    if (field_duration(fields, key, duration) && *duration > LONGEST_DURATION)
+        field_refuse(fields, key, EINVAL, "more than the limit of 100y");
+}
+
+static void format_duration(const void *place, struct buf *out)
+{
+    scalar_format_duration(out, *(const usec *)place);
+}
+
+static void read_interval(const struct fields *fields, const char *key,
+                          void *place)
+{
+    read_duration(fields, key, place);
+    if (*(usec *)place < 1000)
+        field_refuse(fields, key, EINVAL, "must be at least 1ms");
+}
+
+static void read_sync(const struct fields *fields, const char *key, void *place)
+{
+    const char *word = field_word(fields, key);
+
+    if (!word)
+        return;
+    if (strcasecmp(word, "always") == 0)
+        *(usec *)place = 0;
+    else if (scalar_is_digit(*word) || *word == '.')
+        read_duration(fields, key, place);
+    else
+        field_refuse(fields, key, EINVAL,
+                     "\"%.*s\" is neither a duration such as 1s nor \"always\"",
+                     QUOTED(word, strlen(word)));
+}
+
+static void format_sync(const void *place, struct buf *out)
+{
+    if (*(const usec *)place == 0)
+        buf_add_text(out, "always");
+    else
+        format_duration(place, out);
+}
+
+static void read_size(const struct fields *fields, const char *key, void *place)
+{
+    field_size(fields, key, place);
+}
+
+static void format_size(const void *place, struct buf *out)
+{
+    scalar_format_size(out, *(const uint64_t *)place);
+}
+
+static const char *const flag_names[] = { "false", "true", "no", "yes",
+                                          "off",   "on",   NULL };
+
+static void read_flag(const struct fields *fields, const char *key, void *place)
+{
+    unsigned index = 0;
+
+    if (field_choice(fields, key, flag_names, &index))
+        *(bool *)place = index % 2;
+}
+
+static void format_flag(const void *place, struct buf *out)
+{
+    buf_add_text(out, flag_names[*(const bool *)place]);
+}
+
+static void read_mode(const struct fields *fields, const char *key, void *place)
+{
+    const char *word = field_word(fields, key);
+
+    if (!word)
+        return;
+
+    const char *digits = strncmp(word, "0o", 2) == 0 ? word + 2 : word;
+    const unsigned long mode = strtoul(digits, NULL, 8);
+    if (!*digits || digits[strspn(digits, "01234567")] || mode > 0777)
+        field_refuse(fields, key, EINVAL,
+                     "\"%.*s\" is not a mode; write it in octal, like 0660",
+                     QUOTED(word, strlen(word)));
+    else
+        *(uint32_t *)place = (uint32_t)mode;
+}
+
+static void format_mode(const void *place, struct buf *out)
+{
+    buf_printf(out, "\"%04o\"", *(const uint32_t *)place);
+}
+
+static const char *const io_names[] = {
+    [IO_MMAP] = "mmap", [IO_PREAD] = "pread", [IO_DIRECT] = "direct", NULL
+};
+
+static void read_io(const struct fields *fields, const char *key, void *place)
+{
+    unsigned index = 0;
+
+    if (field_choice(fields, key, io_names, &index))
+        *(enum io_access *)place = index;
+}
+
+static void format_io(const void *place, struct buf *out)
+{
+    buf_add_text(out, io_names[*(const enum io_access *)place]);
+}
+
+static const char *const fill_names[] = {
+    [JOURNAL_FILL_ALLOCATE] = "allocate",
+    [JOURNAL_FILL_WRITE] = "write",
+    [JOURNAL_FILL_MAP] = "map",
+    NULL,
+};
+
+static void read_fill(const struct fields *fields, const char *key, void *place)
+{
+    unsigned index = 0;
+
+    if (field_choice(fields, key, fill_names, &index))
+        *(enum journal_fill *)place = index;
+}
+
+static void format_fill(const void *place, struct buf *out)
+{
+    buf_add_text(out, fill_names[*(const enum journal_fill *)place]);
+}
+
+static void keep_text(struct reader *reader, const char *prefix,
+                      const char *text, char **place)
+{
+    if (text && asprintf(place, "%s%s", prefix, text) < 0) {
+        *place = NULL;
+        reader_no_memory(reader);
+    }
+}
+
+static void read_text(const struct fields *fields, const char *key, void *place)
+{
+    keep_text(fields->reader, "", field_word(fields, key), place);
+}
+
+static void format_text(const void *place, struct buf *out)
+{
+    tree_format_text(out, *(char *const *)place);
+}
+
+static void read_file(const struct fields *fields, const char *key, void *place)
+{
+    const char *path = field_word(fields, key);
+
+    if (path && *path != '/')
+        field_refuse(fields, key, EINVAL, "the path must start with \"/\"");
+    keep_text(fields->reader, "", path, place);
+}
+
+static void read_socket(const struct fields *fields, const char *key,
+                        void *place)
+{
+    const char *address = field_word(fields, key);
+
+    if (!address)
+        return;
+    if (*address != '/' && strncmp(address, "unix:/", 6) != 0)
+        field_refuse(fields, key, EINVAL,
+                     "write \"unix:/path/of/the/socket\"; a port goes under "
+                     "the key \"tcp\"");
+    keep_text(fields->reader, *address == '/' ? "unix:" : "", address, place);
+}
+
+/* The refusals do not quote it, since it may hold a password. */
+static void read_url(const struct fields *fields, const char *key, void *place)
+{
+    const char *url = field_word(fields, key);
+
+    if (!url)
+        return;
+    if (strncasecmp(url, "http://", 7) != 0 &&
+        strncasecmp(url, "https://", 8) != 0) {
+        field_refuse(fields, key, EINVAL,
+                     "must start with http:// or https://");
+        return;
+    }
+    const char *host = strchr(url, '/') + 2;
+    if (memchr(host, '@', strcspn(host, "/")))
+        field_refuse(fields, key, EINVAL,
+                     "anyone may read the configuration in force; give the "
+                     "user as username, and the password in a password_file");
+    keep_text(fields->reader, "", url, place);
+}
+
+static void read_words(const struct fields *fields, const char *key,
+                       void *place)
+{
+    const struct tree_node *list = field_list(fields, key);
+    struct reader *reader = fields->reader;
+
+    if (!list)
+        return;
+
+    char **words = *(char ***)place = calloc(list->count + 1, sizeof *words);
+    if (!words)
+        reader_no_memory(reader);
+    for (size_t i = 0; words && i < list->count && !reader->mistakes; i++)
+        keep_text(reader, "", field_word_of(reader, list->items[i], key),
+                  &words[i]);
+}
+
+static void format_words(const void *place, struct buf *out)
+{
+    char *const *words = *(char **const *)place;
+
+    buf_add_char(out, '[');
+    for (size_t i = 0; words[i]; i++) {
+        buf_add_text(out, i ? ", " : "");
+        tree_format_text(out, words[i]);
+    }
+    buf_add_char(out, ']');
+}
+
+static void free_words(void *place)
+{
+    char **words = *(char ***)place;
+
+    for (size_t i = 0; words && words[i]; i++)
+        free(words[i]);
+    free(words);
+}
+
+const struct setting_type
+    setting_duration = { read_duration, format_duration, NULL },
+    setting_interval = { read_interval, format_duration, NULL },
+    setting_sync = { read_sync, format_sync, NULL },
+    setting_size = { read_size, format_size, NULL },
+    setting_flag = { read_flag, format_flag, NULL },
+    setting_mode = { read_mode, format_mode, NULL },
+    setting_io = { read_io, format_io, NULL },
+    setting_fill = { read_fill, format_fill, NULL },
+    setting_text = { read_text, format_text, cleanup_free },
+    setting_file = { read_file, format_text, cleanup_free },
+    setting_socket = { read_socket, format_text, cleanup_free },
+    setting_url = { read_url, format_text, cleanup_free },
+    setting_words = { read_words, format_words, free_words };

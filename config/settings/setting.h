@@ -1,0 +1,33 @@
+/* setting.h: the keys of the configuration, as rows of a table that reading,
+ * formatting and freeing share. Private to config/. */
+#pragma once
+
+#include "config/settings/config.h"
+#include "config/yaml/field.h"
+
+struct setting_type {
+    void (*read)(const struct fields *fields, const char *key, void *place);
+    void (*format)(const void *place, struct buf *out);
+    void (*free)(void *place); /* only where it is a pointer, or NULL */
+};
+
+struct setting {
+    const char *key;
+    const struct setting_type *type;
+    size_t offset; /* in struct config */
+};
+
+/* Each names the type of its place. */
+extern const struct setting_type setting_duration; /* usec */
+extern const struct setting_type setting_interval; /* usec, not 0 */
+extern const struct setting_type setting_sync;     /* usec, or "always" */
+extern const struct setting_type setting_size;     /* uint64_t */
+extern const struct setting_type setting_flag;     /* bool */
+extern const struct setting_type setting_mode;     /* uint32_t, in octal */
+extern const struct setting_type setting_io;       /* enum io_access */
+extern const struct setting_type setting_fill;     /* enum journal_fill */
+extern const struct setting_type setting_text;     /* char * */
+extern const struct setting_type setting_file;     /* char *, absolute */
+extern const struct setting_type setting_socket;   /* char *, "unix:/path" */
+extern const struct setting_type setting_url;      /* char *, HTTP */
+extern const struct setting_type setting_words;    /* char **, ended by NULL */

@@ -1,0 +1,143 @@
+#include "config/settings/template.h"
+
+#include <fnmatch.h>
+#include <stdio.h>
+
+#include "config/definition/draft.h"
+#include "store/base/cleanup.h"
+
+enum {
+    MAX_TEMPLATES = 1000
+};
+
+static void read_template(struct reader *reader, const struct tree_node *node,
+                          struct template *out)
+{
+    static const char *const keys[] = {
+        "match", "step", "sources", "archives",    "samples",
+        "mode",  "unit", "labels",  "rrd_version", NULL,
+    };
+    AUTO(blueprint_free) struct blueprint blueprint = { 0 };
+    AUTO(draft_free) struct draft draft = { 0 };
+    struct source stand_in;
+    struct fields fields;
+    struct error err;
+
+    if (!fields_open(&fields, reader, node, "a template", keys) ||
+        !field_require(&fields, "match", "a template") ||
+        !draft_begin(&draft, reader))
+        return;
+
+    const char *match = field_word(&fields, "match");
+    draft_read_yaml(&draft, &fields);
+    out->has_sources = field_node(&fields, "sources") != NULL;
+    if (!out->has_sources && draft_name_source(&stand_in, "x", 1, &err) == 0)
+        draft_add_source(&draft, &stand_in, "", node->line);
+    draft_finish(&draft, &blueprint);
+    if (!match || !blueprint.definition)
+        return;
+    out->definition = TAKE(blueprint.definition);
+    out->match = strdup(match + strspn(match, "/"));
+    if (!out->match)
+        reader_no_memory(reader);
+}
+
+void templates_read(struct reader *reader, const struct tree_node *list,
+                    struct config *config)
+{
+    if (list->count > MAX_TEMPLATES) {
+        reader_refuse(reader, list->items[MAX_TEMPLATES]->line, false, EFBIG,
+                      "more than the limit of %d templates", MAX_TEMPLATES);
+        return;
+    }
+    config->templates = calloc(list->count + 1, sizeof *config->templates);
+    if (!config->templates)
+        reader_no_memory(reader);
+    for (size_t i = 0; config->templates && i < list->count; i++)
+        read_template(reader, list->items[i],
+                      &config->templates[config->template_count++]);
+}
+
+void templates_format(const struct config *config, struct buf *out)
+{
+    buf_add_text(out,
+                 config->template_count ? "templates:\n" : "templates: []\n");
+    for (size_t i = 0; i < config->template_count; i++) {
+        const struct template *template = &config->templates[i];
+
+        buf_add_text(out, "  - match: ");
+        tree_format_text(out, template->match);
+        buf_add_char(out, '\n');
+        draft_format(template->definition, "    ", template->has_sources, out);
+    }
+}
+
+void templates_free(struct config *config)
+{
+    for (size_t i = 0; i < config->template_count; i++) {
+        free(config->templates[i].match);
+        definition_release(config->templates[i].definition);
+    }
+    free(config->templates);
+}
+
+/* Unsealed, and without sources. NULL without memory. */
+static struct definition *built_in(void)
+{
+    AUTO(draft_free) struct draft draft = { 0 };
+    struct reader reader = { 0 };
+
+    if (!draft_begin(&draft, &reader))
+        return NULL;
+    draft.definition->step = DEFAULT_STEP;
+    draft.definition->samples_budget = DEFAULT_SAMPLES_BUDGET;
+    draft_add_default_archives(&draft, 0);
+    return reader.mistakes ? NULL : TAKE(draft.definition);
+}
+
+/* A gauge for each value: by its name, or else value, value2, value3. */
+static int add_gauges(struct definition *definition,
+                      const struct sample *sample, struct error *err)
+{
+    for (uint32_t i = 0; i < sample->count; i++) {
+        char numbered[32] = "value";
+        struct source source;
+
+        if (i > 0)
+            snprintf(numbered, sizeof numbered, "value%u", i + 1);
+        const struct source_name name =
+            sample->names ? sample->names[i]
+                          : (struct source_name){ numbered, strlen(numbered) };
+        if (draft_name_source(&source, name.text, name.length, err) < 0 ||
+            definition_add_source(definition, &source, err) < 0)
+            return error_result(err);
+    }
+    return 0;
+}
+
+int config_definition_for(const struct config *config, const char *path,
+                          const struct sample *sample,
+                          const struct definition **out, struct error *err)
+{
+    const struct template *template = NULL;
+
+    for (size_t i = 0; i < config->template_count && !template; i++)
+        if (fnmatch(config->templates[i].match, path, 0) == 0)
+            template = &config->templates[i];
+    if (template && template->has_sources) {
+        *out = definition_retain(template->definition);
+        return 0;
+    }
+
+    AUTO(definition_discardp)
+    struct definition *definition =
+        template ? definition_clone(template->definition) : built_in();
+    if (!definition)
+        return error_no_memory(err);
+    definition->source_count = 0;
+    if (add_gauges(definition, sample, err) < 0 ||
+        definition_seal(definition, err) < 0)
+        return error_result(err);
+    *out = TAKE(definition);
+    return 0;
+}

@@ -1,0 +1,6 @@
+config_sources += files(
+  'field.c',
+  'reader.c',
+  'tree.c',
+  'tree_format.c',
+)

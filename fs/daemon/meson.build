@@ -1,0 +1,11 @@
+daemon_sources = files(
+  'daemon.c',
+  'main.c',
+  'mountpoint.c',
+  'options.c',
+)
+
+rrdfs = executable('rrdfs', daemon_sources, mount_sources,
+  c_args: [strict, '-DFUSE_USE_VERSION=314'],
+  dependencies: [fs, dependency('fuse3', version: '>= 3.14')],
+  install: true)

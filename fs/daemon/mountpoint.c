@@ -1,0 +1,127 @@
+#include "fs/daemon/mountpoint.h"
+
+#include <limits.h>
+#include <mntent.h>
+#include <spawn.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/mount.h>
+#include <sys/stat.h>
+#include <sys/statvfs.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "fs/core/log.h"
+#include "fs/core/resolve.h"
+#include "store/disk/io.h"
+
+/* statvfs() is never answered from a cache. */
+static bool is_dead(const char *path)
+{
+    struct statvfs status;
+
+    return statvfs(path, &status) < 0 &&
+           (errno == ENOTCONN || errno == ECONNABORTED);
+}
+
+/* Returns 1 if a dead mount is on `mountpoint`, or else 0. */
+static int survey(const char *mountpoint, const char *store, struct error *err)
+{
+    FILE *table = setmntent("/proc/self/mounts", "re");
+    char line[4 * PATH_MAX];
+    struct mntent entry;
+    int result = 0;
+
+    if (!table)
+        return 0;
+    while (result >= 0 && getmntent_r(table, &entry, line, sizeof line)) {
+        const bool here = strcmp(entry.mnt_dir, mountpoint) == 0;
+
+        if (strcmp(entry.mnt_type, "fuse.rrdfs") != 0 ||
+            (!here && strcmp(entry.mnt_fsname, store) != 0))
+            continue;
+        if (!is_dead(entry.mnt_dir))
+            result = error_set(err, EBUSY,
+                               "the store %s is already mounted on %s by "
+                               "another rrdfs",
+                               entry.mnt_fsname, entry.mnt_dir);
+        else if (here)
+            result = 1;
+    }
+    endmntent(table);
+    return result;
+}
+
+static int unmount(const char *mountpoint, struct error *err)
+{
+    const char *words[] = { "fusermount3", "-uz", "--", mountpoint, NULL };
+    pid_t helper;
+    int status;
+
+    if (umount2(mountpoint, MNT_DETACH | UMOUNT_NOFOLLOW) == 0)
+        return 0;
+
+    const int code =
+        posix_spawnp(&helper, words[0], NULL, NULL, (char **)words, environ);
+
+    if (code)
+        return error_system(err, code, "run fusermount3");
+    if (waitpid(helper, &status, 0) < 0 || status != 0)
+        return error_set(err, EPERM, "cannot clear the dead mount on %s",
+                         mountpoint);
+    return 0;
+}
+
+static int check_directory(const char *mountpoint, struct error *err)
+{
+    char names[PATH_MAX + sizeof "/" IO_NAMES_A];
+    struct stat status;
+
+    if (stat(mountpoint, &status) < 0)
+        return errno == ENOENT
+                   ? error_set(err, ENOENT,
+                               "the mount point %s does not exist: make it "
+                               "with mkdir",
+                               mountpoint)
+                   : error_system(err, errno, "%s", mountpoint);
+    if (!S_ISDIR(status.st_mode))
+        return error_set(err, ENOTDIR, "the mount point %s is not a directory",
+                         mountpoint);
+    snprintf(names, sizeof names, "%s/" IO_NAMES_A, mountpoint);
+    if (stat(names, &status) == 0 && S_ISREG(status.st_mode))
+        return error_set(err, EINVAL,
+                         "the mount point %s is a store: name the store first, "
+                         "and the mount point second",
+                         mountpoint);
+    return 0;
+}
+
+int mountpoint_check(const char *mountpoint, const char *store,
+                     struct error *err)
+{
+    const int dead = survey(mountpoint, store, err);
+
+    if (dead < 0)
+        return dead;
+    return dead ? 0 : check_directory(mountpoint, err);
+}
+
+int mountpoint_clear(const char *mountpoint, const char *store,
+                     struct error *err)
+{
+    int dead;
+
+    while ((dead = survey(mountpoint, store, err)) > 0) {
+        if (unmount(mountpoint, err) < 0)
+            return error_result(err);
+        log_info("cleared a dead mount on %s", mountpoint);
+    }
+    if (dead < 0 || check_directory(mountpoint, err) < 0)
+        return error_result(err);
+    if (resolve_holds_files(mountpoint) > 0)
+        log_warning("the mount hides what is in %s; samples written there "
+                    "while nothing was mounted are not in the store",
+                    mountpoint);
+    return 0;
+}

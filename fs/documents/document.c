@@ -1,0 +1,150 @@
+#include "fs/documents/document.h"
+
+#include "fs/documents/format.h"
+#include "store/base/cleanup.h"
+
+struct document {
+    const struct document_format *format;
+    void *self;
+    struct destination to;
+    int64_t size;
+
+    /* Of the text so far; each write goes back to UNJUDGED. */
+    enum {
+        UNJUDGED,
+        ACCEPTABLE,
+        APPLIED,
+        REFUSED,
+        REFUSED_FOR_GOOD,
+    } verdict;
+    struct error refusal; /* the latest */
+};
+
+static const struct document_format *const formats[] = {
+    [DOCUMENT_DEFINITION] = &definition_format,
+    [DOCUMENT_DUMP] = &dump_format,
+    [DOCUMENT_ARCHIVE] = &archive_format,
+    [DOCUMENT_TABLE] = &table_format,
+    [DOCUMENT_ERASE] = &erase_format,
+};
+
+struct document *document_open(struct service *service,
+                               const struct document_target *target)
+{
+    struct document *document = calloc(1, sizeof *document);
+
+    if (!document)
+        return NULL;
+    document->format = formats[target->kind];
+    document->verdict = APPLIED; /* no text, so nothing to do */
+    document->self = calloc(1, document->format->size);
+    document->to = (struct destination){
+        .service = service,
+        .node = node_retain(target->node),
+        .child = target->child ? strdup(target->child) : NULL,
+        .child_owner = target->child_owner,
+        .file = document->format->file,
+        .uid = target->uid,
+        .merge = target->merge,
+    };
+    if (!document->self || (target->child && !document->to.child)) {
+        document_close(document);
+        return NULL;
+    }
+    return document;
+}
+
+void document_close(struct document *document)
+{
+    if (!document)
+        return;
+    if (document->self)
+        document->format->clear(document->self);
+    node_release(document->to.node);
+    free(document->to.child);
+    free(document->self);
+    free(document);
+}
+
+static bool is_metric(const struct destination *to)
+{
+    struct node_stat stat;
+
+    store_stat(to->service->store, to->node, &stat);
+    return stat.is_metric;
+}
+
+/* Records a cause once, however many closes meet it. */
+static int refuse(struct document *document, struct error *err)
+{
+    const struct destination *to = &document->to;
+
+    if (to->child)
+        error_prefix(err, "%s.rrd", to->child);
+    if (strcmp(err->text, document->refusal.text) != 0)
+        destination_report(to, false, err->text);
+    if (document->format == &definition_format && !is_metric(to))
+        refusals_mark_definition(to->service, to->node, true);
+    document->refusal = *err;
+    document->verdict = REFUSED;
+    return error_result(err);
+}
+
+static int take_text(struct document *document, const char *data, size_t size,
+                     struct error *err)
+{
+    const struct document_format *format = document->format;
+
+    if (size > (uint64_t)(format->max_bytes - document->size))
+        return error_set(err, EFBIG, "longer than the limit of %lld KiB",
+                         (long long)(format->max_bytes / KIB));
+    document->size += (int64_t)size;
+    return format->write(document->self, &document->to, data, size, err);
+}
+
+int document_write(struct document *document, const char *data, size_t size)
+{
+    struct error err;
+
+    if (document->verdict == REFUSED_FOR_GOOD)
+        return error_result(&document->refusal);
+    if (size == 0)
+        return 0;
+    document->verdict = UNJUDGED;
+    if (take_text(document, data, size, &err) >= 0)
+        return 0;
+
+    const int result = refuse(document, &err);
+    document->verdict = REFUSED_FOR_GOOD;
+    return result;
+}
+
+int document_judge(struct document *document)
+{
+    struct error err;
+
+    if (document->verdict >= REFUSED)
+        return error_result(&document->refusal);
+    if (document->verdict != UNJUDGED)
+        return 0;
+    if (document->format->judge(document->self, &document->to, &err) < 0)
+        return refuse(document, &err);
+    document->verdict = ACCEPTABLE;
+    return 0;
+}
+
+int document_apply(struct document *document)
+{
+    struct destination *to = &document->to;
+    struct error err;
+    const int result = document_judge(document);
+
+    if (result < 0 || document->verdict == APPLIED)
+        return result;
+    if (document->format->apply(document->self, to, &err) < 0)
+        return refuse(document, &err);
+    if (!to->child)
+        refusals_mark_definition(to->service, to->node, false);
+    document->verdict = APPLIED;
+    return 0;
+}

@@ -1,0 +1,98 @@
+/* erase_format.c: writing `erase`. */
+#include "fs/documents/erase_order.h"
+#include "fs/documents/format.h"
+#include "store/base/cleanup.h"
+
+struct erase_text {
+    struct buf text;
+    usec now; /* what offsets count from */
+    bool changed;
+};
+
+static int parse(const struct erase_text *self,
+                 const struct definition *definition, struct erase_order *order,
+                 struct error *err)
+{
+    if (!definition)
+        return error_set(err, ENODATA,
+                         "there is no readable metric here to erase from");
+    return erase_order_parse(self->text.data, self->text.size, definition,
+                             self->now, order, err);
+}
+
+static int write_erase(void *context, struct destination *to, const char *data,
+                       size_t size, struct error *err)
+{
+    struct erase_text *self = context;
+    struct erase_order order;
+
+    buf_add(&self->text, data, size);
+    self->now = usec_now();
+    if (buf_check(&self->text, err) < 0)
+        return error_result(err);
+    if (self->text.size == 1 && data[0] == '\n')
+        return error_set(err, EINVAL, "an empty line; is a variable empty?");
+    if (data[size - 1] != '\n')
+        return 0;
+
+    AUTO(definition_releasep)
+    const struct definition *definition =
+        store_definition(to->service->store, to->node);
+    return parse(self, definition, &order, err);
+}
+
+static int judge_erase(void *context, struct destination *to, struct error *err)
+{
+    AUTO(definition_releasep)
+    const struct definition *definition =
+        store_definition(to->service->store, to->node);
+    struct erase_order order;
+    const int found = parse(context, definition, &order, err);
+
+    if (found < 0)
+        return found;
+    if (!found)
+        return error_set(err, EINVAL, "it does not say what to erase");
+    return destination_check_rewrite(to, definition, err);
+}
+
+/* Parses again, as the sources may have changed since the judgement. */
+static int rewrite(void *context, struct image **image, struct error *err)
+{
+    struct erase_text *self = context;
+    struct erase_order order;
+
+    if (parse(self, (*image)->definition, &order, err) < 0 ||
+        erase_order_apply(&order, *image, &self->changed, err) < 0)
+        return error_result(err);
+    return self->changed ? REWRITE_LOSSY : REWRITE_NOTHING;
+}
+
+static int apply_erase(void *context, struct destination *to, struct error *err)
+{
+    struct erase_text *self = context;
+
+    if (store_rewrite(to->service->store, to->node, rewrite, self, err) < 0)
+        return error_result(err);
+    if (!self->changed)
+        destination_report(to, true, "nothing matched, so nothing was erased");
+    buf_clear(&self->text); /* after an fsync, the next line is a new order */
+    return 0;
+}
+
+static void clear_erase(void *context)
+{
+    struct erase_text *self = context;
+
+    buf_free(&self->text);
+}
+
+const struct document_format erase_format = {
+    .file = "erase",
+    .max_bytes = 64 * KIB,
+    .size = sizeof(struct erase_text),
+    .write = write_erase,
+    .judge = judge_erase,
+    .apply = apply_erase,
+    .clear = clear_erase,
+};

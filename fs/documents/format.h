@@ -1,0 +1,28 @@
+/* format.h: what document.c asks of each kind of document.
+ *
+ * A document takes effect at the last close, whose errors reach nobody. So
+ * `judge` must foresee whatever `apply` could refuse. */
+#pragma once
+
+#include "fs/documents/destination.h"
+
+struct document_format {
+    const char *file;  /* its name in `errors` */
+    int64_t max_bytes; /* of text */
+    size_t size;       /* of `self`, which starts zeroed */
+
+    /* Refuses only what no further text could mend. */
+    int (*write)(void *self, struct destination *to, const char *data,
+                 size_t size, struct error *err);
+    int (*judge)(void *self, struct destination *to, struct error *err);
+
+    /* Follows a `judge` that succeeded, with no write in between. */
+    int (*apply)(void *self, struct destination *to, struct error *err);
+    void (*clear)(void *self);
+};
+
+extern const struct document_format definition_format;
+extern const struct document_format dump_format;
+extern const struct document_format archive_format;
+extern const struct document_format table_format;
+extern const struct document_format erase_format;

@@ -1,0 +1,128 @@
+/* restore_formats.c: writing dump.xml, archive.rrd and NAME.rrd. */
+#include "fs/documents/format.h"
+#include "fs/documents/restore.h"
+#include "fs/formats/archive_reader.h"
+#include "fs/formats/rrd/dump_reader.h"
+#include "store/base/cleanup.h"
+
+/* Once complete, either file can only be followed by what means nothing: white
+ * space, or surplus bytes. So it is read once, and restored once. */
+struct import {
+    struct dump_reader *dump;
+    struct buf file; /* of an archive */
+    bool complete;
+    struct image *image; /* from when it is complete until it is restored */
+};
+
+static int restore_child(const struct destination *to, struct image **image,
+                         struct error *err)
+{
+    struct service *service = to->service;
+    struct store *store = service->store;
+    AUTO(node_releasep) struct node *child = NULL;
+    struct error ignored;
+    const int made =
+        store_mkdir(store, to->node, to->child, to->child_owner, &child, err);
+
+    if (made == -EEXIST)
+        child = store_child(store, to->node, to->child, strlen(to->child));
+    if (!child)
+        return error_result(err);
+
+    const int result = restore_metric(store, child, image, false, err);
+    if (result >= 0)
+        refusals_mark_definition(service, child, false);
+    else if (made == 0)
+        store_remove(store, child, NULL, &ignored);
+    if (made == 0 && service->name_changed)
+        service->name_changed(service->name_changed_context, to->node,
+                              to->child);
+    return result;
+}
+
+static int apply_import(void *context, struct destination *to,
+                        struct error *err)
+{
+    struct import *self = context;
+
+    if (!self->image)
+        return 0;
+
+    AUTO(image_freep) struct image *image = TAKE(self->image);
+    if (to->child)
+        return restore_child(to, &image, err);
+    return restore_metric(to->service->store, to->node, &image,
+                          self->dump != NULL, err);
+}
+
+static int judge_import(void *context, struct destination *to,
+                        struct error *err)
+{
+    struct import *self = context;
+
+    if (!self->complete &&
+        (self->dump ? dump_reader_take(self->dump, &self->image, err)
+                    : archive_read(self->file.data, self->file.size, usec_now(),
+                                   &self->image, NULL, err)) < 0)
+        return error_result(err);
+    self->complete = true;
+    buf_free(&self->file);
+    return self->image ? destination_check(to, self->image->definition, err)
+                       : 0;
+}
+
+static int write_dump(void *context, struct destination *to, const char *data,
+                      size_t size, struct error *err)
+{
+    struct import *self = context;
+
+    (void)to;
+    if (!self->dump)
+        self->dump = dump_reader_new();
+    if (!self->dump)
+        return error_no_memory(err);
+    return dump_reader_feed(self->dump, data, size, err);
+}
+
+static int write_archive(void *context, struct destination *to,
+                         const char *data, size_t size, struct error *err)
+{
+    struct import *self = context;
+
+    (void)to;
+    if (self->complete)
+        return 0;
+    buf_add(&self->file, data, size);
+    if (buf_check(&self->file, err) < 0)
+        return error_result(err);
+    return archive_check_start(self->file.data, self->file.size, err);
+}
+
+static void clear_import(void *context)
+{
+    struct import *self = context;
+
+    dump_reader_free(self->dump);
+    buf_free(&self->file);
+    image_free(self->image);
+}
+
+const struct document_format dump_format = {
+    .file = "dump.xml",
+    .max_bytes = 16 * GIB,
+    .size = sizeof(struct import),
+    .write = write_dump,
+    .judge = judge_import,
+    .apply = apply_import,
+    .clear = clear_import,
+};
+
+const struct document_format archive_format = {
+    .file = "archive.rrd",
+    .max_bytes = MAX_ARCHIVE_FILE_BYTES,
+    .size = sizeof(struct import),
+    .write = write_archive,
+    .judge = judge_import,
+    .apply = apply_import,
+    .clear = clear_import,
+};

@@ -1,0 +1,327 @@
+#include "fs/documents/table_append.h"
+
+#include "fs/formats/imported.h"
+#include "store/base/cleanup.h"
+#include "store/history/rewrite.h"
+#include "store/store.h"
+
+enum {
+    WEEK = 7 * 86400
+};
+
+/* Which column feeds each input of the metric. */
+struct wiring {
+    const struct sheet *sheet;
+    const struct definition *definition;
+    int columns[MAX_SOURCES]; /* or -1 */
+    int64_t heartbeat;        /* the least that is fixed, among those fed */
+    struct value values[MAX_SOURCES];
+};
+
+/* ---- Columns ---- */
+
+static int find_source(const struct definition *definition, const char *name)
+{
+    int found = definition_find_source(definition, name, strlen(name));
+
+    for (uint32_t i = 0; found < 0 && i < definition->source_count; i++)
+        if (strcasecmp(definition->sources[i].name, name) == 0)
+            found = (int)i;
+    return found;
+}
+
+static int source_of_input(const struct definition *definition, uint32_t input)
+{
+    for (uint32_t i = 0; i < definition->source_count; i++)
+        if (definition->sources[i].type != SOURCE_COMPUTE && input-- == 0)
+            return (int)i;
+    return -1;
+}
+
+static int refuse_column(const struct sheet_column *column,
+                         const struct definition *definition, struct error *err)
+{
+    AUTO(buf_free) struct buf names = { 0 };
+
+    for (uint32_t i = 0; i < definition->source_count && names.size < 200; i++)
+        if (definition->sources[i].type != SOURCE_COMPUTE)
+            buf_printf(&names, "%s%s", names.size ? ", " : "",
+                       definition->sources[i].name);
+    return error_set(err, EINVAL,
+                     "column %u, \"%s\", matches no source that takes samples; "
+                     "head it with one of %s, or remove it",
+                     column->cell + 1, column->name, buf_string(&names));
+}
+
+static int wire_column(struct wiring *wiring, uint32_t index, struct error *err)
+{
+    const struct definition *definition = wiring->definition;
+    const struct sheet_content *content = &wiring->sheet->content;
+    const struct sheet_column *column = &content->columns[index];
+    const int found = content->layout.header_length
+                          ? find_source(definition, column->name)
+                          : source_of_input(definition, index);
+
+    if (found < 0 || definition->sources[found].type == SOURCE_COMPUTE)
+        return column->used ? refuse_column(column, definition, err) : 0;
+
+    const struct source *source = &definition->sources[found];
+    const uint32_t input = definition_input_of(definition, (uint32_t)found);
+    if (wiring->columns[input] >= 0)
+        return error_set(err, EINVAL, "two columns are headed \"%s\"",
+                         source->name);
+    wiring->columns[input] = (int)index;
+    if (source->heartbeat != HEARTBEAT_AUTO &&
+        source->heartbeat < wiring->heartbeat)
+        wiring->heartbeat = source->heartbeat;
+    return 0;
+}
+
+static int wire(struct wiring *wiring, const struct sheet *sheet,
+                const struct definition *definition, struct error *err)
+{
+    const struct sheet_content *content = &sheet->content;
+
+    wiring->sheet = sheet;
+    wiring->definition = definition;
+    wiring->heartbeat = usec_seconds(USEC_LATEST);
+    for (uint32_t i = 0; i < MAX_SOURCES; i++)
+        wiring->columns[i] = -1;
+    if (!content->layout.header_length &&
+        content->column_count < definition->input_count)
+        return error_set(err, EINVAL,
+                         "the table has %u columns of values, but the metric "
+                         "takes %u; add a header that names them",
+                         content->column_count, definition->input_count);
+    for (uint32_t i = 0; i < content->column_count; i++)
+        if (wire_column(wiring, i, err) < 0)
+            return error_result(err);
+    return 0;
+}
+
+/* It lasts until the next call. */
+static struct sample sample_of(struct wiring *wiring, struct sheet_sample from)
+{
+    const struct value *row = sheet_values(wiring->sheet, from.row);
+    const uint32_t count = wiring->definition->input_count;
+
+    for (uint32_t i = 0; i < count; i++)
+        wiring->values[i] = wiring->columns[i] < 0 ? (struct value){ 0 }
+                                                   : row[wiring->columns[i]];
+    return (struct sample){ from.time, count, wiring->values, NULL };
+}
+
+/* ---- Checking ---- */
+
+static int blame(const struct sheet *sheet, size_t row, struct error *err)
+{
+    return error_wrap(err, "line %zu",
+                      sheet_line(sheet, sheet_row(sheet, row)->at));
+}
+
+static int check_time(const struct table_append *append,
+                      struct sheet_sample sample, usec last_sample,
+                      struct error *err)
+{
+    if (append->merge || sample.time > last_sample)
+        return 0;
+    error_format(err, ETIME,
+                 "the row is not later than the last sample, at %lld; to fill "
+                 "in what is unknown, write to data,old=merge.csv",
+                 (long long)usec_seconds(last_sample));
+    return blame(append->sheet, sample.row, err);
+}
+
+/* `fresh` is a state that has had no sample, so that only values count. */
+static int check_values(struct wiring *wiring, const struct state *fresh,
+                        struct sheet_sample from, struct error *err)
+{
+    const struct sample sample = sample_of(wiring, from);
+    struct value scratch[MAX_SOURCES];
+    const struct value *inputs;
+
+    if (consolidate_check(wiring->definition, fresh, &sample, scratch, &inputs,
+                          err) < 0)
+        return blame(wiring->sheet, from.row, err);
+    return 0;
+}
+
+int table_append_foresee(const struct table_append *append, size_t row,
+                         const struct definition *definition, usec last_sample,
+                         struct error *err)
+{
+    const struct sheet *sheet = append->sheet;
+    AUTO_FREE struct state *fresh = state_new(definition, 0);
+    struct wiring wiring;
+
+    if (!fresh)
+        return error_no_memory(err);
+    if (wire(&wiring, sheet, definition, err) < 0)
+        return error_result(err);
+    for (; row < sheet->content.row_count; row++) {
+        const usec *times = sheet_row(sheet, row)->times;
+        const struct sheet_sample latest = {
+            times[times[DAY_FIRST] < times[MONTH_FIRST]], row
+        };
+
+        if (check_time(append, latest, last_sample, err) < 0 ||
+            (!sheet->content.doubts.size &&
+             check_values(&wiring, fresh, latest, err) < 0))
+            return error_result(err);
+    }
+    return 0;
+}
+
+static int64_t longest_archive(const struct definition *definition)
+{
+    int64_t longest = 0;
+
+    for (uint32_t i = 0; i < definition->archive_count; i++)
+        if (row_seconds(definition, i) * definition->archives[i].rows > longest)
+            longest = row_seconds(definition, i) * definition->archives[i].rows;
+    return longest;
+}
+
+/* What will become of the samples that have a value. */
+struct outlook {
+    size_t samples, after_gaps, too_old;
+};
+
+static int weigh(const struct outlook *outlook, int64_t heartbeat,
+                 struct error *warning, struct error *err)
+{
+    if (outlook->after_gaps > 1 && outlook->after_gaps > outlook->samples / 2)
+        return error_set(
+            err, EINVAL,
+            "the table's gaps would leave most of its rows unknown: "
+            "%zu of %zu follow a gap longer than the heartbeat of "
+            "%lld s; raise that in definition.yaml",
+            outlook->after_gaps, outlook->samples, (long long)heartbeat);
+    if (outlook->too_old)
+        error_format(warning, ERANGE,
+                     "%zu rows are older than any archive keeps; raise `keep` "
+                     "in definition.yaml and write the table to "
+                     "data,old=merge.csv",
+                     outlook->too_old);
+    else if (outlook->after_gaps)
+        error_format(
+            warning, ERANGE,
+            "%zu rows follow a gap longer than the heartbeat of %lld s, "
+            "and became unknown",
+            outlook->after_gaps, (long long)heartbeat);
+    return 0;
+}
+
+int table_append_check(const struct table_append *append,
+                       const struct definition *definition, usec last_sample,
+                       struct error *warning, struct error *err)
+{
+    const struct sheet_content *content = &append->sheet->content;
+    AUTO_FREE struct state *fresh = state_new(definition, 0);
+    struct outlook outlook = { 0 };
+    struct wiring wiring;
+    usec previous = last_sample;
+
+    warning->code = 0;
+    if (!fresh)
+        return error_no_memory(err);
+    if (wire(&wiring, append->sheet, definition, err) < 0)
+        return error_result(err);
+    if (content->sample_count == 0)
+        return 0;
+
+    const usec newest = content->samples[content->sample_count - 1].time;
+    const int64_t horizon =
+        usec_seconds(newest > last_sample ? newest : last_sample) -
+        longest_archive(definition);
+    for (size_t i = 0; i < content->sample_count; i++) {
+        const struct sheet_sample sample = content->samples[i];
+
+        if (sample.row < append->first_row)
+            continue;
+        if (check_time(append, sample, last_sample, err) < 0 ||
+            check_values(&wiring, fresh, sample, err) < 0)
+            return error_result(err);
+        if (!sheet_row(append->sheet, sample.row)->empty) {
+            outlook.samples++;
+            outlook.too_old += usec_seconds(sample.time) <= horizon;
+            outlook.after_gaps +=
+                previous && sample.time - previous > SECONDS(wiring.heartbeat);
+        }
+        previous = sample.time;
+    }
+    return weigh(&outlook, wiring.heartbeat, warning, err);
+}
+
+/* ---- Applying ---- */
+
+/* As for one sample: a leap that turns much of the longest ring over. */
+static bool drops_history(const struct image *image, usec before)
+{
+    const int64_t leap = usec_seconds(image->state->last_update - before);
+
+    return leap > WEEK && leap > longest_archive(image->definition) / 2;
+}
+
+/* A metric without history starts one step before the table, unless the start
+ * that it has is of use to the first row. */
+static int start_in_time(const struct wiring *wiring, struct image **image,
+                         struct error *err)
+{
+    const struct sheet_content *content = &wiring->sheet->content;
+    struct image *fresh;
+
+    if (content->sample_count == 0 || imported_has_history(*image))
+        return 0;
+
+    const usec gap = content->samples[0].time - (*image)->state->last_update;
+    if (gap > 0 &&
+        gap <= SECONDS(state_heartbeat(wiring->definition, (*image)->state, 0)))
+        return 0;
+    if (image_new(wiring->definition,
+                  content->samples[0].time - SECONDS(wiring->definition->step),
+                  &fresh, err) < 0)
+        return error_result(err);
+    image_free(*image);
+    *image = fresh;
+    return 0;
+}
+
+static int add_samples(const struct table_append *append, struct wiring *wiring,
+                       struct image *image, struct error *err)
+{
+    const struct sheet_content *content = &append->sheet->content;
+    const usec before = image->state->last_update;
+    const bool had_samples = image->state->sampled;
+    AUTO(sample_log_free) struct sample_log log = { 0 };
+
+    for (size_t i = 0; i < content->sample_count; i++) {
+        const struct sample sample = sample_of(wiring, content->samples[i]);
+
+        if (content->samples[i].row < append->first_row)
+            continue;
+        if (append->merge)
+            sample_log_add(&log, sample.time, sample.values, sample.count);
+        else if (image_append(image, &sample, err) < 0)
+            return blame(append->sheet, content->samples[i].row, err);
+    }
+    if (buf_check(&log.bytes, err) < 0 ||
+        (log.count && rewrite_merge(image, &log, err) < 0))
+        return error_result(err);
+    if (!log.count && image->state->last_update == before)
+        return REWRITE_NOTHING;
+    return had_samples && drops_history(image, before) ? REWRITE_LOSSY
+                                                       : REWRITE_LOSSLESS;
+}
+
+int table_append_apply(const struct table_append *append, struct image **image,
+                       struct error *err)
+{
+    struct wiring wiring;
+
+    if (wire(&wiring, append->sheet, (*image)->definition, err) < 0 ||
+        start_in_time(&wiring, image, err) < 0)
+        return error_result(err);
+    (*image)->keeps_news = true;
+    return add_samples(append, &wiring, *image, err);
+}

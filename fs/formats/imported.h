@@ -1,0 +1,33 @@
+/* imported.h: whole images that come from files, which hold less than rrdfs
+ * keeps. */
+#pragma once
+
+#include "store/base/span.h"
+#include "store/series/image.h"
+
+/* A number as any RRDtool, rrd4j or XenServer has printed it, in any locale. */
+int imported_number(struct span text, struct value *out, struct error *err);
+
+/* A source's last reading. Unknown if the source could not go on from it. */
+struct value imported_reading(struct span text, enum source_type type);
+
+/* Seconds since 1970 from a file, as a last update. */
+int imported_time(uint64_t seconds, usec *out, struct error *err);
+
+/* Parts of a definition, refused in the words of the file's own format. */
+int imported_version(struct definition *definition, unsigned version,
+                     struct error *err);
+int imported_type(const char *name, enum source_type *out, struct error *err);
+int imported_function(const char *name, enum function *out, struct error *err);
+int imported_add_source(struct definition *definition,
+                        const struct source *source, struct error *err);
+int imported_seal(struct definition *definition, struct error *err);
+
+/* Works out the state that no file holds, and checks the whole. */
+int imported_finish(struct image *image, struct error *err);
+
+/* Whether it has taken a sample, or has a known row. */
+bool imported_has_history(const struct image *image);
+
+/* Whether two numbers are the same, or with `rounded`, the same in a dump. */
+bool imported_same(double a, double b, bool rounded);

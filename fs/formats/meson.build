@@ -1,0 +1,9 @@
+fs_sources += files(
+  'archive_reader.c',
+  'identify.c',
+  'imported.c',
+)
+subdir('rrd')
+subdir('whisper')
+subdir('table')
+subdir('prometheus')

@@ -1,0 +1,3 @@
+fs_sources += files(
+  'prometheus.c',
+)

@@ -1,0 +1,231 @@
+#include "fs/formats/rrd/dump.h"
+
+#include <math.h>
+
+#include "fs/formats/rrd/rrd_layout.h"
+#include "fs/formats/rrd/rrd_view.h"
+#include "fs/render/render.h"
+#include "store/base/calendar.h"
+#include "store/base/cleanup.h"
+#include "store/base/decimal.h"
+#include "store/base/output.h"
+
+/* Bytes of text, for sizing the buffer. */
+enum {
+    ROW_LEAST = 50,
+    ROW_USUAL = 66,
+    ROW_MOST = 32 + CALENDAR_MAX + DECIMAL_MAX,
+    CELL_LEAST = 10,
+    CELL_USUAL = 24,
+    CELL_MOST = 7 + DECIMAL_MAX,
+    RECORD_MOST = 512, /* of a source, an archive or an open cell */
+};
+
+#define XML_DECLARATION "<?xml version=\"1.0\" encoding=\"utf-8\"?>\n"
+#define TITLE "<!-- Round Robin Database Dump -->\n"
+#define SITE "https://oss.oetiker.ch/rrdtool/"
+
+static const char *const headers[] = {
+    [DUMP_HEADER_DTD] = XML_DECLARATION "<!DOCTYPE rrd SYSTEM \"" SITE
+                                        "rrdtool.dtd\">\n" TITLE "<rrd>\n",
+    [DUMP_HEADER_XSD] = XML_DECLARATION TITLE
+    "<rrd xmlns=\"" SITE "rrdtool-dump.xml\" "
+    "xmlns:xsi=\"http://www.w3.org/2001/XMLSchema-instance\"\n"
+    "\txsi:schemaLocation=\"" SITE "rrdtool-dump.xml " SITE
+    "rrdtool-dump.xsd\">\n",
+    [DUMP_HEADER_NONE] = TITLE "<rrd>\n",
+};
+
+static void add_real(struct buf *out, const char *indent, const char *tag,
+                     double x)
+{
+    char text[DECIMAL_MAX + 1];
+
+    *rrd_view_number(text, x) = '\0';
+    buf_printf(out, "%s<%s>%s</%s>\n", indent, tag, text, tag);
+}
+
+static void add_head(const struct image *image, struct buf *out)
+{
+    const int64_t time = usec_seconds(image->state->last_update);
+    struct calendar calendar = { 0 };
+    char date[CALENDAR_MAX + 1];
+
+    *calendar_local(&calendar, date, time) = '\0';
+    buf_printf(out,
+               "\t<version>%04u</version>\n"
+               "\t<step>%u</step> <!-- Seconds -->\n"
+               "\t<lastupdate>%lld</lastupdate> <!-- %s -->\n\n",
+               image->definition->rrd_version, image->definition->step,
+               (long long)time, date);
+}
+
+/* Neither RRDtool's names nor its operators need escaping. */
+static void add_source(const struct image *image, const struct source *sources,
+                       uint32_t index, struct buf *out)
+{
+    const struct source *source = &sources[index];
+    const struct source_state *state = &image->state->sources[index];
+    char reading[VALUE_TEXT_MAX + 1];
+
+    buf_printf(out, "\t<ds>\n\t\t<name> %s </name>\n\t\t<type> %s </type>\n",
+               source->name, source_type_name(source->type));
+    if (source->type == SOURCE_COMPUTE) {
+        buf_add_text(out, "\t\t<cdef> ");
+        formula_format(&source->formula, sources, out);
+        buf_add_text(out, " </cdef>\n");
+    } else {
+        buf_printf(out, "\t\t<minimal_heartbeat>%u</minimal_heartbeat>\n",
+                   state_heartbeat(image->definition, image->state, index));
+        add_real(out, "\t\t", "min", source->min);
+        add_real(out, "\t\t", "max", source->max);
+    }
+    rrd_view_reading(reading, source->type, state->last);
+    buf_printf(out, "\n\t\t<!-- PDP Status -->\n\t\t<last_ds>%s</last_ds>\n",
+               reading);
+    add_real(out, "\t\t", "value", state->sum);
+    buf_printf(out, "\t\t<unknown_sec> %u </unknown_sec>\n\t</ds>\n\n",
+               state->unknown_seconds);
+}
+
+static void add_field(const struct archive *archive,
+                      const struct rrd_field *field, const void *record,
+                      const char *indent, struct buf *out)
+{
+    char text[RRD_VIEW_HISTORY_SIZE];
+
+    if (field->kind == RRD_FIELD_REAL) {
+        add_real(out, indent, field->tag, rrd_field_real(field, record));
+        return;
+    }
+    if (field->kind == RRD_FIELD_HISTORY)
+        rrd_view_history(text, archive, rrd_field_count(field, record));
+    else
+        *decimal_unsigned(text, rrd_field_count(field, record)) = '\0';
+    buf_printf(out, "%s<%s>%s</%s>\n", indent, field->tag, text, field->tag);
+}
+
+static void add_rows(const struct image *image, uint32_t archive,
+                     struct buf *out)
+{
+    const struct definition *definition = image->definition;
+    const uint32_t sources = definition->source_count;
+    const usec last_update = image->state->last_update;
+    const int64_t width = row_seconds(definition, archive);
+    const int64_t newest = row_newest(definition, archive, last_update);
+    struct calendar calendar = { 0 };
+
+    for (int64_t n = row_oldest(definition, archive, last_update); n <= newest;
+         n++) {
+        const double *row = image_row(image, archive, n);
+        char *at = buf_room(out, ROW_MOST + (size_t)sources * CELL_MOST);
+
+        if (!at)
+            return;
+        at = WRITE_TEXT(at, "\t\t\t<!-- ");
+        at = calendar_local(&calendar, at, n * width);
+        at = WRITE_TEXT(at, " / ");
+        at = decimal_signed(at, n * width);
+        at = WRITE_TEXT(at, " --> <row>");
+        for (uint32_t i = 0; i < sources; i++) {
+            at = WRITE_TEXT(at, "<v>");
+            at = rrd_view_number(at, row ? row[i] : NAN);
+            at = WRITE_TEXT(at, "</v>");
+        }
+        output_stop_at(out, WRITE_TEXT(at, "</row>\n"));
+    }
+}
+
+static void add_archive(const struct image *image, uint32_t index,
+                        struct buf *out)
+{
+    const struct definition *definition = image->definition;
+    const struct archive *archive = &definition->archives[index];
+    const struct open_cell *cells = image->state->archives[index].cells;
+    const struct rrd_field *field;
+
+    buf_printf(out,
+               "\t<rra>\n\t\t<cf>%s</cf>\n"
+               "\t\t<pdp_per_row>%u</pdp_per_row> <!-- %lld seconds -->\n\n"
+               "\t\t<params>\n",
+               function_name(archive->function), archive->steps,
+               (long long)row_seconds(definition, index));
+    for (field = rrd_archive_fields(archive->function); field->tag; field++)
+        if (definition->rrd_version >= field->since_version)
+            add_field(archive, field, archive, "\t\t", out);
+    buf_add_text(out, "\t\t</params>\n\t\t<cdp_prep>\n");
+    for (uint32_t i = 0; i < definition->source_count; i++) {
+        buf_add_text(out, "\t\t\t<ds>\n");
+        for (field = rrd_cell_fields(archive->function); field->tag; field++)
+            add_field(archive, field, &cells[i], "\t\t\t", out);
+        buf_add_text(out, "\t\t\t</ds>\n");
+    }
+    buf_add_text(out, "\t\t</cdp_prep>\n\t\t<database>\n");
+    add_rows(image, index, out);
+    buf_add_text(out, "\t\t</database>\n\t</rra>\n");
+}
+
+static uint64_t rows_size(const struct definition *definition, uint64_t row,
+                          uint64_t cell)
+{
+    uint64_t rows = 0;
+
+    for (uint32_t i = 0; i < definition->archive_count; i++)
+        rows += definition->archives[i].rows;
+    return rows * (row + cell * definition->source_count);
+}
+
+static int reserve(const struct definition *definition, struct buf *out,
+                   struct error *err)
+{
+    const uint64_t records = (uint64_t)(definition->source_count + 1) *
+                             (definition->archive_count + 1);
+
+    return output_reserve(out, rows_size(definition, ROW_LEAST, CELL_LEAST),
+                          rows_size(definition, ROW_USUAL, CELL_USUAL) +
+                              records * RECORD_MOST,
+                          err);
+}
+
+int dump_image(const struct image *image, enum dump_header header,
+               struct buf *out, struct error *err)
+{
+    const struct definition *definition = image->definition;
+    AUTO_FREE struct source *sources = rrd_view_sources(definition);
+
+    if (!sources)
+        return error_no_memory(err);
+    if (reserve(definition, out, err) < 0)
+        return error_result(err);
+    output_prefault(out);
+    buf_add_text(out, headers[header]);
+    add_head(image, out);
+    for (uint32_t i = 0; i < definition->source_count; i++)
+        add_source(image, sources, i, out);
+    buf_add_text(out, "\t<!-- Round Robin Archives -->\n");
+    for (uint32_t i = 0; i < definition->archive_count; i++)
+        add_archive(image, i, out);
+    buf_add_text(out, "</rrd>\n");
+    return buf_check(out, err);
+}
+
+static int select_if_it_fits(void *out, const struct definition *definition,
+                             const struct state *state,
+                             struct selection *selection, struct error *err)
+{
+    if (output_check_size(out, rows_size(definition, ROW_LEAST, CELL_LEAST),
+                          err) < 0)
+        return error_wrap(err, "read archive.rrd instead; the dump would be");
+    return select_all_rows(NULL, definition, state, selection, err);
+}
+
+int render_dump(const struct render_request *request, struct buf *out,
+                struct error *err)
+{
+    AUTO(image_freep) struct image *image = NULL;
+
+    if (store_read(request->service->store, request->node, select_if_it_fits,
+                   out, &image, err) < 0)
+        return error_result(err);
+    return dump_image(image, DUMP_HEADER_DTD, out, err);
+}

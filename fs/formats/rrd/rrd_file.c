@@ -1,0 +1,220 @@
+/* archive.rrd: the file that this host's rrdtool would have made. */
+#include <math.h>
+#include <stdio.h>
+
+#include "fs/formats/rrd/rrd_layout.h"
+#include "fs/formats/rrd/rrd_view.h"
+#include "fs/render/render.h"
+#include "store/base/cleanup.h"
+#include "store/base/output.h"
+
+/* The part before the rows starts as zeros. */
+struct writer {
+    const struct definition *definition;
+    const struct state *state;
+    struct rrd_layout layout;
+    uint8_t *file;
+};
+
+static struct rrd_layout layout_for(const struct definition *definition)
+{
+    return rrd_layout_of(rrd_this_machine(), definition->rrd_version,
+                         definition->source_count, definition->archive_count);
+}
+
+uint64_t render_rrd_size(const struct definition *definition)
+{
+    uint64_t rows = 0;
+
+    for (uint32_t i = 0; i < definition->archive_count; i++)
+        rows += definition->archives[i].rows;
+    return layout_for(definition).rows_at +
+           rows * definition->source_count * sizeof(double);
+}
+
+static void write_integer(const struct writer *w, uint64_t at, unsigned size,
+                          uint64_t n)
+{
+    rrd_put_integer(w->layout.machine, w->file + at, size, n);
+}
+
+static void write_word(const struct writer *w, uint64_t at, uint64_t n)
+{
+    write_integer(w, at, w->layout.machine.word_size, n);
+}
+
+static void write_real(const struct writer *w, uint64_t at, double x)
+{
+    rrd_put_double(w->layout.machine, w->file + at, x);
+}
+
+static void write_text(const struct writer *w, uint64_t at, const char *text)
+{
+    memcpy(w->file + at, text, strlen(text) + 1);
+}
+
+static void write_head(const struct writer *w)
+{
+    const struct rrd_layout *layout = &w->layout;
+    const usec time = w->state->last_update;
+    char version[sizeof "0003"];
+
+    snprintf(version, sizeof version, "%04u", w->definition->rrd_version);
+    write_text(w, 0, RRD_MAGIC);
+    write_text(w, RRD_VERSION_AT, version);
+    write_real(w, layout->cookie_at, RRD_COOKIE);
+    write_word(w, layout->source_count_at, w->definition->source_count);
+    write_word(w, layout->archive_count_at, w->definition->archive_count);
+    write_word(w, layout->step_at, w->definition->step);
+    write_integer(w, layout->time_at, layout->machine.time_size,
+                  (uint64_t)usec_seconds(time));
+    write_word(w, layout->microseconds_at,
+               (uint64_t)floor_mod(time, USEC_PER_SECOND));
+}
+
+static void write_formula(const struct writer *w, uint64_t at,
+                          const struct formula *formula)
+{
+    for (uint8_t i = 0; i < formula->count; i++, at += RRD_TOKEN_SIZE) {
+        w->file[at] = formula->tokens[i].code;
+        write_integer(w, at + RRD_TOKEN_OPERAND_AT, sizeof(int16_t),
+                      (uint16_t)formula->tokens[i].operand);
+    }
+    w->file[at] = FORMULA_END;
+}
+
+static void write_source(const struct writer *w, uint32_t index,
+                         const struct source *source)
+{
+    const uint64_t at = w->layout.sources_at + index * RRD_SOURCE_SIZE;
+    const uint64_t state_at = w->layout.states_at + index * RRD_STATE_SIZE;
+    const struct source_state *state = &w->state->sources[index];
+    char reading[VALUE_TEXT_MAX + 1];
+
+    write_text(w, at, source->name);
+    write_text(w, at + RRD_SOURCE_TYPE_AT, source_type_name(source->type));
+    if (source->type == SOURCE_COMPUTE) {
+        write_formula(w, at + RRD_SOURCE_FORMULA_AT, &source->formula);
+    } else {
+        write_word(w, at + RRD_SOURCE_HEARTBEAT_AT,
+                   state_heartbeat(w->definition, w->state, index));
+        write_real(w, at + RRD_SOURCE_MIN_AT, source->min);
+        write_real(w, at + RRD_SOURCE_MAX_AT, source->max);
+    }
+    rrd_view_reading(reading, source->type, state->last);
+    write_text(w, state_at, reading);
+    write_word(w, state_at + RRD_STATE_UNKNOWN_AT, state->unknown_seconds);
+    write_real(w, state_at + RRD_STATE_SUM_AT, state->sum);
+}
+
+static void write_fields(const struct writer *w, uint64_t slots_at,
+                         const struct archive *archive,
+                         const struct rrd_field *field, const void *record)
+{
+    for (; field->tag; field++) {
+        const uint64_t at = slots_at + (uint64_t)field->slot * RRD_SLOT;
+
+        if (w->definition->rrd_version < field->since_version)
+            continue;
+        if (field->kind == RRD_FIELD_REAL)
+            write_real(w, at, rrd_field_real(field, record));
+        else if (field->kind == RRD_FIELD_COUNT)
+            write_word(w, at, rrd_field_count(field, record));
+        else
+            for (uint32_t i = 0; i < archive->window; i++)
+                w->file[at + i] = rrd_field_count(field, record) >> i & 1;
+    }
+}
+
+static void write_archive(const struct writer *w, uint32_t index)
+{
+    const struct rrd_layout *layout = &w->layout;
+    const struct archive *archive = &w->definition->archives[index];
+    const enum function function = archive->function;
+    const uint64_t sources = w->definition->source_count;
+    const uint64_t at = layout->archives_at + index * layout->archive_size;
+    const uint64_t slots_at = at + layout->archive_slots_at;
+
+    write_text(w, at, function_name(function));
+    write_word(w, at + layout->archive_rows_at, archive->rows);
+    write_word(w, at + layout->archive_steps_at, archive->steps);
+    write_fields(w, slots_at, archive, rrd_archive_fields(function), archive);
+    if (function == FUNCTION_HWPREDICT || function == FUNCTION_MHWPREDICT)
+        write_real(w, slots_at + RRD_PERIOD_SLOT * RRD_SLOT,
+                   w->definition->archives[archive->link].rows);
+    for (uint32_t i = 0; i < sources; i++)
+        write_fields(w,
+                     layout->cells_at + (index * sources + i) * RRD_CELL_SIZE,
+                     archive, rrd_cell_fields(function),
+                     &w->state->archives[index].cells[i]);
+    write_word(w, layout->pointers_at + index * layout->machine.word_size,
+               rrd_view_pointer(w->definition, w->state, index));
+}
+
+/* Rows are doubles in this host's own order. Returns their end. */
+static uint8_t *write_rows(const struct image *image, uint32_t archive,
+                           uint8_t *at)
+{
+    const struct definition *definition = image->definition;
+    const uint32_t rows = definition->archives[archive].rows;
+    const uint32_t pointer =
+        rrd_view_pointer(definition, image->state, archive);
+    const int64_t first_in_file =
+        row_newest(definition, archive, image->state->last_update) - pointer;
+
+    for (uint32_t place = 0; place < rows; place++) {
+        const int64_t n = first_in_file + place - (place > pointer ? rows : 0);
+        const double *row = image_row(image, archive, n);
+
+        for (uint32_t i = 0; i < definition->source_count; i++) {
+            const double x = row ? row[i] : NAN;
+
+            memcpy(at, &x, sizeof x);
+            at += sizeof x;
+        }
+    }
+    return at;
+}
+
+static int select_if_it_fits(void *out, const struct definition *definition,
+                             const struct state *state,
+                             struct selection *selection, struct error *err)
+{
+    if (rrd_this_machine().time_size < sizeof(int64_t) &&
+        usec_seconds(state->last_update) > INT32_MAX)
+        return error_set(err, EOVERFLOW,
+                         "this host's RRD files hold no time after 2038");
+    if (output_check_size(out, render_rrd_size(definition), err) < 0)
+        return error_result(err);
+    return select_all_rows(NULL, definition, state, selection, err);
+}
+
+int render_rrd(const struct render_request *request, struct buf *out,
+               struct error *err)
+{
+    AUTO(image_freep) struct image *image = NULL;
+
+    if (store_read(request->service->store, request->node, select_if_it_fits,
+                   out, &image, err) < 0)
+        return error_result(err);
+
+    const struct definition *definition = image->definition;
+    const size_t size = (size_t)render_rrd_size(definition);
+    AUTO_FREE struct source *sources = rrd_view_sources(definition);
+    const struct writer w = { definition, image->state, layout_for(definition),
+                              (uint8_t *)buf_room(out, size) };
+    if (!w.file || !sources)
+        return error_no_memory(err);
+
+    uint8_t *rows = w.file + w.layout.rows_at;
+    memset(w.file, 0, (size_t)w.layout.rows_at);
+    write_head(&w);
+    for (uint32_t i = 0; i < definition->source_count; i++)
+        write_source(&w, i, &sources[i]);
+    for (uint32_t i = 0; i < definition->archive_count; i++) {
+        write_archive(&w, i);
+        rows = write_rows(image, i, rows);
+    }
+    out->size += size;
+    return 0;
+}

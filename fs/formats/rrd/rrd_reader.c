@@ -1,0 +1,389 @@
+/* An RRD file does not say which machine wrote it. A known double in its
+ * header gives away the byte order and the alignment, and the zeros in a
+ * 64-bit count the size of a word. The size of time_t shows only in which
+ * reading of the rest makes sense. */
+#include "fs/formats/rrd/rrd_reader.h"
+
+#include <math.h>
+
+#include "fs/formats/imported.h"
+#include "fs/formats/rrd/rrd_layout.h"
+#include "store/base/cleanup.h"
+
+struct rrd_file {
+    const uint8_t *data;
+    size_t size;
+    unsigned version;
+    uint32_t source_count, archive_count;
+    struct rrd_layout layout;
+};
+
+static uint64_t word_at(const struct rrd_file *file, uint64_t offset)
+{
+    const struct rrd_machine machine = file->layout.machine;
+
+    return rrd_get_integer(machine, file->data + offset, machine.word_size);
+}
+
+/* What does not fit becomes a number that every later check refuses. */
+static uint32_t count_at(const struct rrd_file *file, uint64_t offset)
+{
+    const uint64_t n = word_at(file, offset);
+
+    return n < UINT32_MAX ? (uint32_t)n : UINT32_MAX;
+}
+
+static double double_at(const struct rrd_file *file, uint64_t offset)
+{
+    return rrd_get_double(file->layout.machine, file->data + offset);
+}
+
+/* `out` has room for `size` bytes and a NUL. */
+static char *string_at(const struct rrd_file *file, uint64_t offset,
+                       size_t size, char *out)
+{
+    memcpy(out, file->data + offset, size);
+    out[size] = '\0';
+    return out;
+}
+
+static int cut_off(const struct rrd_file *file, const char *where,
+                   struct error *err)
+{
+    return error_set(err, EINVAL,
+                     "the RRD file is cut off in its %s, after %zu bytes; copy "
+                     "it again",
+                     where, file->size);
+}
+
+/* ---- Which machine ---- */
+
+bool rrd_recognise(const void *data, size_t size)
+{
+    return size >= sizeof RRD_MAGIC &&
+           memcmp(data, RRD_MAGIC, sizeof RRD_MAGIC) == 0;
+}
+
+static int read_version(struct rrd_file *file, struct error *err)
+{
+    struct definition unused;
+
+    file->version = 0;
+    for (size_t i = 0; i < 4; i++) {
+        const char c = (char)file->data[RRD_VERSION_AT + i];
+
+        if (!is_digit(c))
+            return error_set(err, EINVAL, "the RRD file's version is damaged");
+        file->version = file->version * 10 + (unsigned)(c - '0');
+    }
+    return imported_version(&unused, file->version, err);
+}
+
+static int read_start(struct rrd_file *file, struct error *err)
+{
+    static const struct rrd_machine machines[] = {
+        { false, 8, 8, 8 }, { false, 4, 8, 4 }, { false, 4, 4, 4 },
+        { true, 8, 8, 8 },  { true, 4, 8, 4 },  { true, 4, 4, 4 },
+    };
+
+    if (file->size < RRD_SIGNATURE_BYTES)
+        return cut_off(file, "header", err);
+    if (read_version(file, err) < 0)
+        return error_result(err);
+    for (size_t i = 0; i < COUNT_OF(machines); i++) {
+        file->layout = rrd_layout_of(machines[i], file->version, 0, 0);
+        if (double_at(file, file->layout.cookie_at) == RRD_COOKIE &&
+            word_at(file, file->layout.source_count_at) <= UINT32_MAX)
+            return 0;
+    }
+    return error_set(err, EINVAL,
+                     "the RRD file's header is damaged, or its machine's "
+                     "numbers are not IEEE's; run rrdtool dump there, and copy "
+                     "that to dump.xml");
+}
+
+int rrd_check_start(const void *data, size_t size, struct error *err)
+{
+    struct rrd_file file = { .data = data, .size = size };
+
+    return read_start(&file, err);
+}
+
+/* ---- The definition ---- */
+
+static void read_fields(const struct rrd_file *file,
+                        const struct rrd_field *field, uint64_t slots_at,
+                        uint32_t window, void *record)
+{
+    for (; field->tag; field++) {
+        const uint64_t at = slots_at + (uint64_t)field->slot * RRD_SLOT;
+        uint32_t history = 0;
+
+        if (file->version < field->since_version)
+            continue;
+        switch (field->kind) {
+        case RRD_FIELD_REAL:
+            rrd_field_set_real(field, record, double_at(file, at));
+            break;
+        case RRD_FIELD_COUNT:
+            rrd_field_set_count(field, record, count_at(file, at));
+            break;
+        case RRD_FIELD_HISTORY:
+            for (uint32_t i = 0; i < window; i++)
+                history |= (uint32_t)(file->data[at + i] != 0) << i;
+            rrd_field_set_count(field, record, history);
+            break;
+        }
+    }
+}
+
+static void read_formula(const struct rrd_file *file, uint64_t at,
+                         struct formula *formula)
+{
+    for (; formula->count < FORMULA_MAX_TOKENS && file->data[at] != FORMULA_END;
+         at += RRD_TOKEN_SIZE) {
+        struct formula_token *token = &formula->tokens[formula->count++];
+
+        token->code = file->data[at];
+        if (token->code == FORMULA_CONSTANT || token->code == FORMULA_SOURCE)
+            token->operand = (int16_t)rrd_get_integer(
+                file->layout.machine, file->data + at + RRD_TOKEN_OPERAND_AT,
+                2);
+    }
+}
+
+static int read_source(const struct rrd_file *file, uint64_t at,
+                       struct definition *definition, struct error *err)
+{
+    struct source source = { .min = NAN, .max = NAN };
+    char type[RRD_NAME_SIZE + 1];
+
+    string_at(file, at, RRD_NAME_SIZE, source.name);
+    string_at(file, at + RRD_SOURCE_TYPE_AT, RRD_NAME_SIZE, type);
+    if (imported_type(type, &source.type, err) < 0)
+        return error_wrap(err, "byte %llu", (unsigned long long)at);
+    if (source.type == SOURCE_COMPUTE) {
+        read_formula(file, at + RRD_SOURCE_FORMULA_AT, &source.formula);
+    } else {
+        source.heartbeat = count_at(file, at + RRD_SOURCE_HEARTBEAT_AT);
+        source.min = double_at(file, at + RRD_SOURCE_MIN_AT);
+        source.max = double_at(file, at + RRD_SOURCE_MAX_AT);
+    }
+    return imported_add_source(definition, &source, err);
+}
+
+static int read_archive(const struct rrd_file *file, uint64_t at,
+                        struct definition *definition, struct error *err)
+{
+    const struct rrd_layout *layout = &file->layout;
+    char name[RRD_NAME_SIZE + 1];
+    struct archive archive = {
+        .rows = count_at(file, at + layout->archive_rows_at),
+        .steps = count_at(file, at + layout->archive_steps_at),
+    };
+
+    string_at(file, at, RRD_NAME_SIZE, name);
+    if (imported_function(name, &archive.function, err) < 0)
+        return error_wrap(err, "byte %llu", (unsigned long long)at);
+    read_fields(file, rrd_archive_fields(archive.function),
+                at + layout->archive_slots_at, 0, &archive);
+    return definition_add_archive(definition, &archive, err);
+}
+
+static int read_counts(struct rrd_file *file, struct error *err)
+{
+    if (file->size < file->layout.sources_at)
+        return cut_off(file, "header", err);
+    file->source_count = count_at(file, file->layout.source_count_at);
+    file->archive_count = count_at(file, file->layout.archive_count_at);
+    if (file->source_count > MAX_SOURCES || file->archive_count > MAX_ARCHIVES)
+        return error_set(err, EFBIG,
+                         "the RRD file has %u sources and %u archives; the "
+                         "limits are %d and %d",
+                         file->source_count, file->archive_count, MAX_SOURCES,
+                         MAX_ARCHIVES);
+    file->layout = rrd_layout_of(file->layout.machine, file->version,
+                                 file->source_count, file->archive_count);
+    return file->size < file->layout.rows_at ? cut_off(file, "header", err) : 0;
+}
+
+static int read_definition(const struct rrd_file *file,
+                           struct definition *definition, struct error *err)
+{
+    const struct rrd_layout *layout = &file->layout;
+
+    definition->step = count_at(file, layout->step_at);
+    if (imported_version(definition, file->version, err) < 0)
+        return error_result(err);
+    for (uint64_t i = 0; i < file->source_count; i++)
+        if (read_source(file, layout->sources_at + i * RRD_SOURCE_SIZE,
+                        definition, err) < 0)
+            return error_result(err);
+    for (uint64_t i = 0; i < file->archive_count; i++)
+        if (read_archive(file, layout->archives_at + i * layout->archive_size,
+                         definition, err) < 0)
+            return error_result(err);
+    return imported_seal(definition, err);
+}
+
+/* ---- The state and the rows ---- */
+
+static uint32_t pointer_of(const struct rrd_file *file, uint64_t archive)
+{
+    return count_at(file, file->layout.pointers_at +
+                              archive * file->layout.machine.word_size);
+}
+
+static uint64_t size_due(const struct rrd_file *file,
+                         const struct definition *definition)
+{
+    uint64_t size = file->layout.rows_at;
+
+    for (uint32_t i = 0; i < file->archive_count; i++)
+        size += (uint64_t)definition->archives[i].rows * file->source_count *
+                sizeof(double);
+    return size;
+}
+
+/* Checks all that depends on the size of time_t, and gives the last update. */
+static int check_layout(const struct rrd_file *file,
+                        const struct definition *definition, usec *last_update,
+                        struct error *err)
+{
+    const struct rrd_layout *layout = &file->layout;
+
+    if (file->size < layout->rows_at)
+        return cut_off(file, "header", err);
+    if (imported_time(rrd_get_integer(layout->machine,
+                                      file->data + layout->time_at,
+                                      layout->machine.time_size),
+                      last_update, err) < 0)
+        return error_result(err);
+
+    const uint32_t microseconds =
+        layout->microseconds_at ? count_at(file, layout->microseconds_at) : 0;
+    if (microseconds >= USEC_PER_SECOND)
+        return error_set(err, EINVAL, "the RRD file's last update is damaged");
+    *last_update += microseconds;
+    for (uint32_t i = 0; i < file->archive_count; i++)
+        if (pointer_of(file, i) >= definition->archives[i].rows)
+            return error_set(err, EINVAL,
+                             "the RRD file is damaged: the newest row of "
+                             "archive %u lies outside it",
+                             i + 1);
+    return 0;
+}
+
+/* Whether the first source's state starts with a reading, as it always does.
+ * With a time_t of the wrong size, the microseconds or a NUL stand there. */
+static bool reading_is_in_place(const struct rrd_file *file)
+{
+    const char *text = (const char *)file->data + file->layout.states_at;
+    const size_t length = strnlen(text, RRD_STATE_TEXT_SIZE);
+
+    for (size_t i = 0; i < length; i++)
+        if (text[i] < ' ' || text[i] > '~')
+            return false;
+    return length > 0;
+}
+
+/* The file's size comes last: it may be cut off, or end in surplus bytes. */
+static int plausibility(const struct rrd_file *file,
+                        const struct definition *definition)
+{
+    struct error ignored;
+    usec last_update;
+
+    if (check_layout(file, definition, &last_update, &ignored) < 0)
+        return 0;
+    return 1 + 2 * reading_is_in_place(file) + 2 * (last_update > 0) +
+           (file->size == size_due(file, definition));
+}
+
+static void choose_time_size(struct rrd_file *file,
+                             const struct definition *definition)
+{
+    struct rrd_machine machine = file->layout.machine;
+    struct rrd_file wide = *file;
+
+    machine.time_size = 8;
+    wide.layout = rrd_layout_of(machine, file->version, file->source_count,
+                                file->archive_count);
+    if (plausibility(&wide, definition) > plausibility(file, definition))
+        *file = wide;
+}
+
+static void read_states(const struct rrd_file *file, struct image *image)
+{
+    const struct definition *definition = image->definition;
+    uint64_t at = file->layout.states_at;
+    char text[RRD_STATE_TEXT_SIZE + 1];
+
+    for (uint32_t j = 0; j < file->source_count; j++, at += RRD_STATE_SIZE)
+        image->state->sources[j] = (struct source_state){
+            .last = imported_reading(
+                span_of(string_at(file, at, RRD_STATE_TEXT_SIZE, text)),
+                definition->sources[j].type),
+            .unknown_seconds = count_at(file, at + RRD_STATE_UNKNOWN_AT),
+            .sum = double_at(file, at + RRD_STATE_SUM_AT),
+        };
+    at = file->layout.cells_at;
+    for (uint32_t i = 0; i < file->archive_count; i++) {
+        const struct archive *archive = &definition->archives[i];
+
+        image->state->archives[i].season_newest =
+            function_is_seasonal(archive->function) ? pointer_of(file, i) : 0;
+        for (uint32_t j = 0; j < file->source_count; j++, at += RRD_CELL_SIZE)
+            read_fields(file, rrd_cell_fields(archive->function), at,
+                        archive->window, &image->state->archives[i].cells[j]);
+    }
+}
+
+static void read_rows(const struct rrd_file *file, struct image *image)
+{
+    const struct definition *definition = image->definition;
+    uint64_t at = file->layout.rows_at;
+
+    for (uint32_t i = 0; i < file->archive_count; i++) {
+        const int64_t rows = definition->archives[i].rows;
+        const int64_t pointer = pointer_of(file, i);
+        const int64_t newest =
+            row_newest(definition, i, image->state->last_update);
+
+        for (int64_t place = 0; place < rows; place++) {
+            const int64_t age = pointer - place + (place > pointer ? rows : 0);
+            double *row = image_row(image, i, newest - age);
+
+            for (uint32_t j = 0; j < file->source_count; j++, at += sizeof *row)
+                row[j] = double_at(file, at);
+        }
+    }
+}
+
+int rrd_read(const void *data, size_t size, struct image **out,
+             struct error *err)
+{
+    struct rrd_file file = { .data = data, .size = size };
+    AUTO(definition_discardp) struct definition *definition = definition_new();
+    AUTO(image_freep) struct image *image = NULL;
+    usec last_update;
+
+    if (!definition)
+        return error_no_memory(err);
+    if (read_start(&file, err) < 0 || read_counts(&file, err) < 0 ||
+        read_definition(&file, definition, err) < 0)
+        return error_result(err);
+    choose_time_size(&file, definition);
+    if (check_layout(&file, definition, &last_update, err) < 0)
+        return error_result(err);
+    if (size < size_due(&file, definition))
+        return cut_off(&file, "rows", err);
+    if (image_new(definition, last_update, &image, err) < 0)
+        return error_result(err);
+    read_states(&file, image);
+    read_rows(&file, image);
+    if (imported_finish(image, err) < 0)
+        return error_result(err);
+    *out = TAKE(image);
+    return 0;
+}

@@ -1,0 +1,120 @@
+#include "fs/formats/rrd/rrd_view.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "fs/formats/rrd/rrd_layout.h"
+#include "store/base/decimal.h"
+#include "store/base/output.h"
+
+enum {
+    LONGEST_NAME = RRD_NAME_SIZE - 1,
+    SUFFIX_LENGTH = 5, /* '_' and four hexadecimal digits */
+};
+
+static const char name_characters[] = "abcdefghijklmnopqrstuvwxyz"
+                                      "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
+                                      "0123456789_-";
+
+static bool is_acceptable(const char *name)
+{
+    const size_t length = strspn(name, name_characters);
+
+    return name[length] == '\0' && length <= LONGEST_NAME;
+}
+
+/* FNV-1a. It is part of the names, so it must never change. */
+static uint16_t hash_of(const char *name)
+{
+    uint32_t hash = 0x811c9dc5;
+
+    for (; *name; name++)
+        hash = (hash ^ (unsigned char)*name) * 0x01000193;
+    return (uint16_t)(hash ^ hash >> 16);
+}
+
+static bool is_taken(const struct source *sources, uint32_t count,
+                     const char *name)
+{
+    for (uint32_t i = 0; i < count; i++)
+        if (strcmp(sources[i].name, name) == 0)
+            return true;
+    return false;
+}
+
+/* The suffix comes from the whole name, not from its place, so that a graph's
+ * DEF goes on meaning the same source when others come and go. */
+static void shorten(struct source *sources, uint32_t count, char *name)
+{
+    const size_t length = strnlen(name, LONGEST_NAME - SUFFIX_LENGTH);
+    uint16_t suffix = hash_of(name);
+    char brief[RRD_NAME_SIZE];
+
+    memset(brief, '_', sizeof brief);
+    for (size_t i = 0; i < length; i++)
+        if (strchr(name_characters, name[i]))
+            brief[i] = name[i];
+    do
+        snprintf(brief + length, SUFFIX_LENGTH + 1, "_%04x", suffix++);
+    while (is_taken(sources, count, brief));
+    memcpy(name, brief, sizeof brief);
+}
+
+struct source *rrd_view_sources(const struct definition *definition)
+{
+    const uint32_t count = definition->source_count;
+    struct source *sources = malloc(count * sizeof *sources);
+
+    if (!sources)
+        return NULL;
+    memcpy(sources, definition->sources, count * sizeof *sources);
+    for (uint32_t i = 0; i < count; i++)
+        if (!is_acceptable(sources[i].name))
+            shorten(sources, count, sources[i].name);
+    return sources;
+}
+
+void rrd_view_reading(char text[VALUE_TEXT_MAX + 1], enum source_type type,
+                      struct value value)
+{
+    const bool digits_only = type == SOURCE_COUNTER || type == SOURCE_DERIVE;
+
+    *value_format(text, value) = '\0';
+    if (digits_only && value.kind == VALUE_REAL)
+        snprintf(text, VALUE_TEXT_MAX + 1, "%.0f", value.real);
+    if (digits_only)
+        text[strcspn(text, ".")] = '\0';
+    if (strlen(text) >= RRD_STATE_TEXT_SIZE)
+        memcpy(text, "U", sizeof "U");
+}
+
+/* Holt-Winters smooths when a season's pointer passes a certain row, so that
+ * one is state. Any would do for the others; this one leaves each row in its
+ * place from one rendering to the next, which suits rsync. */
+uint32_t rrd_view_pointer(const struct definition *definition,
+                          const struct state *state, uint32_t archive)
+{
+    if (function_is_seasonal(definition->archives[archive].function))
+        return state->archives[archive].season_newest;
+    return (uint32_t)floor_mod(
+        row_newest(definition, archive, state->last_update),
+        definition->archives[archive].rows);
+}
+
+char *rrd_view_number(char *at, double x)
+{
+    if (isfinite(x))
+        return decimal_scientific(at, x == 0 ? 0 : x); /* no sign on zero */
+    return isnan(x) ? WRITE_TEXT(at, "NaN") : decimal_shortest(at, x);
+}
+
+void rrd_view_history(char text[RRD_VIEW_HISTORY_SIZE],
+                      const struct archive *archive, uint32_t history)
+{
+    uint32_t i = 0;
+
+    for (; i < archive->window && i < RRD_VIEW_HISTORY_SIZE - 1; i++)
+        text[i] = (char)('0' + (history >> i & 1));
+    text[i] = '\0';
+}

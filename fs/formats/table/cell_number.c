@@ -1,0 +1,146 @@
+#include "fs/formats/table/cell_number.h"
+
+#include "store/base/scalar.h"
+
+enum {
+    MAX_MARKS = 8,
+    LONGEST = 400,
+};
+
+/* The digits of a number, with the marks between them set aside. */
+struct spelling {
+    char text[LONGEST + 1];
+    size_t length;
+    size_t first_digit;
+    size_t mark_count;
+    char marks[MAX_MARKS];    /* '.', ',' or, for any that only groups, ' ' */
+    size_t places[MAX_MARKS]; /* each stood before text[place] */
+    struct span rest;         /* an exponent, or what makes it no number */
+};
+
+static char take_mark(struct span *text)
+{
+    static const char *const grouping[] = {
+        " ", "'", NO_BREAK_SPACE, NARROW_SPACE, "\xe2\x80\x99", "\xa0",
+    };
+
+    if (span_skip(text, "."))
+        return '.';
+    if (span_skip(text, ","))
+        return ',';
+    for (size_t i = 0; i < sizeof grouping / sizeof *grouping; i++)
+        if (span_skip(text, grouping[i]))
+            return ' ';
+    return '\0';
+}
+
+static void take_apart(struct span text, struct spelling *out)
+{
+    out->length = out->mark_count = 0;
+    if (span_skip(&text, "-") || span_skip(&text, "\xe2\x88\x92"))
+        out->text[out->length++] = '-';
+    else
+        span_skip(&text, "+");
+    out->first_digit = out->length;
+    while (text.length && out->mark_count < MAX_MARKS) {
+        if (is_digit(text.text[0])) {
+            out->text[out->length++] = text.text[0];
+            text = span_from(text, 1);
+            continue;
+        }
+        out->marks[out->mark_count] = take_mark(&text);
+        if (!out->marks[out->mark_count])
+            break;
+        out->places[out->mark_count++] = out->length;
+    }
+    out->rest = text;
+}
+
+/* Whether the first `count` marks part thousands: 1,234,567 or 12,34,567. */
+static bool groups_thousands(const struct spelling *number, size_t count)
+{
+    const size_t lead = number->places[0] - number->first_digit;
+
+    if (lead < 1 || lead > 3 || number->text[number->first_digit] == '0')
+        return false;
+    for (size_t i = 0; i < count; i++) {
+        const size_t end =
+            i + 1 < number->mark_count ? number->places[i + 1] : number->length;
+        const size_t digits = end - number->places[i];
+
+        if (number->marks[i] != number->marks[0] ||
+            (digits != 3 && (digits != 2 || i + 1 == count)))
+            return false;
+    }
+    return true;
+}
+
+static void put_point(struct spelling *number, size_t place)
+{
+    memmove(number->text + place + 1, number->text + place,
+            number->length++ - place);
+    number->text[place] = '.';
+}
+
+/* Puts the decimal point back, if it has one. False if the marks are no
+ * country's. */
+static bool read_marks(struct spelling *number, struct cell_number *out)
+{
+    const size_t count = number->mark_count;
+    const char last = number->marks[count - 1];
+
+    if (!number->rest.length && groups_thousands(number, count)) {
+        if (last == ' ')
+            return true;
+        if (count > 1) {
+            out->decimal_mark = last == ',' ? '.' : ',';
+            return true;
+        }
+        out->doubtful_mark = last;
+    } else if (last == ' ' ||
+               (count > 1 && (last == number->marks[0] ||
+                              !groups_thousands(number, count - 1)))) {
+        return false;
+    } else {
+        out->decimal_mark = last;
+    }
+    put_point(number, number->places[count - 1]);
+    return true;
+}
+
+int cell_number_parse(struct span text, struct cell_number *out,
+                      struct error *err)
+{
+    static const char *const unknown[] = {
+        "", "-", "--", "NA", "N/A", "#N/A", "null", "none", "\\N", NULL,
+    };
+    struct spelling number;
+
+    *out = (struct cell_number){ 0 };
+    if (!(text.length && is_digit(text.text[0])) && span_is_any(text, unknown))
+        return 0;
+    if (text.length < LONGEST) {
+        take_apart(text, &number);
+        if (!number.mark_count || read_marks(&number, out)) {
+            memcpy(number.text + number.length, number.rest.text,
+                   number.rest.length);
+            if (!memchr(number.rest.text, ',', number.rest.length) &&
+                scalar_value(number.text, number.length + number.rest.length,
+                             &out->value, err) == 0)
+                return 0;
+        }
+    }
+    return error_set(err, EINVAL,
+                     "\"%.*s\" is not a number; leave out units, leave a cell "
+                     "empty for unknown, and head a column of words Notes",
+                     SPAN_SHOWN(text));
+}
+
+bool cell_is_number(struct span text)
+{
+    struct cell_number number;
+    struct error ignored;
+
+    return cell_number_parse(text, &number, &ignored) == 0 &&
+           number.value.kind != VALUE_UNKNOWN;
+}

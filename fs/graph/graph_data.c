@@ -1,0 +1,240 @@
+/* Selecting and gathering must ask the same questions, so both take them from
+ * one agenda, which depends only on the definition and the last update. */
+#include "fs/graph/graph_data.h"
+
+#include <math.h>
+#include <sys/param.h>
+
+#include "fs/query/plan.h"
+#include "store/base/cleanup.h"
+
+enum question {
+    ASK_ROWS,
+    ASK_MINIMA,
+    ASK_MAXIMA,
+    ASK_PREDICTIONS,
+    ASK_DEVIATIONS,
+    ASK_FAILURES,
+    QUESTION_COUNT,
+};
+
+struct agenda {
+    const struct definition *definition;
+    usec last_update;
+    bool asked[QUESTION_COUNT];
+    struct query queries[QUESTION_COUNT];
+};
+
+/* The first archive with that function, or -1. */
+static int find_archive(const struct definition *definition,
+                        enum function function)
+{
+    for (uint32_t i = 0; i < definition->archive_count; i++)
+        if (definition->archives[i].function == function)
+            return (int)i;
+    return -1;
+}
+
+/* When the oldest row of an archive begins. */
+static usec reach_of(const struct definition *definition, uint32_t archive,
+                     usec last_update)
+{
+    const int64_t row = row_oldest(definition, archive, last_update) - 1;
+
+    return row < 0 ? 0 : SECONDS(row * row_seconds(definition, archive));
+}
+
+/* Asks only for times that the archive can hold, so that ten years of a metric
+ * that keeps a day cost a day. Takes in the row that the window ends within.
+ * Returns the archive, or -1. */
+static int ask(struct agenda *agenda, enum question question,
+               struct query query, const struct window *window)
+{
+    struct plan plan = { .archive = -1 };
+    struct error ignored; /* fetching the rows says it again */
+
+    query.has_start = query.has_end = true;
+    query.start = window->start;
+    query.end = window->end;
+    const bool planned = plan_query(&query, window->end, agenda->definition,
+                                    agenda->last_update, &plan, &ignored) == 0;
+
+    if (planned) {
+        const usec reach = plan.archive < 0 ? window->end
+                                            : reach_of(agenda->definition,
+                                                       (uint32_t)plan.archive,
+                                                       agenda->last_update);
+
+        query.function = plan.function;
+        query.end =
+            MIN(query.end + SECONDS(plan.step - 1), agenda->last_update);
+        query.start = MAX(query.start, reach);
+        query.end = MAX(query.end, query.start);
+    }
+    agenda->queries[question] = query;
+    agenda->asked[question] = planned || question == ASK_ROWS;
+    return plan.archive;
+}
+
+/* An archive that is kept as it is, whatever step the query gives. */
+static void ask_beside(struct agenda *agenda, enum question question,
+                       enum function function, const struct window *window)
+{
+    struct query query = agenda->queries[ASK_ROWS];
+
+    query.function = function;
+    query.has_function = true;
+    query.step = 0;
+    if (find_archive(agenda->definition, function) >= 0)
+        ask(agenda, question, query, window);
+}
+
+static void make_agenda(struct agenda *agenda, const struct query *query,
+                        const struct window *window,
+                        const struct definition *definition, usec last_update)
+{
+    *agenda =
+        (struct agenda){ .definition = definition, .last_update = last_update };
+    const int archive = ask(agenda, ASK_ROWS, *query, window);
+    const struct query *rows = &agenda->queries[ASK_ROWS];
+
+    if (archive < 0 || rows->sum || !function_is_plain(rows->function))
+        return;
+    if (rows->function == FUNCTION_AVERAGE &&
+        (rows->step || definition->archives[archive].steps > 1)) {
+        ask_beside(agenda, ASK_MINIMA, FUNCTION_MIN, window);
+        ask_beside(agenda, ASK_MAXIMA, FUNCTION_MAX, window);
+    }
+    ask_beside(agenda, ASK_PREDICTIONS, FUNCTION_MHWPREDICT, window);
+    ask_beside(agenda, ASK_PREDICTIONS, FUNCTION_HWPREDICT, window);
+    ask_beside(agenda, ASK_DEVIATIONS, FUNCTION_DEVPREDICT, window);
+    ask_beside(agenda, ASK_FAILURES, FUNCTION_FAILURES, window);
+}
+
+static bool shows_samples(const struct agenda *agenda)
+{
+    const struct query *rows = &agenda->queries[ASK_ROWS];
+
+    return !rows->sum && function_is_plain(rows->function);
+}
+
+/* Once it has shrunk, an elastic window may be served by other archives. */
+static void select_later_half(const struct window *window,
+                              const struct definition *definition,
+                              struct selection *selection)
+{
+    const int64_t half = usec_seconds(window->start / 2 + window->end / 2);
+
+    for (uint32_t i = 0; i < definition->archive_count; i++) {
+        const int64_t seconds = row_seconds(definition, i);
+        struct row_range *rows = &selection->rows[i];
+
+        if (rows->last < rows->first &&
+            !function_is_seasonal(definition->archives[i].function))
+            *rows =
+                (struct row_range){ half / seconds,
+                                    usec_seconds(window->end) / seconds + 1 };
+    }
+}
+
+int evidence_select(const struct query *query, const struct window *window,
+                    const struct definition *definition,
+                    const struct state *state, struct selection *selection,
+                    struct error *err)
+{
+    struct agenda agenda;
+
+    make_agenda(&agenda, query, window, definition, state->last_update);
+    for (size_t i = 0; i < QUESTION_COUNT; i++)
+        if (agenda.asked[i] &&
+            fetch_select(&agenda.queries[i], window->end, definition, state,
+                         selection, err) < 0)
+            return error_result(err);
+    if (window->elastic)
+        select_later_half(window, definition, selection);
+    if (shows_samples(&agenda)) {
+        selection->samples_start = window->start;
+        selection->samples_end = window->end;
+    }
+    return 0;
+}
+
+/* When the first row that holds anything ends, or else the window. */
+static usec first_known_row(const struct image *image, uint32_t archive,
+                            const struct window *window)
+{
+    const uint32_t width = image->definition->source_count;
+    const struct ring *ring = &image->rings[archive];
+    const int64_t seconds = row_seconds(image->definition, archive);
+    const int64_t first = usec_seconds(window->start) / seconds + 1;
+
+    for (int64_t n = first > ring->first ? first : ring->first;
+         n < ring->first + ring->count; n++)
+        for (uint32_t i = 0; i < width; i++)
+            if (!isnan(ring_row(ring, width, n)[i]))
+                return SECONDS(n * seconds);
+    return window->end;
+}
+
+/* Starts the window with the first thing known, which is the row that ends
+ * first or the first exact sample. */
+static void shrink(struct window *window, const struct image *image)
+{
+    const struct definition *definition = image->definition;
+    struct cursor samples = sample_log_cursor(&image->samples);
+    usec end = image->samples.count ? (usec)get_u64(&samples) : window->end;
+    usec start = end - SECONDS(1);
+
+    for (uint32_t i = 0; i < definition->archive_count; i++) {
+        if (!function_is_plain(definition->archives[i].function))
+            continue;
+        const usec row_end = first_known_row(image, i, window);
+
+        if (row_end < end) {
+            end = row_end;
+            start = end - SECONDS(row_seconds(definition, i));
+        }
+    }
+    if (start > window->start / 2 + window->end / 2 && image->state->sampled)
+        window->start = start;
+}
+
+int evidence_gather(const struct query *query, struct window *window,
+                    const struct image *image, struct evidence *out,
+                    struct error *err)
+{
+    const struct definition *definition = image->definition;
+    const int failures = find_archive(definition, FUNCTION_FAILURES);
+    struct table *const tables[QUESTION_COUNT] = {
+        &out->rows,        &out->minima,     &out->maxima,
+        &out->predictions, &out->deviations, &out->failures,
+    };
+    struct agenda agenda;
+
+    if (window->elastic)
+        shrink(window, image);
+    make_agenda(&agenda, query, window, definition, image->state->last_update);
+    out->image = image;
+
+    out->with_samples = shows_samples(&agenda);
+    out->below = out->above = 2; /* as RRDtool has them, unless tuned */
+    if (failures >= 0) {
+        out->below = definition->archives[failures].delta_negative;
+        out->above = definition->archives[failures].delta_positive;
+    }
+    for (size_t i = 0; i < QUESTION_COUNT; i++)
+        if (agenda.asked[i] && fetch_table(&agenda.queries[i], window->end,
+                                           image, tables[i], err) < 0)
+            return error_result(err);
+    return 0;
+}
+
+void evidence_free(struct evidence *evidence)
+{
+    table_free(&evidence->rows);
+    table_free(&evidence->minima);
+    table_free(&evidence->maxima);
+    table_free(&evidence->predictions);
+    table_free(&evidence->deviations);
+    table_free(&evidence->failures);
+}

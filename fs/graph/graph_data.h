@@ -1,0 +1,35 @@
+/* graph_data.h: all that a metric has to show for a query, from one reading. */
+#pragma once
+
+#include "fs/query/fetch.h"
+
+/* The time that a picture covers, and how many columns it has room for. */
+struct window {
+    usec start, end;
+    uint32_t columns;
+    bool elastic; /* no range was asked for: it may skip an empty beginning */
+};
+
+/* A table that the metric lacks has no rows. All have the same columns. */
+struct evidence {
+    const struct image *image;
+    bool with_samples; /* false if they are not comparable with the rows */
+    struct table rows, minima, maxima;
+    struct table predictions, deviations, failures;
+    double below, above; /* the deviations that are still as expected */
+};
+
+/* Chooses what evidence_gather() will want; for use in a store_select_fn. The
+ * range is the window's, and the rest comes from the query. */
+int evidence_select(const struct query *query, const struct window *window,
+                    const struct definition *definition,
+                    const struct state *state, struct selection *selection,
+                    struct error *err);
+
+/* Moves the start of an elastic window up to what is first known, if that is
+ * in its later half. *out is zeroed, and is to be freed whatever the result. */
+int evidence_gather(const struct query *query, struct window *window,
+                    const struct image *image, struct evidence *out,
+                    struct error *err);
+
+void evidence_free(struct evidence *evidence);

@@ -1,0 +1,327 @@
+#include "fs/net/forward/batch.h"
+
+#include <math.h>
+#include <snappy-c.h>
+#include <xxhash.h>
+
+#include "fs/formats/prometheus/prometheus.h"
+#include "fs/net/forward/wire.pb-c.h"
+#include "store/base/cleanup.h"
+
+/* Remote write's way to say that a series has no value from here on. */
+#define STALE_MARKER UINT64_C(0x7ff0000000000002)
+
+enum {
+    MAX_SERIES_BYTES = 16 * KIB, /* in all the labels of one */
+    RECENT_SLOTS = 1 << 16,
+};
+
+struct reading {
+    uint64_t series; /* a hash of the labels */
+    usec time;
+    uint64_t bits;
+};
+
+struct point {
+    struct reading reading;
+    size_t labels_at; /* in batch.text; rises in the order of arrival */
+    size_t label_count;
+};
+
+struct batch {
+    const char *instance;
+    struct buf points;
+    struct buf text; /* names and values in turn, each ended by NUL */
+    struct prometheus_labels labels;
+    uint64_t unusable;
+
+    /* The last reading of each series, as far as there is room. One that is
+     * forgotten costs at worst a refusal, which the sender survives. */
+    struct reading recent[RECENT_SLOTS];
+    uint64_t seed; /* so that nobody can choose labels that collide */
+};
+
+static struct point *points_of(const struct batch *batch)
+{
+    return (struct point *)batch->points.data;
+}
+
+static int64_t milliseconds(const struct reading *reading)
+{
+    return floor_div(reading->time, 1000);
+}
+
+struct batch *batch_new(void)
+{
+    struct batch *batch = calloc(1, sizeof *batch);
+
+    if (batch)
+        batch->seed = (uint64_t)usec_now() ^ (uintptr_t)batch;
+    return batch;
+}
+
+void batch_free(struct batch *batch)
+{
+    if (!batch)
+        return;
+    buf_free(&batch->points);
+    buf_free(&batch->text);
+    prometheus_labels_free(&batch->labels);
+    free(batch);
+}
+
+void batch_reset(struct batch *batch, const char *instance)
+{
+    batch->instance = instance;
+    batch->unusable = 0;
+    buf_clear(&batch->points);
+    buf_clear(&batch->text);
+}
+
+/* ---- Adding ---- */
+
+static void add_label(struct buf *text, const char *name, const char *value)
+{
+    buf_add(text, name, strlen(name) + 1);
+    buf_add(text, value, strlen(value) + 1);
+}
+
+static bool add_point(struct batch *batch, usec time,
+                      const struct record_value *value)
+{
+    const struct prometheus_labels *labels = &batch->labels;
+    struct buf *text = &batch->text;
+    const size_t start = text->size;
+
+    prometheus_labels_set_source(&batch->labels, value->source);
+    add_label(text, "__name__", prometheus_name_as_written(value->type));
+    for (size_t i = 0; i < labels->count; i++)
+        add_label(text, labels->items[i].name, labels->items[i].value);
+    if (text->failure || text->size - start > MAX_SERIES_BYTES) {
+        text->size = start;
+        return false;
+    }
+
+    const struct point point = {
+        .reading.series = XXH3_64bits_withSeed(text->data + start,
+                                               text->size - start, batch->seed),
+        .reading.time = time,
+        .reading.bits = isnan(value->reading) ? STALE_MARKER
+                                              : bits_of_double(value->reading),
+        .labels_at = start,
+        .label_count = labels->count + 1,
+    };
+
+    buf_add(&batch->points, &point, sizeof point);
+    return !batch->points.failure;
+}
+
+static bool fill_labels(struct batch *batch, struct record_sample *sample)
+{
+    struct source any = { .name = "value" };
+    const struct definition definition = { .source_count = 1,
+                                           .sources = &any,
+                                           .label_count = sample->label_count,
+                                           .labels = sample->labels };
+    struct error err;
+
+    return prometheus_labels_fill(&batch->labels, &definition, sample->path,
+                                  batch->instance, &err) == 0;
+}
+
+void batch_add(void *context, const struct record *record)
+{
+    struct batch *batch = context;
+    struct record_sample sample;
+    struct record_value value;
+    uint32_t added = 0;
+
+    if (record_read(record, &sample) && fill_labels(batch, &sample)) {
+        while (added < record->count && record_next_value(&sample, &value) &&
+               add_point(batch, sample.time, &value))
+            added++;
+    }
+    batch->unusable += record->count - added;
+}
+
+/* ---- Arranging ---- */
+
+#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
+
+/* Within a millisecond, the point that is to stay comes first. */
+static int by_series_and_time(const void *left, const void *right)
+{
+    const struct point *a = left, *b = right;
+    int order = COMPARE(a->reading.series, b->reading.series);
+
+    if (!order)
+        order = COMPARE(milliseconds(&a->reading), milliseconds(&b->reading));
+    if (!order)
+        order = (a->reading.bits == STALE_MARKER) -
+                (b->reading.bits == STALE_MARKER);
+    return order ? order : COMPARE(a->labels_at, b->labels_at);
+}
+
+struct batch_part batch_arrange(struct batch *batch,
+                                struct batch_losses *losses)
+{
+    struct point *points = points_of(batch);
+    const size_t count = batch->points.size / sizeof *points;
+    size_t kept = 0;
+
+    *losses = (struct batch_losses){ .unusable = batch->unusable };
+    if (count > 0)
+        qsort(points, count, sizeof *points, by_series_and_time);
+    for (size_t i = 0; i < count; i++) {
+        const struct reading *this = &points[i].reading;
+        struct reading *last = &batch->recent[this->series % RECENT_SLOTS];
+
+        if (last->series != this->series ||
+            milliseconds(last) != milliseconds(this)) {
+            *last = *this;
+            points[kept++] = points[i];
+        } else if (this->bits != last->bits && this->bits != STALE_MARKER) {
+            losses->crowded++;
+        }
+    }
+    return (struct batch_part){ .first = 0, .end = kept };
+}
+
+static bool begins_series(const struct batch *batch, size_t i)
+{
+    return points_of(batch)[i].reading.series !=
+           points_of(batch)[i - 1].reading.series;
+}
+
+bool batch_is_one_series(const struct batch *batch, struct batch_part part)
+{
+    return points_of(batch)[part.first].reading.series ==
+           points_of(batch)[part.end - 1].reading.series;
+}
+
+size_t batch_middle(const struct batch *batch, struct batch_part part)
+{
+    const size_t middle = part.first + (part.end - part.first) / 2;
+
+    for (size_t away = 0; middle + away < part.end; away++) {
+        if (begins_series(batch, middle + away))
+            return middle + away;
+        if (middle - away > part.first && begins_series(batch, middle - away))
+            return middle - away;
+    }
+    return middle;
+}
+
+/* ---- Encoding ---- */
+
+/* protobuf-c wants arrays of pointers to messages. */
+struct messages {
+    Wire__Series *series, **series_list;
+    Wire__Sample *samples, **sample_list;
+    Wire__Label *labels, **label_list;
+    size_t series_count, label_count;
+};
+
+static void messages_free(struct messages *messages)
+{
+    free(messages->series);
+    free(messages->series_list);
+    free(messages->samples);
+    free(messages->sample_list);
+    free(messages->labels);
+    free(messages->label_list);
+}
+
+static bool messages_allocate(struct messages *messages,
+                              const struct batch *batch, struct batch_part part)
+{
+    const size_t points = part.end - part.first;
+    size_t series = 1, labels = points_of(batch)[part.first].label_count;
+
+    for (size_t i = part.first + 1; i < part.end; i++) {
+        if (begins_series(batch, i)) {
+            series++;
+            labels += points_of(batch)[i].label_count;
+        }
+    }
+    messages->series = calloc(series, sizeof(Wire__Series));
+    messages->series_list = calloc(series, sizeof(Wire__Series *));
+    messages->samples = calloc(points, sizeof(Wire__Sample));
+    messages->sample_list = calloc(points, sizeof(Wire__Sample *));
+    messages->labels = calloc(labels, sizeof(Wire__Label));
+    messages->label_list = calloc(labels, sizeof(Wire__Label *));
+    return messages->series && messages->series_list && messages->samples &&
+           messages->sample_list && messages->labels && messages->label_list;
+}
+
+static Wire__Series *add_series(struct messages *messages, char *text,
+                                size_t label_count, Wire__Sample **samples)
+{
+    Wire__Series *series = &messages->series[messages->series_count];
+
+    messages->series_list[messages->series_count++] = series;
+    wire__series__init(series);
+    series->samples = samples;
+    series->labels = &messages->label_list[messages->label_count];
+    for (; series->n_labels < label_count; series->n_labels++) {
+        Wire__Label *label = &messages->labels[messages->label_count++];
+
+        wire__label__init(label);
+        label->name = text;
+        label->value = text + strlen(text) + 1;
+        text = label->value + strlen(label->value) + 1;
+        series->labels[series->n_labels] = label;
+    }
+    return series;
+}
+
+static void messages_fill(struct messages *messages, const struct batch *batch,
+                          struct batch_part part)
+{
+    Wire__Series *series = NULL;
+
+    for (size_t n = 0; n < part.end - part.first; n++) {
+        const struct point *point = &points_of(batch)[part.first + n];
+        Wire__Sample *sample = &messages->samples[n];
+
+        if (!series || begins_series(batch, part.first + n))
+            series = add_series(messages, batch->text.data + point->labels_at,
+                                point->label_count, &messages->sample_list[n]);
+        wire__sample__init(sample);
+        sample->value_bits = point->reading.bits;
+        sample->milliseconds = milliseconds(&point->reading);
+        series->samples[series->n_samples++] = sample;
+    }
+}
+
+static int pack(const Wire__Request *request, struct buf *out,
+                struct error *err)
+{
+    const size_t size = wire__request__get_packed_size(request);
+    AUTO_FREE uint8_t *plain = malloc(size);
+    size_t compressed = snappy_max_compressed_length(size);
+
+    buf_clear(out);
+    if (!plain || !buf_room(out, compressed))
+        return error_no_memory(err);
+    wire__request__pack(request, plain);
+    if (snappy_compress((const char *)plain, size, out->data, &compressed) !=
+        SNAPPY_OK)
+        return error_set(err, EIO, "snappy failed");
+    out->size = compressed;
+    return 0;
+}
+
+int batch_encode(const struct batch *batch, struct batch_part part,
+                 struct buf *out, struct error *err)
+{
+    AUTO(messages_free) struct messages messages = { 0 };
+    Wire__Request request = WIRE__REQUEST__INIT;
+
+    if (!messages_allocate(&messages, batch, part))
+        return error_no_memory(err);
+    messages_fill(&messages, batch, part);
+    request.n_series = messages.series_count;
+    request.series = messages.series_list;
+    return pack(&request, out, err);
+}

@@ -1,0 +1,48 @@
+/* record.h: one sample as it lies in the queue. A record says all there is to
+ * say of its sample, since the metric may be gone by the time it is sent, and
+ * so that damage costs no other record. docs/forwarding.md has the layout. */
+#pragma once
+
+#include "store/base/value.h"
+#include "store/series/definition.h"
+
+enum {
+    RECORD_VERSION = 1,
+};
+
+/* An intact record, in bytes that belong to someone else. */
+struct record {
+    uint8_t version;
+    uint64_t number; /* of its first value, counted since the queue began */
+    uint32_t count;  /* of values; never 0 */
+    struct cursor body;
+};
+
+/* Empties `out` and starts a record. The caller adds the metric's path, calls
+ * record_finish(), and last, once it has a number, record_seal(). */
+void record_begin(struct buf *out);
+void record_finish(struct buf *out, const struct definition *definition,
+                   usec time, const struct value *inputs);
+void record_seal(struct buf *record, uint64_t number, uint32_t count);
+
+/* Moves past the next intact record, and any rubbish before it. */
+bool record_next(struct cursor *in, struct record *out);
+
+/* What a record's body says. The strings lie in the record. */
+struct record_sample {
+    const char *path;
+    usec time;
+    uint32_t label_count;
+    struct label labels[MAX_LABELS];
+    struct cursor values; /* for record_next_value() */
+};
+
+struct record_value {
+    const char *source;
+    enum source_type type;
+    double reading; /* NaN: unknown */
+};
+
+/* Both return false if the bytes make no sense. */
+bool record_read(const struct record *record, struct record_sample *out);
+bool record_next_value(struct record_sample *sample, struct record_value *out);

@@ -1,0 +1,269 @@
+#include "fs/net/forward/remote.h"
+
+#include <curl/curl.h>
+#include <limits.h>
+#include <stdio.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+#include "store/base/cleanup.h"
+#include "store/base/encoding.h"
+
+enum {
+    MAX_SECRET = 16 * KIB,
+    MAX_ANSWER = 64 * KIB, /* searched for secrets */
+    SHOWN_ANSWER = 200,
+    MAX_RETRY_AFTER = 300,
+};
+
+struct remote {
+    const struct config *config;
+    CURL *curl;
+    struct curl_slist *headers;
+    char host[HOST_NAME_MAX + 1];
+    char secret[MAX_SECRET + 1];
+    char failure[CURL_ERROR_SIZE];
+    struct buf answer;
+};
+
+/* ---- Secrets ---- */
+
+/* Drops what editors add: a byte-order mark, and the end of the line. */
+static void trim_secret(char *secret, size_t length)
+{
+    const size_t skip = encoding_mark_length(secret, length);
+
+    while (length > skip && strchr("\r\n", secret[length - 1]))
+        length--;
+    memmove(secret, secret + skip, length - skip);
+    secret[length - skip] = '\0';
+}
+
+static int read_secret(const char *path, char secret[MAX_SECRET + 1],
+                       struct error *err)
+{
+    FILE *file = fopen(path, "re");
+
+    if (!file)
+        return error_system(err, errno, "read %s", path);
+
+    const size_t length = fread(secret, 1, MAX_SECRET, file);
+    const int failure = ferror(file) ? errno : 0;
+
+    fclose(file);
+    if (failure)
+        return error_system(err, failure, "read %s", path);
+    secret[length] = '\0';
+
+    const bool is_text = length < MAX_SECRET && strlen(secret) == length;
+
+    trim_secret(secret, length);
+    if (!is_text || !secret[0] || strpbrk(secret, "\r\n"))
+        return error_set(err, EINVAL,
+                         "%s must hold the secret alone, as one line of text",
+                         path);
+    return 0;
+}
+
+/* Before each request, so that a secret can be changed at any time. */
+static int authenticate(struct remote *remote, struct error *err)
+{
+    const struct forward_config *config = &remote->config->forward;
+    const bool bearer = config->bearer_token_file != NULL;
+    const char *path =
+        bearer ? config->bearer_token_file : config->password_file;
+
+    if (!path)
+        return 0;
+    if (read_secret(path, remote->secret, err) < 0)
+        return error_result(err);
+    if (curl_easy_setopt(remote->curl, CURLOPT_HTTPAUTH,
+                         bearer ? CURLAUTH_BEARER : CURLAUTH_BASIC) ||
+        curl_easy_setopt(remote->curl,
+                         bearer ? CURLOPT_XOAUTH2_BEARER : CURLOPT_PASSWORD,
+                         remote->secret))
+        return error_no_memory(err);
+    return 0;
+}
+
+/* Some servers quote the request's credentials back, perhaps in base64. */
+static bool may_show(const struct remote *remote, long status,
+                     const char *answer)
+{
+    return !remote->secret[0] ||
+           (status != 401 && status != 403 && !remote->answer.failure &&
+            !strstr(answer, remote->secret) && !strcasestr(answer, "basic") &&
+            !strcasestr(answer, "authorization"));
+}
+
+/* ---- Opening ---- */
+
+static bool is_url(const char *text)
+{
+    CURLU *url = curl_url();
+    const bool parsed = url && !curl_url_set(url, CURLUPART_URL, text, 0);
+
+    curl_url_cleanup(url);
+    return parsed;
+}
+
+static bool make_headers(struct remote *remote)
+{
+    static const char *const lines[] = {
+        "Content-Encoding: snappy", "Content-Type: application/x-protobuf",
+        "X-Prometheus-Remote-Write-Version: 0.1.0",
+        "Expect:", /* spares a round trip */
+    };
+
+    for (size_t i = 0; i < COUNT_OF(lines); i++) {
+        struct curl_slist *more = curl_slist_append(remote->headers, lines[i]);
+
+        if (!more)
+            return false;
+        remote->headers = more;
+    }
+    return true;
+}
+
+static size_t keep_answer(char *data, size_t size, size_t count, void *answer)
+{
+    buf_add(answer, data, size * count);
+    return size * count;
+}
+
+static int is_overdue(void *context, curl_off_t to_get, curl_off_t got,
+                      curl_off_t to_put, curl_off_t put)
+{
+    const _Atomic usec *deadline = context;
+
+    (void)to_get, (void)got, (void)to_put, (void)put;
+    return usec_of_clock(CLOCK_MONOTONIC) > *deadline;
+}
+
+/* libcurl verifies TLS and follows no redirection unless told otherwise. */
+static bool set_options(struct remote *remote)
+{
+    const struct forward_config *config = &remote->config->forward;
+    const long timeout = (long)MIN(MAX(config->timeout / 1000, 1), INT_MAX);
+    CURL *curl = remote->curl;
+
+    if (config->ca_file &&
+        (curl_easy_setopt(curl, CURLOPT_CAINFO, config->ca_file) ||
+         curl_easy_setopt(curl, CURLOPT_CAPATH, NULL) == CURLE_OUT_OF_MEMORY))
+        return false;
+    return !(
+        curl_easy_setopt(curl, CURLOPT_URL, config->url) ||
+        curl_easy_setopt(curl, CURLOPT_USERNAME, config->username) ||
+        curl_easy_setopt(curl, CURLOPT_USERAGENT, "rrdfs/" RRDFS_VERSION) ||
+        curl_easy_setopt(curl, CURLOPT_HTTPHEADER, remote->headers) ||
+        curl_easy_setopt(curl, CURLOPT_TIMEOUT_MS, timeout) ||
+        curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L) ||
+        curl_easy_setopt(curl, CURLOPT_NOPROGRESS, 0L) ||
+        curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, is_overdue) ||
+        curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, remote->failure) ||
+        curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, keep_answer) ||
+        curl_easy_setopt(curl, CURLOPT_WRITEDATA, &remote->answer));
+}
+
+static void remote_closep(struct remote **remote)
+{
+    remote_close(*remote);
+}
+
+int remote_open(const struct config *config, struct remote **out,
+                struct error *err)
+{
+    const char *ca_file = config->forward.ca_file;
+    AUTO(remote_closep) struct remote *remote = calloc(1, sizeof *remote);
+
+    if (!remote)
+        return error_no_memory(err);
+    remote->config = config_retain(config);
+    remote->answer.limit = MAX_ANSWER;
+    if (!is_url(config->forward.url))
+        return error_set(err, EINVAL,
+                         "the url must be like http://HOST:PORT/api/v1/write");
+    if (ca_file && access(ca_file, R_OK) < 0)
+        return error_system(err, errno, "read %s", ca_file);
+    if (gethostname(remote->host, sizeof remote->host) < 0)
+        return error_system(err, errno, "get the host's name");
+    remote->curl = curl_easy_init();
+    if (!remote->curl || !make_headers(remote) || !set_options(remote))
+        return error_set(err, ENOMEM, "libcurl could not be set up");
+    if (authenticate(remote, err) < 0)
+        return error_result(err);
+    *out = TAKE(remote);
+    return 0;
+}
+
+void remote_close(struct remote *remote)
+{
+    if (!remote)
+        return;
+    curl_easy_cleanup(remote->curl);
+    curl_slist_free_all(remote->headers);
+    buf_free(&remote->answer);
+    config_release(remote->config);
+    explicit_bzero(remote->secret, sizeof remote->secret);
+    free(remote);
+}
+
+const char *remote_instance(const struct remote *remote)
+{
+    const char *instance = remote->config->forward.instance;
+
+    return instance ? instance : remote->host;
+}
+
+/* ---- Posting ---- */
+
+static enum verdict verdict_of(long status)
+{
+    if (status / 100 == 2)
+        return VERDICT_TAKEN;
+    if (status == 400 || status == 413)
+        return VERDICT_FAULTED;
+    if (status / 100 == 4 && status != 429)
+        return VERDICT_REFUSED;
+    return VERDICT_LATER;
+}
+
+static void judge(struct remote *remote, struct reply *reply)
+{
+    const char *answer = buf_string(&remote->answer);
+    curl_off_t seconds = 0;
+    long status = 0;
+
+    curl_easy_getinfo(remote->curl, CURLINFO_RESPONSE_CODE, &status);
+    curl_easy_getinfo(remote->curl, CURLINFO_RETRY_AFTER, &seconds);
+    reply->verdict = verdict_of(status);
+    reply->retry_after = SECONDS(MIN(MAX(seconds, 0), MAX_RETRY_AFTER));
+    if (!may_show(remote, status, answer))
+        answer = "";
+
+    const int shown = (int)MIN(strcspn(answer, "\r\n"), SHOWN_ANSWER);
+
+    error_format(&reply->why, EPROTO, "the server answered %ld%s%.*s", status,
+                 shown ? ": " : "", shown, answer);
+}
+
+void remote_post(struct remote *remote, const struct buf *body,
+                 const _Atomic usec *deadline, struct reply *reply)
+{
+    *reply = (struct reply){ .verdict = VERDICT_LATER };
+    if (authenticate(remote, &reply->why) < 0)
+        return;
+    buf_clear(&remote->answer);
+    curl_easy_setopt(remote->curl, CURLOPT_XFERINFODATA, deadline);
+    curl_easy_setopt(remote->curl, CURLOPT_POSTFIELDSIZE, (long)body->size);
+    curl_easy_setopt(remote->curl, CURLOPT_POSTFIELDS, body->data);
+
+    const CURLcode code = curl_easy_perform(remote->curl);
+
+    if (code == CURLE_OK)
+        judge(remote, reply);
+    else
+        error_format(&reply->why, EIO, "%s",
+                     remote->failure[0] ? remote->failure
+                                        : curl_easy_strerror(code));
+}

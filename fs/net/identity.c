@@ -1,0 +1,122 @@
+#include "fs/net/identity.h"
+
+#include <grp.h>
+#include <limits.h>
+#include <pwd.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "fs/net/rrdcached/words.h"
+#include "store/base/cleanup.h"
+
+enum {
+    RECORD_BYTES = 1 << 20 /* a group's record lists all of its members */
+};
+
+static struct credentials *identity_new(uint32_t uid, uint32_t gid,
+                                        const gid_t *groups, size_t count)
+{
+    struct credentials *who = malloc(sizeof *who + count * sizeof *groups);
+
+    if (!who)
+        return NULL;
+
+    gid_t *copy = (gid_t *)(who + 1);
+
+    if (count)
+        memcpy(copy, groups, count * sizeof *groups);
+    *who = (struct credentials){ uid, gid, count, copy };
+    return who;
+}
+
+struct credentials *identity_copy(const struct credentials *who)
+{
+    return identity_new(who->uid, who->gid, who->groups, who->group_count);
+}
+
+bool identity_equal(const struct credentials *a, const struct credentials *b)
+{
+    return a->uid == b->uid && a->gid == b->gid &&
+           a->group_count == b->group_count &&
+           memcmp(a->groups, b->groups, a->group_count * sizeof(gid_t)) == 0;
+}
+
+struct credentials *identity_of_peer(int socket)
+{
+    struct ucred peer;
+    socklen_t size = sizeof peer;
+
+    if (getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &size) < 0)
+        return NULL;
+
+    size = 0; /* too little room fails, and says how much is needed */
+    if (getsockopt(socket, SOL_SOCKET, SO_PEERGROUPS, NULL, &size) == 0)
+        return identity_new(peer.uid, peer.gid, NULL, 0);
+    if (errno != ERANGE || !size)
+        return NULL;
+
+    AUTO_FREE gid_t *groups = malloc(size);
+
+    if (!groups ||
+        getsockopt(socket, SOL_SOCKET, SO_PEERGROUPS, groups, &size) < 0)
+        return NULL;
+    return identity_new(peer.uid, peer.gid, groups, size / sizeof *groups);
+}
+
+static bool is_id(const char *text, uint32_t *id)
+{
+    int64_t number;
+
+    if (!word_integer(text, &number) || number < 0 || number >= UINT32_MAX)
+        return false;
+    *id = (uint32_t)number;
+    return true;
+}
+
+int identity_of_user(const char *user, struct credentials **out,
+                     struct error *err)
+{
+    AUTO_FREE gid_t *groups = calloc(NGROUPS_MAX, sizeof *groups);
+    AUTO_FREE char *record = malloc(RECORD_BYTES);
+    struct passwd entry, *found = NULL;
+    uint32_t uid = geteuid(), gid = getegid();
+    int count = NGROUPS_MAX;
+
+    if (!groups || !record)
+        return error_no_memory(err);
+    if (!user) {
+        count = getgroups(count, groups);
+    } else if (is_id(user, &uid)) {
+        getpwuid_r(uid, &entry, record, RECORD_BYTES, &found);
+        gid = uid; /* for a number that has no entry */
+        count = 0;
+    } else if (getpwnam_r(user, &entry, record, RECORD_BYTES, &found) != 0 ||
+               !found) {
+        return error_set(err, EINVAL, "there is no user '%s'", user);
+    }
+    if (found) {
+        uid = found->pw_uid;
+        gid = found->pw_gid;
+        count = NGROUPS_MAX;
+        count = getgrouplist(found->pw_name, gid, groups, &count);
+    }
+    if (count < 0)
+        return error_set(err, EINVAL, "cannot list the groups of user %u", uid);
+    *out = identity_new(uid, gid, groups, (size_t)count);
+    return *out ? 0 : error_no_memory(err);
+}
+
+int identity_find_group(const char *group, gid_t *out, struct error *err)
+{
+    AUTO_FREE char *record = malloc(RECORD_BYTES);
+    struct group entry, *found = NULL;
+
+    if (!record)
+        return error_no_memory(err);
+    if (is_id(group, out))
+        return 0;
+    if (getgrnam_r(group, &entry, record, RECORD_BYTES, &found) != 0 || !found)
+        return error_set(err, EINVAL, "there is no group '%s'", group);
+    *out = found->gr_gid;
+    return 0;
+}

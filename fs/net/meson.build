@@ -1,0 +1,8 @@
+fs_sources += files(
+  'clients.c',
+  'identity.c',
+  'listener.c',
+  'server.c',
+)
+subdir('rrdcached')
+subdir('forward')

@@ -1,0 +1,307 @@
+/* The table of commands, and those that only tend rrdcached's queue. There is
+ * no such queue here: a sample is readable once it is acknowledged. So they
+ * check their arguments, and answer as an rrdcached with nothing left to do. */
+#include "fs/net/rrdcached/command.h"
+
+#include <inttypes.h>
+#include <strings.h>
+#include <unistd.h>
+
+#include "store/base/cleanup.h"
+
+int request_usage(const struct request *request, struct error *err)
+{
+    return error_set(err, EINVAL, "Usage: %s%s", request->command->name,
+                     request->command->arguments);
+}
+
+int request_place(struct request *request, int rights, struct place *place,
+                  struct error *err)
+{
+    struct word name;
+
+    if (!words_next(&request->words, &name))
+        return request_usage(request, err);
+    return locate_metric(request->service, name.text, request->who, rights,
+                         place, err);
+}
+
+int request_metric(struct request *request, int rights, struct place *place,
+                   struct error *err)
+{
+    if (request_place(request, rights, place, err) < 0)
+        return error_result(err);
+    if (!place->node)
+        return error_system(err, ENOENT, "RRD Error: opening '%s'",
+                            place->file.data);
+    return 0;
+}
+
+int request_record(const struct request *request, struct node *node,
+                   const char *input, const struct error *err)
+{
+    refusals_add(request->service,
+                 &(struct refusal){ .node = node,
+                                    .uid = request->who->uid,
+                                    .file = "rrdcached",
+                                    .input = input,
+                                    .input_length = input ? strlen(input) : 0,
+                                    .cause = err->text });
+    return error_result(err);
+}
+
+int request_reply_lines(struct request *request, const char *title,
+                        const struct buf *body, struct error *err)
+{
+    size_t lines = 0;
+
+    for (size_t i = 0; i < body->size; i++)
+        lines += body->data[i] == '\n';
+    buf_printf(request->out, "%zu %s\n", lines, title);
+    buf_add(request->out, body->data, body->size);
+    return buf_check(body, err);
+}
+
+static int reply(struct request *request, const char *line, struct error *err)
+{
+    buf_add_text(request->out, line);
+    return buf_check(request->out, err);
+}
+
+static int flush(struct request *request, struct error *err)
+{
+    AUTO(place_free) struct place place = { 0 };
+
+    if (request_place(request, 0, &place, err) < 0)
+        return error_result(err);
+    request->commons->flushes_received++;
+    if (!place.node)
+        return error_set(err, ENOENT, "No such file: %s.", place.file.data);
+    buf_printf(request->out, "0 Successfully flushed %s.\n", place.file.data);
+    return 0;
+}
+
+static int flush_all(struct request *request, struct error *err)
+{
+    return reply(request, "0 Started flush.\n", err);
+}
+
+static int pending(struct request *request, struct error *err)
+{
+    AUTO(place_free) struct place place = { 0 };
+
+    if (request_place(request, 0, &place, err) < 0)
+        return error_result(err);
+    return reply(request, "0 updates pending\n", err);
+}
+
+static int forget(struct request *request, struct error *err)
+{
+    AUTO(place_free) struct place place = { 0 };
+
+    if (request_place(request, 0, &place, err) < 0)
+        return error_result(err);
+    if (!place.node)
+        return error_set(err, ENOENT, "No such file or directory");
+    return reply(request, "0 Gone!\n", err);
+}
+
+static int queue(struct request *request, struct error *err)
+{
+    return reply(request, "0 in queue.\n", err);
+}
+
+static int confirm(struct request *request, const char *done, struct error *err)
+{
+    AUTO(place_free) struct place place = { 0 };
+
+    if (request_place(request, 0, &place, err) < 0)
+        return error_result(err);
+    if (!place.node)
+        return error_set(err, ENOENT, "%s - No such file or directory",
+                         place.file.data);
+    buf_printf(request->out, "0 %s %s\n", place.file.data, done);
+    return 0;
+}
+
+static int suspend(struct request *request, struct error *err)
+{
+    return confirm(request, "suspended", err);
+}
+
+static int resume(struct request *request, struct error *err)
+{
+    return confirm(request, "resumed", err);
+}
+
+static int confirm_all(struct request *request, const char *done,
+                       struct error *err)
+{
+    struct store_counters counters;
+
+    store_counters(request->service->store, &counters);
+    buf_printf(request->out, "0 %" PRIu64 " rrds ", counters.loaded_metrics);
+    return reply(request, done, err);
+}
+
+static int suspend_all(struct request *request, struct error *err)
+{
+    return confirm_all(request, "suspend\n", err);
+}
+
+static int resume_all(struct request *request, struct error *err)
+{
+    return confirm_all(request, "resumed\n", err);
+}
+
+static int stats(struct request *request, struct error *err)
+{
+    const struct commons *commons = request->commons;
+    AUTO(buf_free) struct buf body = { 0 };
+    struct store_counters counters;
+
+    store_counters(request->service->store, &counters);
+
+    const struct {
+        const char *name;
+        uint64_t count;
+    } figures[] = {
+        { "QueueLength", 0 },
+        { "UpdatesReceived", commons->updates_received },
+        { "FlushesReceived", commons->flushes_received },
+        { "UpdatesWritten", commons->updates_written },
+        { "DataSetsWritten", commons->samples_written },
+        { "TreeNodesNumber", counters.loaded_metrics },
+        { "TreeDepth", counters.loaded_metrics > 0 },
+        { "JournalBytes", counters.journal_bytes_written },
+        { "JournalRotate", counters.checkpoints },
+    };
+
+    for (size_t i = 0; i < COUNT_OF(figures); i++)
+        buf_printf(&body, "%s: %" PRIu64 "\n", figures[i].name,
+                   figures[i].count);
+    return request_reply_lines(request, "Statistics follow", &body, err);
+}
+
+static int ping(struct request *request, struct error *err)
+{
+    return reply(request, "0 PONG\n", err);
+}
+
+static int batch(struct request *request, struct error *err)
+{
+    request->session->batch.open = true;
+    return reply(request, "0 Go ahead.  End with dot '.' on its own line.\n",
+                 err);
+}
+
+static int quit(struct request *request, struct error *err)
+{
+    request->session->ended = true;
+    return reply(request, "", err);
+}
+
+static command_fn help;
+
+#define FETCH_ARGUMENTS " <file> <CF> [<start> [<end>] [<column>...]]"
+
+static const struct command commands[] = {
+    { "UPDATE", command_update, COMMAND_BATCH | COMMAND_CHANGES,
+      " <filename> <values> [<values> ...]",
+      "Stores each good <time>:<value>[:<value>...]; reports the first bad." },
+    { "FLUSH", flush, COMMAND_BATCH, " <filename>",
+      "Succeeds if the metric exists: its samples are readable already." },
+    { "FLUSHALL", flush_all, 0, "",
+      "Succeeds: all samples are readable already." },
+    { "PENDING", pending, 0, " <filename>",
+      "Lists nothing: no sample is ever held back." },
+    { "FORGET", forget, COMMAND_BATCH, " <filename>",
+      "Succeeds if the metric exists, and drops nothing." },
+    { "QUEUE", queue, 0, "", "Lists nothing: no metric is ever held back." },
+    { "STATS", stats, 0, "", "Prints rrdcached's nine counters." },
+    { "HELP", help, COMMAND_FREE, " [<command>]",
+      "Lists the commands, or explains one." },
+    { "PING", ping, 0, "", "Answers PONG." },
+    { "BATCH", batch, 0, "",
+      "Takes commands up to a lone '.', then lists the failures by number." },
+    { "FETCH", command_fetch, COMMAND_SLOW, FETCH_ARGUMENTS,
+      "Prints rows of the finest archive that reaches back to <start>." },
+    { "FETCHBIN", command_fetch_binary, COMMAND_SLOW, FETCH_ARGUMENTS,
+      "As FETCH, with each column as raw doubles." },
+    { "INFO", command_info, COMMAND_SLOW, " <filename>",
+      "Prints the definition and state, as 'key type value'." },
+    { "FIRST", command_first, 0, " <filename> <rra index>",
+      "Prints the time of the oldest row of an archive." },
+    { "LAST", command_last, 0, " <filename>",
+      "Prints the time of the last update." },
+    { "CREATE", command_create, COMMAND_SLOW | COMMAND_BATCH | COMMAND_CHANGES,
+      " <filename> [-b start] [-s step] [-O] <DS definitions>"
+      " <RRA definitions>",
+      "Makes a metric. One that was there goes to the trash; -O refuses." },
+    { "LIST", command_list, COMMAND_SLOW, " [RECURSIVE] /[<path>]",
+      "Lists metrics as NAME.rrd; / is the mount point." },
+    { "SUSPEND", suspend, COMMAND_BATCH, " <filename>",
+      "Changes nothing: a copy of NAME.rrd is consistent at any time." },
+    { "RESUME", resume, COMMAND_BATCH, " <filename>",
+      "Changes nothing, as SUSPEND." },
+    { "SUSPENDALL", suspend_all, COMMAND_BATCH, "",
+      "Changes nothing, as SUSPEND." },
+    { "RESUMEALL", resume_all, COMMAND_BATCH, "",
+      "Changes nothing, as SUSPEND." },
+    { "DUMP", command_dump, COMMAND_SLOW, " <filename> [none|xsd|dtd]",
+      "Sends the XML with no status line, and closes the connection." },
+    { "TUNE", command_tune, COMMAND_SLOW | COMMAND_BATCH | COMMAND_CHANGES,
+      " <filename> <argc> tune [<options>] <filename> [<changes>]",
+      "Changes the definition as 'rrdtool tune' does, and keeps the rows." },
+    { "QUIT", quit, COMMAND_BATCH | COMMAND_FREE, "",
+      "Closes the connection." },
+};
+
+static int help(struct request *request, struct error *err)
+{
+    AUTO(buf_free) struct buf body = { 0 };
+    const struct command *topic = NULL;
+    struct word word;
+
+    if (words_next(&request->words, &word))
+        topic = command_find(word.text, word.length);
+    if (topic) {
+        buf_printf(request->out, "4 Help for %s\nUsage: %s%s\n\n%s\n\n",
+                   topic->name, topic->name, topic->arguments, topic->help);
+        return 0;
+    }
+    for (size_t i = 0; i < COUNT_OF(commands); i++)
+        buf_printf(&body, "%s%s\n", commands[i].name, commands[i].arguments);
+    return request_reply_lines(request, "Command overview", &body, err);
+}
+
+const struct command *command_find(const char *name, size_t length)
+{
+    for (size_t i = 0; i < COUNT_OF(commands); i++)
+        if (strlen(commands[i].name) == length &&
+            strncasecmp(commands[i].name, name, length) == 0)
+            return &commands[i];
+    return NULL;
+}
+
+uint32_t command_bit(const struct command *command)
+{
+    _Static_assert(COUNT_OF(commands) <= 32, "a set is 32 bits");
+    return UINT32_C(1) << (command - commands);
+}
+
+int command_set(char *const *names, uint32_t *out, struct error *err)
+{
+    uint32_t set = names ? 0 : UINT32_MAX;
+
+    for (; names && *names; names++) {
+        const struct command *command = command_find(*names, strlen(*names));
+
+        if (!command)
+            return error_set(err, EINVAL, "there is no command '%s' to allow",
+                             *names);
+        set |= command_bit(command);
+    }
+    *out = set;
+    return 0;
+}

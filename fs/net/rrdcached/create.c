@@ -1,0 +1,259 @@
+/* CREATE. All that can be refused is, before any directory is made. */
+#include <unistd.h>
+
+#include "fs/core/paths.h"
+#include "fs/net/rrdcached/command.h"
+#include "fs/net/rrdcached/prefill.h"
+#include "store/base/cleanup.h"
+#include "store/base/scalar.h"
+
+/* As in RRDtool. */
+#define DEFAULT_STEP 300
+#define DEFAULT_START_AGO SECONDS(10)
+
+enum {
+    MAX_DONORS = 16
+};
+
+struct order {
+    usec start, step; /* or 0 */
+    bool keep_existing;
+    struct node *template;
+    struct node *donors[MAX_DONORS]; /* -r */
+    size_t donor_count;
+    const char **parts; /* DS:... and RRA:... */
+    size_t part_count;
+
+    struct definition *definition;
+    struct image *image; /* only with donors, or to replace a metric */
+};
+
+static void order_free(struct order *order)
+{
+    node_release(order->template);
+    for (size_t i = 0; i < order->donor_count; i++)
+        node_release(order->donors[i]);
+    free((void *)order->parts);
+    definition_release(order->definition);
+    image_free(order->image);
+}
+
+static int find_other(const struct request *request, const char *role,
+                      const char *name, struct node **out, struct error *err)
+{
+    AUTO(place_free) struct place place = { 0 };
+
+    if (locate_metric(request->service, name, request->who, R_OK, &place, err) <
+        0)
+        return error_result(err);
+    if (!place.node)
+        return error_set(err, ENOENT, "RRD Error: Cannot open %s RRD %s", role,
+                         name);
+    node_release(*out);
+    *out = TAKE(place.node);
+    return 0;
+}
+
+static int parse_start(const char *text, usec *start, struct error *err)
+{
+    int64_t seconds;
+
+    if (!word_integer(text, &seconds) || seconds > usec_seconds(USEC_LATEST))
+        return error_set(err, EINVAL, "The start '%s' is not in epoch seconds.",
+                         text);
+    if (seconds < usec_seconds(USEC_EARLIEST))
+        return error_set(err, EINVAL, "The first entry must be after 1980.");
+    *start = SECONDS(seconds);
+    return 0;
+}
+
+static int parse_step(const char *text, usec *step, struct error *err)
+{
+    if (scalar_duration(text, strlen(text), step, err) < 0 ||
+        *step % USEC_PER_SECOND || *step > SECONDS(MAX_ROW_SECONDS))
+        return error_set(err, EINVAL, "The step '%s' is not in whole seconds.",
+                         text);
+    return 0;
+}
+
+static int parse_option(const struct request *request, const char *option,
+                        const char *value, struct order *order,
+                        struct error *err)
+{
+    if (strcmp(option, "-b") == 0)
+        return parse_start(value, &order->start, err);
+    if (strcmp(option, "-s") == 0)
+        return parse_step(value, &order->step, err);
+    if (strcmp(option, "-t") == 0)
+        return find_other(request, "template", value, &order->template, err);
+    if (strcmp(option, "-r") != 0)
+        return request_usage(request, err);
+    if (order->donor_count == MAX_DONORS)
+        return error_set(err, EFBIG, "At most %d sources can fill a new RRD.",
+                         MAX_DONORS);
+    return find_other(request, "source", value,
+                      &order->donors[order->donor_count++], err);
+}
+
+static int parse_order(struct request *request, struct order *order,
+                       struct error *err)
+{
+    size_t count;
+    const char **words = words_rest(&request->words, &count);
+
+    order->parts = words; /* they move to the front as they are found */
+    if (!words)
+        return error_no_memory(err);
+    for (size_t i = 0; i < count; i++) {
+        const char *word = words[i];
+
+        if (word[0] != '-')
+            words[order->part_count++] = word;
+        else if (strcmp(word, "-O") == 0)
+            order->keep_existing = true;
+        else if (++i == count)
+            return request_usage(request, err);
+        else if (parse_option(request, word, words[i], order, err) < 0)
+            return error_result(err);
+    }
+    return 0;
+}
+
+static usec last_update_of(struct store *store, const struct node *node)
+{
+    struct node_stat stat;
+
+    store_stat(store, node, &stat);
+    return stat.last_update;
+}
+
+static usec default_start(const struct request *request,
+                          const struct order *order)
+{
+    struct store *store = request->service->store;
+    usec latest = 0;
+
+    for (size_t i = 0; i < order->donor_count; i++) {
+        const usec last = last_update_of(store, order->donors[i]);
+
+        latest = last > latest ? last : latest;
+    }
+    if (!latest && order->template)
+        latest = last_update_of(store, order->template);
+    return latest ? latest
+                  : SECONDS(usec_seconds(request->now)) - DEFAULT_START_AGO;
+}
+
+static int define(struct store *store, struct order *order, struct error *err)
+{
+    AUTO(definition_releasep)
+    const struct definition *template =
+        order->template ? store_definition(store, order->template) : NULL;
+
+    if (order->template && !template)
+        return error_set(err, EIO, "the template is damaged");
+    order->definition =
+        template ? definition_clone(template) : definition_new();
+    if (!order->definition)
+        return error_no_memory(err);
+    if (order->step || !template)
+        order->definition->step =
+            order->step ? (uint32_t)usec_seconds(order->step) : DEFAULT_STEP;
+    for (size_t i = 0; i < order->part_count; i++)
+        if (prefill_add_part(order->definition, order->parts[i], err) < 0)
+            return error_result(err);
+    if (!order->definition->archive_count)
+        return error_set(err, EINVAL,
+                         "you must define at least one Round Robin Archive");
+    if (!order->definition->source_count)
+        return error_set(err, EINVAL,
+                         "you must define at least one Data Source");
+    return definition_seal(order->definition, err);
+}
+
+static int fill(struct store *store, struct order *order, struct error *err)
+{
+    if (image_new(order->definition, order->start, &order->image, err) < 0)
+        return error_result(err);
+    for (size_t i = 0; i < order->donor_count; i++) {
+        AUTO(image_freep) struct image *donor = NULL;
+
+        if (store_read(store, order->donors[i], select_everything, NULL, &donor,
+                       err) < 0 ||
+            prefill_from(&order->image, i, donor, order->parts,
+                         order->part_count, err) < 0)
+            return error_result(err);
+    }
+    return 0;
+}
+
+static int establish(struct request *request, struct node *node,
+                     struct order *order, struct error *err)
+{
+    struct store *store = request->service->store;
+    struct node_stat stat;
+    int result = -EEXIST;
+
+    if (store_access(store, node, request->who, W_OK | X_OK) < 0)
+        return error_set(err, EACCES, "Permission denied");
+    if (!order->donor_count)
+        result =
+            store_create(store, node, order->definition, order->start, err);
+    if (result != -EEXIST)
+        return result;
+    store_stat(store, node, &stat);
+    if (stat.is_metric && order->keep_existing)
+        return error_set(err, EEXIST, "File exists");
+    if (fill(store, order, err) < 0)
+        return error_result(err);
+    return store_replace(store, node, order->image, err);
+}
+
+static int make(struct request *request, struct place *place,
+                struct order *order, struct error *err)
+{
+    struct service *service = request->service;
+    unsigned made = 0;
+
+    if (!place->length)
+        return error_set(err, EISDIR, "Is a directory");
+    if (!place->node &&
+        paths_extend(service, place_path(place), place->length, request->who,
+                     &place->node, &made, err) < 0)
+        return error_result(err);
+    if (establish(request, place->node, order, err) < 0) {
+        paths_unmake(service, place->node, made);
+        if (made)
+            node_release(TAKE(place->node));
+        return error_result(err);
+    }
+    refusals_mark_definition(service, place->node, false);
+    return 0;
+}
+
+static int create(struct request *request, struct place *place,
+                  struct error *err)
+{
+    AUTO(order_free) struct order order = { 0 };
+
+    if (request_place(request, W_OK, place, err) < 0 ||
+        parse_order(request, &order, err) < 0)
+        return error_result(err);
+    if (!order.start)
+        order.start = default_start(request, &order);
+    if (define(request->service->store, &order, err) < 0)
+        return error_wrap(err, "RRD Error");
+    if (make(request, place, &order, err) < 0)
+        return error_wrap(err, "RRD Error: creating '%s'", place->file.data);
+    return 0;
+}
+
+int command_create(struct request *request, struct error *err)
+{
+    AUTO(place_free) struct place place = { 0 };
+
+    if (create(request, &place, err) < 0)
+        return request_record(request, place.node, "CREATE", err);
+    buf_add_text(request->out, "0 RRD created OK\n");
+    return 0;
+}

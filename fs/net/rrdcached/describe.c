@@ -1,0 +1,207 @@
+/* INFO, DUMP, FIRST, LAST and LIST. */
+#include <inttypes.h>
+#include <unistd.h>
+
+#include "fs/core/paths.h"
+#include "fs/formats/rrd/dump.h"
+#include "fs/formats/rrd/info.h"
+#include "fs/net/rrdcached/command.h"
+#include "store/base/cleanup.h"
+
+static void add_item(void *body, const char *key, enum info_type type,
+                     const char *value)
+{
+    buf_printf(body, "%s %d %s\n", key, (int)type, value);
+}
+
+int command_info(struct request *request, struct error *err)
+{
+    AUTO(place_free) struct place place = { 0 };
+    AUTO(image_freep) struct image *image = NULL;
+    AUTO(buf_free) struct buf body = { .limit = SESSION_MAX_REPLY };
+    AUTO(buf_free) struct buf title = { 0 };
+
+    if (request_metric(request, R_OK, &place, err) < 0)
+        return error_result(err);
+    add_item(&body, "filename", INFO_TEXT, place.file.data);
+    if (store_read(request->service->store, place.node, NULL, NULL, &image,
+                   err) < 0 ||
+        info_items(image, true, add_item, &body, err) < 0)
+        return error_wrap(err, "RRD Error");
+    buf_printf(&title, "Info for %s follows", place.file.data);
+    return request_reply_lines(request, buf_string(&title), &body, err);
+}
+
+static int parse_header(struct request *request, enum dump_header *header,
+                        struct error *err)
+{
+    struct word word;
+
+    while (words_next(&request->words, &word)) {
+        if (strcmp(word.text, "none") == 0)
+            *header = DUMP_HEADER_NONE;
+        else if (strcmp(word.text, "xsd") == 0)
+            *header = DUMP_HEADER_XSD;
+        else if (strcmp(word.text, "dtd") == 0)
+            *header = DUMP_HEADER_DTD;
+        else if (strcmp(word.text, "-h") != 0)
+            return request_usage(request, err);
+    }
+    return 0;
+}
+
+int command_dump(struct request *request, struct error *err)
+{
+    AUTO(place_free) struct place place = { 0 };
+    AUTO(image_freep) struct image *image = NULL;
+    enum dump_header header = DUMP_HEADER_DTD;
+
+    if (request_metric(request, R_OK, &place, err) < 0 ||
+        parse_header(request, &header, err) < 0)
+        return error_result(err);
+    if (store_read(request->service->store, place.node, select_all_rows, NULL,
+                   &image, err) < 0 ||
+        dump_image(image, header, request->out, err) < 0)
+        return error_wrap(err, "RRD Error");
+    request->session->ended = true; /* nothing else marks the end of the XML */
+    return 0;
+}
+
+int command_first(struct request *request, struct error *err)
+{
+    AUTO(place_free) struct place place = { 0 };
+    struct store *store = request->service->store;
+    struct node_stat stat;
+    struct word word;
+    int64_t archive;
+
+    if (request_metric(request, R_OK, &place, err) < 0)
+        return error_result(err);
+    if (!words_next(&request->words, &word))
+        return request_usage(request, err);
+    if (!word_integer(word.text, &archive) || archive < 0)
+        return error_set(err, EINVAL, "Invalid index specified (%s)",
+                         word.text);
+
+    AUTO(definition_releasep)
+    const struct definition *definition = store_definition(store, place.node);
+
+    if (!definition)
+        return error_set(err, EIO, "RRD Error: %s is damaged", place.file.data);
+    if (archive >= definition->archive_count)
+        return error_set(err, EINVAL, "RRD Error: invalid rraindex number");
+    store_stat(store, place.node, &stat);
+    buf_printf(request->out, "0 %" PRId64 "\n",
+               row_oldest(definition, (uint32_t)archive, stat.last_update) *
+                   row_seconds(definition, (uint32_t)archive));
+    return 0;
+}
+
+int command_last(struct request *request, struct error *err)
+{
+    AUTO(place_free) struct place place = { 0 };
+    struct node_stat stat;
+
+    if (request_metric(request, R_OK, &place, err) < 0)
+        return error_result(err);
+    store_stat(request->service->store, place.node, &stat);
+    buf_printf(request->out, "0 %" PRId64 "\n", usec_seconds(stat.last_update));
+    return 0;
+}
+
+struct listing {
+    struct store *store;
+    const struct credentials *who;
+    bool recursive;
+    struct buf prefix; /* "a/b/" */
+    struct buf body;
+};
+
+static void add_name(struct listing *listing, const char *name,
+                     const char *suffix)
+{
+    buf_add(&listing->body, listing->prefix.data, listing->prefix.size);
+    buf_printf(&listing->body, "%s%s\n", name, suffix);
+}
+
+static bool may_list(const struct listing *listing, const struct node *node)
+{
+    return store_access(listing->store, node, listing->who, R_OK | X_OK) == 0;
+}
+
+/* A metric with subdirectories is both a file and a directory. A name with a
+ * newline is left out: no request could hold it. Recurses MAX_DEPTH at most. */
+static void list_directory(struct listing *listing, const struct node *node)
+{
+    const size_t prefix_size = listing->prefix.size;
+    struct store_entry entry = { 0 };
+
+    while (!listing->body.failure &&
+           store_list(listing->store, node, entry.position, &entry, 1)) {
+        AUTO(node_releasep) struct node *child = entry.node;
+        struct node_stat stat;
+
+        if (strchr(entry.name, '\n'))
+            continue;
+        store_stat(listing->store, child, &stat);
+        if (stat.is_metric)
+            add_name(listing, entry.name, ".rrd");
+        if (!listing->recursive && (!stat.is_metric || stat.children))
+            add_name(listing, entry.name, "");
+        if (listing->recursive && stat.children && may_list(listing, child)) {
+            buf_printf(&listing->prefix, "%s/", entry.name);
+            list_directory(listing, child);
+            listing->prefix.size = prefix_size;
+        }
+    }
+}
+
+static int list_place(struct request *request, const struct place *place,
+                      struct listing *listing, struct error *err)
+{
+    AUTO(node_releasep) struct node *directory = NULL;
+    const char *path = place_path(place);
+
+    if (paths_find(request->service, path, strlen(path), request->who,
+                   &directory, err) < 0) {
+        if (!place->node)
+            return error_system(err, err->code, "List %s", place->file.data);
+        add_name(listing, strrchr(place->file.data, '/') + 1, "");
+    } else if (may_list(listing, directory)) {
+        list_directory(listing, directory);
+    } else {
+        return error_system(err, EACCES, "List %s", place->file.data);
+    }
+    if (buf_check(&listing->prefix, err) < 0)
+        return error_result(err);
+    return request_reply_lines(request, "RRDs", &listing->body, err);
+}
+
+static void listing_free(struct listing *listing)
+{
+    buf_free(&listing->prefix);
+    buf_free(&listing->body);
+}
+
+int command_list(struct request *request, struct error *err)
+{
+    AUTO(place_free) struct place place = { 0 };
+    AUTO(listing_free)
+    struct listing listing = { .store = request->service->store,
+                               .who = request->who,
+                               .body.limit = SESSION_MAX_REPLY };
+    struct word word;
+    bool given = words_next(&request->words, &word);
+
+    listing.recursive = given && strcmp(word.text, "RECURSIVE") == 0;
+    if (listing.recursive)
+        given = words_next(&request->words, &word);
+    if (!given || word.text[0] != '/')
+        return request_usage(request, err);
+
+    /* Here alone, "/" is the mount point. */
+    if (locate_metric(request->service, word.text + strspn(word.text, "/"),
+                      request->who, 0, &place, err) < 0)
+        return error_result(err);
+    return list_place(request, &place, &listing, err);
+}

@@ -1,0 +1,15 @@
+fs_sources += files(
+  'command.c',
+  'create.c',
+  'describe.c',
+  'fetch.c',
+  'locate.c',
+  'path_cache.c',
+  'pool.c',
+  'prefill.c',
+  'session.c',
+  'tune.c',
+  'tuning.c',
+  'update.c',
+  'words.c',
+)

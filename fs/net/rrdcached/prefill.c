@@ -1,0 +1,113 @@
+#include "fs/net/rrdcached/prefill.h"
+
+#include <math.h>
+
+#include "config/definition/blueprint.h"
+#include "fs/net/rrdcached/locate.h"
+#include "store/base/cleanup.h"
+#include "store/history/rewrite.h"
+
+/* The "=" of "DS:name=other", or NULL. */
+static const char *find_mapping(const char *part)
+{
+    if (strncmp(part, "DS:", strlen("DS:")) != 0)
+        return NULL;
+    part += strlen("DS:");
+    part += strcspn(part, ":=");
+    return *part == '=' ? part : NULL;
+}
+
+int prefill_add_part(struct definition *definition, const char *part,
+                     struct error *err)
+{
+    AUTO(buf_free) struct buf plain = { 0 };
+    const char *mapping = find_mapping(part);
+
+    if (!mapping)
+        return blueprint_add_argument(definition, part, err);
+    buf_add(&plain, part, (size_t)(mapping - part));
+    buf_add_text(&plain, mapping + strcspn(mapping, ":"));
+    return blueprint_add_argument(definition, buf_string(&plain), err);
+}
+
+static void apply_mapping(const char *part, size_t index,
+                          const struct definition *new,
+                          const struct definition *donor, int *origins)
+{
+    const char *mapping = find_mapping(part);
+
+    if (!mapping)
+        return;
+
+    const char *name = part + strlen("DS:"), *other = mapping + 1;
+    const size_t length = strcspn(other, ":[");
+    const int source =
+        definition_find_source(new, name, (size_t)(mapping - name));
+    const bool holds = other[length] != '[' ||
+                       strtoul(other + length + 1, NULL, 10) == index + 1;
+
+    if (source >= 0)
+        origins[source] = holds ? locate_source(donor, other, length) : -1;
+}
+
+/* Winds the last update back, or goes on to `time` knowing nothing. */
+static int move_to(struct image *image, usec time, struct error *err)
+{
+    static const struct value unknown[MAX_SOURCES];
+    bool changed;
+
+    if (time < image->state->last_update)
+        return rewrite_rewind(image, time, &changed, err);
+    if (time == image->state->last_update)
+        return 0;
+    return image_append(
+        image,
+        &(struct sample){ time, image->definition->input_count, unknown, NULL },
+        err);
+}
+
+static void fill_unknown(struct image *image, const struct image *from,
+                         uint32_t archive)
+{
+    const struct definition *definition = image->definition;
+    const usec time = image->state->last_update;
+
+    for (int64_t n = row_oldest(definition, archive, time);
+         n <= row_newest(definition, archive, time); n++) {
+        const double *known = image_row(from, archive, n);
+        double *row = image_row(image, archive, n);
+
+        for (uint32_t i = 0; row && known && i < definition->source_count; i++)
+            if (isnan(row[i]))
+                row[i] = known[i];
+    }
+}
+
+int prefill_from(struct image **image, size_t index, const struct image *donor,
+                 const char *const *parts, size_t part_count, struct error *err)
+{
+    const struct definition *definition = (*image)->definition;
+    AUTO(image_freep) struct image *gift = NULL;
+    int origins[MAX_SOURCES];
+    bool lossy;
+
+    for (uint32_t i = 0; i < definition->source_count; i++) {
+        const char *name = definition->sources[i].name;
+
+        origins[i] = locate_source(donor->definition, name, strlen(name));
+    }
+    for (size_t i = 0; i < part_count; i++)
+        apply_mapping(parts[i], index, definition, donor->definition, origins);
+    if (rewrite_redefine(donor, definition, origins, &gift, &lossy, err) < 0 ||
+        move_to(gift, (*image)->state->last_update, err) < 0)
+        return error_result(err);
+    if (index == 0) {
+        image_free(*image);
+        *image = TAKE(gift);
+        return 0;
+    }
+    for (uint32_t i = 0; i < definition->archive_count; i++)
+        if (function_is_plain(definition->archives[i].function))
+            fill_unknown(*image, gift, i);
+    return 0;
+}

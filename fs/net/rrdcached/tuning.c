@@ -1,0 +1,391 @@
+#include "fs/net/rrdcached/tuning.h"
+
+#include <stdio.h>
+
+#include "config/definition/blueprint.h"
+#include "fs/net/rrdcached/locate.h"
+#include "fs/net/rrdcached/words.h"
+#include "store/base/cleanup.h"
+#include "store/base/scalar.h"
+
+#define ON(function) (1U << FUNCTION_##function)
+#define PREDICTORS (ON(HWPREDICT) | ON(MHWPREDICT))
+
+static const struct option {
+    const char *name;
+    char letter;
+    unsigned functions; /* of the archive that it changes, if it changes one */
+} options[] = {
+    { "heartbeat", 'h', 0 },
+    { "minimum", 'i', 0 },
+    { "maximum", 'a', 0 },
+    { "data-source-type", 'd', 0 },
+    { "data-source-rename", 'r', 0 },
+    { "aberrant-reset", 'b', 0 },
+    { "step", 't', 0 },
+    { "daemon", 'D', 0 },
+    { "deltapos", 'p', ON(FAILURES) },
+    { "deltaneg", 'n', ON(FAILURES) },
+    { "failure-threshold", 'f', ON(FAILURES) },
+    { "window-length", 'w', ON(FAILURES) },
+    { "alpha", 'x', PREDICTORS },
+    { "beta", 'y', PREDICTORS },
+    { "gamma", 'z', ON(SEASONAL) },
+    { "gamma-deviation", 'v', ON(DEVSEASONAL) },
+    { "smoothing-window", 's', ON(SEASONAL) },
+    { "smoothing-window-deviation", 'S', ON(DEVSEASONAL) },
+};
+
+static int parse_real(const char *text, double *out, struct error *err)
+{
+    struct value value;
+
+    if (scalar_value(text, strlen(text), &value, err) < 0)
+        return error_result(err);
+    *out = value_to_double(value);
+    return 0;
+}
+
+static int parse_count(const char *text, uint32_t *out, struct error *err)
+{
+    int64_t number;
+
+    if (!word_integer(text, &number) || number < 0 || number > UINT32_MAX)
+        return error_set(err, EINVAL, "'%s' is not a count", text);
+    *out = (uint32_t)number;
+    return 0;
+}
+
+static int parse_seconds(const char *text, uint32_t *out, struct error *err)
+{
+    usec duration;
+
+    if (scalar_duration(text, strlen(text), &duration, err) < 0)
+        return error_result(err);
+    if (duration <= 0 || duration % USEC_PER_SECOND ||
+        duration > SECONDS(UINT32_MAX))
+        return error_set(err, EINVAL, "'%s' is not a count of seconds", text);
+    *out = (uint32_t)usec_seconds(duration);
+    return 0;
+}
+
+static int find_source(const struct definition *definition, const char *name,
+                       size_t length, struct error *err)
+{
+    const int index = locate_source(definition, name, length);
+
+    return index >= 0
+               ? index
+               : error_set(err, EINVAL, "unknown data source name '%.*s'",
+                           (int)length, name);
+}
+
+/* `text` is "name:value". */
+static int tune_source(struct definition *definition,
+                       const struct option *option, const char *text,
+                       struct error *err)
+{
+    const char *value = strchr(text, ':');
+
+    if (!value)
+        return error_set(err, EINVAL, "invalid arguments for %s", option->name);
+
+    const int index =
+        find_source(definition, text, (size_t)(value++ - text), err);
+
+    if (index < 0)
+        return index;
+
+    struct source *source = &definition->sources[index];
+
+    if (option->letter == 'r') {
+        if (strlen(value) > MAX_SOURCE_NAME)
+            return error_set(err, EINVAL, "the name '%s' is too long", value);
+        snprintf(source->name, sizeof source->name, "%s", value);
+        return 0;
+    }
+    if (source->type == SOURCE_COMPUTE)
+        return error_set(err, EINVAL, "%s is computed, and has no %s to tune",
+                         source->name, option->name);
+    if (option->letter == 'h')
+        return parse_seconds(value, &source->heartbeat, err);
+    if (option->letter != 'd')
+        return parse_real(
+            value, option->letter == 'i' ? &source->min : &source->max, err);
+    if (!source_type_parse(value, &source->type) ||
+        source->type == SOURCE_COMPUTE)
+        return error_set(err, EINVAL, "unknown data source type '%s'", value);
+    return 0;
+}
+
+static int tune_archive(struct definition *definition, struct archive *archive,
+                        char letter, const char *text, struct error *err)
+{
+    switch (letter) {
+    case 'p':
+        return parse_real(text, &archive->delta_positive, err);
+    case 'n':
+        return parse_real(text, &archive->delta_negative, err);
+    case 'f':
+        return parse_count(text, &archive->threshold, err);
+    case 'w':
+        return parse_count(text, &archive->window, err);
+    case 'x':
+        return parse_real(text, &archive->alpha, err);
+    case 'y':
+        return parse_real(text, &archive->beta, err);
+    case 'z':
+    case 'v':
+        return parse_real(text, &archive->gamma, err);
+    default:
+        if (definition->rrd_version < 4) /* the first to hold a window */
+            definition->rrd_version = 4;
+        return parse_real(text, &archive->smoothing_window, err);
+    }
+}
+
+static int tune_forecast(struct definition *definition,
+                         const struct option *option, const char *text,
+                         struct error *err)
+{
+    for (uint32_t i = 0; i < definition->archive_count; i++)
+        if (option->functions & 1U << definition->archives[i].function)
+            return tune_archive(definition, &definition->archives[i],
+                                option->letter, text, err);
+    return error_set(err, EINVAL, "there is no Holt-Winters archive for --%s",
+                     option->name);
+}
+
+/* Rows keep their width. */
+static int tune_step(struct definition *definition, const char *text,
+                     struct error *err)
+{
+    uint32_t step = 0;
+
+    if (parse_seconds(text, &step, err) < 0)
+        return error_result(err);
+    for (uint32_t i = 0; i < definition->archive_count; i++) {
+        const int64_t width = row_seconds(definition, i);
+
+        if (width % step || width > MAX_ROW_SECONDS)
+            return error_set(err, EINVAL,
+                             "the new step must divide every archive's rows");
+        definition->archives[i].steps = (uint32_t)(width / step);
+    }
+    definition->step = step;
+    return 0;
+}
+
+static int reset_forecast(struct tuning *tuning, const char *name,
+                          struct error *err)
+{
+    const int index = find_source(tuning->definition, name, strlen(name), err);
+
+    if (index >= 0 && tuning->origins[index] >= 0)
+        tuning->reset[tuning->origins[index]] = true;
+    return index < 0 ? index : 0;
+}
+
+static int apply_option(struct tuning *tuning, const struct option *option,
+                        const char *value, struct error *err)
+{
+    if (option->functions)
+        return tune_forecast(tuning->definition, option, value, err);
+    switch (option->letter) {
+    case 'D':
+        return 0;
+    case 't':
+        return tune_step(tuning->definition, value, err);
+    case 'b':
+        return reset_forecast(tuning, value, err);
+    default:
+        return tune_source(tuning->definition, option, value, err);
+    }
+}
+
+/* *value is what "-hVALUE" or "--heartbeat=VALUE" holds, or NULL. */
+static const struct option *find_option(const char *word, const char **value)
+{
+    const size_t length = word[1] == '-' ? strcspn(word + 2, "=") : 0;
+
+    for (size_t i = 0; i < COUNT_OF(options); i++) {
+        if (word[1] == options[i].letter) {
+            *value = word[2] ? word + 2 : NULL;
+            return &options[i];
+        }
+        if (length == strlen(options[i].name) &&
+            memcmp(word + 2, options[i].name, length) == 0) {
+            *value = word[2 + length] ? word + 3 + length : NULL;
+            return &options[i];
+        }
+    }
+    return NULL;
+}
+
+static int delete_source(struct tuning *tuning, const char *name,
+                         struct error *err)
+{
+    struct definition *definition = tuning->definition;
+    const int index = find_source(definition, name, strlen(name), err);
+
+    if (index < 0)
+        return index;
+    definition->source_count--;
+    for (uint32_t i = (uint32_t)index; i < definition->source_count; i++) {
+        struct formula *formula = &definition->sources[i].formula;
+
+        definition->sources[i] = definition->sources[i + 1];
+        tuning->origins[i] = tuning->origins[i + 1];
+        for (uint8_t t = 0; t < formula->count; t++) {
+            struct formula_token *token = &formula->tokens[t];
+
+            if (token->code != FORMULA_SOURCE || token->operand < index)
+                continue;
+            if (token->operand-- == index)
+                return error_set(err, EINVAL, "%s is computed from %s",
+                                 definition->sources[i].name, name);
+        }
+    }
+    tuning->origins[definition->source_count] = -1;
+    return 0;
+}
+
+/* `text` starts with the index; *rest is what follows it. */
+static int find_archive(const struct definition *definition, const char *text,
+                        char **rest, struct error *err)
+{
+    const unsigned long index = strtoul(text, rest, 10);
+
+    if (*rest == text || index >= definition->archive_count)
+        return error_set(err, EINVAL, "there is no archive '%s'", text);
+    return (int)index;
+}
+
+static int drop_archive(struct tuning *tuning, const char *text,
+                        struct error *err)
+{
+    char *rest;
+    const int index = find_archive(tuning->definition, text, &rest, err);
+
+    if (index < 0 || *rest)
+        return error_set(err, EINVAL, "there is no archive '%s'", text);
+    tuning->dropped[index] = true;
+    return 0;
+}
+
+/* `text` is "index:+rows", "index:-rows" or "index:=rows". */
+static int resize_archive(struct definition *definition, const char *text,
+                          struct error *err)
+{
+    char *rest;
+    const int index = find_archive(definition, text, &rest, err);
+    uint32_t amount = 0;
+
+    if (index < 0)
+        return index;
+    if (rest[0] != ':' || !rest[1] || !strchr("+-=", rest[1]) ||
+        parse_count(rest + 2, &amount, err) < 0)
+        return error_set(err, EINVAL, "'RRA#%s' is not RRA#index:[+-=]number",
+                         text);
+
+    struct archive *archive = &definition->archives[index];
+    const int64_t rows = (rest[1] == '=' ? 0 : (int64_t)archive->rows) +
+                         (rest[1] == '-' ? -(int64_t)amount : amount);
+
+    if (rows < 1 || rows > MAX_ROWS)
+        return error_set(err, EINVAL, "an archive must have 1 to %d rows",
+                         MAX_ROWS);
+    archive->rows = (uint32_t)rows;
+    return 0;
+}
+
+static const char *after(const char *word, const char *prefix)
+{
+    return strncmp(word, prefix, strlen(prefix)) == 0 ? word + strlen(prefix)
+                                                      : NULL;
+}
+
+static int apply_change(struct tuning *tuning, const char *word,
+                        struct error *err)
+{
+    if (after(word, "DEL:"))
+        return delete_source(tuning, after(word, "DEL:"), err);
+    if (after(word, "DELRRA:"))
+        return drop_archive(tuning, after(word, "DELRRA:"), err);
+    if (after(word, "RRA#"))
+        return resize_archive(tuning->definition, after(word, "RRA#"), err);
+    return blueprint_add_argument(tuning->definition, word, err);
+}
+
+/* Last of all, so that every index on the line means the same archive. */
+static int remove_dropped(struct tuning *tuning, struct error *err)
+{
+    struct definition *definition = tuning->definition;
+    uint32_t places[MAX_ARCHIVES];
+    uint32_t kept = 0;
+
+    for (uint32_t i = 0; i < definition->archive_count; i++) {
+        places[i] = kept;
+        kept += !tuning->dropped[i];
+    }
+    for (uint32_t i = 0; i < definition->archive_count; i++) {
+        struct archive archive = definition->archives[i];
+
+        if (tuning->dropped[i])
+            continue;
+        if (!function_is_plain(archive.function) &&
+            archive.link < definition->archive_count) {
+            if (tuning->dropped[archive.link])
+                return error_set(err, EINVAL, "archive %u needs archive %u", i,
+                                 archive.link);
+            archive.link = places[archive.link];
+        }
+        definition->archives[places[i]] = archive;
+    }
+    definition->archive_count = kept;
+    return 0;
+}
+
+static int apply_words(struct tuning *tuning, const char *const *words,
+                       size_t count, struct error *err)
+{
+    bool named = false;
+
+    for (size_t i = 0; i < count; i++) {
+        const char *word = words[i], *value = NULL;
+
+        if (word[0] != '-') {
+            if (named && apply_change(tuning, word, err) < 0)
+                return error_result(err);
+            named = true;
+        } else if (strcmp(word, "--") != 0) {
+            const struct option *option = find_option(word, &value);
+
+            if (!option)
+                return error_set(err, EINVAL, "unknown option '%s'", word);
+            if (!value && ++i == count)
+                return error_set(err, EINVAL, "'%s' needs a value", word);
+            if (apply_option(tuning, option, value ? value : words[i], err) < 0)
+                return error_result(err);
+        }
+    }
+    return 0;
+}
+
+int tuning_plan(const struct definition *old, const char *const *words,
+                size_t count, struct tuning *out, struct error *err)
+{
+    out->definition = definition_clone(old);
+    if (!out->definition)
+        return error_no_memory(err);
+    for (uint32_t i = 0; i < MAX_SOURCES; i++)
+        out->origins[i] = i < old->source_count ? (int)i : -1;
+    if (apply_words(out, words, count, err) < 0 || remove_dropped(out, err) < 0)
+        return error_result(err);
+    return definition_seal(out->definition, err);
+}
+
+void tuning_free(struct tuning *tuning)
+{
+    definition_release(tuning->definition);
+}

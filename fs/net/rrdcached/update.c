@@ -1,0 +1,158 @@
+/* UPDATE: the hot path. A name that was seen before costs one hash lookup. */
+#include <inttypes.h>
+#include <unistd.h>
+
+#include "fs/core/paths.h"
+#include "fs/ingest/ingest.h"
+#include "fs/ingest/line.h"
+#include "fs/net/rrdcached/command.h"
+#include "store/base/cleanup.h"
+#include "store/base/decimal.h"
+
+static int no_metric(const struct request *request, const struct place *place,
+                     struct error *err)
+{
+    AUTO(node_releasep) struct node *directory = NULL;
+
+    if (paths_find(request->service, place_path(place),
+                   strlen(place_path(place)), request->who, &directory,
+                   err) == 0)
+        return error_set(err, EISDIR, "Not a regular file: %s",
+                         place->file.data);
+    return error_set(err, ENOENT, "No such file: %s", place->file.data);
+}
+
+/* The node is the cache's, or else that of `place`. */
+static int find_metric(struct request *request, struct word name,
+                       struct place *place, struct node **out,
+                       struct error *err)
+{
+    struct store *store = request->service->store;
+    struct path_cache *cache = &request->commons->paths;
+    const uint64_t writer = request->session->serial;
+    struct path_entry *entry = path_cache_find(
+        cache, store_names_generation(store), name.text, name.length);
+
+    if (entry && entry->writer != writer &&
+        store_access(store, entry->node, request->who, W_OK | X_OK) == 0)
+        entry->writer = writer;
+    if (entry && entry->writer == writer) {
+        *out = entry->node;
+        return 0;
+    }
+
+    if (locate_metric(request->service, name.text, request->who, W_OK, place,
+                      err) < 0)
+        return error_result(err);
+    if (!place->node)
+        return no_metric(request, place, err);
+    if (!entry)
+        path_cache_add(cache, name.text, name.length, place->node, writer);
+    *out = place->node;
+    return 0;
+}
+
+/* Clients turn "N" into a number, and rrdcached takes nothing else. */
+static bool starts_with_time(const char *text)
+{
+    const char *at = text;
+
+    while ((*at >= '0' && *at <= '9') || *at == '.')
+        at++;
+    return at > text && *at == ':';
+}
+
+/* Scripts look for these words. */
+static int too_early(const struct request *request, struct node *node,
+                     usec time, struct error *err)
+{
+    struct node_stat stat;
+
+    store_stat(request->service->store, node, &stat);
+    return error_set(err, ETIME,
+                     "illegal attempt to update using time %" PRId64
+                     ".%06" PRId64 " when last update time is %" PRId64
+                     ".%06" PRId64 " (minimum one second step)",
+                     time / USEC_PER_SECOND, time % USEC_PER_SECOND,
+                     stat.last_update / USEC_PER_SECOND,
+                     stat.last_update % USEC_PER_SECOND);
+}
+
+static int take_sample(const struct request *request, struct node *node,
+                       struct word text, struct error *err)
+{
+    const struct origin origin = { .config = request->config,
+                                   .now = request->now,
+                                   .who = request->who,
+                                   .file = "rrdcached",
+                                   .line = text.text,
+                                   .line_length = text.length };
+    struct line line;
+
+    if (!starts_with_time(text.text)) {
+        error_format(err, EINVAL, "Cannot find timestamp in '%s'!", text.text);
+        return request_record(request, node, text.text, err);
+    }
+    if (line_parse(text.text, text.length, request->now, &line, err) < 0)
+        return request_record(request, node, text.text, err);
+
+    const int result =
+        ingest_sample(request->service, node, &line.sample, &origin, err);
+
+    return result == -ETIME ? too_early(request, node, line.sample.time, err)
+                            : result;
+}
+
+static void acknowledge(struct buf *out, uint64_t samples)
+{
+    char digits[DECIMAL_MAX];
+
+    buf_add_text(out, "0 errors, enqueued ");
+    buf_add(out, digits, (size_t)(decimal_unsigned(digits, samples) - digits));
+    buf_add_text(out, " value(s).\n");
+}
+
+/* Every good sample is kept, and the first refusal is the reply. */
+static int take_samples(struct request *request, struct node *node,
+                        struct error *err)
+{
+    struct error later;
+    struct word text;
+    uint64_t taken = 0;
+    bool refused = false;
+
+    while (words_next(&request->words, &text)) {
+        if (take_sample(request, node, text, refused ? &later : err) < 0)
+            refused = true;
+        else
+            taken++;
+    }
+    request->commons->samples_written += taken;
+    request->commons->updates_written += taken > 0;
+    if (refused)
+        return error_result(err);
+    if (!taken)
+        return error_set(err, EINVAL, "No values updated.");
+    if (!request->session->batch.open)
+        acknowledge(request->out, taken);
+    return 0;
+}
+
+int command_update(struct request *request, struct error *err)
+{
+    struct place place = { 0 };
+    struct node *node = NULL;
+    struct word name;
+
+    if (!words_next(&request->words, &name))
+        return request_usage(request, err);
+    request->commons->updates_received++;
+
+    const int result = find_metric(request, name, &place, &node, err) < 0
+                           ? request_record(request, place.node, name.text, err)
+                           : take_samples(request, node, err);
+
+    if (place.file.data)
+        place_free(&place);
+    return result;
+}

@@ -1,0 +1,62 @@
+#include "fs/net/rrdcached/words.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* Returns the end of the unescaped word, and moves past the escaped one. */
+static char *unescape(struct words *words)
+{
+    char *to = words->at;
+
+    while (words->at < words->end && *words->at != ' ') {
+        if (*words->at == '\\' && words->at + 1 < words->end)
+            words->at++;
+        *to++ = *words->at++;
+    }
+    return to;
+}
+
+bool words_next(struct words *words, struct word *out)
+{
+    while (words->at < words->end && *words->at == ' ')
+        words->at++;
+    if (words->at >= words->end)
+        return false;
+
+    char *start = words->at;
+    char *stop = memchr(start, ' ', (size_t)(words->end - start));
+
+    if (!stop)
+        stop = words->end;
+    if (memchr(start, '\\', (size_t)(stop - start)))
+        stop = unescape(words);
+    else
+        words->at = stop;
+    if (words->at < words->end)
+        words->at++;
+    *stop = '\0';
+    *out = (struct word){ start, (size_t)(stop - start) };
+    return true;
+}
+
+const char **words_rest(struct words *words, size_t *count)
+{
+    const size_t most = (size_t)(words->end - words->at) / 2 + 1;
+    const char **list = calloc(most, sizeof *list);
+    struct word word;
+
+    *count = 0;
+    while (list && words_next(words, &word))
+        list[(*count)++] = word.text;
+    return list;
+}
+
+bool word_integer(const char *text, int64_t *out)
+{
+    char *end;
+
+    errno = 0;
+    *out = strtoll(text, &end, 10);
+    return end != text && !*end && !errno;
+}

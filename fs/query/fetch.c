@@ -1,0 +1,288 @@
+/* A table's row is made of *parts*: the archive's rows that overlap it, each
+ * weighted by the seconds that they share. Usually there is just one. */
+#include "fs/query/fetch.h"
+
+#include <math.h>
+
+#include "fs/query/plan.h"
+#include "store/base/cleanup.h"
+
+static int refuse_source(const struct definition *definition, const char *name,
+                         struct error *err)
+{
+    AUTO(buf_free) struct buf names = { 0 };
+
+    for (uint32_t i = 0; i < definition->source_count; i++)
+        buf_printf(&names, "%s%s", i ? ", " : "", definition->sources[i].name);
+    return error_set(err, EINVAL, "no source is named '%s'; this metric has %s",
+                     name, buf_string(&names));
+}
+
+int fetch_columns(const struct query *query,
+                  const struct definition *definition,
+                  uint32_t sources[MAX_SOURCES], struct error *err)
+{
+    if (query->source_count == 0) {
+        for (uint32_t i = 0; i < definition->source_count; i++)
+            sources[i] = i;
+        return (int)definition->source_count;
+    }
+    for (uint16_t i = 0; i < query->source_count; i++) {
+        const char *name = query->text + query->sources[i];
+        const int source =
+            definition_find_source(definition, name, strlen(name));
+
+        if (source < 0)
+            return refuse_source(definition, name, err);
+        sources[i] = (uint32_t)source;
+    }
+    return query->source_count;
+}
+
+/* All that can be settled, and refused, before a row is read. */
+struct order {
+    struct plan plan;
+    uint32_t columns;
+    uint32_t sources[MAX_SOURCES];
+};
+
+static int make_order(const struct query *query, usec now,
+                      const struct definition *definition, usec last_update,
+                      struct order *order, struct error *err)
+{
+    const int columns = fetch_columns(query, definition, order->sources, err);
+
+    if (columns < 0 ||
+        plan_query(query, now, definition, last_update, &order->plan, err) < 0)
+        return error_result(err);
+    order->columns = (uint32_t)columns;
+    return plan_check_size(&order->plan, order->columns, err);
+}
+
+/* The parts of rows `first` to `last` that the archive has room for. */
+static struct row_range parts_of(const struct plan *plan, int64_t first,
+                                 int64_t last,
+                                 const struct definition *definition,
+                                 usec last_update)
+{
+    const uint32_t archive = (uint32_t)plan->archive;
+    const int64_t width = row_seconds(definition, archive);
+    const int64_t oldest = row_oldest(definition, archive, last_update);
+    const int64_t newest = row_newest(definition, archive, last_update);
+    const int64_t from = (first - 1) * plan->step / width + 1;
+    const int64_t to = (last * plan->step + width - 1) / width;
+
+    return (struct row_range){ from > oldest ? from : oldest,
+                               to < newest ? to : newest };
+}
+
+int fetch_select(const struct query *query, usec now,
+                 const struct definition *definition, const struct state *state,
+                 struct selection *selection, struct error *err)
+{
+    struct order order;
+    const struct plan *plan = &order.plan;
+
+    if (make_order(query, now, definition, state->last_update, &order, err) < 0)
+        return error_result(err);
+    if (plan->archive < 0 || plan->last < plan->first)
+        return 0;
+
+    const struct row_range parts =
+        parts_of(plan, plan->first, plan->last, definition, state->last_update);
+    struct row_range *selected = &selection->rows[plan->archive];
+    if (parts.last < parts.first)
+        return 0;
+    if (selected->last < selected->first)
+        *selected = parts;
+    if (parts.first < selected->first)
+        selected->first = parts.first;
+    if (parts.last > selected->last)
+        selected->last = parts.last;
+    return 0;
+}
+
+static void copy_rows(const struct image *image, const struct plan *plan,
+                      struct table *table)
+{
+    double *cell = table->cells;
+
+    for (size_t i = 0; i < table->rows; i++) {
+        const int64_t n = plan->first + (int64_t)i;
+        const double *row = plan->archive < 0
+                                ? NULL
+                                : image_row(image, (uint32_t)plan->archive, n);
+
+        for (uint32_t c = 0; c < table->columns; c++)
+            *cell++ = row ? row[table->sources[c]] : NAN;
+    }
+}
+
+/* One cell, while its parts are added up. */
+struct blend {
+    double value;
+    double known; /* in rows of the archive */
+};
+
+static void blend_add(struct blend *blend, enum function function, double x,
+                      double share, bool is_last)
+{
+    if (isnan(x))
+        return;
+    if (function == FUNCTION_MIN)
+        blend->value = fmin(blend->value, x);
+    else if (function == FUNCTION_MAX || function == FUNCTION_FAILURES)
+        blend->value = fmax(blend->value, x);
+    else if (function == FUNCTION_LAST)
+        blend->value = is_last ? x : NAN;
+    else
+        blend->value = (blend->known > 0 ? blend->value : 0) + x * share;
+    blend->known += share;
+}
+
+/* As in an archive, a row is unknown if more than `xff` of it is. */
+static double blend_result(struct blend blend, enum function function,
+                           double parts, double xff)
+{
+    const double slack = 1e-9; /* shares of straddling parts are rounded */
+
+    if (parts - blend.known > parts * xff + slack)
+        return NAN;
+    if (function == FUNCTION_MIN || function == FUNCTION_MAX ||
+        function == FUNCTION_LAST || function == FUNCTION_FAILURES)
+        return blend.value;
+    return blend.value / blend.known;
+}
+
+static void blend_row(const struct image *image, const struct plan *plan,
+                      int64_t n, const struct table *table,
+                      struct blend *blends)
+{
+    const uint32_t archive = (uint32_t)plan->archive;
+    const int64_t width = row_seconds(image->definition, archive);
+    const int64_t end = n * plan->step;
+    const int64_t start = end - plan->step;
+    const struct row_range parts =
+        parts_of(plan, n, n, image->definition, image->state->last_update);
+
+    for (uint32_t c = 0; c < table->columns; c++)
+        blends[c] = (struct blend){ .value = NAN };
+    for (int64_t part = parts.first; part <= parts.last; part++) {
+        const double *row = image_row(image, archive, part);
+        const int64_t to = part * width < end ? part * width : end;
+        const int64_t from =
+            (part - 1) * width > start ? (part - 1) * width : start;
+        const double share = (double)(to - from) / (double)width;
+
+        for (uint32_t c = 0; row && c < table->columns; c++)
+            blend_add(&blends[c], plan->function, row[table->sources[c]], share,
+                      to == end);
+    }
+}
+
+static void blend_rows(const struct image *image, const struct plan *plan,
+                       struct table *table)
+{
+    const struct definition *definition = image->definition;
+    const struct archive *archive = &definition->archives[plan->archive];
+    const double xff = function_is_plain(plan->function) ? archive->xff : 0.5;
+    const double parts =
+        (double)plan->step /
+        (double)row_seconds(definition, (uint32_t)plan->archive);
+    struct blend blends[MAX_SOURCES];
+    double *cell = table->cells;
+
+    for (size_t i = 0; i < table->rows; i++) {
+        const int64_t n = plan->first + (int64_t)i;
+
+        blend_row(image, plan, n, table, blends);
+        for (uint32_t c = 0; c < table->columns; c++)
+            *cell++ = blend_result(blends[c], plan->function, parts, xff);
+    }
+}
+
+static void averages_to_sums(struct table *table, uint32_t step)
+{
+    const double steps = (double)table->step / step;
+    double *cell = table->cells;
+
+    for (size_t row = 0; row < table->rows; row++)
+        for (uint32_t c = 0; c < table->columns; c++)
+            *cell++ *= steps;
+}
+
+int fetch_table(const struct query *query, usec now, const struct image *image,
+                struct table *out, struct error *err)
+{
+    const struct definition *definition = image->definition;
+    struct order order;
+    const struct plan *plan = &order.plan;
+
+    if (make_order(query, now, definition, image->state->last_update, &order,
+                   err) < 0)
+        return error_result(err);
+
+    struct table table = {
+        .first = plan->first * plan->step,
+        .step = plan->step,
+        .rows = plan->last < plan->first
+                    ? 0
+                    : (size_t)(plan->last - plan->first + 1),
+        .columns = order.columns,
+        .function = plan->function,
+    };
+    /* One byte more, since malloc(0) may be NULL. */
+    table.sources = malloc(table.columns * sizeof *table.sources + 1);
+    table.cells = malloc(table.rows * table.columns * sizeof *table.cells + 1);
+    if (!table.sources || !table.cells) {
+        table_free(&table);
+        return error_no_memory(err);
+    }
+    memcpy(table.sources, order.sources, table.columns * sizeof *table.sources);
+
+    if (plan->archive < 0 ||
+        plan->step == row_seconds(definition, (uint32_t)plan->archive))
+        copy_rows(image, plan, &table);
+    else
+        blend_rows(image, plan, &table);
+    if (query->sum)
+        averages_to_sums(&table, definition->step);
+    *out = table;
+    return 0;
+}
+
+struct question {
+    const struct query *query;
+    usec now;
+};
+
+static int select_answer(void *context, const struct definition *definition,
+                         const struct state *state, struct selection *selection,
+                         struct error *err)
+{
+    const struct question *question = context;
+
+    return fetch_select(question->query, question->now, definition, state,
+                        selection, err);
+}
+
+int fetch_metric(struct store *store, struct node *node,
+                 const struct query *query, usec now, struct image **image,
+                 struct table *out, struct error *err)
+{
+    struct question question = { query, now };
+    AUTO(image_freep) struct image *read = NULL;
+
+    if (store_read(store, node, select_answer, &question, &read, err) < 0 ||
+        fetch_table(query, now, read, out, err) < 0)
+        return error_result(err);
+    *image = TAKE(read);
+    return 0;
+}
+
+void table_free(struct table *table)
+{
+    free(table->sources);
+    free(table->cells);
+    *table = (struct table){ 0 };
+}

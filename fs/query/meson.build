@@ -1,0 +1,5 @@
+fs_sources += files(
+  'fetch.c',
+  'plan.c',
+  'query.c',
+)

@@ -1,0 +1,219 @@
+/* Without `step`, the archive is the one that RRDtool's fetch reads. With it,
+ * the same rule picks among the archives that can give rows so narrow, so that
+ * the answer never has another step than was asked for. */
+#include "fs/query/plan.h"
+
+#include "fs/query/fetch.h"
+#include "store/base/cleanup.h"
+#include "store/base/scalar.h"
+
+enum {
+    MAX_TABLE_CELLS = 1 << 24, /* times included: 128 MiB, more as text */
+    DEFAULT_SECONDS = 24 * 60 * 60,
+};
+
+int fetch_range(const struct query *query, usec last_update, usec now,
+                usec *start, usec *end, struct error *err)
+{
+    if (query->has_end)
+        *end = query->end;
+    else
+        *end = query->has_start ? SECONDS(usec_seconds(now)) : last_update;
+    *start = query->has_start ? query->start : *end - SECONDS(DEFAULT_SECONDS);
+    if (*start > *end)
+        return error_set(err, EINVAL, "start is later than %s",
+                         query->has_end ? "end" : "now; give an end too");
+    return 0;
+}
+
+/* A row of one step is its own average, minimum, maximum and last value. */
+static bool can_give(const struct archive *archive, enum function function)
+{
+    return archive->function == function ||
+           (archive->steps == 1 && function_is_plain(function) &&
+            function_is_plain(archive->function));
+}
+
+bool plan_has_function(const struct definition *definition,
+                       enum function function)
+{
+    for (uint32_t i = 0; i < definition->archive_count; i++)
+        if (can_give(&definition->archives[i], function))
+            return true;
+    return false;
+}
+
+/* What is asked of an archive. Times are in seconds. */
+struct wish {
+    const struct definition *definition;
+    usec last_update;
+    enum function function;
+    int64_t start, step;
+};
+
+/* The start of the range, or as near to it as the archive reaches. */
+static int64_t reach(const struct wish *wish, uint32_t archive)
+{
+    const int64_t oldest =
+        (row_oldest(wish->definition, archive, wish->last_update) - 1) *
+        row_seconds(wish->definition, archive);
+
+    return oldest > wish->start ? oldest : wish->start;
+}
+
+/* How ill rows of `width` suit the step: lower is better, below 0 is unfit. */
+typedef int64_t misfit_fn(int64_t width, int64_t step);
+
+static int64_t distance(int64_t width, int64_t step)
+{
+    return llabs(width - step);
+}
+
+/* The widest rows that divide the step are exact and fewest. Others straddle
+ * its bounds, and the narrowest of those blur least. */
+static int64_t misfit_as_parts(int64_t width, int64_t step)
+{
+    if (width > step)
+        return -1;
+    return step % width == 0 ? step - width : step + width;
+}
+
+/* The archive that reaches furthest, then fits best, then is first; or -1. */
+static int best_archive(const struct wish *wish, misfit_fn *misfit_of)
+{
+    const struct definition *definition = wish->definition;
+    int64_t best_reach = INT64_MAX;
+    int64_t best_misfit = 0;
+    int best = -1;
+
+    for (uint32_t i = 0; i < definition->archive_count; i++) {
+        const int64_t misfit =
+            misfit_of(row_seconds(definition, i), wish->step);
+        const int64_t reached = reach(wish, i);
+
+        if (misfit < 0 || !can_give(&definition->archives[i], wish->function))
+            continue;
+        if (reached < best_reach ||
+            (reached == best_reach && misfit < best_misfit)) {
+            best = (int)i;
+            best_reach = reached;
+            best_misfit = misfit;
+        }
+    }
+    return best;
+}
+
+static int refuse_function(const struct definition *definition,
+                           enum function function, struct error *err)
+{
+    AUTO(buf_free) struct buf names = { 0 };
+
+    for (enum function f = FUNCTION_AVERAGE; f <= FUNCTION_FAILURES; f++)
+        if (plan_has_function(definition, f))
+            buf_printf(&names, "%s%s", names.size ? ", " : "",
+                       function_name(f));
+    return error_set(err, EINVAL, "no archive keeps %s; this metric has %s",
+                     function_name(function),
+                     names.size ? buf_string(&names) : "none");
+}
+
+int fetch_choose(const struct definition *definition, usec last_update,
+                 enum function function, int64_t start, int64_t resolution,
+                 struct error *err)
+{
+    const struct wish wish = { definition, last_update, function, start,
+                               resolution };
+    const int archive = best_archive(&wish, distance);
+
+    return archive < 0 ? refuse_function(definition, function, err) : archive;
+}
+
+/* `fine` has rows narrow enough but too few of them, or is -1. */
+static int refuse_step(const struct wish *wish, int fine, uint32_t coarse,
+                       struct error *err)
+{
+    AUTO(buf_free) struct buf text = { 0 };
+
+    buf_add_text(&text, "step=");
+    scalar_format_duration(&text, SECONDS(wish->step));
+    buf_add_text(&text, " is finer than the data of this range; use step=");
+    scalar_format_duration(&text,
+                           SECONDS(row_seconds(wish->definition, coarse)));
+    buf_add_text(&text, " or more");
+    if (fine >= 0)
+        buf_printf(&text, ", or start=%lld or later",
+                   (long long)reach(wish, (uint32_t)fine));
+    return error_set(err, EINVAL, "%s", buf_string(&text));
+}
+
+static int choose_archive(const struct wish *wish, struct error *err)
+{
+    const int nearest =
+        fetch_choose(wish->definition, wish->last_update, wish->function,
+                     wish->start, wish->step, err);
+
+    if (nearest < 0 || wish->step == 0)
+        return nearest;
+    const int fine = best_archive(wish, misfit_as_parts);
+    if (fine < 0 ||
+        reach(wish, (uint32_t)fine) > reach(wish, (uint32_t)nearest))
+        return refuse_step(wish, fine, (uint32_t)nearest, err);
+    return fine;
+}
+
+/* Every metric's data.csv must be readable, or `tar` and `grep -r` fail. */
+static enum function default_function(const struct definition *definition)
+{
+    if (definition->archive_count == 0 ||
+        plan_has_function(definition, FUNCTION_AVERAGE))
+        return FUNCTION_AVERAGE;
+    return definition->archives[0].function;
+}
+
+int plan_query(const struct query *query, usec now,
+               const struct definition *definition, usec last_update,
+               struct plan *out, struct error *err)
+{
+    struct plan plan = {
+        .archive = -1,
+        .function = query->has_function || query->function != FUNCTION_AVERAGE
+                        ? query->function
+                        : default_function(definition),
+        .step = definition->step,
+    };
+    usec start, end;
+
+    if (fetch_range(query, last_update, now, &start, &end, err) < 0)
+        return error_result(err);
+    if (definition->archive_count > 0) {
+        const struct wish wish = { definition, last_update, plan.function,
+                                   usec_seconds(start), query->step };
+
+        plan.archive = choose_archive(&wish, err);
+        if (plan.archive < 0)
+            return error_result(err);
+        plan.step = row_seconds(definition, (uint32_t)plan.archive);
+    }
+    if (query->step)
+        plan.step = query->step;
+    plan.first = floor_div(usec_seconds(start), plan.step) + 1;
+    plan.last = floor_div(usec_seconds(end), plan.step);
+    if (plan.first < 1) /* no row begins before 1970 */
+        plan.first = 1;
+    *out = plan;
+    return 0;
+}
+
+int plan_check_size(const struct plan *plan, uint64_t columns,
+                    struct error *err)
+{
+    const int64_t rows = plan->last - plan->first + 1;
+
+    if (rows <= (int64_t)(MAX_TABLE_CELLS / (columns + 1)))
+        return 0;
+    return error_set(err, EFBIG,
+                     "%lld rows of %llu columns pass the limit of %d cells; "
+                     "ask for a shorter range, a wider step or fewer columns",
+                     (long long)rows, (unsigned long long)columns + 1,
+                     MAX_TABLE_CELLS);
+}

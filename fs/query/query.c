@@ -1,0 +1,300 @@
+#include "fs/query/query.h"
+
+#include <ctype.h>
+#include <strings.h>
+
+#include "store/base/cleanup.h"
+#include "store/base/scalar.h"
+
+enum {
+    MAX_PIXELS = 10000
+};
+
+struct parser {
+    struct query *query;
+    usec now;
+    size_t text_used;
+    unsigned seen; /* a bit for each row of `options` */
+};
+
+/* `value` is unescaped, and not empty. */
+typedef int option_fn(struct parser *parser, const char *value,
+                      struct error *err);
+
+static int keep_text(struct parser *parser, const char *value, uint16_t *offset,
+                     struct error *err)
+{
+    const size_t size = strlen(value) + 1;
+
+    if (size > sizeof parser->query->text - parser->text_used)
+        return error_set(err, EINVAL, "longer than a file's name can be");
+    memcpy(parser->query->text + parser->text_used, value, size);
+    *offset = (uint16_t)parser->text_used;
+    parser->text_used += size;
+    return 0;
+}
+
+static int keep_another(struct parser *parser, const char *value,
+                        uint16_t *offsets, uint16_t *count, struct error *err)
+{
+    for (uint16_t i = 0; i < *count; i++)
+        if (strcmp(query_text(parser->query, offsets[i]), value) == 0)
+            return error_set(err, EINVAL, "'%s' is given twice", value);
+    if (*count == QUERY_MAX_REPEATS)
+        return error_set(err, EINVAL, "given more than %d times",
+                         QUERY_MAX_REPEATS);
+    return keep_text(parser, value, &offsets[(*count)++], err);
+}
+
+static int take_time(struct parser *parser, const char *value, usec *out,
+                     struct error *err)
+{
+    const size_t length = strlen(value);
+    struct error ignored;
+    usec duration;
+
+    if (strchr("-+nN", value[0]))
+        parser->query->uses_clock = true;
+    if (scalar_time(value, length, parser->now, out, err) == 0)
+        return 0;
+    if (isdigit((unsigned char)value[0]) &&
+        isalpha((unsigned char)value[length - 1]) &&
+        scalar_duration(value, length, &duration, &ignored) == 0)
+        return error_set(err, EINVAL,
+                         "'%s' is not a time; for that long ago, write -%s",
+                         value, value);
+    return error_result(err);
+}
+
+static int take_start(struct parser *parser, const char *value,
+                      struct error *err)
+{
+    parser->query->has_start = true;
+    return take_time(parser, value, &parser->query->start, err);
+}
+
+static int take_end(struct parser *parser, const char *value, struct error *err)
+{
+    parser->query->has_end = true;
+    return take_time(parser, value, &parser->query->end, err);
+}
+
+static int take_function(struct parser *parser, const char *value,
+                         struct error *err)
+{
+    struct query *query = parser->query;
+
+    query->has_function = true;
+    query->sum = strcasecmp(value, "sum") == 0;
+    if (query->sum || function_parse(value, &query->function))
+        return 0;
+    return error_set(err, EINVAL,
+                     "'%s' is not a function; use average, min, max, last, "
+                     "sum, hwpredict, mhwpredict, seasonal, devseasonal, "
+                     "devpredict or failures",
+                     value);
+}
+
+static int take_step(struct parser *parser, const char *value,
+                     struct error *err)
+{
+    usec step;
+
+    if (scalar_duration(value, strlen(value), &step, err) < 0)
+        return error_result(err);
+    if (step <= 0 || step % USEC_PER_SECOND || step > SECONDS(MAX_ROW_SECONDS))
+        return error_set(err, EINVAL,
+                         "'%s' is not a whole number of seconds from 1 to %lld",
+                         value, (long long)MAX_ROW_SECONDS);
+    parser->query->step = step / USEC_PER_SECOND;
+    return 0;
+}
+
+static int take_source(struct parser *parser, const char *value,
+                       struct error *err)
+{
+    struct query *query = parser->query;
+
+    return keep_another(parser, value, query->sources, &query->source_count,
+                        err);
+}
+
+static int take_time_form(struct parser *parser, const char *value,
+                          struct error *err)
+{
+    parser->query->iso_time = strcasecmp(value, "iso") == 0;
+    if (parser->query->iso_time || strcasecmp(value, "epoch") == 0)
+        return 0;
+    return error_set(err, EINVAL, "'%s' is neither epoch nor iso", value);
+}
+
+static int take_match(struct parser *parser, const char *value,
+                      struct error *err)
+{
+    return keep_text(parser, value, &parser->query->match, err);
+}
+
+static int take_label(struct parser *parser, const char *value,
+                      struct error *err)
+{
+    struct query *query = parser->query;
+
+    if (!strchr(value + 1, ':'))
+        return error_set(err, EINVAL,
+                         "'%s' is not NAME:VALUE, as in label=env:prod", value);
+    return keep_another(parser, value, query->labels, &query->label_count, err);
+}
+
+static int take_pixels(const char *value, uint32_t *out, struct error *err)
+{
+    const unsigned long n = strtoul(value, NULL, 10);
+
+    if (value[strspn(value, "0123456789")] || n < 1 || n > MAX_PIXELS)
+        return error_set(err, EINVAL, "'%s' is not a whole number from 1 to %d",
+                         value, MAX_PIXELS);
+    *out = (uint32_t)n;
+    return 0;
+}
+
+static int take_width(struct parser *parser, const char *value,
+                      struct error *err)
+{
+    return take_pixels(value, &parser->query->width, err);
+}
+
+static int take_height(struct parser *parser, const char *value,
+                       struct error *err)
+{
+    return take_pixels(value, &parser->query->height, err);
+}
+
+static int take_title(struct parser *parser, const char *value,
+                      struct error *err)
+{
+    return keep_text(parser, value, &parser->query->title, err);
+}
+
+static int take_old(struct parser *parser, const char *value, struct error *err)
+{
+    parser->query->merge = strcasecmp(value, "merge") == 0;
+    if (parser->query->merge)
+        return 0;
+    return error_set(err, EINVAL, "'%s' is not known; use old=merge", value);
+}
+
+static const struct option {
+    const char *name;
+    option_fn *take;
+    unsigned set;
+    bool repeats;
+} known_options[] = {
+    { "start", take_start, QUERY_RANGE, false },
+    { "end", take_end, QUERY_RANGE, false },
+    { "cf", take_function, QUERY_ROWS, false },
+    { "step", take_step, QUERY_ROWS, false },
+    { "source", take_source, QUERY_SOURCE, true },
+    { "time", take_time_form, QUERY_TIME, false },
+    { "match", take_match, QUERY_FILTER, false },
+    { "label", take_label, QUERY_FILTER, true },
+    { "width", take_width, QUERY_SIZE, false },
+    { "height", take_height, QUERY_SIZE, false },
+    { "title", take_title, QUERY_TITLE, false },
+    { "old", take_old, QUERY_OLD, false },
+};
+
+static const struct option *find_option(const char *name, size_t length,
+                                        unsigned allowed)
+{
+    for (size_t i = 0; i < COUNT_OF(known_options); i++) {
+        const struct option *option = &known_options[i];
+
+        if ((option->set & allowed) && strlen(option->name) == length &&
+            memcmp(option->name, name, length) == 0)
+            return option;
+    }
+    return NULL;
+}
+
+static int refuse_option(const char *name, size_t length, unsigned allowed,
+                         struct error *err)
+{
+    AUTO(buf_free) struct buf names = { 0 };
+
+    for (size_t i = 0; i < COUNT_OF(known_options); i++)
+        if (known_options[i].set & allowed)
+            buf_printf(&names, "%s%s", names.size ? ", " : "",
+                       known_options[i].name);
+    return error_set(
+        err, EINVAL, "'%.*s' is not an option of this file, which takes %s",
+        (int)length, name, names.size ? buf_string(&names) : "none");
+}
+
+static int parse_value(struct parser *parser, const struct option *option,
+                       const char *text, size_t length, struct error *err)
+{
+    AUTO(buf_free) struct buf unescaped = { 0 };
+    const unsigned bit = 1U << (option - known_options);
+
+    if ((parser->seen & bit) && !option->repeats)
+        return error_set(err, EINVAL, "given twice");
+    parser->seen |= bit;
+    if (length == 0)
+        return error_set(err, EINVAL, "no value; write %s=VALUE", option->name);
+    if (scalar_unescape(text, length, &unescaped, err) < 0)
+        return error_result(err);
+
+    const char *value = buf_string(&unescaped);
+    if (buf_check(&unescaped, err) < 0)
+        return error_result(err);
+    if (strlen(value) != unescaped.size)
+        return error_set(err, EINVAL, "a value cannot hold a NUL byte");
+    return option->take(parser, value, err);
+}
+
+static int parse_option(struct parser *parser, const char *text, size_t length,
+                        unsigned allowed, struct error *err)
+{
+    const char *equals = memchr(text, '=', length);
+    const size_t name_length = equals ? (size_t)(equals - text) : length;
+    const size_t value_at = equals ? name_length + 1 : length;
+    const struct option *option = find_option(text, name_length, allowed);
+
+    if (length == 0)
+        return error_set(err, EINVAL, "an option is empty; drop the comma");
+    if (!option)
+        return refuse_option(text, name_length, allowed, err);
+    if (parse_value(parser, option, text + value_at, length - value_at, err) ==
+        0)
+        return 0;
+    if (err->code == ERANGE)
+        err->code = EINVAL;
+    return error_wrap(err, "%s", option->name);
+}
+
+int query_parse(const char *options, size_t length, unsigned allowed, usec now,
+                struct query *out, struct error *err)
+{
+    struct query query = { 0 };
+    struct parser parser = {
+        .query = &query,
+        .now = SECONDS(usec_seconds(now)),
+        .text_used = 1,
+    };
+
+    if (length > MAX_NAME)
+        return error_set(err, EINVAL, "longer than a file's name can be");
+    for (size_t at = 0; length > 0 && at <= length;) {
+        const char *comma = memchr(options + at, ',', length - at);
+        const size_t end = comma ? (size_t)(comma - options) : length;
+
+        if (parse_option(&parser, options + at, end - at, allowed, err) < 0)
+            return error_result(err);
+        at = end + 1;
+    }
+    if (query.has_start && !query.has_end)
+        query.uses_clock = true;
+    if (query.has_start && query.has_end && query.start > query.end)
+        return error_set(err, EINVAL, "start is later than end");
+    *out = query;
+    return 0;
+}

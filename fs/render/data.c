@@ -1,0 +1,158 @@
+/* data.csv and data.json. */
+#include "fs/render/data.h"
+
+#include <math.h>
+
+#include "store/base/calendar.h"
+#include "store/base/cleanup.h"
+#include "store/base/decimal.h"
+#include "store/base/escape.h"
+#include "store/base/output.h"
+
+/* Bytes of text, for sizing the buffer. */
+enum {
+    ROW_LEAST = 10,
+    ROW_USUAL = 28,
+    CELL_USUAL = 25,
+};
+
+int rows_render(const struct render_request *request, rows_format_fn *format,
+                struct buf *out, struct error *err)
+{
+    AUTO(image_freep) struct image *image = NULL;
+    AUTO(table_free) struct table table = { 0 };
+
+    if (fetch_metric(request->service->store, request->node, request->query,
+                     request->now, &image, &table, err) < 0)
+        return error_result(err);
+    return format(request->query, image->definition, &table, out, err);
+}
+
+static size_t row_room(const struct table *table)
+{
+    return 8 + CALENDAR_MAX + (size_t)table->columns * (1 + DECIMAL_MAX);
+}
+
+static int reserve(const struct table *table, struct buf *out,
+                   struct error *err)
+{
+    const uint64_t rows = table->rows;
+    const uint64_t cells = rows * table->columns;
+
+    return output_reserve(
+        out, rows * ROW_LEAST + cells,
+        rows * ROW_USUAL + cells * CELL_USUAL + row_room(table), err);
+}
+
+static int64_t time_of_row(const struct table *table, size_t row)
+{
+    return table->first + (int64_t)row * table->step;
+}
+
+int rows_csv(const struct table *table, bool iso_time, struct buf *out,
+             struct error *err)
+{
+    const double *cell = table->cells;
+    struct calendar calendar = { 0 };
+
+    if (reserve(table, out, err) < 0)
+        return error_result(err);
+    for (size_t row = 0; row < table->rows; row++) {
+        const int64_t time = time_of_row(table, row);
+        char *at = buf_room(out, row_room(table));
+
+        if (!at)
+            break;
+        at = iso_time ? calendar_iso(&calendar, at, SECONDS(time))
+                      : decimal_signed(at, time);
+        for (uint32_t c = 0; c < table->columns; c++, cell++) {
+            *at++ = ',';
+            if (!isnan(*cell))
+                at = decimal_shortest(at, *cell);
+        }
+        output_stop_at(out, WRITE_TEXT(at, "\n"));
+    }
+    return buf_check(out, err);
+}
+
+static int add_csv(const struct query *query,
+                   const struct definition *definition,
+                   const struct table *table, struct buf *out,
+                   struct error *err)
+{
+    buf_add_text(out, "time");
+    for (uint32_t c = 0; c < table->columns; c++) {
+        buf_add_char(out, ',');
+        escape_csv(out, definition->sources[table->sources[c]].name);
+    }
+    buf_add_char(out, '\n');
+    return rows_csv(table, query->iso_time, out, err);
+}
+
+int render_data_csv(const struct render_request *request, struct buf *out,
+                    struct error *err)
+{
+    return rows_render(request, add_csv, out, err);
+}
+
+char *rows_json_number(char *at, double x)
+{
+    if (isfinite(x))
+        return decimal_shortest(at, x);
+    if (isnan(x))
+        return WRITE_TEXT(at, "null");
+    return x < 0 ? WRITE_TEXT(at, "-1e999") : WRITE_TEXT(at, "1e999");
+}
+
+static void add_json_rows(const struct table *table, bool iso_time,
+                          struct buf *out)
+{
+    const double *cell = table->cells;
+    struct calendar calendar = { 0 };
+
+    for (size_t row = 0; row < table->rows; row++) {
+        const int64_t time = time_of_row(table, row);
+        char *at = buf_room(out, row_room(table));
+
+        if (!at)
+            return;
+        at = row ? WRITE_TEXT(at, ",\n[") : WRITE_TEXT(at, "\n[");
+        if (iso_time) {
+            *at++ = '"';
+            at = calendar_iso(&calendar, at, SECONDS(time));
+            *at++ = '"';
+        } else {
+            at = decimal_signed(at, time);
+        }
+        for (uint32_t c = 0; c < table->columns; c++) {
+            *at++ = ',';
+            at = rows_json_number(at, *cell++);
+        }
+        output_stop_at(out, WRITE_TEXT(at, "]"));
+    }
+}
+
+static int add_json(const struct query *query,
+                    const struct definition *definition,
+                    const struct table *table, struct buf *out,
+                    struct error *err)
+{
+    buf_printf(out, "{\"step\":%lld,\"sources\":[", (long long)table->step);
+    for (uint32_t c = 0; c < table->columns; c++) {
+        buf_add_text(out, c ? ",\"" : "\"");
+        escape_json(out, definition->sources[table->sources[c]].name);
+        buf_add_char(out, '"');
+    }
+    buf_add_text(out, "],\"rows\":[");
+    if (reserve(table, out, err) < 0)
+        return error_result(err);
+    add_json_rows(table, query->iso_time, out);
+    buf_add_text(out, "]}\n");
+    return buf_check(out, err);
+}
+
+int render_data_json(const struct render_request *request, struct buf *out,
+                     struct error *err)
+{
+    return rows_render(request, add_json, out, err);
+}

@@ -1,0 +1,154 @@
+#include "store/base/calendar.h"
+
+#include <stdbool.h>
+#include <string.h>
+
+#include "store/base/bytes.h"
+#include "store/base/decimal.h"
+
+enum {
+    DAY = 24 * 60 * 60,
+
+    /* No zone has changed its offset and changed it back this soon. */
+    STEADY_SECONDS = 3 * DAY,
+
+    DAYS_IN_400_YEARS = 146097,
+    DAYS_FROM_MARCH_OF_0_TO_1970 = 719468,
+};
+
+static char *write_two_digits(char *at, unsigned n)
+{
+    at[0] = (char)('0' + n / 10);
+    at[1] = (char)('0' + n % 10);
+    return at + 2;
+}
+
+/* Years are counted from March here, which puts the leap day last. */
+static void turn_to_day(struct calendar *calendar, int64_t day)
+{
+    const int64_t days = day + DAYS_FROM_MARCH_OF_0_TO_1970;
+    const unsigned of_era = (unsigned)floor_mod(days, DAYS_IN_400_YEARS);
+    const unsigned century = (4 * of_era + 3) / DAYS_IN_400_YEARS;
+    const unsigned of_century = of_era - century * 36524;
+    const unsigned year = (4 * of_century + 3) / 1461;
+    const unsigned of_year = of_century - year * 1461 / 4;
+    const unsigned month = (5 * of_year + 2) / 153;
+    const int64_t full_year = floor_div(days, DAYS_IN_400_YEARS) * 400 +
+                              century * 100 + year + (month >= 10);
+    char *at = decimal_signed(calendar->date, full_year);
+
+    *at++ = '-';
+    at = write_two_digits(at, (month + 2) % 12 + 1);
+    *at++ = '-';
+    at = write_two_digits(at, of_year - (153 * month + 2) / 5 + 1);
+    calendar->date_length = (size_t)(at - calendar->date);
+    calendar->midnight = day * DAY;
+}
+
+/* Splits hours, minutes and seconds into their digits all at once. Below 100,
+ * multiplying by 103 / 1024 divides by ten. */
+static inline char *write_time_of_day(char *at, unsigned seconds)
+{
+    const uint64_t parts = seconds / 3600 |
+                           (uint64_t)(seconds / 60 % 60) << 24 |
+                           (uint64_t)(seconds % 60) << 48;
+    const uint64_t tens = (parts * 103 >> 10) & 0x000f00000f00000f;
+    const uint64_t midnight = 0x30303a30303a3030; /* "00:00:00" */
+    const le64 text = le64_of(midnight | tens | (parts - tens * 10) << 8);
+
+    memcpy(at, &text, sizeof text);
+    return at + sizeof text;
+}
+
+static inline char *write_date_and_time(struct calendar *calendar, char *at,
+                                        int64_t time, char separator)
+{
+    if ((uint64_t)(time - calendar->midnight) >= DAY || !calendar->date_length)
+        turn_to_day(calendar, floor_div(time, DAY));
+    const unsigned seconds = (unsigned)(time - calendar->midnight);
+
+    memcpy(at, calendar->date, sizeof calendar->date);
+    at += calendar->date_length;
+    *at++ = separator;
+    return write_time_of_day(at, seconds);
+}
+
+static struct tm zone_at(int64_t time)
+{
+    const time_t moment = (time_t)time;
+    struct tm local;
+
+    if (!localtime_r(&moment, &local) || !local.tm_zone)
+        return (struct tm){ .tm_zone = "UTC" };
+    return local;
+}
+
+static bool zone_holds_at(const struct calendar *calendar, int64_t time)
+{
+    const struct tm local = zone_at(time);
+
+    return local.tm_gmtoff == calendar->offset &&
+           strncmp(local.tm_zone, calendar->zone, sizeof calendar->zone) == 0;
+}
+
+__attribute__((cold)) static void look_up_zone(struct calendar *calendar,
+                                               int64_t time)
+{
+    const struct tm local = zone_at(time);
+    int64_t holds = time;
+    int64_t ends = time + STEADY_SECONDS;
+
+    calendar->offset = local.tm_gmtoff;
+    calendar->zone_length = strnlen(local.tm_zone, sizeof calendar->zone);
+    memset(calendar->zone, 0, sizeof calendar->zone);
+    memcpy(calendar->zone, local.tm_zone, calendar->zone_length);
+
+    if (zone_holds_at(calendar, ends))
+        holds = ends;
+    while (ends - holds > 1) {
+        const int64_t middle = holds + (ends - holds) / 2;
+
+        if (zone_holds_at(calendar, middle))
+            holds = middle;
+        else
+            ends = middle;
+    }
+    calendar->zone_from = time;
+    calendar->zone_until = holds + 1;
+}
+
+char *calendar_local(struct calendar *calendar, char *at, int64_t time)
+{
+    if (time < calendar->zone_from || time >= calendar->zone_until)
+        look_up_zone(calendar, time);
+    at = write_date_and_time(calendar, at, time + calendar->offset, ' ');
+    *at++ = ' ';
+    memcpy(at, calendar->zone, sizeof calendar->zone);
+    return at + calendar->zone_length;
+}
+
+static char *write_fraction(char *at, usec time)
+{
+    unsigned rest = (unsigned)floor_mod(time, USEC_PER_SECOND);
+
+    if (rest)
+        *at++ = '.';
+    for (unsigned place = 100000; rest; place /= 10) {
+        *at++ = (char)('0' + rest / place);
+        rest %= place;
+    }
+    return at;
+}
+
+char *calendar_iso(struct calendar *calendar, char *at, usec time)
+{
+    at = write_date_and_time(calendar, at, usec_seconds(time), 'T');
+    at = write_fraction(at, time);
+    *at++ = 'Z';
+    return at;
+}
+
+char *calendar_epoch(char *at, usec time)
+{
+    return write_fraction(decimal_signed(at, usec_seconds(time)), time);
+}

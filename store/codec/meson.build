@@ -1,0 +1,5 @@
+store_sources += files(
+  'chunk.c',
+  'sample_log.c',
+  'sequence.c',
+)

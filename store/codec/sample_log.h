@@ -1,0 +1,70 @@
+/* sample_log.h: samples exactly as written, in order of time, lightly packed.
+ *
+ * `width` is always the definition's input_count. A zeroed log is empty. */
+#pragma once
+
+#include "store/base/bytes.h"
+#include "store/base/value.h"
+
+/* Each sample is a time as le64, then its packed values, so any run of whole
+ * samples is a log too. */
+struct sample_log {
+    struct buf bytes;
+    size_t count;
+};
+
+/* The most that sample_pack() writes. */
+#define SAMPLE_PACKED_MAX(width) (8 + (size_t)(width) * (1 + VARINT_MAX))
+
+/* Returns the end of what it wrote. */
+uint8_t *sample_pack(uint8_t *at, usec time, const struct value *values,
+                     uint32_t width);
+
+/* get_varint(), with one test of the bounds. */
+static inline uint64_t get_digits(struct cursor *in)
+{
+    uint64_t n = 0;
+
+    if (in->left >= VARINT_MAX) {
+#pragma GCC unroll 10
+        for (size_t i = 0; i < VARINT_MAX; i++) {
+            n |= (uint64_t)(in->at[i] & 0x7f) << 7 * i;
+            if (in->at[i] < 0x80) {
+                in->at += i + 1;
+                in->left -= i + 1;
+                return n;
+            }
+        }
+    }
+    return get_varint(in);
+}
+
+/* One packed value. False if no value is packed so. */
+static inline bool sample_unpack_value(struct cursor *in, struct value *out)
+{
+    const uint8_t tag = get_u8(in);
+    uint64_t payload = 0;
+
+    if (tag >= VALUE_TAG_DECIMAL)
+        payload = get_digits(in);
+    else if (tag == VALUE_TAG_REAL)
+        payload = get_u64(in);
+    return value_of_tag(tag, payload, out);
+}
+
+/* False at the end, or on bytes that are not a sample. */
+bool sample_unpack(struct cursor *in, usec *time, struct value *values,
+                   uint32_t width);
+
+/* A failure sticks in log->bytes. */
+void sample_log_add(struct sample_log *log, usec time,
+                    const struct value *values, uint32_t width);
+
+static inline struct cursor sample_log_cursor(const struct sample_log *log)
+{
+    return cursor_over(log->bytes.data, log->bytes.size);
+}
+
+void sample_log_swap(struct sample_log *a, struct sample_log *b);
+
+void sample_log_free(struct sample_log *log);

@@ -1,0 +1,191 @@
+/* catalog_copy.c: keeping the catalog a copy of the tree, and using it at a
+ * start. */
+#include "store/disk/guard.h"
+#include "store/engine/metric.h"
+
+static void row_of(const struct store *store, uint32_t slot,
+                   struct catalog_row *row)
+{
+    const struct node *node = store->slots.nodes[slot];
+    const struct metric *metric = node ? node->metric : NULL;
+
+    *row = (struct catalog_row){ 0 };
+    tree_entry(store, slot, &row->entry);
+    if (metric && metric->shape) {
+        row->definition = metric->shape->link.hash;
+        row->last_update = metric->saved_update;
+        row->changed = metric->head.changed;
+    }
+}
+
+/* Drops the lock. */
+static int put_slot(struct store *store, uint32_t slot, struct error *err)
+{
+    const struct node *node = store->slots.nodes[slot];
+    struct shape *shape = node && node->metric ? node->metric->shape : NULL;
+    struct catalog_row row;
+
+    store->slots.stale[slot] &= (uint8_t)~STALE_CATALOG;
+    row_of(store, slot, &row);
+    if (shape)
+        shape->users++;
+    engine_unlock(store);
+    const int rc =
+        catalog_put(store->catalog, &row, shape ? &shape->layout : NULL, err);
+    engine_lock(store);
+    shape_release(store, shape);
+    return rc;
+}
+
+static int put_stale(struct store *store, bool all, struct error *err)
+{
+    LOCKED(store);
+
+    for (uint32_t slot = 0; slot < store->slots.count; slot++)
+        if ((all || store->slots.stale[slot] & STALE_CATALOG) &&
+            put_slot(store, slot, err) < 0)
+            return error_result(err);
+    return 0;
+}
+
+static int flush(struct store *store, uint64_t as_of, struct error *err)
+{
+    const bool anew = !store->catalog;
+
+    if (anew && catalog_open(store->io, store->id, CATALOG_ANEW,
+                             &store->catalog, err) < 0)
+        return error_result(err);
+    if (catalog_begin(store->catalog, err) < 0 ||
+        put_stale(store, anew, err) < 0)
+        return error_result(err);
+    return catalog_commit(store->catalog, as_of, err);
+}
+
+void mirror_flush(struct store *store, uint64_t as_of)
+{
+    struct error err;
+
+    engine_lock(store);
+    store->agenda.catalog_stale_since = 0;
+    engine_unlock(store);
+
+    /* One that has failed is made anew by the next checkpoint, not before. */
+    if (!store->io->catalog_path || (!store->catalog && !as_of))
+        return;
+    if (store->catalog && catalog_is_orphaned(store->catalog))
+        catalog_close(TAKE(store->catalog));
+    /* SQLite maps the index of its log, which someone may have cut short. */
+    guard_begin_patching();
+    int rc = flush(store, as_of, &err);
+    if (guard_end_patching())
+        rc = error_set(&err, EIO, IO_CATALOG "-shm was cut short");
+    if (rc < 0) {
+        engine_report(store, "%s; it will be rebuilt", err.text);
+        catalog_close(TAKE(store->catalog));
+    }
+}
+
+struct loading {
+    struct store *store;
+    struct buf
+        shapes; /* pointers, each holding a use until the rows are read */
+};
+
+static int load_definition(void *context, const struct definition *definition,
+                           struct error *err)
+{
+    struct loading *loading = context;
+    struct shape *shape = shape_of(loading->store, definition);
+
+    if (shape)
+        buf_add(&loading->shapes, (void *)&shape, sizeof(struct shape *));
+    if (shape && !loading->shapes.failure)
+        return 0;
+    shape_release(loading->store, shape);
+    return error_no_memory(err);
+}
+
+static void load_row(void *context, const struct catalog_row *row)
+{
+    struct store *store = ((struct loading *)context)->store;
+    const uint32_t slot = row->entry.slot;
+    struct catalog_row ours;
+
+    if (slot >= store->slots.count) {
+        tree_grow_slots(store, slot + 1); /* of a change that was lost */
+        if (slot >= store->slots.count)
+            return;
+    }
+    const struct node *node = store->slots.nodes[slot];
+    struct metric *metric = node ? node->metric : NULL;
+    if (metric && !metric->shape && metric->head.id == row->entry.file) {
+        metric->shape = shape_by_key(store, row->definition);
+        metric->saved_update = row->last_update;
+        metric->head.changed = row->changed;
+    }
+    row_of(store, slot, &ours);
+    if (catalog_rows_equal(row, &ours))
+        store->slots.stale[slot] &= (uint8_t)~STALE_CATALOG;
+    else
+        store->slots.stale[slot] |= STALE_CATALOG;
+}
+
+static int read_catalog(struct store *store, struct error *err)
+{
+    struct loading loading = { .store = store };
+    const struct catalog_reader reader = { load_definition, load_row,
+                                           &loading };
+    int rc = catalog_open(store->io, store->id,
+                          store->read_only ? CATALOG_READ : CATALOG_WRITE,
+                          &store->catalog, err);
+
+    if (rc == 0)
+        rc = catalog_read(store->catalog, &reader, err);
+    if (rc == 0)
+        rc = catalog_verify(store->catalog, err);
+    struct shape **shapes = (struct shape **)(void *)loading.shapes.data;
+    for (size_t i = 0; i < loading.shapes.size / sizeof(struct shape *); i++)
+        shape_release(store, shapes[i]);
+    buf_free(&loading.shapes);
+    return rc;
+}
+
+/* A file that cannot be read is found out by whoever needs it. */
+static int learn_from_file(struct store *store, struct metric *metric,
+                           struct error *err)
+{
+    AUTO(image_freep) struct image *image = NULL;
+    struct head head;
+    enum head_copy copy;
+    const int rc = metric_file_read_head(store->io, metric->head.id, IO_PREAD,
+                                         &head, &image, &copy, err);
+
+    if (rc < 0)
+        return rc == -ENOMEM ? rc : 0;
+    shape_release(store, TAKE(metric->shape));
+    tree_mark_stale(store, metric->node, STALE_CATALOG);
+    return metric_learn(store, metric, &head, image, err);
+}
+
+/* Nothing else runs yet, so the lock is held over the disk. */
+int mirror_load(struct store *store, uint64_t tail, bool expected,
+                struct error *err)
+{
+    if (store->io->catalog_path && expected && read_catalog(store, err) < 0) {
+        if (err->code == ENOMEM)
+            return -ENOMEM;
+        engine_damage(store, "%s; it is rebuilt from the archives", err->text);
+        catalog_close(TAKE(store->catalog));
+    }
+    const bool current =
+        store->catalog && catalog_as_of(store->catalog) >= tail;
+
+    for (uint32_t slot = 0; slot < store->slots.count; slot++) {
+        struct node *node = store->slots.nodes[slot];
+
+        if (node && node->metric && (!current || !node->metric->shape) &&
+            learn_from_file(store, node->metric, err) < 0)
+            return error_result(err);
+    }
+    return 0;
+}

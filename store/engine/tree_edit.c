@@ -1,0 +1,219 @@
+#include "store/engine/tree_edit.h"
+
+enum {
+    SLOT_STEP = 128
+};
+
+struct edit *change_edit(struct change *change, struct node *node)
+{
+    struct edit *edit = &change->edits[change->count++];
+
+    *edit = (struct edit){ .node = node,
+                           .parent = node->parent,
+                           .owner = node->owner,
+                           .modified = node->modified,
+                           .metric = node->metric };
+    return edit;
+}
+
+int change_add(struct change *change, struct node *parent, const char *name,
+               struct ownership owner, struct edit **out, struct error *err)
+{
+    struct store *store = change->store;
+    const struct slots *slots = &store->slots;
+
+    if (change->new_nodes == slots->free_count) {
+        change->wants_slots = true;
+        return error_set(err, EAGAIN, "the table of names is full");
+    }
+    const uint32_t slot =
+        slots->free[slots->free_count - 1 - change->new_nodes];
+    struct node *node =
+        tree_reserve(parent) ? node_new(store->next_id++, slot, name) : NULL;
+    if (!node)
+        return error_no_memory(err);
+    change->new_nodes++;
+    *out = &change->edits[change->count++];
+    **out = (struct edit){ .node = node,
+                           .is_new = true,
+                           .parent = parent,
+                           .owner = owner,
+                           .modified = change->now };
+    return 0;
+}
+
+int change_move(struct edit *edit, struct node *parent, const char *name,
+                struct error *err)
+{
+    edit->parent = parent;
+    edit->name = tree_reserve(parent) ? strdup(name) : NULL;
+    return edit->name ? 0 : error_no_memory(err);
+}
+
+static void encode(const struct edit *edit, struct buf *out)
+{
+    const char *name = edit->name ? edit->name : edit->node->name;
+    struct entry entry = { .slot = edit->node->slot };
+
+    if (!edit->remove) {
+        entry.id = edit->node->id;
+        entry.parent = edit->parent ? edit->parent->id : 0;
+        entry.file = edit->metric ? edit->metric->head.id : 0;
+        entry.owner = edit->owner;
+        entry.modified = edit->modified;
+        memcpy(entry.name, name, strlen(name));
+    }
+    entry_encode(&entry, out);
+}
+
+static int write_record(const struct change *change, struct error *err)
+{
+    AUTO(buf_free) struct buf record = { 0 };
+
+    buf_add(&record, &(struct record_header){ 0 }, RECORD_HEADER);
+    for (size_t i = 0; i < change->count; i++)
+        encode(&change->edits[i], &record);
+    if (buf_check(&record, err) < 0)
+        return error_result(err);
+    return engine_commit(change->store, RECORD_ENTRIES, (uint8_t *)record.data,
+                         record.size, err);
+}
+
+static void note_listing_changed(struct store *store, struct node *directory,
+                                 struct stamp stamp)
+{
+    directory->modified = stamp.time;
+    tree_mark_stale(store, directory, STALE_NAMES);
+    tree_touch(directory, stamp);
+}
+
+static void apply_place(struct store *store, struct edit *edit,
+                        struct stamp stamp)
+{
+    struct node *node = edit->node;
+
+    if (edit->remove || edit->name) {
+        note_listing_changed(store, node->parent, stamp);
+        tree_detach(store, node);
+    }
+    if (edit->name) {
+        free(node->name);
+        node->name = edit->name;
+    }
+    if (edit->is_new || edit->name) {
+        tree_attach(store, edit->parent, node);
+        note_listing_changed(store, edit->parent, stamp);
+        node->moved = stamp;
+    }
+}
+
+static void apply_edit(struct store *store, struct edit *edit,
+                       struct stamp stamp)
+{
+    struct node *node = edit->node;
+
+    if (memcmp(&node->owner, &edit->owner, sizeof edit->owner) != 0)
+        node->moved = stamp;
+    node->owner = edit->owner;
+    node->modified = edit->modified;
+    apply_place(store, edit, stamp);
+    if (node->metric != edit->metric || edit->remove)
+        node->content = stamp;
+    node->metric = edit->metric;
+    if (node->metric) {
+        node->metric->node = node;
+        store->counters.metrics++;
+    }
+    tree_touch(node, stamp);
+    tree_mark_stale(store, node, STALE_BOTH);
+    store->slots.nodes[node->slot] = edit->remove ? NULL : node;
+    if (edit->remove) {
+        store->slots.free[store->slots.free_count++] = node->slot;
+        node->removed = true;
+        node_release(node);
+    }
+}
+
+static void apply(struct change *change)
+{
+    struct store *store = change->store;
+    const struct stamp stamp = engine_tick(store, change->now);
+    struct metric *earlier[MAX_EDITS];
+    size_t earlier_count = 0;
+
+    /* A metric that no edit claims again is gone. */
+    for (size_t i = 0; i < change->count; i++) {
+        struct metric *metric = change->edits[i].node->metric;
+
+        if (metric) {
+            metric->node = NULL;
+            earlier[earlier_count++] = metric;
+        }
+    }
+    store->counters.metrics -= earlier_count;
+    store->slots.free_count -= change->new_nodes;
+    for (size_t i = 0; i < change->count; i++)
+        apply_edit(store, &change->edits[i], stamp);
+    for (size_t i = 0; i < earlier_count; i++)
+        if (!earlier[i]->node)
+            metric_doom(store, earlier[i]);
+    atomic_fetch_add(&store->names_generation, 1);
+    background_note(&store->agenda.catalog_stale_since, &store->wake_keeper);
+    if (store->trash->child_count > 0)
+        background_note(&store->agenda.expire_at, &store->wake_keeper);
+}
+
+static void discard(struct change *change)
+{
+    for (size_t i = 0; i < change->count; i++) {
+        free(change->edits[i].name);
+        if (change->edits[i].is_new)
+            node_release(change->edits[i].node);
+    }
+}
+
+/* The space is taken now, so that a checkpoint on a full disk needs none. */
+static int add_slots(struct store *store, struct error *err)
+{
+    const uint32_t had = store->slots.count;
+    const uint32_t wanted =
+        (uint32_t)round_up(had + had / 8 + 2, SLOT_STEP) - 1;
+    AUTO(names_close) struct names names = { 0 };
+    bool fell_short = false;
+
+    engine_unlock(store);
+    const int rc = names_open(store->io, wanted, had, &fell_short, &names, err);
+    engine_lock(store);
+    if (fell_short)
+        tree_mark_all_stale(store, STALE_NAMES);
+    if (rc < 0)
+        return rc;
+    return tree_grow_slots(store, wanted) ? 0 : error_no_memory(err);
+}
+
+int change_run(struct store *store, plan_fn *plan, void *context,
+               struct error *err)
+{
+    for (;;) {
+        struct change change = { .store = store,
+                                 .now = store->options.clock() };
+        int rc = engine_usable(store, err);
+
+        if (rc == 0)
+            rc = plan(&change, context, err);
+        if (rc == 0 && change.count == 0)
+            return 0;
+        if (rc == 0)
+            rc = write_record(&change, err);
+        if (rc == 0) {
+            apply(&change);
+            return 0;
+        }
+        discard(&change);
+        if (rc == -EAGAIN)
+            rc = change.wants_slots ? add_slots(store, err)
+                                    : engine_make_room(store, err);
+        if (rc < 0)
+            return rc;
+    }
+}

@@ -1,0 +1,57 @@
+/* tree_edit.h: changes to the tree, each all or nothing.
+ *
+ * A *plan* looks at the tree and lists edits, finding all the memory they need
+ * but touching nothing. The edits go into the journal as one record, and only
+ * then into the tree, which cannot fail. If the journal or the table of names
+ * has no room, the plan is dropped, room is made, and it is run again. */
+#pragma once
+
+#include "store/engine/metric.h"
+
+/* What one node is to become. It starts as what the node is. */
+struct edit {
+    struct node *node;
+    bool is_new, remove;
+    struct node *parent;
+    char *name; /* if it moves */
+    struct ownership owner;
+    usec modified;
+    struct metric *metric;
+};
+
+/* The most is a whole path in the trash, and the node that goes there. */
+enum {
+    MAX_EDITS = MAX_DEPTH + 3
+};
+
+struct change {
+    struct store *store;
+    usec now;
+    bool wants_slots;
+    uint32_t new_nodes;
+    size_t count;
+    struct edit edits[MAX_EDITS];
+};
+
+/* A node gets at most one edit, and at most one new child. */
+struct edit *change_edit(struct change *change, struct node *node);
+int change_add(struct change *change, struct node *parent, const char *name,
+               struct ownership owner, struct edit **out, struct error *err);
+int change_move(struct edit *edit, struct node *parent, const char *name,
+                struct error *err);
+
+/* Passes on every failure of the functions above as it is. */
+typedef int plan_fn(struct change *change, void *context, struct error *err);
+
+/* Drops the lock, but not between the last run of the plan and its return. */
+int change_run(struct store *store, plan_fn *plan, void *context,
+               struct error *err);
+
+/* directory.c. EEXIST if a subdirectory has the name of a metric's file. */
+int plan_become_metric(const struct store *store, const struct node *node,
+                       struct error *err);
+
+/* trash.c. Hands the node's metric to a directory of the trash. *batch is as
+ * for store_remove(), and is set even if the change then fails. */
+int plan_to_trash(struct change *change, const struct node *node,
+                  uint64_t *batch, struct error *err);

@@ -1,0 +1,352 @@
+/* redefine.c: the same history under another definition, or up to an earlier
+ * time.
+ *
+ * A new image is made by taking the exact samples again. That is the best there
+ * is for the time that they reach, and all there is for a source whose readings
+ * now mean something else. The rest is filled in from the old rows. Last, each
+ * archive that has a *twin*, an old one with the same kind of rows, takes those
+ * as they are, bit for bit. */
+#include "store/base/cleanup.h"
+#include "store/history/rewrite.h"
+#include "store/history/timeline.h"
+#include "store/history/transfer.h"
+
+/* A gauge's rows hold its readings, and the other types' rows their rates. */
+static bool rows_carry_over(enum source_type from, enum source_type to)
+{
+    return from == SOURCE_COMPUTE || to == SOURCE_COMPUTE ||
+           (from == SOURCE_GAUGE) == (to == SOURCE_GAUGE);
+}
+
+static void find_heirs(struct transfer *transfer,
+                       const struct definition *definition, const int *origins)
+{
+    const struct source *old = transfer->old->definition->sources;
+
+    for (uint32_t i = 0; i < definition->source_count; i++) {
+        const struct source *source = &definition->sources[i];
+        bool inherits = origins[i] != NO_ORIGIN &&
+                        rows_carry_over(old[origins[i]].type, source->type);
+
+        for (uint8_t t = 0; t < source->formula.count; t++) {
+            const struct formula_token token = source->formula.tokens[t];
+
+            if (token.code == FORMULA_SOURCE)
+                inherits &=
+                    transfer->heirs[token.operand] == origins[token.operand];
+        }
+        transfer->heirs[i] = inherits ? origins[i] : NO_ORIGIN;
+    }
+}
+
+static void carry_open_step(const struct transfer *transfer, uint32_t source,
+                            struct timeline *timeline)
+{
+    const struct image *old = transfer->old;
+    struct image *new = transfer->new;
+    const uint32_t heir = (uint32_t)transfer->heirs[source];
+    const uint32_t step = new->definition->step;
+    const usec end = new->state->last_update;
+    const usec start = end - end % SECONDS(step);
+    struct source_state *open = &new->state->sources[source];
+
+    if (step == old->definition->step && !transfer->rewound) {
+        open->sum = old->state->sources[heir].sum;
+        open->unknown_seconds = old->state->sources[heir].unknown_seconds;
+        return;
+    }
+    if (start >= transfer->replayed_from[source])
+        return;
+    timeline_init(timeline, old, heir, FUNCTION_AVERAGE, step, end);
+
+    const struct digest digest =
+        timeline_digest(timeline, start, end, !transfer->rewound);
+    const double length = (double)(end - start) / 1e6;
+    const double unknown = fmax(0, floor(length - digest.known + 1e-6));
+
+    open_step_forget(new, source);
+    if (!isnan(digest.value)) {
+        open->sum = digest.value * (length - unknown);
+        open->unknown_seconds = (uint32_t)unknown;
+    }
+}
+
+/* An ABSOLUTE source's last value is no reading to count from. */
+static void carry_last(const struct transfer *transfer, uint32_t source,
+                       uint32_t origin)
+{
+    const enum source_type was =
+        transfer->old->definition->sources[origin].type;
+    const enum source_type is = transfer->new->definition->sources[source].type;
+    const struct source_state *old = &transfer->old->state->sources[origin];
+    struct source_state *open = &transfer->new->state->sources[source];
+    const bool counts = is != SOURCE_GAUGE && is != SOURCE_ABSOLUTE;
+
+    open->last = is == SOURCE_COMPUTE || (was == SOURCE_ABSOLUTE && counts)
+                     ? (struct value){ .kind = VALUE_UNKNOWN }
+                     : old->last;
+    if (transfer->heirs[source] != NO_ORIGIN)
+        open->rate = old->rate;
+    else if (is == SOURCE_GAUGE)
+        open->rate = value_to_double(old->last);
+}
+
+static void carry_rhythm(const struct transfer *transfer, const int *origins)
+{
+    const struct image *old = transfer->old;
+    const struct definition *definition = transfer->new->definition;
+    struct state *state = transfer->new->state;
+
+    state->sampled = old->state->sampled;
+    if (!transfer->rewound || state->gaps[0] == 0)
+        memcpy(state->gaps, old->state->gaps, sizeof state->gaps);
+    /* An import has seen no gaps, but its heartbeat tells of them. */
+    for (uint32_t i = 0; i < definition->source_count; i++) {
+        const struct source *source = &definition->sources[i];
+
+        if (state->sampled && state->gaps[0] == 0 && origins[i] != NO_ORIGIN &&
+            source->type != SOURCE_COMPUTE &&
+            source->heartbeat == HEARTBEAT_AUTO)
+            state_assume_heartbeat(
+                state, old->definition->sources[origins[i]].heartbeat);
+    }
+}
+
+/* Whether two plain archives have the same kind of rows. */
+static bool same_rows(const struct definition *a, uint32_t in_a,
+                      const struct definition *b, uint32_t in_b)
+{
+    const struct archive *x = &a->archives[in_a];
+    const struct archive *y = &b->archives[in_b];
+
+    return function_is_plain(x->function) && function_is_plain(y->function) &&
+           row_seconds(a, in_a) == row_seconds(b, in_b) &&
+           (x->function == y->function || (x->steps == 1 && y->steps == 1));
+}
+
+/* Of several, the most alike, and then the one in the same place. */
+static int find_twin(const struct definition *old, const struct definition *new,
+                     uint32_t index)
+{
+    const struct archive *archive = &new->archives[index];
+    int best = -1;
+    int best_score = -1;
+
+    if (!function_is_plain(archive->function))
+        return forecast_twin(old, new, index);
+    for (uint32_t a = 0; a < old->archive_count; a++) {
+        const struct archive *other = &old->archives[a];
+        const int score = 8 * (other->function == archive->function) +
+                          4 * (other->xff == archive->xff) +
+                          2 * (other->rows == archive->rows) + (a == index);
+
+        if (same_rows(old, a, new, index) && score > best_score) {
+            best = (int)a;
+            best_score = score;
+        }
+    }
+    return best;
+}
+
+/* Fills one source's rows up to row `last`, and perhaps its open row. Wider
+ * rows are not stretched over time that the samples show to be a gap, nor when
+ * winding back, which is to make nothing up. */
+static void fill_column(const struct transfer *transfer, uint32_t index,
+                        uint32_t source, int64_t last, bool open_row,
+                        struct timeline *timeline)
+{
+    struct image *new = transfer->new;
+    const struct archive *archive = &new->definition->archives[index];
+    const usec end = new->state->last_update;
+    const usec replayed_from = transfer->replayed_from[source];
+    const int64_t seconds = row_seconds(new->definition, index);
+    const int64_t first_replayed = (replayed_from - 1) / SECONDS(seconds) + 2;
+    const int64_t newest = row_newest(new->definition, index, end);
+    struct open_cell *cell = &new->state->archives[index].cells[source];
+
+    timeline_init(timeline, transfer->old, (uint32_t)transfer->heirs[source],
+                  archive->steps == 1 ? FUNCTION_AVERAGE : archive->function,
+                  seconds, end);
+    for (int64_t n = row_oldest(new->definition, index, end); n <= last; n++) {
+        double *rate = &image_row(new, index, n)[source];
+        const bool replayed = n >= first_replayed;
+
+        if (!replayed || isnan(*rate)) {
+            const double filled = timeline_row(timeline, archive, n,
+                                               !replayed && !transfer->rewound);
+
+            *rate = isnan(filled) ? *rate : filled;
+        }
+    }
+    if (open_row && archive->steps > 1 && newest + 1 < first_replayed) {
+        struct open_cell filled = *cell;
+
+        timeline_open_row(timeline, archive, end, !transfer->rewound, &filled);
+        if (filled.unknown_steps <= cell->unknown_steps)
+            *cell = filled;
+    }
+}
+
+static void carry_archive(const struct transfer *transfer, uint32_t index,
+                          struct timeline *timeline)
+{
+    const struct image *old = transfer->old;
+    const struct definition *definition = transfer->new->definition;
+    const usec end = transfer->new->state->last_update;
+    const int twin = find_twin(old->definition, definition, index);
+    const bool same_open_row = twin >= 0 && !transfer->rewound &&
+                               old->definition->step == definition->step;
+    int64_t last = row_newest(definition, index, end);
+
+    if (twin >= 0 && old->rings[twin].first <= last)
+        last = old->rings[twin].first - 1;
+    for (uint32_t i = 0; i < definition->source_count; i++) {
+        if (transfer->heirs[i] == NO_ORIGIN)
+            continue;
+        if (!same_open_row || last >= row_oldest(definition, index, end))
+            fill_column(transfer, index, i, last, !same_open_row, timeline);
+        if (same_open_row)
+            transfer->new->state->archives[index].cells[i] =
+                old->state->archives[twin].cells[transfer->heirs[i]];
+    }
+    if (twin >= 0)
+        transfer_rows(transfer, (uint32_t)twin, index);
+}
+
+static int carry_all(struct transfer *transfer,
+                     const struct definition *definition, const int *origins,
+                     usec until, struct error *err)
+{
+    AUTO_FREE struct timeline *timeline = malloc(sizeof *timeline);
+
+    if (!timeline)
+        return error_no_memory(err);
+    find_heirs(transfer, definition, origins);
+    if (transfer_replay(transfer, definition, origins, until, err) < 0)
+        return error_result(err);
+    carry_rhythm(transfer, origins);
+    for (uint32_t i = 0; i < definition->source_count; i++) {
+        if (origins[i] != NO_ORIGIN && !transfer->rewound)
+            carry_last(transfer, i, (uint32_t)origins[i]);
+        if (transfer->heirs[i] != NO_ORIGIN)
+            carry_open_step(transfer, i, timeline);
+        else if (transfer->replayed_from[i] == INT64_MAX &&
+                 transfer->new->state->sampled)
+            open_step_forget(transfer->new, i);
+    }
+    for (uint32_t a = 0; a < definition->archive_count; a++)
+        if (function_is_plain(definition->archives[a].function))
+            carry_archive(transfer, a, timeline);
+    return transfer_forecasts(transfer, err);
+}
+
+/* The oldest row of an old archive that a twin has kept, or INT64_MAX. */
+static int64_t kept_from(const struct transfer *transfer, uint32_t archive)
+{
+    const struct image *new = transfer->new;
+    int64_t oldest = INT64_MAX;
+
+    for (uint32_t a = 0; a < new->definition->archive_count; a++) {
+        const int64_t first =
+            row_oldest(new->definition, a, new->state->last_update);
+
+        if (first < oldest && find_twin(transfer->old->definition,
+                                        new->definition, a) == (int)archive)
+            oldest = first;
+    }
+    return oldest;
+}
+
+static bool loses_rows(const struct transfer *transfer, uint32_t archive,
+                       const bool *inherited)
+{
+    const struct image *old = transfer->old;
+    const struct definition *definition = old->definition;
+    const usec end = old->state->last_update;
+    const int64_t newest = row_newest(definition, archive, end);
+    const int64_t kept = kept_from(transfer, archive);
+
+    for (int64_t n = row_oldest(definition, archive, end); n <= newest; n++) {
+        const double *row = image_row(old, archive, n);
+
+        for (uint32_t i = 0; row && i < definition->source_count; i++)
+            if (!isnan(row[i]) && (n < kept || !inherited[i]))
+                return true;
+    }
+    return false;
+}
+
+static bool is_lossy(const struct transfer *transfer)
+{
+    const struct definition *old = transfer->old->definition;
+    const struct definition *new = transfer->new->definition;
+    const bool has_samples = transfer->old->samples.count > 0;
+    bool inherited[MAX_SOURCES] = { false };
+    bool lossy = has_samples && new->samples_budget < old->samples_budget;
+
+    for (uint32_t i = 0; i < new->source_count; i++) {
+        const int heir = transfer->heirs[i];
+
+        if (heir == NO_ORIGIN)
+            continue;
+        inherited[heir] = true;
+        lossy |= has_samples && new->sources[i].type == SOURCE_COMPUTE &&
+                 old->sources[heir].type != SOURCE_COMPUTE;
+    }
+    if (old->mode < new->mode &&new->mode >= MODE_RAM)
+        memset(inherited, 0, sizeof inherited);
+    for (uint32_t i = 0; i < old->source_count; i++)
+        lossy |= !inherited[i] && transfer->old->state->sampled;
+    for (uint32_t a = 0; a < old->archive_count && !lossy; a++)
+        lossy = loses_rows(transfer, a, inherited);
+    return lossy;
+}
+
+static void transfer_freep(struct transfer **transfer)
+{
+    if (*transfer)
+        image_free((*transfer)->new);
+    free(*transfer);
+}
+
+int rewrite_redefine(const struct image *old,
+                     const struct definition *definition, const int *origins,
+                     struct image **out, bool *lossy, struct error *err)
+{
+    AUTO(transfer_freep)
+    struct transfer *transfer = calloc(1, sizeof *transfer);
+
+    if (!transfer)
+        return error_no_memory(err);
+    transfer->old = old;
+    if (carry_all(transfer, definition, origins, old->state->last_update, err) <
+        0)
+        return error_result(err);
+    *lossy = is_lossy(transfer);
+    *out = TAKE(transfer->new);
+    return 0;
+}
+
+int rewrite_rewind(struct image *image, usec time, bool *changed,
+                   struct error *err)
+{
+    AUTO(transfer_freep)
+    struct transfer *transfer = calloc(1, sizeof *transfer);
+    int origins[MAX_SOURCES];
+
+    if (!transfer)
+        return error_no_memory(err);
+    *changed = time < image->state->last_update;
+    if (!*changed)
+        return 0;
+    if (time < USEC_EARLIEST)
+        return error_set(err, ERANGE, "a metric cannot go back before 1980");
+    for (int i = 0; i < MAX_SOURCES; i++)
+        origins[i] = i;
+    transfer->old = image;
+    transfer->rewound = true;
+    if (carry_all(transfer, image->definition, origins, time, err) < 0)
+        return error_result(err);
+    image_swap(image, transfer->new);
+    return 0;
+}

@@ -1,0 +1,103 @@
+/* transfer_replay.c: taking the exact samples again, under a new definition. */
+#include "store/base/cleanup.h"
+#include "store/history/timeline.h"
+#include "store/history/transfer.h"
+
+/* Samples on their way from the old sources to the new. */
+struct replay {
+    int columns[MAX_SOURCES];      /* for each new input: the old one, or -1 */
+    uint32_t sources[MAX_SOURCES]; /* and the source that it is */
+    struct value old[MAX_SOURCES], new[MAX_SOURCES];
+};
+
+static void find_columns(struct replay *replay, const struct definition *old,
+                         const struct definition *new, const int *origins)
+{
+    uint32_t input = 0;
+
+    for (uint32_t i = 0; i < new->source_count; i++) {
+        if (new->sources[i].type == SOURCE_COMPUTE)
+            continue;
+        const bool had_values = origins[i] != NO_ORIGIN &&
+                                old->sources[origins[i]].type != SOURCE_COMPUTE;
+
+        replay->sources[input] = i;
+        replay->columns[input++] =
+            had_values ? (int)definition_input_of(old, (uint32_t)origins[i])
+                       : -1;
+    }
+}
+
+/* How long the first sample's interval was is lost, so it only sets out. */
+static void set_out(struct image *image, const struct replay *replay)
+{
+    const struct definition *definition = image->definition;
+
+    image->state->sampled = true;
+    for (uint32_t i = 0; i < definition->input_count; i++) {
+        const uint32_t source = replay->sources[i];
+        struct source_state *open = &image->state->sources[source];
+
+        open->last = replay->new[i];
+        if (definition->sources[source].type == SOURCE_GAUGE)
+            open->rate = value_to_double(open->last);
+        open_step_forget(image, source);
+    }
+}
+
+static int replay_sample(struct transfer *transfer, struct replay *replay,
+                         const struct definition *definition, usec time,
+                         struct error *err)
+{
+    struct sample_outcome outcome = { 0 };
+
+    for (uint32_t i = 0; i < definition->input_count; i++) {
+        usec *from = &transfer->replayed_from[replay->sources[i]];
+
+        if (replay->columns[i] >= 0)
+            replay->new[i] = replay->old[replay->columns[i]];
+        if (replay->new[i].kind != VALUE_UNKNOWN && time < *from)
+            *from = time;
+    }
+    if (!transfer->new) {
+        if (image_new(definition, time, &transfer->new, err) < 0)
+            return error_result(err);
+        set_out(transfer->new, replay);
+    } else if (time > transfer->new->state->last_update) {
+        consolidate_apply(definition, transfer->new->state, time, replay->new,
+                          transfer->new->rings, &outcome);
+    }
+    if (definition->samples_budget > 0)
+        sample_log_add(&transfer->new->samples, time, replay->new,
+                       definition->input_count);
+    return buf_check(&transfer->new->samples.bytes, err);
+}
+
+int transfer_replay(struct transfer *transfer,
+                    const struct definition *definition, const int *origins,
+                    usec until, struct error *err)
+{
+    const struct definition *old = transfer->old->definition;
+    struct cursor in = sample_log_cursor(&transfer->old->samples);
+    AUTO_FREE struct replay *replay = calloc(1, sizeof *replay);
+    struct sample_outcome outcome = { 0 };
+    usec time;
+
+    if (!replay)
+        return error_no_memory(err);
+    find_columns(replay, old, definition, origins);
+    for (uint32_t i = 0; i < definition->source_count; i++)
+        transfer->replayed_from[i] = INT64_MAX;
+    while (sample_unpack(&in, &time, replay->old, old->input_count) &&
+           time <= until)
+        if (replay_sample(transfer, replay, definition, time, err) < 0)
+            return error_result(err);
+    if (!transfer->new)
+        return image_new(definition, until, &transfer->new, err);
+    if (!transfer->rewound && transfer->new->state->last_update < until) {
+        memset(replay->new, 0, sizeof replay->new);
+        consolidate_apply(definition, transfer->new->state, until, replay->new,
+                          transfer->new->rings, &outcome);
+    }
+    return 0;
+}
