@@ -4,10 +4,6 @@
 
 #include "store/series/definition.h"
 
-enum {
-    BLUEPRINT_MAX_BYTES = 1 << 20 /* of text; also of a configuration */
-};
-
 struct blueprint {
     const struct definition *definition; /* sealed; a reference */
     usec start;                          /* 0 if not given */

@@ -200,14 +200,14 @@ int config_load(const char *path, const struct config **out, struct error *err)
         return config_parse("", "", 0, out, err);
 
     /* One byte over the limit is enough for the parser to refuse. */
-    AUTO_FREE char *text = malloc(BLUEPRINT_MAX_BYTES + 1);
+    AUTO_FREE char *text = malloc(READER_MAX_BYTES + 1);
     if (!text)
         return error_no_memory(err);
 
     FILE *file = fopen(path, "re");
     if (!file)
         return error_system(err, errno, "%s", path);
-    const size_t length = fread(text, 1, BLUEPRINT_MAX_BYTES + 1, file);
+    const size_t length = fread(text, 1, READER_MAX_BYTES + 1, file);
     const int code = ferror(file) ? errno : 0;
     fclose(file);
     if (code)

@@ -4,7 +4,6 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-#include "config/definition/blueprint.h"
 #include "store/base/cleanup.h"
 #include "store/base/encoding.h"
 #include "store/base/scalar.h"
@@ -54,10 +53,10 @@ unsigned reader_line_at(const char *text, size_t offset)
 bool reader_decode(struct reader *reader, const char *text, size_t length,
                    struct buf *out)
 {
-    if (length > BLUEPRINT_MAX_BYTES) {
+    if (length > READER_MAX_BYTES) {
         reader_refuse(reader, 0, false, EFBIG,
                       "larger than the limit of %d MiB",
-                      BLUEPRINT_MAX_BYTES >> 20);
+                      READER_MAX_BYTES >> 20);
         return false;
     }
     encoding_normalize(text, length, out);

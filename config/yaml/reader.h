@@ -15,6 +15,10 @@
 #define NO_BREAK_SPACE "\xc2\xa0"
 #define NO_BREAK_SPACE_CURE "replace the no-break spaces (U+00A0) by plain ones"
 
+enum {
+    READER_MAX_BYTES = 1 << 20 /* of a definition or a configuration */
+};
+
 struct reader {
     usec now;
     unsigned mistakes;

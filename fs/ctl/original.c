@@ -1,5 +1,6 @@
 #include "fs/ctl/original.h"
 
+#include "config/yaml/reader.h"
 #include "fs/ctl/files.h"
 #include "fs/formats/archive_reader.h"
 #include "fs/formats/rrd/dump_reader.h"
@@ -38,7 +39,7 @@ static int load_archive(struct original *original, struct error *err)
 
 static int load_definition(struct original *original, struct error *err)
 {
-    AUTO(buf_free) struct buf text = { .limit = BLUEPRINT_MAX_BYTES };
+    AUTO(buf_free) struct buf text = { .limit = READER_MAX_BYTES };
     bool incomplete;
 
     if (file_read(original->definition_path, &text, err) < 0 ||

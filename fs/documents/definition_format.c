@@ -1,4 +1,5 @@
 /* definition_format.c: writing definition.yaml. */
+#include "config/yaml/reader.h"
 #include "fs/documents/format.h"
 #include "fs/documents/redefine.h"
 #include "fs/formats/identify.h"
@@ -96,7 +97,7 @@ static void clear_definition(void *context)
 
 const struct document_format definition_format = {
     .file = "definition.yaml",
-    .max_bytes = BLUEPRINT_MAX_BYTES,
+    .max_bytes = READER_MAX_BYTES,
     .size = sizeof(struct definition_text),
     .write = write_definition,
     .judge = judge_definition,

@@ -8,7 +8,7 @@
  * only the lowest and the highest are kept. */
 struct gatherer {
     struct trace *trace;
-    const struct evidence *evidence;
+    const struct graph_data *data;
     const struct window *window;
     uint32_t column;
     const struct source *source;
@@ -21,7 +21,7 @@ struct gatherer {
 
 static bool row_is_known(const struct gatherer *gatherer, usec time)
 {
-    const struct table *table = &gatherer->evidence->rows;
+    const struct table *table = &gatherer->data->rows;
     const int64_t row =
         floor_div(time - 1 - SECONDS(table->first), SECONDS(table->step)) + 1;
 
@@ -140,10 +140,10 @@ static int offer_samples(struct gatherer *gatherers, size_t count,
 /* A metric that keeps no exact samples still knows its last. */
 static void offer_last_sample(struct gatherer *gatherer)
 {
-    const struct evidence *evidence = gatherer->evidence;
-    const struct state *state = evidence->image->state;
+    const struct graph_data *data = gatherer->data;
+    const struct state *state = data->image->state;
     const struct source_state *last =
-        &state->sources[evidence->rows.sources[gatherer->column]];
+        &state->sources[data->rows.sources[gatherer->column]];
 
     if (state->sampled && wants_dot(gatherer, state->last_update))
         offer(gatherer, state->last_update,
@@ -153,21 +153,21 @@ static void offer_last_sample(struct gatherer *gatherer)
 }
 
 static struct gatherer gatherer_for(struct trace *trace, uint32_t column,
-                                    const struct evidence *evidence,
+                                    const struct graph_data *data,
                                     const struct window *window)
 {
-    const struct definition *definition = evidence->image->definition;
-    const uint32_t source = evidence->rows.sources[column];
+    const struct definition *definition = data->image->definition;
+    const uint32_t source = data->rows.sources[column];
 
     return (struct gatherer){
         .trace = trace,
-        .evidence = evidence,
+        .data = data,
         .window = window,
         .column = column,
         .source = &definition->sources[source],
         .input = definition_input_of(definition, source),
         .slot = -1,
-        .last_known = last_known_row(&evidence->rows, column),
+        .last_known = last_known_row(&data->rows, column),
     };
 }
 
@@ -185,16 +185,16 @@ static void finish(const struct gatherer *gatherer)
 }
 
 int trace_add_dots(struct trace *traces, size_t count,
-                   const struct evidence *evidence, const struct window *window,
+                   const struct graph_data *data, const struct window *window,
                    struct error *err)
 {
     AUTO_FREE struct gatherer *gatherers = calloc(count, sizeof *gatherers);
-    const struct image *image = evidence->image;
+    const struct image *image = data->image;
 
     if (!gatherers)
         return error_no_memory(err);
     for (uint32_t i = 0; i < count; i++) {
-        gatherers[i] = gatherer_for(&traces[i], i, evidence, window);
+        gatherers[i] = gatherer_for(&traces[i], i, data, window);
         traces[i].dots = calloc(window->columns, 2 * sizeof *traces[i].dots);
         if (!traces[i].dots)
             return error_no_memory(err);

@@ -106,8 +106,8 @@ static int select_rows(void *context, const struct definition *definition,
 
     if (!job->range_is_set && set_range(job, state->last_update, err) < 0)
         return error_result(err);
-    return evidence_select(&job->query, &job->plot.window, definition, state,
-                           selection, err);
+    return graph_data_select(&job->query, &job->plot.window, definition, state,
+                             selection, err);
 }
 
 static int add_metric(struct job *job, struct node *node, const char *path,

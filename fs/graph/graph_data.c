@@ -137,10 +137,10 @@ static void select_later_half(const struct window *window,
     }
 }
 
-int evidence_select(const struct query *query, const struct window *window,
-                    const struct definition *definition,
-                    const struct state *state, struct selection *selection,
-                    struct error *err)
+int graph_data_select(const struct query *query, const struct window *window,
+                      const struct definition *definition,
+                      const struct state *state, struct selection *selection,
+                      struct error *err)
 {
     struct agenda agenda;
 
@@ -199,9 +199,9 @@ static void shrink(struct window *window, const struct image *image)
         window->start = start;
 }
 
-int evidence_gather(const struct query *query, struct window *window,
-                    const struct image *image, struct evidence *out,
-                    struct error *err)
+int graph_data_gather(const struct query *query, struct window *window,
+                      const struct image *image, struct graph_data *out,
+                      struct error *err)
 {
     const struct definition *definition = image->definition;
     const int failures = find_archive(definition, FUNCTION_FAILURES);
@@ -229,12 +229,12 @@ int evidence_gather(const struct query *query, struct window *window,
     return 0;
 }
 
-void evidence_free(struct evidence *evidence)
+void graph_data_free(struct graph_data *data)
 {
-    table_free(&evidence->rows);
-    table_free(&evidence->minima);
-    table_free(&evidence->maxima);
-    table_free(&evidence->predictions);
-    table_free(&evidence->deviations);
-    table_free(&evidence->failures);
+    table_free(&data->rows);
+    table_free(&data->minima);
+    table_free(&data->maxima);
+    table_free(&data->predictions);
+    table_free(&data->deviations);
+    table_free(&data->failures);
 }

@@ -11,7 +11,7 @@ struct window {
 };
 
 /* A table that the metric lacks has no rows. All have the same columns. */
-struct evidence {
+struct graph_data {
     const struct image *image;
     bool with_samples; /* false if they are not comparable with the rows */
     struct table rows, minima, maxima;
@@ -19,17 +19,17 @@ struct evidence {
     double below, above; /* the deviations that are still as expected */
 };
 
-/* Chooses what evidence_gather() will want; for use in a store_select_fn. The
+/* Chooses what graph_data_gather() will want; for use in a store_select_fn. The
  * range is the window's, and the rest comes from the query. */
-int evidence_select(const struct query *query, const struct window *window,
-                    const struct definition *definition,
-                    const struct state *state, struct selection *selection,
-                    struct error *err);
+int graph_data_select(const struct query *query, const struct window *window,
+                      const struct definition *definition,
+                      const struct state *state, struct selection *selection,
+                      struct error *err);
 
 /* Moves the start of an elastic window up to what is first known, if that is
  * in its later half. *out is zeroed, and is to be freed whatever the result. */
-int evidence_gather(const struct query *query, struct window *window,
-                    const struct image *image, struct evidence *out,
-                    struct error *err);
+int graph_data_gather(const struct query *query, struct window *window,
+                      const struct image *image, struct graph_data *out,
+                      struct error *err);
 
-void evidence_free(struct evidence *evidence);
+void graph_data_free(struct graph_data *data);

@@ -66,8 +66,9 @@ static void fit_scale(const struct layout *layout, struct panel *panel)
         panel->empty &= isnan(panel->traces[i].last);
     }
     panel->empty &= extent.low > extent.high;
-    panel->scale = scale_fit(extent.low, extent.high,
-                             (int)fmin(layout->plot_height / spacing->tick, 7));
+    panel->scale =
+        value_axis_fit(extent.low, extent.high,
+                       (int)fmin(layout->plot_height / spacing->tick, 7));
     panel->pitch = layout->plot_height / panel->scale.intervals;
     if (layout->scene->terminal) {
         /* Each tick lies on a row, so the scale may go on beyond the last. */
@@ -177,7 +178,7 @@ static double fit_scales(struct layout *layout)
 
         fit_scale(layout, panel);
         for (int tick = 0; tick <= panel->scale.intervals; tick++) {
-            scale_label(&panel->scale, tick, text);
+            value_axis_label(&panel->scale, tick, text);
             widest =
                 fmax(widest, scene_text_width(layout->scene, ROLE_TICK, text));
         }
@@ -216,7 +217,7 @@ static void draw_value_axis(struct layout *layout, const struct panel *panel)
         scene_begin(scene,
                     (struct shape){ .role = zero ? ROLE_ZERO : ROLE_GRID });
         scene_segment(scene, box->left, y, box->right, y);
-        scale_label(&panel->scale, tick, text);
+        value_axis_label(&panel->scale, tick, text);
         if (!panel->empty)
             scene_text(
                 scene, ROLE_TICK, text,
@@ -229,8 +230,8 @@ static void draw_time_axis(struct layout *layout, const struct panel *panel)
     const struct box *box = &panel->box;
     const struct spacing *spacing = layout->spacing;
     struct scene *scene = layout->scene;
-    struct time_tick ticks[TIMELINE_MAX_TICKS];
-    const size_t count = timeline_ticks(
+    struct time_tick ticks[TIME_AXIS_MAX_TICKS];
+    const size_t count = time_axis_ticks(
         usec_seconds(panel->window.start - 1) + 1,
         usec_seconds(panel->window.end),
         (int)fmax((box->right - box->left) / spacing->label, 2), ticks);

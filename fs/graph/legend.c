@@ -17,7 +17,7 @@ static void format_figure(const struct panel *panel, const struct trace *trace,
 {
     const double values[FIGURES] = { trace->last, trace->average, trace->max };
 
-    scale_number(values[figure], panel->scale.digits, text);
+    value_axis_number(values[figure], panel->scale.digits, text);
 }
 
 void legend_key(struct scene *scene, const struct spacing *spacing,

@@ -26,8 +26,8 @@ double panel_x(const struct panel *panel, usec time)
 
 static double panel_y(const struct panel *panel, double value)
 {
-    const double y =
-        panel->box.bottom - scale_place(&panel->scale, value) * panel->pitch;
+    const double y = panel->box.bottom -
+                     value_axis_place(&panel->scale, value) * panel->pitch;
 
     return MIN(MAX(y, panel->box.top), panel->box.bottom);
 }

@@ -67,8 +67,8 @@ void notes_header(struct scene *scene, const struct spacing *spacing,
     const struct window window = plot_window(plot);
     const double title = scene_text_width(scene, ROLE_TITLE, plot->title);
 
-    timeline_format_range(&line.text, usec_seconds(window.start),
-                          usec_seconds(window.end));
+    time_axis_format_range(&line.text, usec_seconds(window.start),
+                           usec_seconds(window.end));
     put_note(&line, fmin(title, (box.right - box.left) / 2) + 2 * spacing->gap);
     scene_text(scene, ROLE_TITLE, plot->title,
                (struct placement){ line.left, line.y, ANCHOR_START,

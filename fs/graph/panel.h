@@ -28,7 +28,7 @@ struct panel {
     size_t count;
     struct window window;
     struct box box; /* of the plot itself */
-    struct scale scale;
+    struct value_axis scale;
     double pitch; /* between ticks of value */
     bool empty;
 };

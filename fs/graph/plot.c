@@ -66,10 +66,10 @@ static void group_by_unit(struct plot *plot, size_t added)
 }
 
 static void note_metric(struct plot *plot, const struct query *query,
-                        const struct evidence *evidence, usec start)
+                        const struct graph_data *data, usec start)
 {
-    const struct state *state = evidence->image->state;
-    const char *function = function_words(query, evidence->rows.function);
+    const struct state *state = data->image->state;
+    const char *function = function_words(query, data->rows.function);
     const bool first = plot->count == 0;
 
     if (state->sampled && state->last_update > plot->updated)
@@ -78,32 +78,31 @@ static void note_metric(struct plot *plot, const struct query *query,
         (!plot->first_shown || start < plot->first_shown))
         plot->first_shown = start;
     plot->function = first || plot->function == function ? function : NULL;
-    plot->step =
-        first || plot->step == evidence->rows.step ? evidence->rows.step : 0;
+    plot->step = first || plot->step == data->rows.step ? data->rows.step : 0;
 }
 
 int plot_add(struct plot *plot, const struct query *query,
              const struct image *image, const char *path, struct error *err)
 {
-    AUTO(evidence_free) struct evidence evidence = { 0 };
+    AUTO(graph_data_free) struct graph_data data = { 0 };
     struct window window = plot->window;
     struct trace *added = &plot->traces[plot->count];
     size_t count = PLOT_MAX_TRACES - plot->count;
 
-    if (evidence_gather(query, &window, image, &evidence, err) < 0)
+    if (graph_data_gather(query, &window, image, &data, err) < 0)
         return error_result(err);
-    note_metric(plot, query, &evidence, window.start);
-    if (count > evidence.rows.columns)
-        count = evidence.rows.columns;
-    plot->omitted += evidence.rows.columns - count;
+    note_metric(plot, query, &data, window.start);
+    if (count > data.rows.columns)
+        count = data.rows.columns;
+    plot->omitted += data.rows.columns - count;
     plot->count += count;
     for (uint32_t i = 0; i < count; i++)
-        if (name_trace(&added[i], image->definition, evidence.rows.sources[i],
-                       path, err) < 0 ||
-            trace_fill(&added[i], &evidence, i, &window, err) < 0)
+        if (name_trace(&added[i], image->definition, data.rows.sources[i], path,
+                       err) < 0 ||
+            trace_fill(&added[i], &data, i, &window, err) < 0)
             return error_result(err);
-    if (count && evidence.with_samples &&
-        trace_add_dots(added, count, &evidence, &window, err) < 0)
+    if (count && data.with_samples &&
+        trace_add_dots(added, count, &data, &window, err) < 0)
         return error_result(err);
     group_by_unit(plot, count);
     return 0;

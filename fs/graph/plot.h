@@ -22,7 +22,7 @@ struct plot {
 };
 
 /* Adds a trace for each source that the query names, from an image with what
- * evidence_select() chose for plot->window. In a picture of many metrics, the
+ * graph_data_select() chose for plot->window. In a picture of many metrics, the
  * traces' names begin with `path`; otherwise that is NULL. */
 int plot_add(struct plot *plot, const struct query *query,
              const struct image *image, const char *path, struct error *err);

@@ -129,16 +129,16 @@ static struct time_tick tick_at(int64_t time, int64_t spacing)
     return tick;
 }
 
-size_t timeline_ticks(int64_t start, int64_t end, int most,
-                      struct time_tick ticks[TIMELINE_MAX_TICKS])
+size_t time_axis_ticks(int64_t start, int64_t end, int most,
+                       struct time_tick ticks[TIME_AXIS_MAX_TICKS])
 {
-    const int limit = TIMELINE_MAX_TICKS / 2;
+    const int limit = TIME_AXIS_MAX_TICKS / 2;
     const int64_t spacing =
         choose_spacing(end - start, most < limit ? most : limit);
     size_t count = 0;
 
     for (int64_t time = next_tick(start - 1, spacing);
-         time <= end && count < TIMELINE_MAX_TICKS;
+         time <= end && count < TIME_AXIS_MAX_TICKS;
          time = next_tick(time, spacing))
         ticks[count++] = tick_at(time, spacing);
     return count;
@@ -163,7 +163,7 @@ static void add_clock(struct buf *out, const struct tm *at, bool with_seconds,
         buf_printf(out, " %s", at->tm_zone);
 }
 
-void timeline_format_range(struct buf *out, int64_t start, int64_t end)
+void time_axis_format_range(struct buf *out, int64_t start, int64_t end)
 {
     const struct tm from = local(start), to = local(end);
     const bool one_year = from.tm_year == to.tm_year;

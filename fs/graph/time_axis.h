@@ -7,7 +7,7 @@
 #include "store/base/usec.h"
 
 enum {
-    TIMELINE_MAX_TICKS = 64
+    TIME_AXIS_MAX_TICKS = 64
 };
 
 struct time_tick {
@@ -18,8 +18,8 @@ struct time_tick {
 
 /* Fills in the ticks from start to end (seconds), where there is room for
  * `most` labels of the longest kind. Returns how many. */
-size_t timeline_ticks(int64_t start, int64_t end, int most,
-                      struct time_tick ticks[TIMELINE_MAX_TICKS]);
+size_t time_axis_ticks(int64_t start, int64_t end, int most,
+                       struct time_tick ticks[TIME_AXIS_MAX_TICKS]);
 
 /* "Dec 24, 2026 06:23 – Dec 25 06:23 UTC", or the dates alone if it is long. */
-void timeline_format_range(struct buf *out, int64_t start, int64_t end);
+void time_axis_format_range(struct buf *out, int64_t start, int64_t end);

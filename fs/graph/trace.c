@@ -82,30 +82,30 @@ static void take_extremes(struct trace *trace, size_t index,
 }
 
 static void take_rows(struct trace *trace, size_t index,
-                      const struct evidence *evidence, uint32_t column)
+                      const struct graph_data *data, uint32_t column)
 {
     struct column *out = &trace->columns[index];
-    const struct summary summary = summarize(
-        &evidence->rows, column, rows_in(&evidence->rows, trace, index));
+    const struct summary summary =
+        summarize(&data->rows, column, rows_in(&data->rows, trace, index));
 
     *out =
         (struct column){ summary.mean, summary.range, INTERVAL_EMPTY, false };
     if (isnan(summary.mean))
         return;
-    if (evidence->rows.function == FUNCTION_MIN)
+    if (data->rows.function == FUNCTION_MIN)
         out->value = summary.range.low;
-    if (evidence->rows.function == FUNCTION_MAX)
+    if (data->rows.function == FUNCTION_MAX)
         out->value = summary.range.high;
-    take_extremes(trace, index, &evidence->minima, column);
-    take_extremes(trace, index, &evidence->maxima, column);
+    take_extremes(trace, index, &data->minima, column);
+    take_extremes(trace, index, &data->maxima, column);
     trace->max = fmax(trace->max, out->range.high);
 }
 
 static void take_forecast(struct trace *trace, size_t index,
-                          const struct evidence *evidence, uint32_t column)
+                          const struct graph_data *data, uint32_t column)
 {
-    const struct table *predictions = &evidence->predictions;
-    const struct table *deviations = &evidence->deviations;
+    const struct table *predictions = &data->predictions;
+    const struct table *deviations = &data->deviations;
     struct column *out = &trace->columns[index];
     struct rows rows = rows_in(predictions, trace, index);
 
@@ -119,12 +119,12 @@ static void take_forecast(struct trace *trace, size_t index,
         const double predicted = cell(predictions, row, column);
         const double deviation = cell(deviations, twin, column);
 
-        interval_take(&out->expected, predicted - evidence->below * deviation);
-        interval_take(&out->expected, predicted + evidence->above * deviation);
+        interval_take(&out->expected, predicted - data->below * deviation);
+        interval_take(&out->expected, predicted + data->above * deviation);
     }
-    rows = rows_in(&evidence->failures, trace, index);
+    rows = rows_in(&data->failures, trace, index);
     for (size_t row = rows.from; row < rows.to; row++)
-        out->failed |= cell(&evidence->failures, row, column) > 0;
+        out->failed |= cell(&data->failures, row, column) > 0;
 }
 
 /* Columns end on multiples of their width, so that a line keeps its shape from
@@ -143,10 +143,10 @@ static void cut_columns(struct trace *trace, const struct table *table,
             (size_t)ceil_div(trace->until - trace->first, trace->width) + 1;
 }
 
-int trace_fill(struct trace *trace, const struct evidence *evidence,
+int trace_fill(struct trace *trace, const struct graph_data *data,
                uint32_t column, const struct window *window, struct error *err)
 {
-    const struct table *table = &evidence->rows;
+    const struct table *table = &data->rows;
     const struct rows all = { row_after(table, usec_seconds(window->start)),
                               table->rows };
     const struct summary summary = summarize(table, column, all);
@@ -159,8 +159,8 @@ int trace_fill(struct trace *trace, const struct evidence *evidence,
     if (!trace->columns)
         return error_no_memory(err);
     for (size_t i = 0; i < trace->count; i++) {
-        take_rows(trace, i, evidence, column);
-        take_forecast(trace, i, evidence, column);
+        take_rows(trace, i, data, column);
+        take_forecast(trace, i, data, column);
     }
     return 0;
 }

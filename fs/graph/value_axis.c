@@ -64,7 +64,8 @@ static void widen(double *low, double *high)
     }
 }
 
-static void choose_step(struct scale *scale, double low, double high, int most)
+static void choose_step(struct value_axis *scale, double low, double high,
+                        int most)
 {
     static const double steps[] = { 1, 2, 2.5, 5 };
 
@@ -89,7 +90,7 @@ static void choose_step(struct scale *scale, double low, double high, int most)
 }
 
 /* For a scale that would end at "1000 k". */
-static void raise_prefix(struct scale *scale)
+static void raise_prefix(struct value_axis *scale)
 {
     scale->decimals = fmod(scale->step, 100) > 0 ? 2 : 1;
     scale->step /= 1000;
@@ -97,13 +98,13 @@ static void raise_prefix(struct scale *scale)
     scale->exponent += 3;
 }
 
-struct scale scale_fit(double low, double high, int most)
+struct value_axis value_axis_fit(double low, double high, int most)
 {
     if (low > high || fmax(-low, high) < SMALLEST) {
         low = 0;
         high = 1;
     }
-    struct scale scale = { .exponent = exponent_for(fmax(-low, high)) };
+    struct value_axis scale = { .exponent = exponent_for(fmax(-low, high)) };
 
     /* Close values would be all decimals: 1.000002 M is better as 1000002. */
     while (scale.exponent > 0 && scale.exponent <= 12 && !is_flat(low, high) &&
@@ -122,13 +123,13 @@ struct scale scale_fit(double low, double high, int most)
     return scale;
 }
 
-double scale_place(const struct scale *scale, double value)
+double value_axis_place(const struct value_axis *scale, double value)
 {
     return value / scale->power / scale->step - (double)scale->first;
 }
 
-void scale_label(const struct scale *scale, int tick,
-                 char text[NUMBER_TEXT_MAX])
+void value_axis_label(const struct value_axis *scale, int tick,
+                      char text[NUMBER_TEXT_MAX])
 {
     const int64_t multiple = scale->first + tick;
 
@@ -149,7 +150,7 @@ static void drop_trailing_zeros(char *text)
     end[end[-1] == '.' ? -1 : 0] = '\0';
 }
 
-void scale_number(double value, int digits, char text[NUMBER_TEXT_MAX])
+void value_axis_number(double value, int digits, char text[NUMBER_TEXT_MAX])
 {
     if (!isfinite(value) || fabs(value) < SMALLEST) {
         const char *infinity = value < 0 ? "-∞" : "∞";

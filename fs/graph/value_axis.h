@@ -9,7 +9,7 @@ enum {
 
 /* Tick i stands for (first + i) * step * power. The power of ten is kept
  * apart so that nothing overflows, even between -DBL_MAX and DBL_MAX. */
-struct scale {
+struct value_axis {
     int64_t first;
     double step, power;
     int intervals; /* there is one tick more */
@@ -20,13 +20,13 @@ struct scale {
 
 /* The finest scale that holds low to high in at most `most` intervals, or in
  * two. Both are finite; low > high says that there are no values. */
-struct scale scale_fit(double low, double high, int most);
+struct value_axis value_axis_fit(double low, double high, int most);
 
 /* Where a value lies, in intervals from the first tick. */
-double scale_place(const struct scale *scale, double value);
+double value_axis_place(const struct value_axis *scale, double value);
 
-void scale_label(const struct scale *scale, int tick,
-                 char text[NUMBER_TEXT_MAX]);
+void value_axis_label(const struct value_axis *scale, int tick,
+                      char text[NUMBER_TEXT_MAX]);
 
 /* Any double to `digits` significant digits: "0.42", "12.5 k", "∞". */
-void scale_number(double value, int digits, char text[NUMBER_TEXT_MAX]);
+void value_axis_number(double value, int digits, char text[NUMBER_TEXT_MAX]);

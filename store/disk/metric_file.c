@@ -84,14 +84,14 @@ int64_t metric_file_add(const struct file *file, const struct layout *layout,
                         struct head *head, const struct image *image,
                         struct error *err)
 {
-    int64_t total = exact_write(file, layout, head, &image->samples, err);
+    int64_t total = sample_lane_write(file, layout, head, &image->samples, err);
 
     if (total < 0)
         return total;
     for (uint32_t i = 0; i < layout->definition->archive_count; i++) {
         const int64_t written =
-            rows_write(file, layout, head, i, &image->rings[i],
-                       image->state->last_update, err);
+            row_lane_write(file, layout, head, i, &image->rings[i],
+                           image->state->last_update, err);
 
         if (written < 0)
             return written;

@@ -6,9 +6,9 @@ enum {
     PIECE_CELLS = 64 * LANE_PAYLOAD / sizeof(le64)
 };
 
-int64_t rows_oldest_on_disk(const struct layout *layout,
-                            const struct head *head, uint32_t archive,
-                            usec last_update)
+int64_t row_lane_oldest_on_disk(const struct layout *layout,
+                                const struct head *head, uint32_t archive,
+                                usec last_update)
 {
     const struct definition *definition = layout->definition;
     const int64_t kept = row_newest(definition, archive, head->kept_since) + 1;
@@ -22,15 +22,16 @@ static le64 cell_encode(double x)
     return le64_of(isnan(x) ? CELL_UNKNOWN : bits_of_double(x));
 }
 
-int64_t rows_write(const struct file *file, const struct layout *layout,
-                   const struct head *head, uint32_t archive,
-                   const struct ring *ring, usec last_update, struct error *err)
+int64_t row_lane_write(const struct file *file, const struct layout *layout,
+                       const struct head *head, uint32_t archive,
+                       const struct ring *ring, usec last_update,
+                       struct error *err)
 {
     const struct lane lane = layout_lane(layout, head->id, archive);
     const uint32_t width = layout->definition->source_count;
     const int64_t last = row_newest(layout->definition, archive, last_update);
     const int64_t oldest =
-        rows_oldest_on_disk(layout, head, archive, last_update);
+        row_lane_oldest_on_disk(layout, head, archive, last_update);
     const uint64_t keep_from = (uint64_t)oldest * layout_row_bytes(layout);
     le64 piece[PIECE_CELLS];
     size_t used = 0;
@@ -77,10 +78,10 @@ static bool row_decode(double *row, uint32_t width)
     return whole;
 }
 
-int rows_read(const struct file *file, const struct layout *layout,
-              const struct head *head, uint32_t archive, int64_t first,
-              uint32_t count, double *cells, const struct salvage *salvage,
-              struct error *err)
+int row_lane_read(const struct file *file, const struct layout *layout,
+                  const struct head *head, uint32_t archive, int64_t first,
+                  uint32_t count, double *cells, const struct salvage *salvage,
+                  struct error *err)
 {
     const struct definition *definition = layout->definition;
     const struct lane lane = layout_lane(layout, head->id, archive);

@@ -50,9 +50,9 @@ static int encode(struct batch batch, uint32_t width, struct buf *out,
     return buf_check(out, err);
 }
 
-int64_t exact_write(const struct file *file, const struct layout *layout,
-                    struct head *head, const struct sample_log *samples,
-                    struct error *err)
+int64_t sample_lane_write(const struct file *file, const struct layout *layout,
+                          struct head *head, const struct sample_log *samples,
+                          struct error *err)
 {
     const struct definition *definition = layout->definition;
     const struct lane lane =
@@ -90,8 +90,8 @@ int64_t exact_write(const struct file *file, const struct layout *layout,
     return (int64_t)size;
 }
 
-void exact_select(const struct sample_log *from, uint32_t width, usec start,
-                  usec end, struct sample_log *out)
+void sample_lane_select(const struct sample_log *from, uint32_t width,
+                        usec start, usec end, struct sample_log *out)
 {
     struct value values[MAX_SOURCES];
     struct cursor in = sample_log_cursor(from);
@@ -185,14 +185,14 @@ static int read_chunk(const struct reading *reading, const struct place *place,
         flags ? -EIO : chunk_decode(bytes, place->size, width, &samples, err);
     if (rc < 0)
         return rc == -EIO ? report(reading, earlier, place->last + 1, err) : rc;
-    exact_select(&samples, width, reading->start, reading->end, out);
+    sample_lane_select(&samples, width, reading->start, reading->end, out);
     return buf_check(&out->bytes, err);
 }
 
-int exact_read(const struct file *file, const struct layout *layout,
-               const struct head *head, usec start, usec end,
-               struct sample_log *out, const struct salvage *salvage,
-               struct error *err)
+int sample_lane_read(const struct file *file, const struct layout *layout,
+                     const struct head *head, usec start, usec end,
+                     struct sample_log *out, const struct salvage *salvage,
+                     struct error *err)
 {
     const struct reading reading = {
         .file = file,

@@ -9,16 +9,16 @@
 
 /* Adds the samples and moves head->samples_end. Returns the bytes written, or a
  * negative errno. */
-int64_t exact_write(const struct file *file, const struct layout *layout,
-                    struct head *head, const struct sample_log *samples,
-                    struct error *err);
+int64_t sample_lane_write(const struct file *file, const struct layout *layout,
+                          struct head *head, const struct sample_log *samples,
+                          struct error *err);
 
 /* Adds those in (start, end] to `out`. */
-int exact_read(const struct file *file, const struct layout *layout,
-               const struct head *head, usec start, usec end,
-               struct sample_log *out, const struct salvage *salvage,
-               struct error *err);
+int sample_lane_read(const struct file *file, const struct layout *layout,
+                     const struct head *head, usec start, usec end,
+                     struct sample_log *out, const struct salvage *salvage,
+                     struct error *err);
 
 /* Adds those of `from` that are in (start, end] to `out`. */
-void exact_select(const struct sample_log *from, uint32_t width, usec start,
-                  usec end, struct sample_log *out);
+void sample_lane_select(const struct sample_log *from, uint32_t width,
+                        usec start, usec end, struct sample_log *out);

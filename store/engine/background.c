@@ -150,7 +150,7 @@ static void update_catalog(struct keeper *keeper)
 
     engine_unlock(store);
     pthread_mutex_lock(&store->checkpoint_lock);
-    mirror_flush(store, 0);
+    catalog_copy_flush(store, 0);
     pthread_mutex_unlock(&store->checkpoint_lock);
     engine_lock(store);
 }

@@ -61,7 +61,7 @@ static int flush(struct store *store, uint64_t as_of, struct error *err)
     return catalog_commit(store->catalog, as_of, err);
 }
 
-void mirror_flush(struct store *store, uint64_t as_of)
+void catalog_copy_flush(struct store *store, uint64_t as_of)
 {
     struct error err;
 
@@ -168,8 +168,8 @@ static int learn_from_file(struct store *store, struct metric *metric,
 }
 
 /* Nothing else runs yet, so the lock is held over the disk. */
-int mirror_load(struct store *store, uint64_t tail, bool expected,
-                struct error *err)
+int catalog_copy_load(struct store *store, uint64_t tail, bool expected,
+                      struct error *err)
 {
     if (store->io->catalog_path && expected && read_catalog(store, err) < 0) {
         if (err->code == ENOMEM)

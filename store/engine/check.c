@@ -62,10 +62,11 @@ static int inspect_file(struct inspection *inspection, struct error *err)
     return 0;
 }
 
-static int plan_plain(struct change *change, void *context, struct error *err)
+static int plan_plain(struct tree_edit *change, void *context,
+                      struct error *err)
 {
     (void)err;
-    change_edit(change, context)->metric = NULL;
+    tree_edit_node(change, context)->metric = NULL;
     return 0;
 }
 
@@ -81,7 +82,7 @@ static int repair_headless(struct inspection *inspection, struct error *err)
         engine_report(store,
                       "%s: its definition is lost; it is now a plain directory",
                       buf_string(&inspection->path));
-        return change_run(store, plan_plain, node, err);
+        return tree_edit_run(store, plan_plain, node, err);
     }
     if (metric_read_headless(store, node->metric, &image, err) < 0)
         return error_result(err);

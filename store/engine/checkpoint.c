@@ -75,7 +75,7 @@ static int save_names(struct store *store, const struct names_header *header,
         error_format_system(err, -rc, "sync the store's directories");
         return engine_fail(store, err);
     }
-    mirror_flush(store, header->tail);
+    catalog_copy_flush(store, header->tail);
     if (names_write_header(&names, header, err) < 0)
         return error_result(err);
     return names_sync(&names, err) < 0 ? engine_fail(store, err) : 0;

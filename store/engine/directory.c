@@ -76,7 +76,8 @@ struct placing {
     bool replace;
 };
 
-static int plan_mkdir(struct change *change, void *context, struct error *err)
+static int plan_mkdir(struct tree_edit *change, void *context,
+                      struct error *err)
 {
     struct placing *placing = context;
     const char *name = placing->name;
@@ -86,8 +87,8 @@ static int plan_mkdir(struct change *change, void *context, struct error *err)
         return error_result(err);
     if (tree_child(change->store, placing->parent, name, strlen(name)))
         return error_set(err, EEXIST, "\"%s\" exists", name);
-    if (change_add(change, placing->parent, name, placing->owner, &edit, err) <
-        0)
+    if (tree_edit_add(change, placing->parent, name, placing->owner, &edit,
+                      err) < 0)
         return error_result(err);
     placing->node = edit->node;
     return 0;
@@ -100,13 +101,14 @@ int store_mkdir(struct store *store, struct node *parent, const char *name,
     LOCKED(store);
 
     placing.owner.mode &= 07777;
-    if (change_run(store, plan_mkdir, &placing, err) < 0)
+    if (tree_edit_run(store, plan_mkdir, &placing, err) < 0)
         return error_result(err);
     *out = node_retain(placing.node);
     return 0;
 }
 
-static int plan_rename(struct change *change, void *context, struct error *err)
+static int plan_rename(struct tree_edit *change, void *context,
+                       struct error *err)
 {
     const struct placing *placing = context;
     struct node *node = placing->node, *parent = placing->parent;
@@ -128,8 +130,8 @@ static int plan_rename(struct change *change, void *context, struct error *err)
         return error_set(err, ENOTEMPTY, "\"%s\" exists and is not empty",
                          name);
     if (other)
-        change_edit(change, other)->remove = true;
-    return change_move(change_edit(change, node), parent, name, err);
+        tree_edit_node(change, other)->remove = true;
+    return tree_edit_move(tree_edit_node(change, node), parent, name, err);
 }
 
 int store_rename(struct store *store, struct node *node, struct node *parent,
@@ -140,7 +142,7 @@ int store_rename(struct store *store, struct node *node, struct node *parent,
     };
     LOCKED(store);
 
-    return change_run(store, plan_rename, &placing, err);
+    return tree_edit_run(store, plan_rename, &placing, err);
 }
 
 struct attributes {
@@ -149,14 +151,14 @@ struct attributes {
     const usec *modified;
 };
 
-static int plan_attributes(struct change *change, void *context,
+static int plan_attributes(struct tree_edit *change, void *context,
                            struct error *err)
 {
     const struct attributes *attributes = context;
 
     if (tree_require(attributes->node, err) < 0)
         return error_result(err);
-    struct edit *edit = change_edit(change, attributes->node);
+    struct edit *edit = tree_edit_node(change, attributes->node);
     if (attributes->owner)
         edit->owner = *attributes->owner;
     if (attributes->modified)
@@ -172,5 +174,5 @@ int store_set_attributes(struct store *store, struct node *node,
     struct attributes attributes = { node, owner, modified };
     LOCKED(store);
 
-    return change_run(store, plan_attributes, &attributes, err);
+    return tree_edit_run(store, plan_attributes, &attributes, err);
 }

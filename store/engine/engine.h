@@ -186,14 +186,14 @@ int checkpoint_run(struct store *store, struct error *err);
 /* save.c. Likewise. Brings the file of each loaded metric up to date. */
 int save_metrics(struct store *store, struct error *err);
 
-/* mirror.c. Likewise. Brings the catalog up to date; a failure is only
+/* catalog_copy.c. Likewise. Brings the catalog up to date; a failure is only
  * reported. `as_of` is as for catalog_commit(). */
-void mirror_flush(struct store *store, uint64_t as_of);
+void catalog_copy_flush(struct store *store, uint64_t as_of);
 
 /* Learns each metric's definition and last update, from the catalog if that is
  * sound and reflects the journal before `tail`, or else from the files. */
-int mirror_load(struct store *store, uint64_t tail, bool expected,
-                struct error *err);
+int catalog_copy_load(struct store *store, uint64_t tail, bool expected,
+                      struct error *err);
 
 /* background.c */
 int background_start(struct store *store, struct error *err); /* unlocked */

@@ -86,9 +86,9 @@ int reading_start(struct reading *reading, const struct image *source,
         if (!start_ring(reading, source, i))
             return error_no_memory(err);
     if (selection->samples_start < selection->samples_end)
-        exact_select(&source->samples, definition->input_count,
-                     selection->samples_start, selection->samples_end,
-                     &reading->waiting_samples);
+        sample_lane_select(&source->samples, definition->input_count,
+                           selection->samples_start, selection->samples_end,
+                           &reading->waiting_samples);
     return buf_check(&reading->waiting_samples.bytes, err);
 }
 
@@ -103,8 +103,8 @@ static bool fill_unwritten(struct reading *reading, const struct layout *layout)
         struct row_range *range = &reading->selection.rows[i];
         const int64_t oldest =
             mode_is_on_disk(definition->mode)
-                ? rows_oldest_on_disk(layout, &reading->head, i,
-                                      image->state->last_update)
+                ? row_lane_oldest_on_disk(layout, &reading->head, i,
+                                          image->state->last_update)
                 : INT64_MAX;
         const int64_t end = oldest <= range->last ? oldest : range->last + 1;
 
@@ -131,18 +131,19 @@ static int read_file(struct reading *reading, const struct file *file,
         const struct row_range range = selection->rows[i];
 
         if (range.first <= range.last &&
-            rows_read(file, layout, &reading->head, i, range.first,
-                      (uint32_t)(range.last - range.first + 1),
-                      ring_row(&image->rings[i],
-                               image->definition->source_count, range.first),
-                      reading->salvage, err) < 0)
+            row_lane_read(file, layout, &reading->head, i, range.first,
+                          (uint32_t)(range.last - range.first + 1),
+                          ring_row(&image->rings[i],
+                                   image->definition->source_count,
+                                   range.first),
+                          reading->salvage, err) < 0)
             return error_result(err);
     }
     if (selection->samples_start >= selection->samples_end)
         return 0;
-    return exact_read(file, layout, &reading->head, selection->samples_start,
-                      selection->samples_end, &image->samples, reading->salvage,
-                      err);
+    return sample_lane_read(file, layout, &reading->head,
+                            selection->samples_start, selection->samples_end,
+                            &image->samples, reading->salvage, err);
 }
 
 int reading_finish(struct reading *reading, struct io *io,

@@ -250,7 +250,7 @@ int engine_recover(struct store *store, struct error *err)
 
     if (read_names(&recovery, err) < 0 || read_journal(&recovery, err) < 0 ||
         tree_build(store, names->entries, names->header.slots, err) < 0 ||
-        mirror_load(store, names->header.tail, names->found, err) < 0)
+        catalog_copy_load(store, names->header.tail, names->found, err) < 0)
         return error_result(err);
     if (names->flawed > 0 || names->uneven)
         tree_mark_all_stale(store, STALE_NAMES);

@@ -47,7 +47,8 @@ static int check_arrival(const struct store *store,
     return plan_become_metric(store, arrival->node, err);
 }
 
-static int plan_arrival(struct change *change, void *context, struct error *err)
+static int plan_arrival(struct tree_edit *change, void *context,
+                        struct error *err)
 {
     const struct arrival *arrival = context;
     struct node *node = arrival->node;
@@ -57,7 +58,7 @@ static int plan_arrival(struct change *change, void *context, struct error *err)
     if (arrival->to_trash && node->metric &&
         plan_to_trash(change, node, &(uint64_t){ 0 }, err) < 0)
         return error_result(err);
-    struct edit *edit = change_edit(change, node);
+    struct edit *edit = tree_edit_node(change, node);
     edit->metric = arrival->metric;
     if (!node->metric)
         edit->modified = change->now;
@@ -110,7 +111,7 @@ static int install(struct store *store, struct arrival *arrival,
     if (rc < 0)
         return rc;
     metric->head = head;
-    rc = change_run(store, plan_arrival, arrival, err);
+    rc = tree_edit_run(store, plan_arrival, arrival, err);
     if (rc < 0) {
         engine_unlock(store);
         store->io->remove(store->io, layout_file_name(head.id).text);

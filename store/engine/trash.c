@@ -17,7 +17,7 @@ static struct node *find_batch(const struct store *store, uint64_t id)
     return NULL;
 }
 
-static int plan_batch(struct change *change, struct ownership owner,
+static int plan_batch(struct tree_edit *change, struct ownership owner,
                       struct edit **out, struct error *err)
 {
     const struct store *store = change->store;
@@ -30,7 +30,7 @@ static int plan_batch(struct change *change, struct ownership owner,
     for (unsigned n = 2; tree_child(store, store->trash, name, strlen(name));
          n++)
         snprintf(name + stem, sizeof name - stem, ".%u", n);
-    return change_add(change, store->trash, name, owner, out, err);
+    return tree_edit_add(change, store->trash, name, owner, out, err);
 }
 
 /* A path, from its top; in the trash, the top is the batch. */
@@ -71,7 +71,7 @@ static unsigned follow(const struct store *store, const struct path *path,
 }
 
 /* *out is the edit of the directory that stands for `node` in the batch. */
-static int plan_path(struct change *change, const struct node *node,
+static int plan_path(struct tree_edit *change, const struct node *node,
                      uint64_t *batch, struct edit **out, struct error *err)
 {
     const struct path path = path_of(change->store, node);
@@ -88,15 +88,16 @@ static int plan_path(struct change *change, const struct node *node,
     for (; level < path.count; level++) {
         const struct node *model = path.nodes[level];
 
-        if (change_add(change, at, model->name, model->owner, &edit, err) < 0)
+        if (tree_edit_add(change, at, model->name, model->owner, &edit, err) <
+            0)
             return error_result(err);
         at = edit->node;
     }
-    *out = edit ? edit : change_edit(change, at);
+    *out = edit ? edit : tree_edit_node(change, at);
     return 0;
 }
 
-int plan_to_trash(struct change *change, const struct node *node,
+int plan_to_trash(struct tree_edit *change, const struct node *node,
                   uint64_t *batch, struct error *err)
 {
     struct edit *edit;
@@ -112,7 +113,7 @@ struct counterpart {
     struct node *node;
 };
 
-static int plan_counterpart(struct change *change, void *context,
+static int plan_counterpart(struct tree_edit *change, void *context,
                             struct error *err)
 {
     struct counterpart *counterpart = context;
@@ -131,7 +132,7 @@ int store_trash_directory(struct store *store, const struct node *directory,
     struct counterpart counterpart = { .model = directory };
     LOCKED(store);
 
-    if (change_run(store, plan_counterpart, &counterpart, err) < 0)
+    if (tree_edit_run(store, plan_counterpart, &counterpart, err) < 0)
         return error_result(err);
     *out = node_retain(counterpart.node);
     return 0;
@@ -142,7 +143,8 @@ struct removal {
     uint64_t earlier_batch, batch;
 };
 
-static int plan_remove(struct change *change, void *context, struct error *err)
+static int plan_remove(struct tree_edit *change, void *context,
+                       struct error *err)
 {
     struct removal *removal = context;
     struct node *node = removal->node;
@@ -157,7 +159,7 @@ static int plan_remove(struct change *change, void *context, struct error *err)
     if (node->metric && !tree_contains(change->store->trash, node) &&
         plan_to_trash(change, node, &removal->batch, err) < 0)
         return error_result(err);
-    struct edit *edit = change_edit(change, node);
+    struct edit *edit = tree_edit_node(change, node);
     edit->remove = true;
     edit->metric = NULL;
     return 0;
@@ -170,7 +172,7 @@ int store_remove(struct store *store, struct node *node, uint64_t *batch,
                                .earlier_batch = batch ? *batch : 0 };
     LOCKED(store);
 
-    if (change_run(store, plan_remove, &removal, err) < 0)
+    if (tree_edit_run(store, plan_remove, &removal, err) < 0)
         return error_result(err);
     if (batch)
         *batch = removal.batch;
@@ -193,8 +195,8 @@ static int remove_tree(struct store *store, struct node *node,
     if (node->removed || node->child_count ||
         !tree_contains(store->trash, node))
         return 0;
-    return change_run(store, plan_remove, &(struct removal){ .node = node },
-                      err);
+    return tree_edit_run(store, plan_remove, &(struct removal){ .node = node },
+                         err);
 }
 
 int store_expire(struct store *store, struct error *err)

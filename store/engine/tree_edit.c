@@ -4,7 +4,7 @@ enum {
     SLOT_STEP = 128
 };
 
-struct edit *change_edit(struct change *change, struct node *node)
+struct edit *tree_edit_node(struct tree_edit *change, struct node *node)
 {
     struct edit *edit = &change->edits[change->count++];
 
@@ -16,8 +16,9 @@ struct edit *change_edit(struct change *change, struct node *node)
     return edit;
 }
 
-int change_add(struct change *change, struct node *parent, const char *name,
-               struct ownership owner, struct edit **out, struct error *err)
+int tree_edit_add(struct tree_edit *change, struct node *parent,
+                  const char *name, struct ownership owner, struct edit **out,
+                  struct error *err)
 {
     struct store *store = change->store;
     const struct slots *slots = &store->slots;
@@ -42,8 +43,8 @@ int change_add(struct change *change, struct node *parent, const char *name,
     return 0;
 }
 
-int change_move(struct edit *edit, struct node *parent, const char *name,
-                struct error *err)
+int tree_edit_move(struct edit *edit, struct node *parent, const char *name,
+                   struct error *err)
 {
     edit->parent = parent;
     edit->name = tree_reserve(parent) ? strdup(name) : NULL;
@@ -66,7 +67,7 @@ static void encode(const struct edit *edit, struct buf *out)
     entry_encode(&entry, out);
 }
 
-static int write_record(const struct change *change, struct error *err)
+static int write_record(const struct tree_edit *change, struct error *err)
 {
     AUTO(buf_free) struct buf record = { 0 };
 
@@ -134,7 +135,7 @@ static void apply_edit(struct store *store, struct edit *edit,
     }
 }
 
-static void apply(struct change *change)
+static void apply(struct tree_edit *change)
 {
     struct store *store = change->store;
     const struct stamp stamp = engine_tick(store, change->now);
@@ -163,7 +164,7 @@ static void apply(struct change *change)
         background_note(&store->agenda.expire_at, &store->wake_keeper);
 }
 
-static void discard(struct change *change)
+static void discard(struct tree_edit *change)
 {
     for (size_t i = 0; i < change->count; i++) {
         free(change->edits[i].name);
@@ -191,12 +192,12 @@ static int add_slots(struct store *store, struct error *err)
     return tree_grow_slots(store, wanted) ? 0 : error_no_memory(err);
 }
 
-int change_run(struct store *store, plan_fn *plan, void *context,
-               struct error *err)
+int tree_edit_run(struct store *store, plan_fn *plan, void *context,
+                  struct error *err)
 {
     for (;;) {
-        struct change change = { .store = store,
-                                 .now = store->options.clock() };
+        struct tree_edit change = { .store = store,
+                                    .now = store->options.clock() };
         int rc = engine_usable(store, err);
 
         if (rc == 0)

@@ -24,7 +24,7 @@ enum {
     MAX_EDITS = MAX_DEPTH + 3
 };
 
-struct change {
+struct tree_edit {
     struct store *store;
     usec now;
     bool wants_slots;
@@ -34,18 +34,19 @@ struct change {
 };
 
 /* A node gets at most one edit, and at most one new child. */
-struct edit *change_edit(struct change *change, struct node *node);
-int change_add(struct change *change, struct node *parent, const char *name,
-               struct ownership owner, struct edit **out, struct error *err);
-int change_move(struct edit *edit, struct node *parent, const char *name,
-                struct error *err);
+struct edit *tree_edit_node(struct tree_edit *change, struct node *node);
+int tree_edit_add(struct tree_edit *change, struct node *parent,
+                  const char *name, struct ownership owner, struct edit **out,
+                  struct error *err);
+int tree_edit_move(struct edit *edit, struct node *parent, const char *name,
+                   struct error *err);
 
 /* Passes on every failure of the functions above as it is. */
-typedef int plan_fn(struct change *change, void *context, struct error *err);
+typedef int plan_fn(struct tree_edit *change, void *context, struct error *err);
 
 /* Drops the lock, but not between the last run of the plan and its return. */
-int change_run(struct store *store, plan_fn *plan, void *context,
-               struct error *err);
+int tree_edit_run(struct store *store, plan_fn *plan, void *context,
+                  struct error *err);
 
 /* directory.c. EEXIST if a subdirectory has the name of a metric's file. */
 int plan_become_metric(const struct store *store, const struct node *node,
@@ -53,5 +54,5 @@ int plan_become_metric(const struct store *store, const struct node *node,
 
 /* trash.c. Hands the node's metric to a directory of the trash. *batch is as
  * for store_remove(), and is set even if the change then fails. */
-int plan_to_trash(struct change *change, const struct node *node,
+int plan_to_trash(struct tree_edit *change, const struct node *node,
                   uint64_t *batch, struct error *err);

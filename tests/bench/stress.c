@@ -19,7 +19,7 @@ struct run {
     unsigned rows; /* in a metric: twice the longest read */
     pthread_barrier_t ready;
     atomic_bool reading_over, writing_over;
-    atomic_ullong rows_written, rows_read;
+    atomic_ullong rows_written, row_lane_read;
 };
 
 struct worker {
@@ -52,7 +52,7 @@ static void keep_reading(struct run *run, unsigned thread)
 
         run->end->read(run->self, thread, (unsigned)rand_r(&seed) % METRICS,
                        (struct range){ rows, age });
-        run->rows_read += rows;
+        run->row_lane_read += rows;
     }
 }
 
@@ -114,6 +114,6 @@ int main(int argc, char **argv)
 
     run.end->close(run.self);
     printf("%.0f %.0f\n", (double)run.rows_written * SOURCES / seconds,
-           (double)run.rows_read * SOURCES / seconds);
+           (double)run.row_lane_read * SOURCES / seconds);
     return 0;
 }

@@ -27,11 +27,11 @@ TestSuite(axes, .init = in_berlin);
 static void expect_scale(double low, double high, const char *expected)
 {
     AUTO(buf_free) struct buf labels = { 0 };
-    const struct scale scale = scale_fit(low, high, 5);
+    const struct value_axis scale = value_axis_fit(low, high, 5);
     char text[NUMBER_TEXT_MAX];
 
     for (int tick = 0; tick <= scale.intervals; tick++) {
-        scale_label(&scale, tick, text);
+        value_axis_label(&scale, tick, text);
         buf_printf(&labels, "%s%s", tick ? "|" : "", text);
     }
     cr_expect_str_eq(buf_string(&labels), expected);
@@ -70,15 +70,15 @@ Test(axes, any_range_fits_its_scale_and_no_two_ticks_read_alike)
         const double low = (erand48(seed) - 0.5) * size;
         const double high = low + size * pow(10, -17 * erand48(seed));
         const int most = 2 + i % 9;
-        const struct scale scale = scale_fit(low, high, most);
+        const struct value_axis scale = value_axis_fit(low, high, most);
 
         cr_assert(scale.intervals >= 1 && scale.intervals <= most &&
-                      scale_place(&scale, low) > -0.01 &&
-                      scale_place(&scale, high) < scale.intervals + 0.01,
+                      value_axis_place(&scale, low) > -0.01 &&
+                      value_axis_place(&scale, high) < scale.intervals + 0.01,
                   "%a to %a", low, high);
         for (int tick = 1; tick <= scale.intervals; tick++) {
-            scale_label(&scale, tick - 1, before);
-            scale_label(&scale, tick, text);
+            value_axis_label(&scale, tick - 1, before);
+            value_axis_label(&scale, tick, text);
             if (strcmp(text, before) == 0)
                 cr_assert_fail("%s twice from %a to %a", text, low, high);
         }
@@ -107,7 +107,7 @@ Test(axes, figures_are_short_and_true)
     char text[NUMBER_TEXT_MAX];
 
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        scale_number(cases[i].value, cases[i].digits, text);
+        value_axis_number(cases[i].value, cases[i].digits, text);
         cr_expect_str_eq(text, cases[i].text);
     }
 }
@@ -115,8 +115,8 @@ Test(axes, figures_are_short_and_true)
 static void expect_times(int64_t start, int64_t span, const char *expected)
 {
     AUTO(buf_free) struct buf labels = { 0 };
-    struct time_tick ticks[TIMELINE_MAX_TICKS];
-    const size_t count = timeline_ticks(start, start + span, 6, ticks);
+    struct time_tick ticks[TIME_AXIS_MAX_TICKS];
+    const size_t count = time_axis_ticks(start, start + span, 6, ticks);
 
     for (size_t i = 0; i < count; i++)
         buf_printf(&labels, "%s%s", i ? "|" : "", ticks[i].label);
@@ -151,7 +151,7 @@ Test(axes, ticks_rise_within_the_range_in_odd_zones)
     static const char *const zones[] = { "Pacific/Apia", "Australia/Lord_Howe",
                                          "America/Santiago", "Asia/Kathmandu" };
     unsigned short seed[3] = { 4, 5, 6 };
-    struct time_tick ticks[TIMELINE_MAX_TICKS];
+    struct time_tick ticks[TIME_AXIS_MAX_TICKS];
 
     for (size_t i = 0; i < 4000; i++) {
         const int64_t span = (int64_t)pow(10, 1 + 8 * erand48(seed));
@@ -159,7 +159,7 @@ Test(axes, ticks_rise_within_the_range_in_odd_zones)
             1325239200 - (int64_t)(erand48(seed) * (double)span);
 
         set_zone(zones[i / 1000]);
-        const size_t count = timeline_ticks(start, start + span, 8, ticks);
+        const size_t count = time_axis_ticks(start, start + span, 8, ticks);
         bool rising = count >= 2 && count <= 15 && ticks[0].time >= start &&
                       ticks[count - 1].time <= start + span;
 
@@ -174,6 +174,6 @@ Test(axes, a_range_names_both_zones_if_they_differ)
 {
     AUTO(buf_free) struct buf text = { 0 };
 
-    timeline_format_range(&text, FALL_BACK - 1800, FALL_BACK + 1800);
+    time_axis_format_range(&text, FALL_BACK - 1800, FALL_BACK + 1800);
     cr_expect_str_eq(buf_string(&text), "Oct 25, 2026 02:30 CEST – 02:30 CET");
 }

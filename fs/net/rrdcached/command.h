@@ -67,6 +67,6 @@ int request_reply_lines(struct request *request, const char *title,
 command_fn command_update;                      /* update.c */
 command_fn command_create;                      /* create.c */
 command_fn command_tune;                        /* tune.c */
-command_fn command_fetch, command_fetch_binary; /* rows.c */
+command_fn command_fetch, command_fetch_binary; /* fetch.c */
 command_fn command_info, command_dump;          /* describe.c */
 command_fn command_first, command_last, command_list;
