@@ -1,0 +1,57 @@
+"""Fails on an include that points up, and on files that use each other in a
+circle. The order of the parts is that of the table in docs/architecture.md."""
+
+import graphlib
+import re
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+Uses = dict[str, set[str]]
+
+
+def parts_in_order(manual: str) -> list[str]:
+    section = manual.partition("\n## Parts\n")[2].partition("\n## ")[0]
+    cells = re.findall(r"^\| (`.*?) \|", section, re.M)
+    return [part for cell in cells for part in re.findall("`(.*?)`", cell)]
+
+
+def modules_under(project: Path) -> Uses:
+    """What each module includes. NAME.c and NAME.h are the module NAME."""
+    uses: Uses = {}
+    for top in "store", "config", "fs":
+        for file in sorted((project / top).rglob("*.[ch]")):
+            module = str(file.relative_to(project).with_suffix(""))
+            used = re.findall(r'^#include "(.*)\.h"', file.read_text(), re.M)
+            uses.setdefault(module, set()).update(set(used) - {module})
+    return uses
+
+
+def faults(parts: list[str], uses: Uses) -> Iterator[str]:
+    def rank(module: str) -> int:
+        return next((n for n, part in enumerate(parts)
+                     if Path(f"{module}.h").is_relative_to(part)), -1)
+
+    for module, used in uses.items():
+        if rank(module) < 0:
+            yield f"{module} is in no part that docs/architecture.md lists"
+        for other in sorted(used):
+            if rank(other) > rank(module) >= 0:
+                yield f"{module} includes {other}.h, of a later part"
+    try:
+        graphlib.TopologicalSorter(uses).prepare()
+    except graphlib.CycleError as error:
+        yield "a circle: " + " uses ".join(reversed(error.args[1]))
+
+
+def main() -> int:
+    project = Path(__file__).resolve().parents[1]
+    parts = parts_in_order((project / "docs/architecture.md").read_text())
+    found = list(faults(parts, modules_under(project)))
+    for fault in found:
+        print(fault, file=sys.stderr)
+    return 1 if found else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
