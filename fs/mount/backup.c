@@ -55,15 +55,15 @@ static void back_up(struct job *job)
 {
     struct backup *backup = CONTAINER_OF(job, struct backup, job);
 
-    backup->failed =
-        copy_store(job->mount->service, backup->destination, &backup->err) < 0;
+    backup->failed = copy_store(job_mount(job)->service, backup->destination,
+                                &backup->err) < 0;
 }
 
 static void backed_up(struct job *job)
 {
     AUTO_FREE struct backup *backup = CONTAINER_OF(job, struct backup, job);
 
-    job->mount->backing_up = false;
+    job_mount(job)->backing_up = false;
     if (backup->failed) {
         log_error("backup: %s", backup->err.text);
         reply_refusal(backup->req, NULL, "backup", &backup->err);
@@ -89,12 +89,12 @@ static int start(fuse_req_t req, const char *line, size_t size,
     if (!backup)
         return error_no_memory(err);
     backup->job =
-        (struct job){ .mount = mount, .run = back_up, .finish = backed_up };
+        (struct job){ .owner = mount, .run = back_up, .finish = backed_up };
     backup->req = req;
     backup->size = size;
     memcpy(backup->destination, line, length);
     mount->backing_up = true;
-    crew_add(&mount->writers, &backup->job);
+    pool_add(&mount->writers, &backup->job);
     return 0;
 }
 

@@ -101,9 +101,9 @@ static void render(struct job *job)
     struct flight *flight = CONTAINER_OF(job, struct flight, job);
     const struct inode *inode = &flight->rendering->inode;
     struct buf *content = &flight->content;
-    const struct render_request request = { job->mount->service, inode->node,
-                                            &flight->query, flight->who,
-                                            flight->now };
+    const struct render_request request = { job_mount(job)->service,
+                                            inode->node, &flight->query,
+                                            flight->who, flight->now };
 
     content->limit =
         inode->file->flags & FILE_WHOLE ? MAX_WHOLE_BYTES : MAX_QUERY_BYTES;
@@ -182,7 +182,7 @@ static void publish(struct mount *mount, struct rendering *rendering)
 /* Frees the flight, and leaves its hold on the rendering to the caller. */
 static struct rendering *land(struct flight *flight)
 {
-    struct mount *mount = flight->job.mount;
+    struct mount *mount = flight->job.owner;
     struct rendering *rendering = flight->rendering;
     const struct file *file = rendering->inode.file;
 
@@ -207,7 +207,7 @@ static struct rendering *land(struct flight *flight)
 
 static void land_job(struct job *job)
 {
-    struct mount *mount = job->mount;
+    struct mount *mount = job->owner;
     struct rendering *rendering = land(CONTAINER_OF(job, struct flight, job));
 
     /* Those who wait must see it even if it is too large to be kept. */
@@ -226,7 +226,7 @@ static struct flight *flight_new(struct mount *mount,
         return NULL;
     }
     flight->job =
-        (struct job){ .mount = mount, .run = render, .finish = land_job };
+        (struct job){ .owner = mount, .run = render, .finish = land_job };
     flight->rendering = rendering;
     flight->now = now;
     LIST_INSERT_HEAD(&mount->cache.flights, flight, link);
@@ -252,7 +252,7 @@ void cache_fulfil(fuse_req_t req, struct rendering *rendering)
             fuse_reply_err(req, ENOMEM);
             return;
         }
-        crew_add(&mount->renderers, &flight->job);
+        pool_add(&mount->renderers, &flight->job);
     }
     order_park(mount, req);
 }
@@ -345,7 +345,7 @@ static struct rendering *make(fuse_req_t req, struct wish *wish)
         render(&flight->job);
         return land(flight);
     }
-    crew_add(&mount->renderers, &flight->job);
+    pool_add(&mount->renderers, &flight->job);
     order_park(mount, req);
     return NULL;
 }

@@ -155,7 +155,7 @@ static struct follower *next_stirred(struct followers *followers)
 
 static void attend_stirred(struct job *job)
 {
-    struct followers *followers = &job->mount->followers;
+    struct followers *followers = &job_mount(job)->followers;
     struct follower *follower;
 
     pthread_mutex_lock(&followers->lock);
@@ -165,7 +165,7 @@ static void attend_stirred(struct job *job)
     /* Bounded, since a busy writer stirs them again at once. */
     for (unsigned left = followers->count;
          left > 0 && (follower = next_stirred(followers)); left--)
-        attend(job->mount, follower);
+        attend(job->owner, follower);
 }
 
 void followers_end(struct mount *mount, const struct node *node)
@@ -284,7 +284,7 @@ void followers_init(struct mount *mount)
 {
     pthread_mutex_init(&mount->followers.lock, NULL);
     mount->followers.wake =
-        (struct job){ .mount = mount, .finish = attend_stirred };
+        (struct job){ .owner = mount, .finish = attend_stirred };
 }
 
 void followers_destroy(struct mount *mount)

@@ -3,7 +3,9 @@
 
 #include <sys/queue.h>
 
-#include "fs/mount/crew.h"
+#include "store/base/pool.h"
+
+struct mount;
 #include "fs/mount/inode.h"
 
 struct follower;

@@ -4,6 +4,7 @@
 #include <poll.h>
 #include <sched.h>
 #include <sys/eventfd.h>
+#include <sys/sysinfo.h>
 #include <unistd.h>
 
 #include "fs/mount/notify.h"
@@ -25,8 +26,8 @@
 #define RELEASE_PATIENCE SECONDS(2)
 
 enum {
-    WRITERS = 8, /* mostly waiting for the disk, so more than the cores */
-    MIN_RENDERERS = 2,
+    WRITERS = 32, /* mostly waiting for the disk, so more than the cores */
+    SPARE_RENDERERS = 4, /* beyond the cores, for when some are held up */
     DRAIN_POLL_MILLISECONDS = 10,
     REQUESTS_PER_TURN = 256, /* between two looks at signals and deadlines */
 
@@ -85,6 +86,10 @@ int mount_init(struct mount *mount, struct service *service, struct error *err)
         .owner = { geteuid(), getegid(), 0755 },
         .started = usec_now(),
     };
+    pool_init(&mount->renderers, "render",
+              (unsigned)get_nprocs() + SPARE_RENDERERS, &mount->mailbox);
+    pool_init(&mount->writers, "write", WRITERS, &mount->mailbox);
+    pool_init(&mount->notifier, "notify", 1, &mount->mailbox);
     order_init(&mount->order);
     cache_init(&mount->cache);
     followers_init(mount);
@@ -96,27 +101,13 @@ int mount_init(struct mount *mount, struct service *service, struct error *err)
     return mailbox_init(&mount->mailbox, err);
 }
 
-static int start_crews(struct mount *mount, struct error *err)
-{
-    const long cores = sysconf(_SC_NPROCESSORS_ONLN);
-    struct mailbox *mailbox = &mount->mailbox;
-
-    if (crew_start(&mount->renderers, "render",
-                   cores > MIN_RENDERERS ? (unsigned)cores : MIN_RENDERERS,
-                   mailbox, err) < 0 ||
-        crew_start(&mount->writers, "write", WRITERS, mailbox, err) < 0)
-        return error_result(err);
-    return crew_start(&mount->notifier, "notify", 1, mailbox, err);
-}
-
 int mount_attach(struct mount *mount, const char *options, struct error *err)
 {
     const char *words[] = { "rrdfs", "-o", options, NULL };
     struct fuse_args arguments = FUSE_ARGS_INIT(3, (char **)words);
 
     mount->store = mount->service->store;
-    if (inodes_init(mount, err) < 0 || scratches_load(mount, err) < 0 ||
-        start_crews(mount, err) < 0)
+    if (inodes_init(mount, err) < 0 || scratches_load(mount, err) < 0)
         return error_result(err);
     mount->session =
         fuse_session_new(&arguments, &operations, sizeof operations, mount);
@@ -251,8 +242,8 @@ int mount_serve(struct mount *mount, int signal_fd)
 
 static bool has_jobs(struct mount *mount)
 {
-    return !crew_is_idle(&mount->renderers) || !crew_is_idle(&mount->writers) ||
-           !crew_is_idle(&mount->notifier) || mount->mailbox.full;
+    return !pool_is_idle(&mount->renderers) || !pool_is_idle(&mount->writers) ||
+           !pool_is_idle(&mount->notifier) || mount->mailbox.full;
 }
 
 /* Returns whether the filesystem turned out to be unmounted. */
@@ -265,7 +256,7 @@ static bool drain(struct mount *mount)
     /* A file that was closed before the signal must still take effect, and the
      * notifier may be waiting for a lock that a request holds. */
     while (handled >= 0 &&
-           (!crew_is_idle(&mount->notifier) ||
+           (!pool_is_idle(&mount->notifier) ||
             (handles_owe(&mount->handles) && mount_uptime() < deadline))) {
         wait_for_work(mount, request_fd, -1, DRAIN_POLL_MILLISECONDS);
         finish_job(mount);
@@ -293,9 +284,9 @@ void mount_detach(struct mount *mount)
 
 void mount_destroy(struct mount *mount)
 {
-    crew_stop(&mount->renderers);
-    crew_stop(&mount->writers);
-    crew_stop(&mount->notifier);
+    pool_destroy(&mount->renderers);
+    pool_destroy(&mount->writers);
+    pool_destroy(&mount->notifier);
     while (finish_job(mount))
         continue;
     retries_expire(mount, INT64_MAX);

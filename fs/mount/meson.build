@@ -2,7 +2,6 @@ mount_sources = files(
   'backup.c',
   'cache.c',
   'caller.c',
-  'crew.c',
   'directory.c',
   'draft.c',
   'files.c',

@@ -2,7 +2,7 @@
  *
  * One thread, the *loop*, reads every request and owns all that is here, so
  * none of it has a lock. It answers what is quick by itself. What may wait for
- * the disk or take long becomes a *job* for a crew of workers (crew.h), and a
+ * the disk or take long becomes a *job* for a pool of workers (pool.h), and a
  * request that must wait for a job is parked and read again later (order.h). */
 #pragma once
 
@@ -10,7 +10,6 @@
 
 #include "fs/core/service.h"
 #include "fs/mount/cache.h"
-#include "fs/mount/crew.h"
 #include "fs/mount/follow.h"
 #include "fs/mount/handle.h"
 #include "fs/mount/inode.h"
@@ -18,6 +17,7 @@
 #include "fs/mount/remove.h"
 #include "fs/mount/retry.h"
 #include "fs/mount/scratch.h"
+#include "store/base/pool.h"
 
 #define CONTROL_NAME ".rrdfs"
 #define TRASH_NAME "trash"
@@ -35,9 +35,9 @@ struct mount {
     bool stopping;
 
     struct mailbox mailbox;
-    struct crew renderers;
-    struct crew writers;  /* so that no reader holds up a write */
-    struct crew notifier; /* may wait for the kernel, which may wait for us */
+    struct pool renderers;
+    struct pool writers;  /* so that no reader holds up a write */
+    struct pool notifier; /* may wait for the kernel, which may wait for us */
 
     struct inodes inodes;
     struct order order;
@@ -69,6 +69,11 @@ static inline struct node *mount_child(const struct mount *mount,
                                        const char *name)
 {
     return store_child(mount->store, directory, name, strlen(name));
+}
+
+static inline struct mount *job_mount(const struct job *job)
+{
+    return job->owner;
 }
 
 /* Whether each write is synced before it returns. */

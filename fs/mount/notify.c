@@ -22,7 +22,7 @@ static struct notice *notice_new(struct mount *mount, const char *name)
     struct notice *notice = calloc(1, sizeof *notice + size);
 
     if (notice) {
-        notice->job.mount = mount;
+        notice->job.owner = mount;
         memcpy(notice->name, name, size);
     }
     return notice;
@@ -33,7 +33,7 @@ static void tell_kernel(struct job *job)
     const struct notice *notice = CONTAINER_OF(job, struct notice, job);
 
     fuse_lowlevel_notify_inval_entry(
-        job->mount->session, inode_number(job->mount, notice->directory),
+        job_mount(job)->session, inode_number(job->owner, notice->directory),
         notice->name, strlen(notice->name));
 }
 
@@ -43,9 +43,9 @@ static void kernel_told(struct job *job)
 
     if (notice->was) {
         notice->was->naming = NAME_CORRECTED;
-        inode_release(job->mount, notice->was);
+        inode_release(job->owner, notice->was);
     }
-    inode_release(job->mount, notice->directory);
+    inode_release(job->owner, notice->directory);
 }
 
 void notify_name_gone(struct mount *mount, struct inode *directory,
@@ -65,14 +65,14 @@ void notify_name_gone(struct mount *mount, struct inode *directory,
         was->naming = NAME_FALSE;
         inode_expire(mount, was);
     }
-    crew_add(&mount->notifier, &notice->job);
+    pool_add(&mount->notifier, &notice->job);
 }
 
 /* The kernel does not remember that a name is missing, so of a new one it need
  * only learn that the directory has changed. */
 static void name_changed(struct job *job)
 {
-    struct mount *mount = job->mount;
+    struct mount *mount = job->owner;
     AUTO_FREE struct notice *notice = CONTAINER_OF(job, struct notice, job);
     AUTO(node_releasep) struct node *node = notice->node;
     AUTO(node_releasep)

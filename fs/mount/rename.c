@@ -74,7 +74,7 @@ static void deliver(struct job *job)
 
     delivery->result = pour(delivery);
     if (delivery->result == 0)
-        delivery->result = store_settle(job->mount->store, &err);
+        delivery->result = store_settle(job_mount(job)->store, &err);
 }
 
 static void delivered(struct job *job)
@@ -85,8 +85,8 @@ static void delivered(struct job *job)
     order_end(&delivery->change);
     delivery->scratch->delivered = delivery->result == 0;
     if (delivery->result == 0)
-        scratch_delete(job->mount, delivery->scratch);
-    scratch_unpin(job->mount, delivery->scratch);
+        scratch_delete(job->owner, delivery->scratch);
+    scratch_unpin(job->owner, delivery->scratch);
     sink_close(&delivery->sink);
     target_free(&delivery->target);
     fuse_reply_err(delivery->req, -delivery->result);
@@ -107,7 +107,7 @@ static int start_delivery(const struct move *move, struct scratch *scratch,
         return error_result(err);
     }
     delivery->job =
-        (struct job){ .mount = mount, .run = deliver, .finish = delivered };
+        (struct job){ .owner = mount, .run = deliver, .finish = delivered };
     delivery->req = move->req;
     delivery->scratch = scratch;
     delivery->size = scratch->size;
@@ -116,7 +116,7 @@ static int start_delivery(const struct move *move, struct scratch *scratch,
     target->node = NULL;
     order_begin(&mount->order, &delivery->change, delivery->target.node,
                 target->child[0] ? delivery->target.child : NULL);
-    crew_add(&mount->writers, &TAKE(delivery)->job);
+    pool_add(&mount->writers, &TAKE(delivery)->job);
     return 0;
 }
 

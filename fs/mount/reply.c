@@ -70,7 +70,7 @@ static void sync_store(struct job *job)
     struct error err;
 
     CONTAINER_OF(job, struct late_reply, job)->result =
-        store_sync(job->mount->store, &err);
+        store_sync(job_mount(job)->store, &err);
 }
 
 static void send_late(struct job *job)
@@ -92,12 +92,12 @@ static void send_after_sync(fuse_req_t req, enum reply_kind kind,
         return;
     }
     *late = (struct late_reply){
-        .job = { .mount = mount, .run = sync_store, .finish = send_late },
+        .job = { .owner = mount, .run = sync_store, .finish = send_late },
         .req = req,
         .kind = kind,
         .inode = inode,
     };
-    crew_add(&mount->writers, &late->job);
+    pool_add(&mount->writers, &late->job);
 }
 
 void reply_settled(fuse_req_t req, enum reply_kind kind, struct inode *inode)

@@ -127,11 +127,11 @@ static void sync_scratch(struct handle *handle, fuse_req_t req)
         return;
     }
     *sync = (struct scratch_sync){
-        .job = { .mount = mount, .run = sync_file, .finish = synced },
+        .job = { .owner = mount, .run = sync_file, .finish = synced },
         .req = req,
         .fd = scratch_of(handle->inode)->fd,
     };
-    crew_add(&mount->writers, &sync->job);
+    pool_add(&mount->writers, &sync->job);
 }
 
 static void close_scratch(struct handle *handle, struct mount *mount)

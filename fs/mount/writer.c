@@ -112,7 +112,7 @@ static void perform_aside(struct job *job)
     writer->result = perform(writer);
 
     /* Even after a refusal: the good lines beside a bad one are stored. */
-    if (writer->syncs && store_sync(job->mount->store, &err) < 0)
+    if (writer->syncs && store_sync(job_mount(job)->store, &err) < 0)
         writer->result = error_result(&err);
 }
 
@@ -150,7 +150,7 @@ static void conclude_job(struct job *job)
     free(TAKE(writer->copy));
     if (takes_effect(writer->step))
         order_end(&writer->change);
-    conclude(job->mount, writer);
+    conclude(job->owner, writer);
 }
 
 static bool is_for_any_metric(const struct writer *writer)
@@ -219,10 +219,10 @@ static void hand_over(struct mount *mount, struct writer *writer)
                     is_for_any_metric(writer) ? NULL : target->node,
                     target->child[0] ? target->child : NULL);
     writer->busy = true;
-    writer->job = (struct job){ .mount = mount,
+    writer->job = (struct job){ .owner = mount,
                                 .run = perform_aside,
                                 .finish = conclude_job };
-    crew_add(&mount->writers, &writer->job);
+    pool_add(&mount->writers, &writer->job);
 }
 
 static void set_line(struct mount *mount, struct writer *writer, size_t line)

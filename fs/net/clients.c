@@ -13,7 +13,6 @@
 #include <unistd.h>
 
 #include "fs/core/log.h"
-#include "fs/net/rrdcached/pool.h"
 #include "fs/net/rrdcached/session.h"
 #include "store/base/cleanup.h"
 
@@ -23,11 +22,12 @@ enum {
     READ_BYTES = 64 << 10,
     LARGE_REPLY = 2 * SESSION_PAUSE_AT,
     HOARD_BUDGET = 32 << 20,
-    HOARDERS_SPARED = POOL_MAX_THREADS,
+    WORKERS = 4,
+    HOARDERS_SPARED = WORKERS,
 };
 
 struct client {
-    struct errand errand; /* first, so that an errand is its client */
+    struct job job;
     struct clients *clients;
     LIST_ENTRY(client) link;
     TAILQ_ENTRY(client) hoard_link;
@@ -49,7 +49,7 @@ struct client {
 struct clients {
     struct service *service;
     int epoll;
-    struct pool *workers, *syncer;
+    struct pool workers, syncer;
     struct commons commons;
 
     LIST_HEAD(, client) all;
@@ -65,9 +65,9 @@ struct clients {
 
 /* ---- Away from the loop ---- */
 
-static void run_slow_request(struct errands *errands)
+static void run_slow_request(struct job *job)
 {
-    struct client *client = (struct client *)STAILQ_FIRST(errands);
+    struct client *client = job->owner;
 
     session_work(&client->session);
     client->need = SESSION_NEEDS_ROOM;
@@ -87,15 +87,14 @@ static void mark_settled(struct client *client, const struct error *failure)
 }
 
 /* One sync serves all who were waiting when it began. */
-static void settle_together(struct errands *errands)
+static void settle_together(struct job *job)
 {
-    struct errand *errand = STAILQ_FIRST(errands);
-    struct store *store = ((struct client *)errand)->clients->service->store;
+    const struct client *first = job->owner;
     struct error err;
-    const bool failed = store_settle(store, &err) < 0;
+    const bool failed = store_settle(first->clients->service->store, &err) < 0;
 
-    for (; errand; errand = STAILQ_NEXT(errand, link))
-        mark_settled((struct client *)errand, failed ? &err : NULL);
+    for (; job; job = STAILQ_NEXT(job, link))
+        mark_settled(job->owner, failed ? &err : NULL);
 }
 
 /* ---- Replies that wait ---- */
@@ -208,11 +207,19 @@ static void client_free(struct client *client)
     free(client);
 }
 
-static bool send_away(struct client *client, struct pool *pool)
+static void come_back(struct job *job)
+{
+    client_ready(job->owner);
+}
+
+static bool send_away(struct client *client, struct pool *pool,
+                      void (*run)(struct job *))
 {
     if (!watch(client, 0))
         return false;
-    pool_submit(pool, &client->errand);
+    client->job =
+        (struct job){ .owner = client, .run = run, .finish = come_back };
+    pool_add(pool, &client->job);
     return true;
 }
 
@@ -242,14 +249,15 @@ static bool advance(struct client *client)
 
     while (!client->dismissed) {
         if (session->out.size && session->unsettled && !settle_at_once(client))
-            return send_away(client, client->clients->syncer);
+            return send_away(client, &client->clients->syncer, settle_together);
         if (!send_output(client))
             return watch(client, EPOLLOUT);
         switch (client->need) {
         case SESSION_NEEDS_INPUT:
             return watch(client, EPOLLIN);
         case SESSION_NEEDS_WORKER:
-            return send_away(client, client->clients->workers);
+            return send_away(client, &client->clients->workers,
+                             run_slow_request);
         case SESSION_NEEDS_ROOM:
             feed(client, 0);
             break;
@@ -278,20 +286,6 @@ void client_ready(struct client *client)
         receive(client);
     if (!advance(client))
         client_free(client);
-}
-
-void clients_collect(struct clients *clients)
-{
-    struct errands errands = STAILQ_HEAD_INITIALIZER(errands);
-
-    pool_collect(clients->syncer, &errands);
-    pool_collect(clients->workers, &errands);
-    while (!STAILQ_EMPTY(&errands)) {
-        struct client *client = (struct client *)STAILQ_FIRST(&errands);
-
-        STAILQ_REMOVE_HEAD(&errands, link);
-        client_ready(client);
-    }
 }
 
 /* Descriptors are given out lowest first, so a high one means few are left. */
@@ -360,7 +354,8 @@ static int raise_descriptor_limit(void)
     return limit.rlim_cur < INT32_MAX ? (int)limit.rlim_cur : INT32_MAX;
 }
 
-struct clients *clients_new(struct service *service, int epoll, int bell)
+struct clients *clients_new(struct service *service, int epoll,
+                            struct mailbox *mailbox)
 {
     struct clients *clients = calloc(1, sizeof *clients);
 
@@ -370,24 +365,18 @@ struct clients *clients_new(struct service *service, int epoll, int bell)
     clients->epoll = epoll;
     clients->descriptor_limit = raise_descriptor_limit();
     TAILQ_INIT(&clients->hoarders);
-    clients->workers = pool_start(&(struct pool_plan){
-        .threads = POOL_MAX_THREADS, .work = run_slow_request, .bell = bell });
-    clients->syncer = pool_start(&(struct pool_plan){ .threads = 1,
-                                                      .in_groups = true,
-                                                      .work = settle_together,
-                                                      .bell = bell });
-    if (clients->workers && clients->syncer)
-        return clients;
-    clients_free(clients);
-    return NULL;
+    pool_init(&clients->workers, "rrdcached", WORKERS, mailbox);
+    pool_init(&clients->syncer, "rrdcached", 1, mailbox);
+    clients->syncer.in_groups = true;
+    return clients;
 }
 
 void clients_free(struct clients *clients)
 {
     if (!clients)
         return;
-    pool_stop(clients->workers);
-    pool_stop(clients->syncer);
+    pool_destroy(&clients->workers);
+    pool_destroy(&clients->syncer);
     for (struct client *client = LIST_FIRST(&clients->all), *next; client;
          client = next) {
         next = LIST_NEXT(client, link);

@@ -12,7 +12,6 @@
 #include "fs/net/identity.h"
 #include "fs/net/listener.h"
 #include "fs/net/rrdcached/command.h"
-#include "fs/net/rrdcached/pool.h"
 #include "store/base/cleanup.h"
 
 enum {
@@ -35,7 +34,8 @@ struct door {
 
 struct rrdcached {
     struct service *service;
-    int epoll, bell;
+    int epoll;
+    struct mailbox mailbox;
     pthread_t thread;
     bool running;
 
@@ -97,9 +97,10 @@ static void dispatch(struct rrdcached *server, void *source)
         accept_client(server, DOOR_UNIX);
     } else if (source == &server->doors[DOOR_TCP]) {
         accept_client(server, DOOR_TCP);
-    } else if (source == &server->bell) {
-        eventfd_read(server->bell, &rings);
-        clients_collect(server->clients);
+    } else if (source == &server->mailbox) {
+        eventfd_read(server->mailbox.event_fd, &rings);
+        for (struct job *job; (job = mailbox_take(&server->mailbox));)
+            job->finish(job);
     } else {
         client_ready(source);
     }
@@ -225,16 +226,20 @@ static int configure(struct rrdcached *server,
 
 static int run(struct rrdcached *server, struct error *err)
 {
-    struct epoll_event event = { .events = EPOLLIN, .data.ptr = &server->bell };
+    struct epoll_event event = { .events = EPOLLIN,
+                                 .data.ptr = &server->mailbox };
 
     server->epoll = epoll_create1(EPOLL_CLOEXEC);
-    server->bell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-    if (server->epoll < 0 || server->bell < 0 ||
-        epoll_ctl(server->epoll, EPOLL_CTL_ADD, server->bell, &event) < 0)
+    if (mailbox_init(&server->mailbox, err) < 0)
+        return error_result(err);
+    if (server->epoll < 0 || epoll_ctl(server->epoll, EPOLL_CTL_ADD,
+                                       server->mailbox.event_fd, &event) < 0)
         return error_system(err, errno, "start rrdcached");
-    server->clients = clients_new(server->service, server->epoll, server->bell);
+    server->clients =
+        clients_new(server->service, server->epoll, &server->mailbox);
     server->running =
-        server->clients && pool_spawn(&server->thread, loop, server) == 0;
+        server->clients &&
+        thread_start(&server->thread, "rrdcached", loop, server) == 0;
     if (!server->running)
         return error_system(err, EAGAIN, "start rrdcached's threads");
     return 0;
@@ -281,14 +286,13 @@ void rrdcached_stop(struct rrdcached *server)
         pthread_mutex_lock(&server->lock);
         server->stopping = true;
         pthread_mutex_unlock(&server->lock);
-        eventfd_write(server->bell, 1);
+        eventfd_write(server->mailbox.event_fd, 1);
         pthread_join(server->thread, NULL);
     }
     for (unsigned i = 0; i < DOORS; i++)
         door_discard(&server->doors[i], &(struct door){ 0 });
     clients_free(server->clients);
-    if (server->bell >= 0)
-        close(server->bell);
+    mailbox_destroy(&server->mailbox);
     if (server->epoll >= 0)
         close(server->epoll);
     pthread_mutex_destroy(&server->lock);

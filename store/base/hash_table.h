@@ -5,6 +5,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "store/base/container.h"
+
 struct hash_link {
     struct hash_link *next;
     uint64_t hash;
@@ -15,9 +17,6 @@ struct hash_table {
     struct hash_link *only_bucket;
     size_t mask, count;
 };
-
-#define OWNER_OF(link, type, member)                                           \
-    ((type *)(void *)((char *)(link)-offsetof(type, member)))
 
 /* The chain on which all links with this hash are, among others. */
 static inline struct hash_link *hash_table_chain(const struct hash_table *table,

@@ -7,6 +7,7 @@ store_sources += files(
   'escape.c',
   'hash_table.c',
   'output.c',
+  'pool.c',
   'scalar.c',
   'scalar_time.c',
   'scalar_units.c',

@@ -3,8 +3,7 @@
  * The syncer syncs the journal and the preparer keeps a spare segment ready, so
  * that neither has to wait for a long checkpoint. The keeper does the rest.
  * With nothing on the agenda, they sleep without a timer. */
-#include <signal.h>
-
+#include "store/base/pool.h"
 #include "store/engine/metric.h"
 
 #define CATALOG_DELAY SECONDS(1)
@@ -226,19 +225,12 @@ static void *run_keeper(void *argument)
 int background_start(struct store *store, struct error *err)
 {
     void *(*const bodies[])(void *) = { run_syncer, run_preparer, run_keeper };
-    sigset_t blocked, earlier;
     int code = 0;
 
-    /* The program's signals are for its own threads; a fault is our own. */
-    sigfillset(&blocked);
-    sigdelset(&blocked, SIGBUS);
-    sigdelset(&blocked, SIGSEGV);
-    pthread_sigmask(SIG_SETMASK, &blocked, &earlier);
     for (size_t i = 0; i < COUNT_OF(bodies) && code == 0; i++) {
-        code = pthread_create(&store->threads[i], NULL, bodies[i], store);
+        code = thread_start(&store->threads[i], "store", bodies[i], store);
         store->thread_count += code == 0;
     }
-    pthread_sigmask(SIG_SETMASK, &earlier, NULL);
     return code ? error_system(err, code, "start a thread") : 0;
 }
 

@@ -5,7 +5,7 @@ struct shape *shape_by_key(struct store *store, uint64_t key)
 {
     for (struct hash_link *link = hash_table_chain(&store->shapes, key); link;
          link = link->next) {
-        struct shape *shape = OWNER_OF(link, struct shape, link);
+        struct shape *shape = CONTAINER_OF(link, struct shape, link);
 
         if (link->hash == key) {
             shape->users++;

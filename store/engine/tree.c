@@ -46,7 +46,7 @@ struct node *tree_child(const struct store *store, const struct node *parent,
 
     for (struct hash_link *link = hash_table_chain(&store->children, hash);
          link; link = link->next) {
-        struct node *node = OWNER_OF(link, struct node, link);
+        struct node *node = CONTAINER_OF(link, struct node, link);
 
         if (link->hash == hash && node->parent == parent &&
             strlen(node->name) == length &&

@@ -5,7 +5,6 @@ fs_sources += files(
   'fetch.c',
   'locate.c',
   'path_cache.c',
-  'pool.c',
   'prefill.c',
   'session.c',
   'tune.c',

@@ -1,0 +1,188 @@
+#include "store/base/pool.h"
+
+#include <signal.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+enum {
+    IDLE_SECONDS = 2,
+    RETRY_MICROSECONDS = 10000,
+};
+
+int mailbox_init(struct mailbox *mailbox, struct error *err)
+{
+    pthread_mutex_init(&mailbox->lock, NULL);
+    STAILQ_INIT(&mailbox->jobs);
+    mailbox->event_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    return mailbox->event_fd < 0 ? error_system(err, errno, "eventfd") : 0;
+}
+
+void mailbox_destroy(struct mailbox *mailbox)
+{
+    if (mailbox->event_fd >= 0)
+        close(mailbox->event_fd);
+    pthread_mutex_destroy(&mailbox->lock);
+}
+
+void mailbox_post(struct mailbox *mailbox, struct job *job)
+{
+    pthread_mutex_lock(&mailbox->lock);
+    STAILQ_INSERT_TAIL(&mailbox->jobs, job, link);
+
+    const bool was_full = atomic_exchange(&mailbox->full, true);
+
+    pthread_mutex_unlock(&mailbox->lock);
+    if (!was_full)
+        eventfd_write(mailbox->event_fd, 1);
+}
+
+struct job *mailbox_take(struct mailbox *mailbox)
+{
+    if (!atomic_load(&mailbox->full))
+        return NULL;
+    pthread_mutex_lock(&mailbox->lock);
+
+    struct job *job = STAILQ_FIRST(&mailbox->jobs);
+
+    STAILQ_REMOVE_HEAD(&mailbox->jobs, link);
+    atomic_store(&mailbox->full, !STAILQ_EMPTY(&mailbox->jobs));
+    pthread_mutex_unlock(&mailbox->lock);
+    return job;
+}
+
+int thread_start(pthread_t *thread, const char *name, void *(*run)(void *),
+                 void *argument)
+{
+    sigset_t blocked, before;
+
+    /* A fault in a mapped file must still reach the store's handler. */
+    sigfillset(&blocked);
+    sigdelset(&blocked, SIGBUS);
+    sigdelset(&blocked, SIGSEGV);
+    pthread_sigmask(SIG_SETMASK, &blocked, &before);
+
+    const int code = pthread_create(thread, NULL, run, argument);
+
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    if (code == 0)
+        pthread_setname_np(*thread, name);
+    return code;
+}
+
+/* False if it is time for this thread to end. */
+static bool await_job(struct pool *pool)
+{
+    struct timespec deadline;
+    int code = 0;
+
+    clock_gettime(CLOCK_MONOTONIC, &deadline);
+    deadline.tv_sec += IDLE_SECONDS;
+    while (STAILQ_EMPTY(&pool->jobs) && !pool->stopping && code == 0)
+        code = pthread_cond_timedwait(&pool->changed, &pool->lock, &deadline);
+    return !STAILQ_EMPTY(&pool->jobs);
+}
+
+static void run_next(struct pool *pool)
+{
+    struct job *job = STAILQ_FIRST(&pool->jobs);
+
+    if (pool->in_groups) {
+        STAILQ_INIT(&pool->jobs);
+    } else {
+        STAILQ_REMOVE_HEAD(&pool->jobs, link);
+        STAILQ_NEXT(job, link) = NULL;
+    }
+    pthread_mutex_unlock(&pool->lock);
+    job->run(job);
+
+    /* At one stroke, so that the loop that sees the job come back also sees
+     * the pool idle. */
+    pthread_mutex_lock(&pool->lock);
+    for (struct job *next; job; job = next) {
+        next = STAILQ_NEXT(job, link);
+        pool->unfinished--;
+        mailbox_post(pool->mailbox, job);
+    }
+}
+
+/* Each thread that ends joins the one that ended before it. */
+static void *work(void *context)
+{
+    struct pool *pool = context;
+
+    pthread_mutex_lock(&pool->lock);
+    while (await_job(pool))
+        run_next(pool);
+    if (pool->has_retired)
+        pthread_join(pool->retired, NULL);
+    pool->retired = pthread_self();
+    pool->has_retired = true;
+    if (--pool->threads == 0)
+        pthread_cond_signal(&pool->changed);
+    pthread_mutex_unlock(&pool->lock);
+    return NULL;
+}
+
+void pool_init(struct pool *pool, const char *name, unsigned max_threads,
+               struct mailbox *mailbox)
+{
+    pthread_condattr_t monotonic;
+
+    *pool = (struct pool){ .name = name,
+                           .max_threads = max_threads,
+                           .mailbox = mailbox };
+    STAILQ_INIT(&pool->jobs);
+    pthread_mutex_init(&pool->lock, NULL);
+    pthread_condattr_init(&monotonic);
+    pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
+    pthread_cond_init(&pool->changed, &monotonic);
+    pthread_condattr_destroy(&monotonic);
+}
+
+/* If the system has no thread to give, those that there are must do. With none
+ * at all, there is nothing for it but to wait for one. */
+static void hire(struct pool *pool)
+{
+    pthread_t thread;
+
+    while (thread_start(&thread, pool->name, work, pool) != 0) {
+        if (pool->threads > 0)
+            return;
+        usleep(RETRY_MICROSECONDS);
+    }
+    pool->threads++;
+}
+
+void pool_add(struct pool *pool, struct job *job)
+{
+    pthread_mutex_lock(&pool->lock);
+    STAILQ_INSERT_TAIL(&pool->jobs, job, link);
+    if (++pool->unfinished > pool->threads && pool->threads < pool->max_threads)
+        hire(pool);
+    pthread_mutex_unlock(&pool->lock);
+    pthread_cond_signal(&pool->changed);
+}
+
+bool pool_is_idle(struct pool *pool)
+{
+    pthread_mutex_lock(&pool->lock);
+
+    const bool idle = pool->unfinished == 0;
+
+    pthread_mutex_unlock(&pool->lock);
+    return idle;
+}
+
+void pool_destroy(struct pool *pool)
+{
+    pthread_mutex_lock(&pool->lock);
+    pool->stopping = true;
+    pthread_cond_broadcast(&pool->changed);
+    while (pool->threads > 0)
+        pthread_cond_wait(&pool->changed, &pool->lock);
+    pthread_mutex_unlock(&pool->lock);
+    if (pool->has_retired)
+        pthread_join(pool->retired, NULL);
+    pthread_cond_destroy(&pool->changed);
+    pthread_mutex_destroy(&pool->lock);
+}
