@@ -2,111 +2,67 @@
 #include <ctype.h>
 
 #include "config/definition/argument.h"
+#include "config/definition/create_options.h"
+#include "config/definition/shell_words.h"
 #include "store/base/cleanup.h"
 #include "store/base/scalar.h"
 
 enum {
-    RRDTOOL_DEFAULT_STEP = 300,
     MAX_WORDS = 2 * (MAX_SOURCES + MAX_ARCHIVES),
 };
-
-enum option {
-    OPTION_START,
-    OPTION_STEP,
-    OPTION_DAEMON,
-    OPTION_SOURCE,
-    OPTION_TEMPLATE,
-    OPTION_NO_OVERWRITE, /* the only one without a value */
-    OPTION_COUNT,
-};
-
-static const char *const option_names[] = {
-    "--start",    "--step",         "--daemon", "--source",
-    "--template", "--no-overwrite", NULL,
-};
-static const char option_letters[] = "bsdrtO";
-
-/* Which option the word is, or OPTION_COUNT. *value is set if the word holds
- * that too, as "--step=10" and "-s10" do. */
-static enum option find_option(const char *word, const char **value)
-{
-    const size_t length = strcspn(word, "=");
-
-    for (unsigned i = 0; i < OPTION_COUNT; i++) {
-        if (word[1] == option_letters[i]) {
-            *value = word[2] ? word + 2 : NULL;
-            return i;
-        }
-        if (scalar_is(word, length, option_names[i])) {
-            *value = word[length] ? word + length + 1 : NULL;
-            return i;
-        }
-    }
-    return OPTION_COUNT;
-}
-
-static int set_option(struct draft *draft, enum option option,
-                      const char *value, struct error *err)
-{
-    const size_t length = strlen(value);
-    int64_t step = 0;
-
-    if (option == OPTION_START)
-        return scalar_time(value, length, draft->reader->now, &draft->start,
-                           err);
-    if (option == OPTION_DAEMON)
-        return 0;
-    if (option != OPTION_STEP)
-        return error_set(err, EINVAL,
-                         "not supported; copy that metric's archive.rrd here, "
-                         "then write the new definition");
-    if (scalar_seconds(value, length, MAX_ROW_SECONDS, &step, err) < 0)
-        return error_result(err);
-    draft->definition->step = (uint32_t)step;
-    return 0;
-}
 
 struct command {
     struct draft *draft;
     const struct argument *at, *end;
-    bool seen[OPTION_COUNT];
+    struct create_options options;
+    bool seen[CREATE_OPTION_COUNT];
     bool has_file;
 };
 
+static void refuse_option(struct reader *reader, const struct argument *word)
+{
+    const char *names[CREATE_OPTION_COUNT + 1];
+
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        names[i] = create_option_list[i].name;
+    reader_refuse_word(reader, word->line, word->open, "option", word->text,
+                       names);
+}
+
 static void read_option(struct command *command)
 {
-    struct draft *draft = command->draft;
+    struct reader *reader = command->draft->reader;
     const struct argument *word = command->at;
+    const char *next = word + 1 < command->end ? word[1].text : NULL;
     const char *value = NULL;
-    const enum option option = find_option(word->text, &value);
+    const struct command_option *option =
+        option_cut(create_option_list, word->text, next, &value);
     struct error err;
 
-    if (option == OPTION_COUNT) {
-        reader_refuse_word(draft->reader, word->line, word->open, "option",
-                           word->text, option_names);
+    if (!option) {
+        refuse_option(reader, word);
         return;
     }
-    if (command->seen[option])
-        reader_refuse(draft->reader, word->line, word->open, EINVAL,
-                      "%s is given twice", option_names[option]);
-    command->seen[option] = true;
-    if (option == OPTION_NO_OVERWRITE)
-        return;
-    if (!value && word + 1 == command->end) {
-        reader_refuse(draft->reader, word->line, true, EINVAL,
-                      "%s needs a value", option_names[option]);
-        return;
-    }
-    if (!value) {
+    if (command->seen[option - create_option_list])
+        reader_refuse(reader, word->line, word->open, EINVAL,
+                      "%s is given twice", option->name);
+    command->seen[option - create_option_list] = true;
+    if (value && value == next)
         word = ++command->at;
-        value = word->text;
-    }
-    if (set_option(draft, option, value, &err) < 0) {
-        error_prefix(&err, "%s", option_names[option]);
-        reader_blame(draft->reader, word->line, word->open, &err);
-    } else if (option == OPTION_STEP && !word->open) {
-        draft->step_open = false;
-    }
+    if (!value)
+        reader_refuse(reader, word->line, true, EINVAL, "%s needs a value",
+                      option->name);
+    else if (strchr("rt", option->letter))
+        reader_refuse(reader, word->line, word->open, EINVAL,
+                      "%s: not supported; copy that metric's archive.rrd here, "
+                      "then write the new definition",
+                      option->name);
+    else if (create_options_set(&command->options, option->letter, value,
+                                reader->now, &err) < 0)
+        reader_refuse(reader, word->line, word->open, err.code, "%s: %s",
+                      option->name, err.text);
+    else if (option->letter == 's' && !word->open)
+        command->draft->step_open = false;
 }
 
 static bool ends_with(const char *text, size_t length, const char *end)
@@ -153,12 +109,12 @@ static void read_words(struct draft *draft, const struct argument *words,
                        size_t count)
 {
     struct command command = { .draft = draft,
+                               .options.step = RRDTOOL_DEFAULT_STEP,
                                .at = words,
                                .end = words + count };
     struct definition *definition = draft->definition;
     const unsigned last_line = count ? words[count - 1].line : 0;
 
-    definition->step = RRDTOOL_DEFAULT_STEP;
     draft->step_open = draft->archives_open = true;
     skip_word(&command, "rrdtool");
 
@@ -171,7 +127,8 @@ static void read_words(struct draft *draft, const struct argument *words,
         else if (!argument_is_archive(command.at->text))
             read_other_word(&command, after_create);
     }
-    /* Only now is the step known. */
+    draft->start = command.options.start;
+    definition->step = command.options.step; /* which the archives need */
     for (size_t i = 0; i < count; i++)
         if (argument_is_archive(words[i].text))
             argument_add_archive(draft, &words[i]);
@@ -184,58 +141,13 @@ static void read_words(struct draft *draft, const struct argument *words,
         draft_add_default_archives(draft, last_line);
 }
 
-/* Splits text as a shell would, but expands nothing. */
-struct splitter {
-    const char *at, *end;
-    unsigned line;
-};
-
-static void skip_between_words(struct splitter *in)
-{
-    for (; in->at < in->end; in->at++) {
-        if (*in->at == '#')
-            while (in->at + 1 < in->end && in->at[1] != '\n')
-                in->at++;
-        else if (*in->at == '\n')
-            in->line++;
-        else if (*in->at != '\\' && !isspace((unsigned char)*in->at))
-            return;
-    }
-}
-
-/* Adds the word and a NUL. It may end at a backslash, or go on after one. */
-static void take_word(struct splitter *in, struct buf *out)
-{
-    char quote = '\0';
-
-    for (; in->at < in->end; in->at++) {
-        const char c = *in->at;
-
-        if (c == '\n' || (!quote && isspace((unsigned char)c)))
-            break;
-        if (c == '\\') {
-            if (in->at + 1 < in->end && in->at[1] == '\n') {
-                in->at++;
-                in->line++;
-            }
-        } else if (c == quote) {
-            quote = '\0';
-        } else if (!quote && (c == '"' || c == '\'')) {
-            quote = c;
-        } else {
-            buf_add_char(out, c);
-        }
-    }
-    buf_add_char(out, '\0');
-}
-
 bool draft_is_command(const char *text, size_t length, bool *sure)
 {
-    struct splitter in = { .at = text, .end = text + length };
+    struct shell_words in = { .at = text, .end = text + length };
     AUTO(buf_free) struct buf first = { 0 };
 
-    skip_between_words(&in);
-    take_word(&in, &first);
+    shell_words_find(&in);
+    shell_words_take(&in, &first);
     *sure = in.at < in.end;
 
     const char *word = buf_string(&first);
@@ -250,7 +162,7 @@ bool draft_is_command(const char *text, size_t length, bool *sure)
 
 void draft_read_command(struct draft *draft, const char *text, size_t length)
 {
-    struct splitter in = { .at = text, .end = text + length, .line = 1 };
+    struct shell_words in = { .at = text, .end = text + length, .line = 1 };
     AUTO_FREE struct argument *words = calloc(MAX_WORDS, sizeof *words);
     AUTO(buf_free) struct buf texts = { 0 };
     size_t count = 0;
@@ -260,7 +172,7 @@ void draft_read_command(struct draft *draft, const char *text, size_t length)
         reader_no_memory(draft->reader);
         return;
     }
-    for (skip_between_words(&in); in.at < in.end; skip_between_words(&in)) {
+    while (shell_words_find(&in)) {
         if (count == MAX_WORDS) {
             reader_refuse(draft->reader, in.line, false, EFBIG,
                           "more than the limit of %d sources and %d archives",
@@ -270,7 +182,7 @@ void draft_read_command(struct draft *draft, const char *text, size_t length)
         struct argument *word = &words[count++];
         word->text = texts.data + texts.size;
         word->line = in.line;
-        take_word(&in, &texts);
+        shell_words_take(&in, &texts);
         word->open = in.at == in.end;
     }
     read_words(draft, words, count);

@@ -1,27 +1,18 @@
 /* CREATE. All that can be refused is, before any directory is made. */
 #include <unistd.h>
 
+#include "config/definition/create_options.h"
 #include "fs/core/paths.h"
 #include "fs/net/rrdcached/command.h"
 #include "fs/net/rrdcached/prefill.h"
 #include "store/base/cleanup.h"
-#include "store/base/scalar.h"
 
-/* As in RRDtool. */
-#define DEFAULT_STEP 300
-#define DEFAULT_START_AGO SECONDS(10)
-
-enum {
-    MAX_DONORS = 16
-};
+#define DEFAULT_START_AGO SECONDS(10) /* as in RRDtool */
 
 struct order {
-    usec start, step; /* or 0 */
-    bool keep_existing;
-    struct node *template;
-    struct node *donors[MAX_DONORS]; /* -r */
-    size_t donor_count;
-    const char **parts; /* DS:... and RRA:... */
+    struct create_options options;
+    struct node *template, *donors[MAX_DONORS]; /* as the options name them */
+    const char **parts;                         /* DS:... and RRA:... */
     size_t part_count;
 
     struct definition *definition;
@@ -31,7 +22,7 @@ struct order {
 static void order_free(struct order *order)
 {
     node_release(order->template);
-    for (size_t i = 0; i < order->donor_count; i++)
+    for (size_t i = 0; i < order->options.donor_count; i++)
         node_release(order->donors[i]);
     free((void *)order->parts);
     definition_release(order->definition);
@@ -54,45 +45,26 @@ static int find_other(const struct request *request, const char *role,
     return 0;
 }
 
-static int parse_start(const char *text, usec *start, struct error *err)
-{
-    int64_t seconds;
-
-    if (!word_integer(text, &seconds) || seconds > usec_seconds(USEC_LATEST))
-        return error_set(err, EINVAL, "The start '%s' is not in epoch seconds.",
-                         text);
-    if (seconds < usec_seconds(USEC_EARLIEST))
-        return error_set(err, EINVAL, "The first entry must be after 1980.");
-    *start = SECONDS(seconds);
-    return 0;
-}
-
-static int parse_step(const char *text, usec *step, struct error *err)
-{
-    if (scalar_duration(text, strlen(text), step, err) < 0 ||
-        *step % USEC_PER_SECOND || *step > SECONDS(MAX_ROW_SECONDS))
-        return error_set(err, EINVAL, "The step '%s' is not in whole seconds.",
-                         text);
-    return 0;
-}
-
-static int parse_option(const struct request *request, const char *option,
+static int parse_option(const struct request *request, char letter,
                         const char *value, struct order *order,
                         struct error *err)
 {
-    if (strcmp(option, "-b") == 0)
-        return parse_start(value, &order->start, err);
-    if (strcmp(option, "-s") == 0)
-        return parse_step(value, &order->step, err);
-    if (strcmp(option, "-t") == 0)
+    int64_t number;
+    const bool is_number = word_integer(value, &number);
+
+    if (letter == 's' && is_number && number == 0) /* librrd's "not given" */
+        return 0;
+    if (letter == 'b' && is_number && number < usec_seconds(USEC_EARLIEST))
+        return error_set(err, EINVAL, "The first entry must be after 1980.");
+    if (create_options_set(&order->options, letter, value, request->now, err) <
+        0)
+        return error_result(err);
+    if (letter == 't')
         return find_other(request, "template", value, &order->template, err);
-    if (strcmp(option, "-r") != 0)
-        return request_usage(request, err);
-    if (order->donor_count == MAX_DONORS)
-        return error_set(err, EFBIG, "At most %d sources can fill a new RRD.",
-                         MAX_DONORS);
-    return find_other(request, "source", value,
-                      &order->donors[order->donor_count++], err);
+    if (letter == 'r')
+        return find_other(request, "source", value,
+                          &order->donors[order->options.donor_count - 1], err);
+    return 0;
 }
 
 static int parse_order(struct request *request, struct order *order,
@@ -105,15 +77,20 @@ static int parse_order(struct request *request, struct order *order,
     if (!words)
         return error_no_memory(err);
     for (size_t i = 0; i < count; i++) {
-        const char *word = words[i];
+        const char *next = i + 1 < count ? words[i + 1] : NULL, *value = NULL;
 
-        if (word[0] != '-')
-            words[order->part_count++] = word;
-        else if (strcmp(word, "-O") == 0)
-            order->keep_existing = true;
-        else if (++i == count)
+        if (words[i][0] != '-') {
+            words[order->part_count++] = words[i];
+            continue;
+        }
+
+        const struct command_option *option =
+            option_cut(create_option_list, words[i], next, &value);
+
+        if (!option || !value)
             return request_usage(request, err);
-        else if (parse_option(request, word, words[i], order, err) < 0)
+        i += value == next;
+        if (parse_option(request, option->letter, value, order, err) < 0)
             return error_result(err);
     }
     return 0;
@@ -133,7 +110,7 @@ static usec default_start(const struct request *request,
     struct store *store = request->service->store;
     usec latest = 0;
 
-    for (size_t i = 0; i < order->donor_count; i++) {
+    for (size_t i = 0; i < order->options.donor_count; i++) {
         const usec last = last_update_of(store, order->donors[i]);
 
         latest = last > latest ? last : latest;
@@ -156,9 +133,10 @@ static int define(struct store *store, struct order *order, struct error *err)
         template ? definition_clone(template) : definition_new();
     if (!order->definition)
         return error_no_memory(err);
-    if (order->step || !template)
-        order->definition->step =
-            order->step ? (uint32_t)usec_seconds(order->step) : DEFAULT_STEP;
+    if (!template)
+        order->definition->step = RRDTOOL_DEFAULT_STEP;
+    if (order->options.step)
+        order->definition->step = order->options.step;
     for (size_t i = 0; i < order->part_count; i++)
         if (prefill_add_part(order->definition, order->parts[i], err) < 0)
             return error_result(err);
@@ -173,9 +151,10 @@ static int define(struct store *store, struct order *order, struct error *err)
 
 static int fill(struct store *store, struct order *order, struct error *err)
 {
-    if (image_new(order->definition, order->start, &order->image, err) < 0)
+    if (image_new(order->definition, order->options.start, &order->image, err) <
+        0)
         return error_result(err);
-    for (size_t i = 0; i < order->donor_count; i++) {
+    for (size_t i = 0; i < order->options.donor_count; i++) {
         AUTO(image_freep) struct image *donor = NULL;
 
         if (store_read(store, order->donors[i], select_everything, NULL, &donor,
@@ -196,13 +175,13 @@ static int establish(struct request *request, struct node *node,
 
     if (store_access(store, node, request->who, W_OK | X_OK) < 0)
         return error_set(err, EACCES, "Permission denied");
-    if (!order->donor_count)
-        result =
-            store_create(store, node, order->definition, order->start, err);
+    if (!order->options.donor_count)
+        result = store_create(store, node, order->definition,
+                              order->options.start, err);
     if (result != -EEXIST)
         return result;
     store_stat(store, node, &stat);
-    if (stat.is_metric && order->keep_existing)
+    if (stat.is_metric && order->options.no_overwrite)
         return error_set(err, EEXIST, "File exists");
     if (fill(store, order, err) < 0)
         return error_result(err);
@@ -239,8 +218,8 @@ static int create(struct request *request, struct place *place,
     if (request_place(request, W_OK, place, err) < 0 ||
         parse_order(request, &order, err) < 0)
         return error_result(err);
-    if (!order.start)
-        order.start = default_start(request, &order);
+    if (!order.options.start)
+        order.options.start = default_start(request, &order);
     if (define(request->service->store, &order, err) < 0)
         return error_wrap(err, "RRD Error");
     if (make(request, place, &order, err) < 0)

@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "config/definition/blueprint.h"
+#include "config/definition/option.h"
 #include "fs/net/rrdcached/locate.h"
 #include "fs/net/rrdcached/words.h"
 #include "store/base/cleanup.h"
@@ -11,29 +12,27 @@
 #define ON(function) (1U << FUNCTION_##function)
 #define PREDICTORS (ON(HWPREDICT) | ON(MHWPREDICT))
 
-static const struct option {
-    const char *name;
-    char letter;
-    unsigned functions; /* of the archive that it changes, if it changes one */
-} options[] = {
-    { "heartbeat", 'h', 0 },
-    { "minimum", 'i', 0 },
-    { "maximum", 'a', 0 },
-    { "data-source-type", 'd', 0 },
-    { "data-source-rename", 'r', 0 },
-    { "aberrant-reset", 'b', 0 },
-    { "step", 't', 0 },
-    { "daemon", 'D', 0 },
-    { "deltapos", 'p', ON(FAILURES) },
-    { "deltaneg", 'n', ON(FAILURES) },
-    { "failure-threshold", 'f', ON(FAILURES) },
-    { "window-length", 'w', ON(FAILURES) },
-    { "alpha", 'x', PREDICTORS },
-    { "beta", 'y', PREDICTORS },
-    { "gamma", 'z', ON(SEASONAL) },
-    { "gamma-deviation", 'v', ON(DEVSEASONAL) },
-    { "smoothing-window", 's', ON(SEASONAL) },
-    { "smoothing-window-deviation", 'S', ON(DEVSEASONAL) },
+/* The tag has the functions of the archive that the option changes, if any. */
+static const struct command_option options[] = {
+    { "--heartbeat", 'h', false, 0 },
+    { "--minimum", 'i', false, 0 },
+    { "--maximum", 'a', false, 0 },
+    { "--data-source-type", 'd', false, 0 },
+    { "--data-source-rename", 'r', false, 0 },
+    { "--aberrant-reset", 'b', false, 0 },
+    { "--step", 't', false, 0 },
+    { "--daemon", 'D', false, 0 },
+    { "--deltapos", 'p', false, ON(FAILURES) },
+    { "--deltaneg", 'n', false, ON(FAILURES) },
+    { "--failure-threshold", 'f', false, ON(FAILURES) },
+    { "--window-length", 'w', false, ON(FAILURES) },
+    { "--alpha", 'x', false, PREDICTORS },
+    { "--beta", 'y', false, PREDICTORS },
+    { "--gamma", 'z', false, ON(SEASONAL) },
+    { "--gamma-deviation", 'v', false, ON(DEVSEASONAL) },
+    { "--smoothing-window", 's', false, ON(SEASONAL) },
+    { "--smoothing-window-deviation", 'S', false, ON(DEVSEASONAL) },
+    { 0 },
 };
 
 static int parse_real(const char *text, double *out, struct error *err)
@@ -82,13 +81,14 @@ static int find_source(const struct definition *definition, const char *name,
 
 /* `text` is "name:value". */
 static int tune_source(struct definition *definition,
-                       const struct option *option, const char *text,
+                       const struct command_option *option, const char *text,
                        struct error *err)
 {
     const char *value = strchr(text, ':');
 
     if (!value)
-        return error_set(err, EINVAL, "invalid arguments for %s", option->name);
+        return error_set(err, EINVAL, "invalid arguments for %s",
+                         option->name + 2);
 
     const int index =
         find_source(definition, text, (size_t)(value++ - text), err);
@@ -106,7 +106,7 @@ static int tune_source(struct definition *definition,
     }
     if (source->type == SOURCE_COMPUTE)
         return error_set(err, EINVAL, "%s is computed, and has no %s to tune",
-                         source->name, option->name);
+                         source->name, option->name + 2);
     if (option->letter == 'h')
         return parse_seconds(value, &source->heartbeat, err);
     if (option->letter != 'd')
@@ -145,14 +145,14 @@ static int tune_archive(struct definition *definition, struct archive *archive,
 }
 
 static int tune_forecast(struct definition *definition,
-                         const struct option *option, const char *text,
+                         const struct command_option *option, const char *text,
                          struct error *err)
 {
     for (uint32_t i = 0; i < definition->archive_count; i++)
-        if (option->functions & 1U << definition->archives[i].function)
+        if (option->tag & 1U << definition->archives[i].function)
             return tune_archive(definition, &definition->archives[i],
                                 option->letter, text, err);
-    return error_set(err, EINVAL, "there is no Holt-Winters archive for --%s",
+    return error_set(err, EINVAL, "there is no Holt-Winters archive for %s",
                      option->name);
 }
 
@@ -186,10 +186,11 @@ static int reset_forecast(struct tuning *tuning, const char *name,
     return index < 0 ? index : 0;
 }
 
-static int apply_option(struct tuning *tuning, const struct option *option,
-                        const char *value, struct error *err)
+static int apply_option(struct tuning *tuning,
+                        const struct command_option *option, const char *value,
+                        struct error *err)
 {
-    if (option->functions)
+    if (option->tag)
         return tune_forecast(tuning->definition, option, value, err);
     switch (option->letter) {
     case 'D':
@@ -201,25 +202,6 @@ static int apply_option(struct tuning *tuning, const struct option *option,
     default:
         return tune_source(tuning->definition, option, value, err);
     }
-}
-
-/* *value is what "-hVALUE" or "--heartbeat=VALUE" holds, or NULL. */
-static const struct option *find_option(const char *word, const char **value)
-{
-    const size_t length = word[1] == '-' ? strcspn(word + 2, "=") : 0;
-
-    for (size_t i = 0; i < COUNT_OF(options); i++) {
-        if (word[1] == options[i].letter) {
-            *value = word[2] ? word + 2 : NULL;
-            return &options[i];
-        }
-        if (length == strlen(options[i].name) &&
-            memcmp(word + 2, options[i].name, length) == 0) {
-            *value = word[2 + length] ? word + 3 + length : NULL;
-            return &options[i];
-        }
-    }
-    return NULL;
 }
 
 static int delete_source(struct tuning *tuning, const char *name,
@@ -353,19 +335,22 @@ static int apply_words(struct tuning *tuning, const char *const *words,
 
     for (size_t i = 0; i < count; i++) {
         const char *word = words[i], *value = NULL;
+        const char *next = i + 1 < count ? words[i + 1] : NULL;
 
         if (word[0] != '-') {
             if (named && apply_change(tuning, word, err) < 0)
                 return error_result(err);
             named = true;
         } else if (strcmp(word, "--") != 0) {
-            const struct option *option = find_option(word, &value);
+            const struct command_option *option =
+                option_cut(options, word, next, &value);
 
             if (!option)
                 return error_set(err, EINVAL, "unknown option '%s'", word);
-            if (!value && ++i == count)
+            if (!value)
                 return error_set(err, EINVAL, "'%s' needs a value", word);
-            if (apply_option(tuning, option, value ? value : words[i], err) < 0)
+            i += value == next;
+            if (apply_option(tuning, option, value, err) < 0)
                 return error_result(err);
         }
     }

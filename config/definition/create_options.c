@@ -1,0 +1,44 @@
+#include "config/definition/create_options.h"
+
+#include "store/base/scalar.h"
+#include "store/series/definition.h"
+
+const struct command_option create_option_list[] = {
+    { "--start", 'b', false, 0 },
+    { "--step", 's', false, 0 },
+    { "--daemon", 'd', false, 0 },
+    { "--source", 'r', false, 0 },
+    { "--template", 't', false, 0 },
+    { "--no-overwrite", 'O', true, 0 },
+    { 0 },
+};
+
+int create_options_set(struct create_options *options, char letter,
+                       const char *value, usec now, struct error *err)
+{
+    int64_t step = 0;
+
+    switch (letter) {
+    case 'b':
+        return scalar_time(value, strlen(value), now, &options->start, err);
+    case 's':
+        if (scalar_seconds(value, strlen(value), MAX_ROW_SECONDS, &step, err) <
+            0)
+            return error_result(err);
+        options->step = (uint32_t)step;
+        return 0;
+    case 'r':
+        if (options->donor_count == MAX_DONORS)
+            return error_set(err, EFBIG,
+                             "At most %d sources can fill a new RRD.",
+                             MAX_DONORS);
+        options->donors[options->donor_count++] = value;
+        return 0;
+    case 't':
+        options->template = value;
+        return 0;
+    default:
+        options->no_overwrite |= letter == 'O';
+        return 0;
+    }
+}

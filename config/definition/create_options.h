@@ -1,0 +1,28 @@
+/* create_options.h: the options of `rrdtool create`, in a definition and on the
+ * socket alike. */
+#pragma once
+
+#include "config/definition/option.h"
+#include "store/base/error.h"
+#include "store/base/usec.h"
+
+enum {
+    RRDTOOL_DEFAULT_STEP = 300,
+    CREATE_OPTION_COUNT = 6,
+    MAX_DONORS = 16,
+};
+
+extern const struct command_option create_option_list[CREATE_OPTION_COUNT + 1];
+
+/* What is not given stays zero. The names point into the caller's words. */
+struct create_options {
+    usec start;
+    uint32_t step;
+    bool no_overwrite;
+    const char *template;
+    const char *donors[MAX_DONORS]; /* each --source */
+    size_t donor_count;
+};
+
+int create_options_set(struct create_options *options, char letter,
+                       const char *value, usec now, struct error *err);
