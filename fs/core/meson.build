@@ -1,5 +1,6 @@
 fs_sources += files(
   'log.c',
+  'path_cache.c',
   'paths.c',
   'refusals.c',
   'resolve.c',

@@ -230,7 +230,8 @@ OUT_OF_LINE int to_path(struct delivery *delivery, struct span line,
     const struct span name = { line.text, first_word_length(line) };
     const size_t skip = name.length + (name.length < line.length);
     const struct span text = { line.text + skip, line.length - skip };
-    struct route *route = routes_find(&channel->routes, name.text, name.length);
+    struct route *route =
+        path_cache_find(&channel->routes, name.text, name.length);
 
     if (route && route->generation == generation)
         return to_route(delivery, route, text);
@@ -243,8 +244,8 @@ OUT_OF_LINE int to_path(struct delivery *delivery, struct span line,
         return refuse_text(delivery, NULL);
 
     struct route uncached = { .node = node };
-    route =
-        routes_put(&channel->routes, name.text, name.length, node, generation);
+    route = path_cache_put(&channel->routes, name.text, name.length, node,
+                           generation);
     return to_route(delivery, route ? route : &uncached, text);
 }
 
@@ -260,7 +261,7 @@ int dispatch_line(struct delivery *delivery, const char *text, size_t length)
     delivery->origin.line = line.text;
     delivery->origin.line_length = line.length;
     if (channel->kind != INTAKE_METRIC) {
-        route = routes_guess(&channel->routes, line.text, line.length);
+        route = path_cache_guess(&channel->routes, line.text, line.length);
         if (!route || route->generation != generation)
             return to_path(delivery, line, generation, line_is_blank(*text));
         line.text += route->length + 1;

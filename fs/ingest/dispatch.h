@@ -1,10 +1,10 @@
 /* dispatch.h: one whole line to its metric. intake.c cuts the lines. */
 #pragma once
 
+#include "fs/core/path_cache.h"
 #include "fs/ingest/ingest.h"
 #include "fs/ingest/intake.h"
 #include "fs/ingest/line.h"
-#include "fs/ingest/routes.h"
 
 /* What lasts as long as the file is open. */
 struct channel {
@@ -12,7 +12,7 @@ struct channel {
     enum intake_kind kind;
     struct credentials who;
     struct route metric; /* INTAKE_METRIC */
-    struct routes routes;
+    struct path_cache routes;
     struct buf path; /* the last one that was decoded */
     bool binary;     /* a NUL has come, so not all of this is text */
     bool told_binary;

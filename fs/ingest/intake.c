@@ -65,7 +65,7 @@ void intake_close(struct intake *intake)
     if (!intake)
         return;
     node_release(intake->channel.metric.node);
-    routes_free(&intake->channel.routes);
+    path_cache_clear(&intake->channel.routes);
     buf_free(&intake->channel.path);
     buf_free(&intake->unfinished);
     free(intake);

@@ -3,5 +3,4 @@ fs_sources += files(
   'ingest.c',
   'intake.c',
   'line.c',
-  'routes.c',
 )

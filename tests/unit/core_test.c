@@ -4,8 +4,8 @@
 #include <unistd.h>
 
 #include "fs/core/log.h"
+#include "fs/core/path_cache.h"
 #include "fs/core/paths.h"
-#include "fs/ingest/routes.h"
 #include "store/base/cleanup.h"
 #include "tests/unit/service_kit.h"
 
@@ -74,15 +74,16 @@ Test(core, undoing_a_path_removes_only_what_was_made)
 Test(core, a_full_cache_of_routes_starts_anew)
 {
     struct node *root = store_root(service->store);
-    AUTO(routes_free) struct routes routes = { 0 };
+    AUTO(path_cache_clear) struct path_cache routes = { 0 };
     char path[4096] = { 0 };
     const uint32_t fitting = MAX_ROUTE_BYTES / sizeof path;
 
     for (uint32_t i = 0; i <= fitting; i++) {
         memcpy(path, &i, sizeof i);
-        cr_assert_null(routes_find(&routes, path, sizeof path));
-        cr_assert(routes_put(&routes, path, sizeof path, root, i));
-        cr_assert_eq(routes_find(&routes, path, sizeof path)->generation, i);
+        cr_assert_null(path_cache_find(&routes, path, sizeof path));
+        cr_assert(path_cache_put(&routes, path, sizeof path, root, i));
+        cr_assert_eq(path_cache_find(&routes, path, sizeof path)->generation,
+                     i);
         cr_assert_eq(routes.count, i % fitting + 1);
     }
 }

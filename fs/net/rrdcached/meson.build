@@ -4,7 +4,6 @@ fs_sources += files(
   'describe.c',
   'fetch.c',
   'locate.c',
-  'path_cache.c',
   'prefill.c',
   'session.c',
   'tune.c',

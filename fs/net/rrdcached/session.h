@@ -5,8 +5,8 @@
  * line and one reply. One thread at a time. */
 #pragma once
 
+#include "fs/core/path_cache.h"
 #include "fs/core/service.h"
-#include "fs/net/rrdcached/path_cache.h"
 
 enum {
     SESSION_MAX_LINE = 64 << 10,

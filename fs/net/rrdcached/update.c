@@ -30,14 +30,14 @@ static int find_metric(struct request *request, struct word name,
     struct store *store = request->service->store;
     struct path_cache *cache = &request->commons->paths;
     const uint64_t writer = request->session->serial;
-    struct path_entry *entry = path_cache_find(
-        cache, store_names_generation(store), name.text, name.length);
+    const uint64_t generation = store_names_generation(store);
+    struct route *route = path_cache_find(cache, name.text, name.length);
 
-    if (entry && entry->writer != writer &&
-        store_access(store, entry->node, request->who, W_OK | X_OK) == 0)
-        entry->writer = writer;
-    if (entry && entry->writer == writer) {
-        *out = entry->node;
+    if (route && route->generation == generation &&
+        (route->writer == writer ||
+         store_access(store, route->node, request->who, W_OK | X_OK) == 0)) {
+        route->writer = writer;
+        *out = route->node;
         return 0;
     }
 
@@ -46,8 +46,10 @@ static int find_metric(struct request *request, struct word name,
         return error_result(err);
     if (!place->node)
         return no_metric(request, place, err);
-    if (!entry)
-        path_cache_add(cache, name.text, name.length, place->node, writer);
+    route =
+        path_cache_put(cache, name.text, name.length, place->node, generation);
+    if (route)
+        route->writer = writer;
     *out = place->node;
     return 0;
 }
