@@ -39,3 +39,7 @@ executable('threads_alone', 'store/threads_test.c', 'cross/main.c',
 if cc.has_argument('-fsanitize=fuzzer-no-link')
   subdir('fuzz')
 endif
+
+# Preloaded into daemons that may have any sanitizer, so it has none itself.
+shared_module('gate', 'harness/gate.c',
+              override_options: ['b_sanitize=none', 'b_lto=false'])
