@@ -5,8 +5,6 @@
 #include "store/base/cleanup.h"
 #include "store/base/scalar.h"
 
-#define DAYS(n) (SECONDS(86400) * (n))
-
 struct unit {
     uint64_t factor;
     const char *printed; /* or NULL if it is only read */

@@ -230,35 +230,34 @@ static struct posix_io *posix_new(void)
     return self;
 }
 
-int io_posix_open(const char *path, bool create, struct io **out,
-                  struct error *err)
+static int open_folder(const char *path, bool create, bool is_annex,
+                       struct io **out, struct error *err)
 {
     struct posix_io *self = posix_new();
 
     if (!self)
         return error_no_memory(err);
     if (open_top(self, path, create, err) < 0 ||
-        place_catalog(self, path, err) < 0 || claim(self, create, err) < 0) {
+        (!is_annex && (place_catalog(self, path, err) < 0 ||
+                       claim(self, create, err) < 0))) {
         io_posix_close(&self->io);
         return error_wrap(err, "%s", path);
     }
+    if (is_annex)
+        sync_parent(self->top);
     *out = &self->io;
     return 0;
 }
 
+int io_posix_open(const char *path, bool create, struct io **out,
+                  struct error *err)
+{
+    return open_folder(path, create, false, out, err);
+}
+
 int io_posix_open_annex(const char *path, struct io **out, struct error *err)
 {
-    struct posix_io *self = posix_new();
-
-    if (!self)
-        return error_no_memory(err);
-    if (open_top(self, path, true, err) < 0) {
-        io_posix_close(&self->io);
-        return error_wrap(err, "%s", path);
-    }
-    sync_parent(self->top);
-    *out = &self->io;
-    return 0;
+    return open_folder(path, true, true, out, err);
 }
 
 void io_posix_close(struct io *io)

@@ -41,6 +41,7 @@ struct journal {
     /* Whoever opens or syncs a segment holds one of these. */
     pthread_mutex_t prepare_lock, sync_lock;
     int failure;
+    atomic_bool starved; /* of a spare, since the last release */
     atomic_ullong synced, syncs;
 
     pthread_mutex_t table_lock; /* never held over a wait for the disk */
@@ -209,6 +210,12 @@ int journal_append(struct journal *journal, enum record_type type,
     return failed_before ? rc : -EAGAIN;
 }
 
+bool journal_has_room(struct journal *journal, size_t size)
+{
+    return size + NOTE_BYTES <= journal->limit - journal->position ||
+           find(journal, SEGMENT_SPARE);
+}
+
 static bool active_is_broken(struct journal *journal)
 {
     pthread_mutex_lock(&journal->table_lock);
@@ -312,6 +319,7 @@ int journal_prepare(struct journal *journal, enum journal_fill fill,
     pthread_mutex_lock(&journal->prepare_lock);
     if (!find(journal, SEGMENT_SPARE))
         rc = add_spare(journal, fill, err);
+    journal->starved = rc < 0;
     pthread_mutex_unlock(&journal->prepare_lock);
     return rc;
 }
@@ -368,8 +376,10 @@ static bool retire(struct journal *journal, struct segment *segment,
     return done;
 }
 
-void journal_release(struct journal *journal, uint64_t tail)
+bool journal_release(struct journal *journal, uint64_t tail)
 {
+    bool freed = false;
+
     for (uint32_t i = 0; i < journal->max_segments; i++) {
         struct segment *segment = &journal->segments[i];
 
@@ -381,7 +391,10 @@ void journal_release(struct journal *journal, uint64_t tail)
         pthread_mutex_lock(&journal->table_lock);
         segment->state = SEGMENT_FREE;
         pthread_mutex_unlock(&journal->table_lock);
+        freed = true;
     }
+    journal->starved = false;
+    return freed;
 }
 
 struct journal_usage journal_usage(struct journal *journal)
@@ -396,5 +409,7 @@ struct journal_usage journal_usage(struct journal *journal)
         usage.lost_segment |= journal->segments[i].broken;
     }
     pthread_mutex_unlock(&journal->table_lock);
+    usage.is_short = journal->starved || usage.lost_segment ||
+                     usage.segments > journal->max_segments / 2;
     return usage;
 }

@@ -31,6 +31,9 @@ enum {
 int journal_append(struct journal *journal, enum record_type type,
                    uint8_t *record, size_t size);
 
+/* Writer. Whether records of `size` bytes in all would be taken now. */
+bool journal_has_room(struct journal *journal, size_t size);
+
 /* Writer. Notes how far the journal is synced, if there is room to. False if
  * a segment in use is lost, so that only a checkpoint makes its records safe.
  */
@@ -49,13 +52,15 @@ int journal_prepare(struct journal *journal, enum journal_fill fill,
 /* Syncs the records that end at or before `position`. A failure is final. */
 int journal_sync(struct journal *journal, uint64_t position, struct error *err);
 
-/* Lets the segments that end at or before `tail` be used again. */
-void journal_release(struct journal *journal, uint64_t tail);
+/* Lets the segments that end at or before `tail` be used again. Returns
+ * whether there were any. */
+bool journal_release(struct journal *journal, uint64_t tail);
 
 struct journal_usage {
     uint32_t segments; /* in use */
     uint64_t syncs;
     bool lost_segment; /* one in use is deleted, cut short or unwritable */
+    bool is_short;     /* a checkpoint is needed soon */
 };
 
 struct journal_usage journal_usage(struct journal *journal);

@@ -64,13 +64,9 @@ static void prepare_segment(struct store *store)
 
     store->agenda.wants_segment = false;
     engine_unlock(store);
-    const bool prepared = journal_prepare(store->journal, fill, &err) == 0;
-    const struct journal_usage usage = journal_usage(store->journal);
+    journal_prepare(store->journal, fill, &err);
     engine_lock(store);
-    store->agenda.journal_is_short =
-        !prepared || usage.lost_segment ||
-        usage.segments > store->options.max_segments / 2;
-    if (store->agenda.journal_is_short)
+    if (journal_usage(store->journal).is_short)
         pthread_cond_signal(&store->wake_keeper);
 }
 
@@ -111,7 +107,7 @@ static usec checkpoint_due(const struct keeper *keeper)
         after(store->agenda.unsaved_since, store->options.settings.checkpoint);
 
     if (due &&
-        (store->agenda.journal_is_short ||
+        (journal_usage(store->journal).is_short ||
          store->counters.waiting_bytes > store->options.max_waiting_bytes / 2))
         due = AT_ONCE;
     return due && due < keeper->resting_until ? keeper->resting_until : due;
@@ -120,21 +116,14 @@ static usec checkpoint_due(const struct keeper *keeper)
 static void checkpoint(struct keeper *keeper)
 {
     struct store *store = keeper->store;
-    const bool was_short = store->agenda.journal_is_short;
     struct error err;
 
-    store->agenda.journal_is_short = false;
     engine_unlock(store);
     const int rc = store_checkpoint(store, &err);
     engine_lock(store);
     if (rc < 0) {
         engine_report(store, "%s", err.text);
         keeper->resting_until = monotonic() + RETRY_DELAY;
-        store->agenda.journal_is_short |= was_short;
-    } else if (store->agenda.journal_is_short) {
-        /* That was found before the segments were freed: look again. */
-        store->agenda.journal_is_short = false;
-        background_want_segment(store);
     }
 }
 

@@ -102,10 +102,11 @@ int checkpoint_run(struct store *store, struct error *err)
         rc = save_metrics(store, err);
     if (rc == 0)
         rc = save_names(store, &header, err);
-    if (rc == 0)
-        journal_release(store->journal, header.tail);
+    const bool freed = rc == 0 && journal_release(store->journal, header.tail);
 
     LOCKED(store);
+    if (freed)
+        background_want_segment(store);
     if (rc == 0) {
         store->counters.checkpoints++;
         return 0;

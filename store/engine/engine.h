@@ -44,7 +44,7 @@ struct slots {
 struct agenda {
     usec unsynced_since, unsaved_since, catalog_stale_since;
     usec expire_at;
-    bool wants_segment, journal_is_short;
+    bool wants_segment;
 };
 
 struct store {

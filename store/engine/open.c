@@ -13,7 +13,7 @@ struct store_settings store_default_settings(void)
         .sync = SECONDS(1),
         .checkpoint = SECONDS(30 * 60),
         .hot_horizon = SECONDS(3600),
-        .trash = SECONDS(7 * 24 * 3600),
+        .trash = DAYS(7),
         .io = IO_MMAP,
         .journal_fill = JOURNAL_FILL_ALLOCATE,
     };
