@@ -2,7 +2,8 @@
  *
  * Threads. Every function may be called from any thread. Those marked "slow"
  * wait for the disk; the others do so only to load a metric that was idle, or
- * when the disk has fallen behind the writers.
+ * when the disk has fallen behind the writers. An event loop avoids even that
+ * with store_try_append() and store_is_ready().
  *
  * Durability. A change that has returned survives the death of the process.
  * It survives a power cut once store_sync() has returned, which the store sees
@@ -57,6 +58,10 @@ struct store_options {
 
     /* Names that a metric's subdirectories cannot have, ended by NULL. */
     const char *const *reserved_names;
+
+    /* If callers also know the metric NAME as NAME and this suffix, a new
+     * metric with such a name changes what a path means. May be NULL. */
+    const char *alias_suffix;
 
     /* Both may be NULL, and neither may call into the store. `observe` runs
      * under the store's lock, in the order of the samples: it must be quick.
@@ -159,9 +164,14 @@ struct node *store_parent(struct store *store, const struct node *node);
 int store_access(struct store *store, const struct node *node,
                  const struct credentials *who, int rights);
 
-/* Differs whenever a path or a right may have changed, for caches of them.
+/* Differs whenever a directory was moved or removed, or its rights changed: for
+ * caches of the paths that exist. A new directory or metric leaves it as it is.
  * Takes no lock. */
 uint64_t store_names_generation(const struct store *store);
+
+/* Whether a mkdir, rename, removal or change of attributes would now be done
+ * without waiting for the disk. If not, an event loop hands it to a worker. */
+bool store_is_ready(struct store *store);
 
 struct store_entry {
     struct node *node; /* a reference */
@@ -206,7 +216,7 @@ int store_expire(struct store *store, struct error *err);
 
 /* Makes a plain directory a metric, last updated at `start`. With a start of
  * 0, that is one step before whatever sample comes first. EEXIST if it is a
- * metric, or has a subdirectory with a reserved name. */
+ * metric, or has a subdirectory with a reserved name. Slow. */
 int store_create(struct store *store, struct node *node,
                  const struct definition *definition, usec start,
                  struct error *err);
@@ -217,6 +227,13 @@ int store_create(struct store *store, struct node *node,
 int store_append(struct store *store, struct node *node,
                  const struct sample *sample, usec now,
                  struct sample_outcome *outcome, struct error *err);
+
+/* The same for an event loop. Where that would load the metric, wait for a
+ * rewrite or the disk, or fill a long gap, this changes nothing and fails with
+ * EWOULDBLOCK. The caller then has a worker call store_append(). */
+int store_try_append(struct store *store, struct node *node,
+                     const struct sample *sample, usec now,
+                     struct sample_outcome *outcome, struct error *err);
 
 /* Rows first to last of one archive. Empty if last < first. */
 struct row_range {

@@ -2,10 +2,10 @@
 #include "store/base/inlining.h"
 #include "store/engine/metric.h"
 
-#define DAY SECONDS(24 * 3600)
-
 enum {
-    FIRST_ROWS = 2
+    FIRST_ROWS = 2,
+    FEW_STEPS = 16,
+    QUICK_CELLS = 1 << 15, /* are made in a fraction of a millisecond */
 };
 
 /* Returns the time before which a sample finds room for its rows, as one at
@@ -112,6 +112,56 @@ int live_prepare(struct store *store, struct metric *metric,
     return reserve(store, metric, state->last_update, sample->time, err);
 }
 
+bool live_is_far_behind(const struct metric *metric, usec time)
+{
+    const struct definition *definition = metric->live->definition;
+    const usec last_update = metric->live->state->last_update;
+    int64_t rows = 0;
+
+    if (time <= last_update + SECONDS(definition->step) * FEW_STEPS ||
+        metric->head.floating || definition->mode == MODE_NONE)
+        return false;
+    for (uint32_t i = 0; i < definition->archive_count; i++) {
+        const int64_t passed =
+            usec_seconds(time - last_update) / row_seconds(definition, i);
+
+        rows += passed < definition->archives[i].rows
+                    ? passed
+                    : definition->archives[i].rows;
+    }
+    return rows * definition->source_count > QUICK_CELLS;
+}
+
+int live_prepare_ahead(struct store *store, struct metric *metric,
+                       struct pending *pending, struct sample_outcome *outcome,
+                       struct error *err)
+{
+    if (!metric->live)
+        return 0;
+    const usec last_update = metric->live->state->last_update;
+    if (reserve(store, metric, last_update, last_update, err) < 0)
+        return error_result(err);
+    struct image *ahead = pending->ahead = image_clone(metric->live);
+
+    engine_unlock(store);
+    const bool has_room =
+        ahead && reserve_rows(ahead, last_update, pending->time);
+    if (has_room)
+        consolidate_apply(ahead->definition, ahead->state, pending->time,
+                          pending->inputs, ahead->rings, outcome);
+    engine_lock(store);
+    return has_room ? 0 : error_no_memory(err);
+}
+
+static void catch_up_with(struct store *store, struct metric *metric,
+                          struct image *ahead)
+{
+    image_swap(metric->live, ahead);
+    sample_log_swap(&metric->live->samples, &ahead->samples); /* has room */
+    metric->room_until = 0;
+    metric_account(store, metric);
+}
+
 static void start_afresh(struct metric *metric, struct state *state)
 {
     struct image *live = metric->live;
@@ -134,8 +184,11 @@ void live_apply(struct store *store, struct metric *metric,
 
     if (pending->first_state)
         start_afresh(metric, TAKE(pending->first_state));
-    consolidate_apply(definition, live->state, pending->time, pending->inputs,
-                      live->rings, outcome);
+    if (pending->ahead)
+        catch_up_with(store, metric, pending->ahead);
+    else
+        consolidate_apply(definition, live->state, pending->time,
+                          pending->inputs, live->rings, outcome);
     if (keeps_samples(definition))
         sample_log_add(&live->samples, pending->time, pending->inputs,
                        definition->input_count);
@@ -148,7 +201,7 @@ void live_apply(struct store *store, struct metric *metric,
     tree_touch(metric->node, stamp);
 
     /* Or `find -mtime +30 -delete` would take it for abandoned. */
-    if (now - metric->node->modified > DAY) {
+    if (now - metric->node->modified > DAYS(1)) {
         metric->node->modified = now;
         tree_mark_stale(store, metric->node, STALE_BOTH);
     }

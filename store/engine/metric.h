@@ -102,11 +102,22 @@ struct pending {
     usec time;
     const struct value *inputs;
     struct state *first_state; /* for a floating metric */
+    struct image *ahead;       /* the state and rows after the sample */
 };
 
 int live_prepare(struct store *store, struct metric *metric,
                  const struct sample *sample, struct pending *out,
                  struct error *err);
+
+/* Whether a sample at `time` would make too many rows to hold the lock for. */
+bool live_is_far_behind(const struct metric *metric, usec time);
+
+/* The first half of such a sample, once checked. Drops the lock; the caller
+ * keeps writers and the checkpoint out. The metric may have been unloaded. */
+int live_prepare_ahead(struct store *store, struct metric *metric,
+                       struct pending *pending, struct sample_outcome *outcome,
+                       struct error *err);
+
 void live_apply(struct store *store, struct metric *metric,
                 struct pending *pending, usec now,
                 struct sample_outcome *outcome);
@@ -114,6 +125,7 @@ void live_apply(struct store *store, struct metric *metric,
 static inline void pending_free(struct pending *pending)
 {
     free(pending->first_state);
+    image_free(pending->ahead);
 }
 
 /* append.c. Shows a sample that was taken to the observer. */

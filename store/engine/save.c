@@ -243,7 +243,8 @@ static void visit(struct batch *batch, struct metric *metric, bool usable)
     if (metric->live && metric->node && usable) {
         if (metric->unsaved) {
             capture(batch, metric);
-        } else if (mode_is_on_disk(metric->live->definition->mode)) {
+        } else if (mode_is_on_disk(metric->live->definition->mode) &&
+                   !metric->node->rewriting) {
             metric_unload(store, metric);
             hot_schedule(store, metric);
         }

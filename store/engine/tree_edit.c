@@ -108,13 +108,30 @@ static void apply_place(struct store *store, struct edit *edit,
     }
 }
 
+/* Or the rights to one. */
+static bool changes_a_path(const struct store *store, const struct edit *edit)
+{
+    const struct node *node = edit->node;
+    const char *suffix = store->options.alias_suffix;
+    const char *dot = strrchr(node->name, '.');
+
+    if (edit->is_new)
+        return false;
+    return edit->remove || edit->name ||
+           memcmp(&node->owner, &edit->owner, sizeof edit->owner) != 0 ||
+           (!node->metric && edit->metric && suffix && dot &&
+            strcmp(dot, suffix) == 0);
+}
+
 static void apply_edit(struct store *store, struct edit *edit,
                        struct stamp stamp)
 {
     struct node *node = edit->node;
 
-    if (memcmp(&node->owner, &edit->owner, sizeof edit->owner) != 0)
+    if (changes_a_path(store, edit)) {
         node->moved = stamp;
+        atomic_fetch_add(&store->names_generation, 1);
+    }
     node->owner = edit->owner;
     node->modified = edit->modified;
     apply_place(store, edit, stamp);
@@ -158,7 +175,6 @@ static void apply(struct tree_edit *change)
     for (size_t i = 0; i < earlier_count; i++)
         if (!earlier[i]->node)
             metric_doom(store, earlier[i]);
-    atomic_fetch_add(&store->names_generation, 1);
     background_note(&store->agenda.catalog_stale_since, &store->wake_keeper);
     if (store->trash->child_count > 0)
         background_note(&store->agenda.expire_at, &store->wake_keeper);
@@ -217,4 +233,13 @@ int tree_edit_run(struct store *store, plan_fn *plan, void *context,
         if (rc < 0)
             return rc;
     }
+}
+
+bool store_is_ready(struct store *store)
+{
+    LOCKED(store);
+
+    return store->slots.free_count >= MAX_EDITS &&
+           journal_has_room(store->journal,
+                            2 * MAX_EDITS * sizeof(struct entry));
 }

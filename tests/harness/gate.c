@@ -45,25 +45,25 @@ static void pass(const char *call, const char *path)
     }
 }
 
-int openat64(int directory, const char *name, int flags, ...)
+int openat64(int fd, const char *file, int oflag, ...)
 {
     va_list args;
 
-    va_start(args, flags);
+    va_start(args, oflag);
     const mode_t mode =
-        flags & (O_CREAT | O_TMPFILE) ? va_arg(args, mode_t) : 0;
+        oflag & (O_CREAT | O_TMPFILE) ? va_arg(args, mode_t) : 0;
     va_end(args);
-    if ((flags & O_ACCMODE) == O_RDONLY)
-        pass("open", name);
-    return (int)syscall(SYS_openat, directory, name, flags | O_LARGEFILE, mode);
+    if ((oflag & O_ACCMODE) == O_RDONLY)
+        pass("open", file);
+    return (int)syscall(SYS_openat, fd, file, oflag | O_LARGEFILE, mode);
 }
 
-int fdatasync(int fd)
+int fdatasync(int fildes)
 {
     char link[64], path[PATH_MAX] = "";
 
-    snprintf(link, sizeof link, "/proc/self/fd/%d", fd);
+    snprintf(link, sizeof link, "/proc/self/fd/%d", fildes);
     syscall(SYS_readlinkat, AT_FDCWD, link, path, sizeof path - 1);
     pass("sync", path);
-    return (int)syscall(SYS_fdatasync, fd);
+    return (int)syscall(SYS_fdatasync, fildes);
 }

@@ -56,7 +56,7 @@ def file_of(daemon: Daemon, metric: str) -> str:
             row = db.execute("SELECT file FROM metrics WHERE path = ?", [metric]).fetchone()
         return row[0] if row else ""
 
-    return wait_until(ask, f"{metric} in the catalog")
+    return str(wait_until(ask, f"{metric} in the catalog"))
 
 
 class Gate:

@@ -32,6 +32,7 @@ static void set_up(void)
     clock_now = T0;
     options = (struct store_options){ .settings = store_default_settings(),
                                       .reserved_names = reserved,
+                                      .alias_suffix = ".rrd",
                                       .no_threads = true,
                                       .clock = test_clock,
                                       .segment_bytes = 64 * KIB,
@@ -182,6 +183,95 @@ STORE_TEST(rows_are_the_same_whether_waiting_saved_or_replayed)
             assert_same(top(name), twin);
         }
     }
+}
+
+static int try_append(struct node *node, usec time)
+{
+    const struct value values[3] = { value_of_double(1) };
+    struct sample_outcome outcome;
+
+    return store_try_append(store, node,
+                            &(struct sample){ time, 3, values, NULL },
+                            clock_now, &outcome, &err);
+}
+
+static int try_while_rewriting(void *context, struct image **image,
+                               struct error *unused)
+{
+    (void)unused;
+    cr_assert_eq(try_append(context, (*image)->state->last_update + 1),
+                 -EWOULDBLOCK);
+    return REWRITE_NOTHING;
+}
+
+STORE_TEST(a_sample_that_would_wait_changes_nothing)
+{
+    struct node *node = make_directory(store_root(store), "m");
+    AUTO(image_freep) struct image *twin = make_metric(node, MODE_DISK);
+    struct node_stat stat;
+
+    feed(node, twin, 3, 10);
+    restart(true);
+    node = top("m");
+    cr_assert_eq(try_append(node, T0 + SECONDS(40)), -EWOULDBLOCK, "idle");
+    feed(node, twin, 1, 10);
+    OK(store_rewrite(store, node, try_while_rewriting, node, &err));
+    assert_same(node, twin);
+
+    /* Nobody prepares a third segment. */
+    usec time = twin->state->last_update;
+    cr_assert(store_is_ready(store));
+    while (try_append(node, time + 1) == 0)
+        time++;
+    cr_assert_eq(err.code, EWOULDBLOCK);
+    cr_assert_gt(time, twin->state->last_update + 1000);
+    cr_assert_not(store_is_ready(store));
+    store_stat(store, node, &stat);
+    cr_assert_eq(stat.last_update, time);
+}
+
+STORE_TEST(a_gap_of_many_rows_is_left_to_a_worker)
+{
+    struct definition *wide = definition_new();
+    AUTO(definition_releasep) const struct definition *held = wide;
+    struct source source = { .heartbeat = 1000000, .min = NAN, .max = NAN };
+    const struct archive archive = {
+        .function = FUNCTION_AVERAGE, .steps = 1, .rows = 30000, .xff = 0.5
+    };
+    struct node *node = make_directory(store_root(store), "m");
+    AUTO(image_freep) struct image *twin = NULL;
+
+    wide->step = 10;
+    wide->samples_budget = 4096;
+    for (source.name[0] = 'a'; source.name[0] <= 'c'; source.name[0]++)
+        OK(definition_add_source(wide, &source, &err));
+    for (int i = 0; i < 2; i++)
+        OK(definition_add_archive(wide, &archive, &err));
+    OK(definition_seal(wide, &err));
+    OK(store_create(store, node, held, T0, &err));
+    OK(image_new(wide, T0, &twin, &err));
+    feed(node, twin, 5, 10);
+    cr_assert_eq(try_append(node, T0 + DAYS(2)), -EWOULDBLOCK);
+    feed(node, twin, 2, 200000);
+    feed(node, twin, 5, 10);
+    assert_same(node, twin);
+    restart(false);
+    assert_same(top("m"), twin);
+}
+
+STORE_TEST(new_names_leave_cached_paths_alone)
+{
+    struct node *old = make_directory(store_root(store), "old");
+    const uint64_t before = store_names_generation(store);
+
+    image_free(make_metric(make_directory(old, "m"), MODE_DISK));
+    cr_assert_eq(store_names_generation(store), before);
+    OK(store_rename(store, old, store_root(store), "new", false, &err));
+    cr_assert_neq(store_names_generation(store), before);
+
+    const uint64_t renamed = store_names_generation(store);
+    image_free(make_metric(make_directory(old, "m.rrd"), MODE_DISK));
+    cr_assert_neq(store_names_generation(store), renamed, "it hides m");
 }
 
 STORE_TEST(a_full_journal_slows_writers_and_loses_nothing)

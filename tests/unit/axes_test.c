@@ -7,7 +7,6 @@
 #include "store/base/cleanup.h"
 
 #define HOURS(n) (INT64_C(3600) * (n))
-#define DAYS(n) HOURS(INT64_C(24) * (n))
 #define SPRING_FORWARD INT64_C(1774746000) /* 2026-03-29 01:00 UTC */
 #define FALL_BACK INT64_C(1792890000)      /* 2026-10-25 01:00 UTC */
 
