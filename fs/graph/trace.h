@@ -6,7 +6,7 @@
 
 #include <math.h>
 
-#include "fs/graph/graph_data.h"
+#include "fs/query/graph_data.h"
 
 /* NaN at both ends is empty. */
 struct interval {

@@ -16,7 +16,7 @@ enum {
     CELL_USUAL = 25,
 };
 
-int rows_render(const struct render_request *request, rows_format_fn *format,
+int data_render(const struct render_request *request, data_format_fn *format,
                 struct buf *out, struct error *err)
 {
     AUTO(image_freep) struct image *image = NULL;
@@ -49,7 +49,7 @@ static int64_t time_of_row(const struct table *table, size_t row)
     return table->first + (int64_t)row * table->step;
 }
 
-int rows_csv(const struct table *table, bool iso_time, struct buf *out,
+int data_csv(const struct table *table, bool iso_time, struct buf *out,
              struct error *err)
 {
     const double *cell = table->cells;
@@ -86,16 +86,16 @@ static int add_csv(const struct query *query,
         escape_csv(out, definition->sources[table->sources[c]].name);
     }
     buf_add_char(out, '\n');
-    return rows_csv(table, query->iso_time, out, err);
+    return data_csv(table, query->iso_time, out, err);
 }
 
 int render_data_csv(const struct render_request *request, struct buf *out,
                     struct error *err)
 {
-    return rows_render(request, add_csv, out, err);
+    return data_render(request, add_csv, out, err);
 }
 
-char *rows_json_number(char *at, double x)
+char *data_json_number(char *at, double x)
 {
     if (isfinite(x))
         return decimal_shortest(at, x);
@@ -126,7 +126,7 @@ static void add_json_rows(const struct table *table, bool iso_time,
         }
         for (uint32_t c = 0; c < table->columns; c++) {
             *at++ = ',';
-            at = rows_json_number(at, *cell++);
+            at = data_json_number(at, *cell++);
         }
         output_stop_at(out, WRITE_TEXT(at, "]"));
     }
@@ -154,5 +154,5 @@ static int add_json(const struct query *query,
 int render_data_json(const struct render_request *request, struct buf *out,
                      struct error *err)
 {
-    return rows_render(request, add_json, out, err);
+    return data_render(request, add_json, out, err);
 }

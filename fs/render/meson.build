@@ -1,5 +1,4 @@
 fs_sources += files(
-  'all_csv.c',
   'all_prom.c',
   'data.c',
   'index.c',

@@ -86,7 +86,7 @@ static void add_figure(struct buf *out, const char *name, double x,
 {
     char text[DECIMAL_MAX + 1];
 
-    *rows_json_number(text, x) = '\0';
+    *data_json_number(text, x) = '\0';
     buf_printf(out, "\"%s\":%s%s", name, text, after);
 }
 
@@ -160,5 +160,5 @@ static int add_summary(const struct query *query,
 int render_summary(const struct render_request *request, struct buf *out,
                    struct error *err)
 {
-    return rows_render(request, add_summary, out, err);
+    return data_render(request, add_summary, out, err);
 }

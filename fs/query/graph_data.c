@@ -1,6 +1,6 @@
 /* Selecting and gathering must ask the same questions, so both take them from
  * one agenda, which depends only on the definition and the last update. */
-#include "fs/graph/graph_data.h"
+#include "fs/query/graph_data.h"
 
 #include <math.h>
 #include <sys/param.h>

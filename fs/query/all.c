@@ -207,5 +207,5 @@ int render_all_csv(const struct render_request *request, struct buf *out,
         if (add_member(&sheet, &members[i], &column, out, err) < 0)
             return error_result(err);
     buf_add_char(out, '\n');
-    return rows_csv(&sheet.table, request->query->iso_time, out, err);
+    return data_csv(&sheet.table, request->query->iso_time, out, err);
 }
