@@ -1,6 +1,5 @@
 #include "fs/core/walk.h"
 
-#include <fnmatch.h>
 #include <unistd.h>
 
 #include "store/base/cleanup.h"
@@ -10,8 +9,8 @@ enum {
 };
 
 struct walker {
-    const struct render_request *request;
     struct store *store;
+    const struct credentials *who;
     walk_fn *visit;
     void *context;
     struct buf path;
@@ -78,68 +77,28 @@ static int list_sorted(struct store *store, const struct node *directory,
     return 0;
 }
 
-/* `wanted` is "name:value", and either half may hold colons of its own. */
-static bool has_label(const struct definition *definition, const char *wanted)
-{
-    for (uint32_t i = 0; i < definition->label_count; i++) {
-        const struct label *label = &definition->labels[i];
-        const size_t length = strlen(label->name);
-
-        if (strncmp(wanted, label->name, length) == 0 &&
-            wanted[length] == ':' &&
-            strcmp(wanted + length + 1, label->value) == 0)
-            return true;
-    }
-    return false;
-}
-
-static bool passes(const struct query *query, const char *name,
-                   const struct definition *definition)
-{
-    if (query->match && fnmatch(query->text + query->match, name, 0) != 0)
-        return false;
-    for (uint16_t i = 0; i < query->label_count; i++)
-        if (!has_label(definition, query->text + query->labels[i]))
-            return false;
-    return true;
-}
-
-static int visit_metric(struct walker *walker, struct node *node,
-                        const char *name, const struct node_stat *stat,
-                        struct error *err)
-{
-    const struct walk_entry entry = {
-        .node = node,
-        .path = walker->path.size ? buf_string(&walker->path) : ".",
-        .definition = store_definition(walker->store, node),
-        .stat = stat,
-    };
-    int result = buf_check(&walker->path, err);
-
-    if (result == 0 && entry.definition &&
-        passes(walker->request->query, name, entry.definition))
-        result = walker->visit(walker->context, &entry, err);
-    definition_release(entry.definition);
-    return result;
-}
-
-/* Sees what `find` would see for the same reader. */
+/* Recurses MAX_DEPTH at most. */
 static int walk_from(struct walker *walker, struct node *node, const char *name,
                      struct error *err)
 {
     AUTO(listing_free) struct listing listing = { 0 };
     const size_t path_size = walker->path.size;
-    struct node_stat stat;
+    struct walk_entry entry = {
+        .node = node,
+        .path = path_size ? buf_string(&walker->path) : ".",
+        .name = name,
+        .readable =
+            store_access(walker->store, node, walker->who, R_OK | X_OK) == 0,
+    };
     size_t count;
-    int result = 0;
 
-    if (store_access(walker->store, node, walker->request->who, R_OK | X_OK))
-        return 0;
-    store_stat(walker->store, node, &stat);
-    if (stat.is_metric)
-        result = visit_metric(walker, node, name, &stat, err);
-    if (result == 0 && stat.children > 0)
-        result = list_sorted(walker->store, node, &listing, err);
+    if (buf_check(&walker->path, err) < 0)
+        return error_result(err);
+    store_stat(walker->store, node, &entry.stat);
+    int result = walker->visit(walker->context, &entry, err);
+    if (result != 0 || !entry.readable || entry.stat.children == 0)
+        return result < 0 ? result : 0;
+    result = list_sorted(walker->store, node, &listing, err);
 
     const struct child *children = children_of(&listing, &count);
     for (size_t i = 0; i < count && result == 0; i++) {
@@ -154,22 +113,20 @@ static int walk_from(struct walker *walker, struct node *node, const char *name,
     return result;
 }
 
-int walk_metrics(const struct render_request *request, walk_fn *visit,
-                 void *context, struct error *err)
+int walk_tree(struct store *store, struct node *top,
+              const struct credentials *who, walk_fn *visit, void *context,
+              struct error *err)
 {
-    struct walker walker = {
-        request, request->service->store, visit, context, { 0 }
-    };
+    struct walker walker = { store, who, visit, context, { 0 } };
     AUTO(buf_free) struct buf own_path = { 0 };
 
-    store_path(walker.store, request->node, &own_path);
+    store_path(store, top, &own_path);
     const char *path = buf_string(&own_path);
     const char *slash = strrchr(path, '/');
     if (buf_check(&own_path, err) < 0)
         return error_result(err);
 
-    const int result =
-        walk_from(&walker, request->node, slash ? slash + 1 : path, err);
+    const int result = walk_from(&walker, top, slash ? slash + 1 : path, err);
     buf_free(&walker.path);
     return result;
 }

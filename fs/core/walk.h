@@ -1,20 +1,26 @@
-/* walk.h: the metrics at or beneath a directory that a reader may see. */
+/* walk.h: the directories at and beneath one, as `find` would show them to a
+ * reader: in order of path, and with nothing from those closed to them. */
 #pragma once
 
-#include "fs/render/render.h"
+#include "store/store.h"
 
 struct walk_entry {
     struct node *node;
-    const char *path; /* from the request's directory; "." for itself */
-    const struct definition *definition;
-    const struct node_stat *stat;
+    const char *path; /* from where the walk began; "." for that directory */
+    const char *name; /* its own */
+    struct node_stat stat;
+    bool readable; /* if not, only its name may be shown */
 };
 
+enum {
+    WALK_PASS_OVER = 1 /* go on, but not beneath this directory */
+};
+
+/* Returns 0, WALK_PASS_OVER, or a negative errno that ends the walk. */
 typedef int walk_fn(void *context, const struct walk_entry *entry,
                     struct error *err);
 
-/* Visits, in order of path, those that pass the query's `match` and `label`,
- * until `visit` returns other than 0, and returns that. Opens no archive.
- * Passes over a metric whose definition damage has taken. */
-int walk_metrics(const struct render_request *request, walk_fn *visit,
-                 void *context, struct error *err);
+/* Touches no disk, and holds no lock while `visit` runs. */
+int walk_tree(struct store *store, struct node *top,
+              const struct credentials *who, walk_fn *visit, void *context,
+              struct error *err);

@@ -143,7 +143,7 @@ static void offer_last_sample(struct gatherer *gatherer)
     const struct graph_data *data = gatherer->data;
     const struct state *state = data->image->state;
     const struct source_state *last =
-        &state->sources[data->rows.sources[gatherer->column]];
+        &state->sources[data->rows.headings[gatherer->column].source];
 
     if (state->sampled && wants_dot(gatherer, state->last_update))
         offer(gatherer, state->last_update,
@@ -157,7 +157,7 @@ static struct gatherer gatherer_for(struct trace *trace, uint32_t column,
                                     const struct window *window)
 {
     const struct definition *definition = data->image->definition;
-    const uint32_t source = data->rows.sources[column];
+    const uint32_t source = data->rows.headings[column].source;
 
     return (struct gatherer){
         .trace = trace,
@@ -185,10 +185,10 @@ static void finish(const struct gatherer *gatherer)
 }
 
 int trace_add_dots(struct trace *traces, size_t count,
-                   const struct graph_data *data, const struct window *window,
-                   struct error *err)
+                   const struct graph_data *data, struct error *err)
 {
     AUTO_FREE struct gatherer *gatherers = calloc(count, sizeof *gatherers);
+    const struct window *window = &data->window;
     const struct image *image = data->image;
 
     if (!gatherers)

@@ -2,8 +2,8 @@
  * the plot is laid out as a scene (layout.h), and the scene is written. */
 #include "fs/graph/graph.h"
 
-#include "fs/core/walk.h"
 #include "fs/graph/layout.h"
+#include "fs/query/members.h"
 #include "fs/query/plan.h"
 #include "store/base/cleanup.h"
 #include "store/base/text.h"
@@ -26,8 +26,7 @@ static const struct format txt = { true, 80, MAX_CELLS, scene_write_text };
 struct job {
     const struct render_request *request;
     struct query query; /* for the metric at hand */
-    bool range_is_set;
-    usec newest; /* the latest last update in a directory */
+    usec newest;        /* the latest last update in a directory */
     struct buf title;
     struct plot plot;
     struct scene scene;
@@ -87,38 +86,28 @@ static int set_range(struct job *job, usec last_update, struct error *err)
 {
     struct window *window = &job->plot.window;
 
-    job->range_is_set = true;
     if (last_update < USEC_EARLIEST) /* there has been no sample yet */
         last_update = job->request->now;
-    if (fetch_range(job->request->query, last_update, job->request->now,
-                    &window->start, &window->end, err) < 0)
+    if (plan_range(job->request->query, last_update, job->request->now,
+                   &window->start, &window->end, err) < 0)
         return error_result(err);
     if (window->end - window->start < SECONDS(1))
         window->start = window->end - SECONDS(1);
     return 0;
 }
 
-static int select_rows(void *context, const struct definition *definition,
-                       const struct state *state, struct selection *selection,
-                       struct error *err)
-{
-    struct job *job = context;
-
-    if (!job->range_is_set && set_range(job, state->last_update, err) < 0)
-        return error_result(err);
-    return graph_data_select(&job->query, &job->plot.window, definition, state,
-                             selection, err);
-}
-
 static int add_metric(struct job *job, struct node *node, const char *path,
                       struct error *err)
 {
-    AUTO(image_freep) struct image *image = NULL;
+    AUTO(graph_data_free)
+    struct graph_data data = { .window = job->plot.window };
+    struct render_request own = *job->request;
 
-    if (store_read(job->request->service->store, node, select_rows, job, &image,
-                   err) < 0)
+    own.node = node;
+    own.query = &job->query;
+    if (graph_data_read(&own, &data, err) < 0)
         return error_result(err);
-    return plot_add(&job->plot, &job->query, image, path, err);
+    return plot_add(&job->plot, own.query, &data, path, err);
 }
 
 static int draw_metric(const struct render_request *request,
@@ -126,8 +115,11 @@ static int draw_metric(const struct render_request *request,
                        struct error *err)
 {
     AUTO(job_free) struct job job = { .request = request };
+    struct node_stat stat;
 
+    store_stat(request->service->store, request->node, &stat);
     if (job_start(&job, format, err) < 0 ||
+        set_range(&job, stat.last_update, err) < 0 ||
         add_metric(&job, request->node, NULL, err) < 0)
         return error_result(err);
     return job_finish(&job, format, out, err);
@@ -152,13 +144,14 @@ int graph_txt(const struct render_request *request, struct buf *out,
 }
 
 static int note_newest(void *context, const struct walk_entry *entry,
-                       struct error *err)
+                       const struct definition *definition, struct error *err)
 {
     struct job *job = context;
 
+    (void)definition;
     (void)err;
-    if (entry->stat->last_update > job->newest)
-        job->newest = entry->stat->last_update;
+    if (entry->stat.last_update > job->newest)
+        job->newest = entry->stat.last_update;
     return 0;
 }
 
@@ -182,14 +175,14 @@ static uint32_t narrow_sources(struct job *job,
 
 /* One metric's damage, or removal, does not cost the whole picture. */
 static int add_entry(void *context, const struct walk_entry *entry,
-                     struct error *err)
+                     const struct definition *definition, struct error *err)
 {
     struct job *job = context;
     const bool is_top = strcmp(entry->path, ".") == 0;
-    const uint32_t count = narrow_sources(job, entry->definition);
+    const uint32_t count = narrow_sources(job, definition);
 
     if (job->query.has_function &&
-        !plan_has_function(entry->definition, job->query.function))
+        !plan_has_function(definition, job->query.function))
         return 0;
     if (!count || job->plot.count == PLOT_MAX_TRACES) {
         job->plot.omitted += count;
@@ -211,9 +204,9 @@ int graph_all_svg(const struct render_request *request, struct buf *out,
     AUTO(job_free) struct job job = { .request = request };
 
     if (job_start(&job, &svg, err) < 0 ||
-        walk_metrics(request, note_newest, &job, err) < 0 ||
+        members_walk(request, note_newest, &job, err) < 0 ||
         set_range(&job, job.newest, err) < 0 ||
-        walk_metrics(request, add_entry, &job, err) < 0)
+        members_walk(request, add_entry, &job, err) < 0)
         return error_result(err);
     return job_finish(&job, &svg, out, err);
 }

@@ -2,8 +2,8 @@
  * they scroll into view; so its cost is a line for each metric. */
 #include "fs/graph/graph.h"
 
-#include "fs/core/walk.h"
 #include "fs/graph/page_parts.h"
+#include "fs/query/members.h"
 #include "store/base/cleanup.h"
 #include "store/base/escape.h"
 #include "store/base/text.h"
@@ -32,15 +32,15 @@ static void add_labels(struct buf *out, const struct definition *definition)
 
 /* The "./" keeps a name such as "javascript:x" from being read as a scheme. */
 static int add_link(void *context, const struct walk_entry *entry,
-                    struct error *err)
+                    const struct definition *definition, struct error *err)
 {
     struct buf *out = context;
 
     buf_add_text(out, "<li><a href=\"./");
     escape_url(out, entry->path);
     buf_add_text(out, "/graph.svg\"");
-    if (entry->definition->label_count)
-        add_labels(out, entry->definition);
+    if (definition->label_count)
+        add_labels(out, definition);
     buf_add_char(out, '>');
     add_printable(out, entry->path);
     buf_add_text(out, "</a></li>\n");
@@ -65,7 +65,7 @@ int graph_index_html(const struct render_request *request, struct buf *out,
     buf_add_text(out, "</h1></header>\n<script>\n" PAGE_JS "</script>\n"
                       "<ul id=\"metrics\">\n");
     if (buf_check(&title, err) < 0 ||
-        walk_metrics(request, add_link, out, err) < 0)
+        members_walk(request, add_link, out, err) < 0)
         return error_result(err);
     buf_add_text(out, "</ul>\n</body>\n</html>\n");
     return buf_check(out, err);

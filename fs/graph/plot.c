@@ -37,14 +37,14 @@ static char *printable(const char *first, const char *second)
     return text.failure ? NULL : TAKE(text.data);
 }
 
-static int name_trace(struct trace *trace, const struct definition *definition,
-                      uint32_t source, const char *path, struct error *err)
+static int name_trace(struct trace *trace, const struct table *table,
+                      uint32_t column, const char *path, struct error *err)
 {
-    const bool path_is_enough = path && definition->source_count == 1;
+    const struct table_heading *heading = &table->headings[column];
+    const bool path_is_enough = path && table->definition->source_count == 1;
 
-    trace->name = printable(
-        path, path_is_enough ? NULL : definition->sources[source].name);
-    trace->unit = printable(definition->unit, NULL);
+    trace->name = printable(path, path_is_enough ? NULL : heading->name);
+    trace->unit = printable(heading->unit, NULL);
     return trace->name && trace->unit ? 0 : error_no_memory(err);
 }
 
@@ -66,8 +66,9 @@ static void group_by_unit(struct plot *plot, size_t added)
 }
 
 static void note_metric(struct plot *plot, const struct query *query,
-                        const struct graph_data *data, usec start)
+                        const struct graph_data *data)
 {
+    const usec start = data->window.start;
     const struct state *state = data->image->state;
     const char *function = function_words(query, data->rows.function);
     const bool first = plot->count == 0;
@@ -82,27 +83,22 @@ static void note_metric(struct plot *plot, const struct query *query,
 }
 
 int plot_add(struct plot *plot, const struct query *query,
-             const struct image *image, const char *path, struct error *err)
+             const struct graph_data *data, const char *path, struct error *err)
 {
-    AUTO(graph_data_free) struct graph_data data = { 0 };
-    struct window window = plot->window;
     struct trace *added = &plot->traces[plot->count];
     size_t count = PLOT_MAX_TRACES - plot->count;
 
-    if (graph_data_gather(query, &window, image, &data, err) < 0)
-        return error_result(err);
-    note_metric(plot, query, &data, window.start);
-    if (count > data.rows.columns)
-        count = data.rows.columns;
-    plot->omitted += data.rows.columns - count;
+    note_metric(plot, query, data);
+    if (count > data->rows.columns)
+        count = data->rows.columns;
+    plot->omitted += data->rows.columns - count;
     plot->count += count;
     for (uint32_t i = 0; i < count; i++)
-        if (name_trace(&added[i], image->definition, data.rows.sources[i], path,
-                       err) < 0 ||
-            trace_fill(&added[i], &data, i, &window, err) < 0)
+        if (name_trace(&added[i], &data->rows, i, path, err) < 0 ||
+            trace_fill(&added[i], data, i, err) < 0)
             return error_result(err);
-    if (count && data.with_samples &&
-        trace_add_dots(added, count, &data, &window, err) < 0)
+    if (count && data->with_samples &&
+        trace_add_dots(added, count, data, err) < 0)
         return error_result(err);
     group_by_unit(plot, count);
     return 0;

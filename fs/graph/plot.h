@@ -21,11 +21,12 @@ struct plot {
     struct trace traces[PLOT_MAX_TRACES]; /* those of one unit lie together */
 };
 
-/* Adds a trace for each source that the query names, from an image with what
- * graph_data_select() chose for plot->window. In a picture of many metrics, the
- * traces' names begin with `path`; otherwise that is NULL. */
+/* Adds a trace for each column of data that was read for plot->window. In a
+ * picture of many metrics, the traces' names begin with `path`; otherwise that
+ * is NULL. */
 int plot_add(struct plot *plot, const struct query *query,
-             const struct image *image, const char *path, struct error *err);
+             const struct graph_data *data, const char *path,
+             struct error *err);
 
 /* The range to draw, once all traces are in. */
 struct window plot_window(const struct plot *plot);

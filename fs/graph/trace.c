@@ -7,11 +7,6 @@ static int64_t ceil_div(int64_t n, int64_t d)
     return -floor_div(-n, d);
 }
 
-static double cell(const struct table *table, size_t row, uint32_t column)
-{
-    return table->cells[row * table->columns + column];
-}
-
 /* The first row of the table that ends after `time`, or table->rows. */
 static size_t row_after(const struct table *table, int64_t time)
 {
@@ -51,7 +46,7 @@ static struct summary summarize(const struct table *table, uint32_t column,
     double sum = 0, finite = 0;
 
     for (size_t row = rows.from; row < rows.to; row++) {
-        const double value = cell(table, row, column);
+        const double value = *table_cell(table, row, column);
 
         if (isnan(value))
             continue;
@@ -78,7 +73,8 @@ static void take_extremes(struct trace *trace, size_t index,
     if (table->step > trace->width)
         return;
     for (size_t row = rows.from; row < rows.to; row++)
-        interval_take(&trace->columns[index].range, cell(table, row, column));
+        interval_take(&trace->columns[index].range,
+                      *table_cell(table, row, column));
 }
 
 static void take_rows(struct trace *trace, size_t index,
@@ -116,15 +112,15 @@ static void take_forecast(struct trace *trace, size_t index,
 
         if (twin == deviations->rows || time < deviations->first)
             continue;
-        const double predicted = cell(predictions, row, column);
-        const double deviation = cell(deviations, twin, column);
+        const double predicted = *table_cell(predictions, row, column);
+        const double deviation = *table_cell(deviations, twin, column);
 
         interval_take(&out->expected, predicted - data->below * deviation);
         interval_take(&out->expected, predicted + data->above * deviation);
     }
     rows = rows_in(&data->failures, trace, index);
     for (size_t row = rows.from; row < rows.to; row++)
-        out->failed |= cell(&data->failures, row, column) > 0;
+        out->failed |= *table_cell(&data->failures, row, column) > 0;
 }
 
 /* Columns end on multiples of their width, so that a line keeps its shape from
@@ -144,8 +140,9 @@ static void cut_columns(struct trace *trace, const struct table *table,
 }
 
 int trace_fill(struct trace *trace, const struct graph_data *data,
-               uint32_t column, const struct window *window, struct error *err)
+               uint32_t column, struct error *err)
 {
+    const struct window *window = &data->window;
     const struct table *table = &data->rows;
     const struct rows all = { row_after(table, usec_seconds(window->start)),
                               table->rows };

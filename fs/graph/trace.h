@@ -52,13 +52,12 @@ struct trace {
 
 /* Fills in all but name and unit from one column of the tables. */
 int trace_fill(struct trace *trace, const struct graph_data *data,
-               uint32_t column, const struct window *window, struct error *err);
+               uint32_t column, struct error *err);
 
 /* Adds dots, after trace_fill(), to the traces of all columns of the tables,
  * or of the first `count`. */
 int trace_add_dots(struct trace *traces, size_t count,
-                   const struct graph_data *data, const struct window *window,
-                   struct error *err);
+                   const struct graph_data *data, struct error *err);
 
 /* Widens `extent` to all the finite values that the trace shows. */
 void trace_extent(const struct trace *trace, struct interval *extent);

@@ -1,14 +1,11 @@
-/* all.csv: the metrics beneath a directory side by side, in one table.
- *
- * The range, the step and the columns are settled from the definitions alone,
+/* The range, the step and the columns are settled from the definitions alone,
  * so that a table too large is refused before any archive is opened. */
+#include "fs/query/all.h"
+
 #include <math.h>
 
-#include "fs/core/walk.h"
-#include "fs/query/plan.h"
-#include "fs/render/data.h"
+#include "fs/query/members.h"
 #include "store/base/cleanup.h"
-#include "store/base/escape.h"
 
 struct member {
     struct node *node; /* a reference, as the next */
@@ -24,7 +21,6 @@ struct sheet {
     struct buf paths;
     usec last_update; /* the latest of all */
     uint64_t columns;
-    struct table table;
 };
 
 static const struct member *members_of(const struct sheet *sheet, size_t *count)
@@ -44,7 +40,6 @@ static void sheet_free(struct sheet *sheet)
     }
     buf_free(&sheet->members);
     buf_free(&sheet->paths);
-    table_free(&sheet->table);
 }
 
 /* Here `source` is a filter: no metric need have every one that it names. */
@@ -59,13 +54,11 @@ static bool is_wanted(const struct sheet *sheet, const struct source *source)
 }
 
 static int enlist(void *context, const struct walk_entry *entry,
-                  struct error *err)
+                  const struct definition *definition, struct error *err)
 {
     struct sheet *sheet = context;
-    const struct definition *definition = entry->definition;
     const struct member member = { entry->node, definition,
-                                   entry->stat->last_update,
-                                   sheet->paths.size };
+                                   entry->stat.last_update, sheet->paths.size };
     uint32_t columns = 0;
 
     for (uint32_t i = 0; i < definition->source_count; i++)
@@ -94,13 +87,13 @@ static int settle_rows(struct sheet *sheet, struct plan *widest,
     size_t count;
     const struct member *members = members_of(sheet, &count);
 
-    if (fetch_range(sheet->request->query, sheet->last_update, now,
-                    &query->start, &query->end, err) < 0)
+    if (plan_range(sheet->request->query, sheet->last_update, now,
+                   &query->start, &query->end, err) < 0)
         return error_result(err);
     query->has_start = query->has_end = query->has_function = true;
     query->source_count = 0;
 
-    *widest = (struct plan){ .first = 1 };
+    *widest = (struct plan){ .function = query->function, .first = 1 };
     for (size_t i = 0; i < count; i++) {
         struct plan plan;
 
@@ -111,33 +104,20 @@ static int settle_rows(struct sheet *sheet, struct plan *widest,
             *widest = plan;
     }
     query->step = widest->step;
-    return plan_check_size(widest, sheet->columns, err);
-}
-
-static int make_table(struct sheet *sheet, const struct plan *plan,
-                      struct error *err)
-{
-    struct table *table = &sheet->table;
-
-    table->first = plan->first * plan->step;
-    table->step = plan->step;
-    table->columns = (uint32_t)sheet->columns;
-    if (plan->last >= plan->first)
-        table->rows = (size_t)(plan->last - plan->first + 1);
-    table->cells = malloc((table->rows * table->columns + 1) * sizeof(double));
-    return table->cells ? 0 : error_no_memory(err);
+    return plan_check_size(query, widest, sheet->columns, err);
 }
 
 /* A metric that cannot be read keeps its columns, empty, and `errors` in this
  * directory says why. */
 static int read_member(const struct sheet *sheet, const struct member *member,
-                       struct image **image, struct table *table,
-                       struct error *err)
+                       struct table *table, struct error *err)
 {
     const struct render_request *request = sheet->request;
+    struct render_request own = *request;
 
-    if (fetch_metric(request->service->store, member->node, &sheet->query,
-                     request->now, image, table, err) == 0)
+    own.node = member->node;
+    own.query = &sheet->query;
+    if (fetch_metric(&own, table, err) == 0)
         return 0;
     if (err->code == ENOMEM)
         return error_result(err);
@@ -153,42 +133,37 @@ static int read_member(const struct sheet *sheet, const struct member *member,
     return 0;
 }
 
-/* Fills the columns from *column on, and adds their names to the header. */
-static int add_member(struct sheet *sheet, const struct member *member,
-                      uint32_t *column, struct buf *out, struct error *err)
+/* Fills the columns from *column on. */
+static int add_member(const struct sheet *sheet, const struct member *member,
+                      struct table *table, uint32_t *column, struct error *err)
 {
-    AUTO(image_freep) struct image *image = NULL;
+    const struct definition *definition = member->definition;
     AUTO(table_free) struct table own = { 0 };
-    AUTO(buf_free) struct buf heading = { 0 };
-    struct table *table = &sheet->table;
 
-    if (read_member(sheet, member, &image, &own, err) < 0)
+    if (read_member(sheet, member, &own, err) < 0)
         return error_result(err);
-    for (uint32_t i = 0; i < member->definition->source_count; i++) {
-        const char *name = member->definition->sources[i].name;
+    for (uint32_t i = 0; i < definition->source_count; i++) {
+        const char *name = definition->sources[i].name;
 
-        if (!is_wanted(sheet, &member->definition->sources[i]))
+        if (!is_wanted(sheet, &definition->sources[i]))
             continue;
         /* By name, since the metric may have been redefined meanwhile. */
-        const int source = image ? definition_find_source(image->definition,
-                                                          name, strlen(name))
-                                 : -1;
+        const int source =
+            own.definition
+                ? definition_find_source(own.definition, name, strlen(name))
+                : -1;
         for (size_t row = 0; row < table->rows; row++)
-            table->cells[row * table->columns + *column] =
-                source < 0 ? NAN
-                           : own.cells[row * own.columns + (size_t)source];
-        ++*column;
-
-        heading.size = 0;
-        buf_printf(&heading, "%s:%s", sheet->paths.data + member->path, name);
-        buf_add_char(out, ',');
-        escape_csv(out, buf_string(&heading));
+            *table_cell(table, row, *column) =
+                source < 0 ? NAN : *table_cell(&own, row, (uint32_t)source);
+        if (table_name(table, (*column)++, sheet->paths.data + member->path,
+                       name, definition->unit, err) < 0)
+            return error_result(err);
     }
-    return buf_check(&heading, err);
+    return 0;
 }
 
-int render_all_csv(const struct render_request *request, struct buf *out,
-                   struct error *err)
+int all_table(const struct render_request *request, struct table *out,
+              struct error *err)
 {
     AUTO(sheet_free)
     struct sheet sheet = { .request = request, .query = *request->query };
@@ -196,16 +171,14 @@ int render_all_csv(const struct render_request *request, struct buf *out,
     uint32_t column = 0;
     size_t count;
 
-    if (walk_metrics(request, enlist, &sheet, err) < 0 ||
+    if (members_walk(request, enlist, &sheet, err) < 0 ||
         settle_rows(&sheet, &plan, err) < 0 ||
-        make_table(&sheet, &plan, err) < 0)
+        table_init(out, &plan, (uint32_t)sheet.columns, err) < 0)
         return error_result(err);
 
     const struct member *members = members_of(&sheet, &count);
-    buf_add_text(out, "time");
     for (size_t i = 0; i < count; i++)
-        if (add_member(&sheet, &members[i], &column, out, err) < 0)
+        if (add_member(&sheet, &members[i], out, &column, err) < 0)
             return error_result(err);
-    buf_add_char(out, '\n');
-    return data_csv(&sheet.table, request->query->iso_time, out, err);
+    return 0;
 }

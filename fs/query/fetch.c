@@ -4,7 +4,6 @@
 
 #include <math.h>
 
-#include "fs/query/plan.h"
 #include "store/base/cleanup.h"
 
 static int refuse_source(const struct definition *definition, const char *name,
@@ -56,7 +55,7 @@ static int make_order(const struct query *query, usec now,
         plan_query(query, now, definition, last_update, &order->plan, err) < 0)
         return error_result(err);
     order->columns = (uint32_t)columns;
-    return plan_check_size(&order->plan, order->columns, err);
+    return plan_check_size(query, &order->plan, order->columns, err);
 }
 
 /* The parts of rows `first` to `last` that the archive has room for. */
@@ -114,7 +113,7 @@ static void copy_rows(const struct image *image, const struct plan *plan,
                                 : image_row(image, (uint32_t)plan->archive, n);
 
         for (uint32_t c = 0; c < table->columns; c++)
-            *cell++ = row ? row[table->sources[c]] : NAN;
+            *cell++ = row ? row[table->headings[c].source] : NAN;
     }
 }
 
@@ -175,8 +174,8 @@ static void blend_row(const struct image *image, const struct plan *plan,
         const double share = (double)(to - from) / (double)width;
 
         for (uint32_t c = 0; row && c < table->columns; c++)
-            blend_add(&blends[c], plan->function, row[table->sources[c]], share,
-                      to == end);
+            blend_add(&blends[c], plan->function,
+                      row[table->headings[c].source], share, to == end);
     }
 }
 
@@ -219,70 +218,44 @@ int fetch_table(const struct query *query, usec now, const struct image *image,
     const struct plan *plan = &order.plan;
 
     if (make_order(query, now, definition, image->state->last_update, &order,
-                   err) < 0)
+                   err) < 0 ||
+        table_init(out, plan, order.columns, err) < 0)
         return error_result(err);
-
-    struct table table = {
-        .first = plan->first * plan->step,
-        .step = plan->step,
-        .rows = plan->last < plan->first
-                    ? 0
-                    : (size_t)(plan->last - plan->first + 1),
-        .columns = order.columns,
-        .function = plan->function,
-    };
-    /* One byte more, since malloc(0) may be NULL. */
-    table.sources = malloc(table.columns * sizeof *table.sources + 1);
-    table.cells = malloc(table.rows * table.columns * sizeof *table.cells + 1);
-    if (!table.sources || !table.cells) {
-        table_free(&table);
-        return error_no_memory(err);
+    out->definition = definition_retain(definition);
+    for (uint32_t c = 0; c < order.columns; c++) {
+        out->headings[c].source = order.sources[c];
+        if (table_name(out, c, NULL, definition->sources[order.sources[c]].name,
+                       definition->unit, err) < 0)
+            return error_result(err);
     }
-    memcpy(table.sources, order.sources, table.columns * sizeof *table.sources);
-
     if (plan->archive < 0 ||
         plan->step == row_seconds(definition, (uint32_t)plan->archive))
-        copy_rows(image, plan, &table);
+        copy_rows(image, plan, out);
     else
-        blend_rows(image, plan, &table);
+        blend_rows(image, plan, out);
     if (query->sum)
-        averages_to_sums(&table, definition->step);
-    *out = table;
+        averages_to_sums(out, definition->step);
     return 0;
 }
-
-struct question {
-    const struct query *query;
-    usec now;
-};
 
 static int select_answer(void *context, const struct definition *definition,
                          const struct state *state, struct selection *selection,
                          struct error *err)
 {
-    const struct question *question = context;
+    const struct render_request *request = context;
 
-    return fetch_select(question->query, question->now, definition, state,
+    return fetch_select(request->query, request->now, definition, state,
                         selection, err);
 }
 
-int fetch_metric(struct store *store, struct node *node,
-                 const struct query *query, usec now, struct image **image,
-                 struct table *out, struct error *err)
+int fetch_metric(const struct render_request *request, struct table *out,
+                 struct error *err)
 {
-    struct question question = { query, now };
-    AUTO(image_freep) struct image *read = NULL;
+    struct render_request context = *request;
+    AUTO(image_freep) struct image *image = NULL;
 
-    if (store_read(store, node, select_answer, &question, &read, err) < 0 ||
-        fetch_table(query, now, read, out, err) < 0)
+    if (store_read(request->service->store, request->node, select_answer,
+                   &context, &image, err) < 0)
         return error_result(err);
-    *image = TAKE(read);
-    return 0;
-}
-
-void table_free(struct table *table)
-{
-    free(table->sources);
-    free(table->cells);
-    *table = (struct table){ 0 };
+    return fetch_table(request->query, request->now, image, out, err);
 }

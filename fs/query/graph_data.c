@@ -5,7 +5,6 @@
 #include <math.h>
 #include <sys/param.h>
 
-#include "fs/query/plan.h"
 #include "store/base/cleanup.h"
 
 enum question {
@@ -137,14 +136,21 @@ static void select_later_half(const struct window *window,
     }
 }
 
-int graph_data_select(const struct query *query, const struct window *window,
-                      const struct definition *definition,
-                      const struct state *state, struct selection *selection,
-                      struct error *err)
+struct picture {
+    const struct query *query;
+    const struct window *window;
+};
+
+static int select_rows(void *context, const struct definition *definition,
+                       const struct state *state, struct selection *selection,
+                       struct error *err)
 {
+    const struct picture *picture = context;
+    const struct window *window = picture->window;
     struct agenda agenda;
 
-    make_agenda(&agenda, query, window, definition, state->last_update);
+    make_agenda(&agenda, picture->query, window, definition,
+                state->last_update);
     for (size_t i = 0; i < QUESTION_COUNT; i++)
         if (agenda.asked[i] &&
             fetch_select(&agenda.queries[i], window->end, definition, state,
@@ -199,10 +205,11 @@ static void shrink(struct window *window, const struct image *image)
         window->start = start;
 }
 
-int graph_data_gather(const struct query *query, struct window *window,
-                      const struct image *image, struct graph_data *out,
+int graph_data_gather(const struct query *query, struct graph_data *out,
                       struct error *err)
 {
+    struct window *window = &out->window;
+    const struct image *image = out->image;
     const struct definition *definition = image->definition;
     const int failures = find_archive(definition, FUNCTION_FAILURES);
     struct table *const tables[QUESTION_COUNT] = {
@@ -214,8 +221,6 @@ int graph_data_gather(const struct query *query, struct window *window,
     if (window->elastic)
         shrink(window, image);
     make_agenda(&agenda, query, window, definition, image->state->last_update);
-    out->image = image;
-
     out->with_samples = shows_samples(&agenda);
     out->below = out->above = 2; /* as RRDtool has them, unless tuned */
     if (failures >= 0) {
@@ -229,8 +234,20 @@ int graph_data_gather(const struct query *query, struct window *window,
     return 0;
 }
 
+int graph_data_read(const struct render_request *request,
+                    struct graph_data *out, struct error *err)
+{
+    struct picture picture = { request->query, &out->window };
+
+    if (store_read(request->service->store, request->node, select_rows,
+                   &picture, &out->image, err) < 0)
+        return error_result(err);
+    return graph_data_gather(request->query, out, err);
+}
+
 void graph_data_free(struct graph_data *data)
 {
+    image_free(data->image);
     table_free(&data->rows);
     table_free(&data->minima);
     table_free(&data->maxima);

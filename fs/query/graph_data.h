@@ -12,24 +12,23 @@ struct window {
 
 /* A table that the metric lacks has no rows. All have the same columns. */
 struct graph_data {
-    const struct image *image;
-    bool with_samples; /* false if they are not comparable with the rows */
+    struct window window;
+    struct image *image; /* for its state and exact samples */
+    bool with_samples;   /* false if they are not comparable with the rows */
     struct table rows, minima, maxima;
     struct table predictions, deviations, failures;
     double below, above; /* the deviations that are still as expected */
 };
 
-/* Chooses what graph_data_gather() will want; for use in a store_select_fn. The
- * range is the window's, and the rest comes from the query. */
-int graph_data_select(const struct query *query, const struct window *window,
-                      const struct definition *definition,
-                      const struct state *state, struct selection *selection,
-                      struct error *err);
+/* Reads the request's metric into data that is zeroed but for its window, and
+ * is to be freed whatever the result. All but the range comes from the query.
+ * Moves the start of an elastic window up to what is first known, if that is
+ * in its later half. */
+int graph_data_read(const struct render_request *request,
+                    struct graph_data *out, struct error *err);
 
-/* Moves the start of an elastic window up to what is first known, if that is
- * in its later half. *out is zeroed, and is to be freed whatever the result. */
-int graph_data_gather(const struct query *query, struct window *window,
-                      const struct image *image, struct graph_data *out,
+/* The same from out->image, which it leaves there. */
+int graph_data_gather(const struct query *query, struct graph_data *out,
                       struct error *err);
 
 void graph_data_free(struct graph_data *data);

@@ -3,7 +3,6 @@
  * the answer never has another step than was asked for. */
 #include "fs/query/plan.h"
 
-#include "fs/query/fetch.h"
 #include "store/base/cleanup.h"
 #include "store/base/scalar.h"
 
@@ -12,8 +11,8 @@ enum {
     DEFAULT_SECONDS = 24 * 60 * 60,
 };
 
-int fetch_range(const struct query *query, usec last_update, usec now,
-                usec *start, usec *end, struct error *err)
+int plan_range(const struct query *query, usec last_update, usec now,
+               usec *start, usec *end, struct error *err)
 {
     if (query->has_end)
         *end = query->end;
@@ -117,17 +116,6 @@ static int refuse_function(const struct definition *definition,
                      names.size ? buf_string(&names) : "none");
 }
 
-int fetch_choose(const struct definition *definition, usec last_update,
-                 enum function function, int64_t start, int64_t resolution,
-                 struct error *err)
-{
-    const struct wish wish = { definition, last_update, function, start,
-                               resolution };
-    const int archive = best_archive(&wish, distance);
-
-    return archive < 0 ? refuse_function(definition, function, err) : archive;
-}
-
 /* `fine` has rows narrow enough but too few of them, or is -1. */
 static int refuse_step(const struct wish *wish, int fine, uint32_t coarse,
                        struct error *err)
@@ -148,11 +136,11 @@ static int refuse_step(const struct wish *wish, int fine, uint32_t coarse,
 
 static int choose_archive(const struct wish *wish, struct error *err)
 {
-    const int nearest =
-        fetch_choose(wish->definition, wish->last_update, wish->function,
-                     wish->start, wish->step, err);
+    const int nearest = best_archive(wish, distance);
 
-    if (nearest < 0 || wish->step == 0)
+    if (nearest < 0)
+        return refuse_function(wish->definition, wish->function, err);
+    if (wish->step == 0)
         return nearest;
     const int fine = best_archive(wish, misfit_as_parts);
     if (fine < 0 ||
@@ -183,7 +171,7 @@ int plan_query(const struct query *query, usec now,
     };
     usec start, end;
 
-    if (fetch_range(query, last_update, now, &start, &end, err) < 0)
+    if (plan_range(query, last_update, now, &start, &end, err) < 0)
         return error_result(err);
     if (definition->archive_count > 0) {
         const struct wish wish = { definition, last_update, plan.function,
@@ -197,23 +185,24 @@ int plan_query(const struct query *query, usec now,
     if (query->step)
         plan.step = query->step;
     plan.first = floor_div(usec_seconds(start), plan.step) + 1;
-    plan.last = floor_div(usec_seconds(end), plan.step);
+    plan.last = floor_div(usec_seconds(end), plan.step) + query->one_row_more;
     if (plan.first < 1) /* no row begins before 1970 */
         plan.first = 1;
     *out = plan;
     return 0;
 }
 
-int plan_check_size(const struct plan *plan, uint64_t columns,
-                    struct error *err)
+int plan_check_size(const struct query *query, const struct plan *plan,
+                    uint64_t columns, struct error *err)
 {
+    const uint32_t most =
+        query->most_cells ? query->most_cells : MAX_TABLE_CELLS;
     const int64_t rows = plan->last - plan->first + 1;
 
-    if (rows <= (int64_t)(MAX_TABLE_CELLS / (columns + 1)))
+    if (rows <= (int64_t)(most / (columns + 1)))
         return 0;
     return error_set(err, EFBIG,
-                     "%lld rows of %llu columns pass the limit of %d cells; "
+                     "%lld rows of %llu columns pass the limit of %u cells; "
                      "ask for a shorter range, a wider step or fewer columns",
-                     (long long)rows, (unsigned long long)columns + 1,
-                     MAX_TABLE_CELLS);
+                     (long long)rows, (unsigned long long)columns + 1, most);
 }

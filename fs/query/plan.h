@@ -12,6 +12,10 @@ struct plan {
     int64_t first, last;
 };
 
+/* The query's range, with the defaults filled in. */
+int plan_range(const struct query *query, usec last_update, usec now,
+               usec *start, usec *end, struct error *err);
+
 /* Refuses with EINVAL a range, function or step that cannot be answered. */
 int plan_query(const struct query *query, usec now,
                const struct definition *definition, usec last_update,
@@ -22,5 +26,5 @@ bool plan_has_function(const struct definition *definition,
                        enum function function);
 
 /* EFBIG if the table would be too large to hold. */
-int plan_check_size(const struct plan *plan, uint64_t columns,
-                    struct error *err);
+int plan_check_size(const struct query *query, const struct plan *plan,
+                    uint64_t columns, struct error *err);

@@ -33,6 +33,10 @@ struct query {
     uint16_t source_count, sources[QUERY_MAX_REPEATS];
     uint16_t label_count, labels[QUERY_MAX_REPEATS]; /* "name:value" */
     char text[MAX_NAME + 2];
+
+    /* No name has these. */
+    bool one_row_more;   /* past the end, as RRDtool's fetch gives */
+    uint32_t most_cells; /* a limit below the usual one, or 0 */
 };
 
 /* `options` is what stands between the stem's comma and the extension. */

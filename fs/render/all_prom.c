@@ -2,9 +2,10 @@
  * What is unknown or stale is left out, as Prometheus expects. */
 #include <math.h>
 
-#include "fs/core/walk.h"
 #include "fs/formats/prometheus/prometheus.h"
+#include "fs/query/members.h"
 #include "fs/render/latest.h"
+#include "fs/render/render.h"
 #include "store/base/cleanup.h"
 #include "store/base/escape.h"
 #include "store/base/output.h"
@@ -105,7 +106,7 @@ static const char *path_from_root(struct scrape *scrape, const char *relative)
 }
 
 static int add_metric(void *context, const struct walk_entry *entry,
-                      struct error *err)
+                      const struct definition *definition, struct error *err)
 {
     struct scrape *scrape = context;
     AUTO(image_freep) struct image *image = NULL;
@@ -117,7 +118,7 @@ static int add_metric(void *context, const struct walk_entry *entry,
     if (result == -ENOENT) /* removed just now */
         return 0;
     if (prometheus_labels_fill(
-            &scrape->labels, image ? image->definition : entry->definition,
+            &scrape->labels, image ? image->definition : definition,
             path_from_root(scrape, entry->path), NULL, err) < 0)
         return error_result(err);
     if (image)
@@ -140,7 +141,7 @@ int render_all_prom(const struct render_request *request, struct buf *out,
         scrape.lines[i].limit = out->limit;
     store_path(request->service->store, request->node, &scrape.path);
     scrape.directory_length = scrape.path.size;
-    if (walk_metrics(request, add_metric, &scrape, err) < 0)
+    if (members_walk(request, add_metric, &scrape, err) < 0)
         return error_result(err);
 
     for (size_t i = 0; i < COUNT_OF(families); i++) {

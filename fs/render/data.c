@@ -1,8 +1,10 @@
-/* data.csv and data.json. */
+/* data.csv, all.csv and data.json. */
 #include "fs/render/data.h"
 
 #include <math.h>
 
+#include "fs/query/all.h"
+#include "fs/render/render.h"
 #include "store/base/calendar.h"
 #include "store/base/cleanup.h"
 #include "store/base/decimal.h"
@@ -15,18 +17,6 @@ enum {
     ROW_USUAL = 28,
     CELL_USUAL = 25,
 };
-
-int data_render(const struct render_request *request, data_format_fn *format,
-                struct buf *out, struct error *err)
-{
-    AUTO(image_freep) struct image *image = NULL;
-    AUTO(table_free) struct table table = { 0 };
-
-    if (fetch_metric(request->service->store, request->node, request->query,
-                     request->now, &image, &table, err) < 0)
-        return error_result(err);
-    return format(request->query, image->definition, &table, out, err);
-}
 
 static size_t row_room(const struct table *table)
 {
@@ -44,21 +34,36 @@ static int reserve(const struct table *table, struct buf *out,
         rows * ROW_USUAL + cells * CELL_USUAL + row_room(table), err);
 }
 
-static int64_t time_of_row(const struct table *table, size_t row)
+static int add_csv_header(const struct table *table, struct buf *out,
+                          struct error *err)
 {
-    return table->first + (int64_t)row * table->step;
+    AUTO(buf_free) struct buf name = { 0 };
+
+    buf_add_text(out, "time");
+    for (uint32_t c = 0; c < table->columns; c++) {
+        const struct table_heading *heading = &table->headings[c];
+
+        name.size = 0;
+        if (heading->path)
+            buf_printf(&name, "%s:", heading->path);
+        buf_add_text(&name, heading->name);
+        buf_add_char(out, ',');
+        escape_csv(out, buf_string(&name));
+    }
+    buf_add_char(out, '\n');
+    return buf_check(&name, err);
 }
 
-int data_csv(const struct table *table, bool iso_time, struct buf *out,
-             struct error *err)
+static int add_csv(const struct table *table, bool iso_time, struct buf *out,
+                   struct error *err)
 {
     const double *cell = table->cells;
     struct calendar calendar = { 0 };
 
-    if (reserve(table, out, err) < 0)
+    if (add_csv_header(table, out, err) < 0 || reserve(table, out, err) < 0)
         return error_result(err);
     for (size_t row = 0; row < table->rows; row++) {
-        const int64_t time = time_of_row(table, row);
+        const int64_t time = table_time(table, row);
         char *at = buf_room(out, row_room(table));
 
         if (!at)
@@ -75,24 +80,24 @@ int data_csv(const struct table *table, bool iso_time, struct buf *out,
     return buf_check(out, err);
 }
 
-static int add_csv(const struct query *query,
-                   const struct definition *definition,
-                   const struct table *table, struct buf *out,
-                   struct error *err)
-{
-    buf_add_text(out, "time");
-    for (uint32_t c = 0; c < table->columns; c++) {
-        buf_add_char(out, ',');
-        escape_csv(out, definition->sources[table->sources[c]].name);
-    }
-    buf_add_char(out, '\n');
-    return data_csv(table, query->iso_time, out, err);
-}
-
 int render_data_csv(const struct render_request *request, struct buf *out,
                     struct error *err)
 {
-    return data_render(request, add_csv, out, err);
+    AUTO(table_free) struct table table = { 0 };
+
+    if (fetch_metric(request, &table, err) < 0)
+        return error_result(err);
+    return add_csv(&table, request->query->iso_time, out, err);
+}
+
+int render_all_csv(const struct render_request *request, struct buf *out,
+                   struct error *err)
+{
+    AUTO(table_free) struct table table = { 0 };
+
+    if (all_table(request, &table, err) < 0)
+        return error_result(err);
+    return add_csv(&table, request->query->iso_time, out, err);
 }
 
 char *data_json_number(char *at, double x)
@@ -111,7 +116,7 @@ static void add_json_rows(const struct table *table, bool iso_time,
     struct calendar calendar = { 0 };
 
     for (size_t row = 0; row < table->rows; row++) {
-        const int64_t time = time_of_row(table, row);
+        const int64_t time = table_time(table, row);
         char *at = buf_room(out, row_room(table));
 
         if (!at)
@@ -132,27 +137,23 @@ static void add_json_rows(const struct table *table, bool iso_time,
     }
 }
 
-static int add_json(const struct query *query,
-                    const struct definition *definition,
-                    const struct table *table, struct buf *out,
-                    struct error *err)
-{
-    buf_printf(out, "{\"step\":%lld,\"sources\":[", (long long)table->step);
-    for (uint32_t c = 0; c < table->columns; c++) {
-        buf_add_text(out, c ? ",\"" : "\"");
-        escape_json(out, definition->sources[table->sources[c]].name);
-        buf_add_char(out, '"');
-    }
-    buf_add_text(out, "],\"rows\":[");
-    if (reserve(table, out, err) < 0)
-        return error_result(err);
-    add_json_rows(table, query->iso_time, out);
-    buf_add_text(out, "]}\n");
-    return buf_check(out, err);
-}
-
 int render_data_json(const struct render_request *request, struct buf *out,
                      struct error *err)
 {
-    return data_render(request, add_json, out, err);
+    AUTO(table_free) struct table table = { 0 };
+
+    if (fetch_metric(request, &table, err) < 0)
+        return error_result(err);
+    buf_printf(out, "{\"step\":%lld,\"sources\":[", (long long)table.step);
+    for (uint32_t c = 0; c < table.columns; c++) {
+        buf_add_text(out, c ? ",\"" : "\"");
+        escape_json(out, table.headings[c].name);
+        buf_add_char(out, '"');
+    }
+    buf_add_text(out, "],\"rows\":[");
+    if (reserve(&table, out, err) < 0)
+        return error_result(err);
+    add_json_rows(&table, request->query->iso_time, out);
+    buf_add_text(out, "]}\n");
+    return buf_check(out, err);
 }

@@ -1,5 +1,6 @@
 /* index.csv: a line for each metric, from what the store has in memory. */
-#include "fs/core/walk.h"
+#include "fs/query/members.h"
+#include "fs/render/render.h"
 #include "store/base/calendar.h"
 #include "store/base/decimal.h"
 #include "store/base/escape.h"
@@ -25,12 +26,11 @@ static void add_words(struct index *index)
 }
 
 static int add_metric(void *context, const struct walk_entry *entry,
-                      struct error *err)
+                      const struct definition *definition, struct error *err)
 {
     struct index *index = context;
     struct buf *out = index->out;
-    const struct definition *definition = entry->definition;
-    const usec time = entry->stat->last_update;
+    const usec time = entry->stat.last_update;
     char text[CALENDAR_MAX];
     char *end = decimal_unsigned(text, definition->step);
 
@@ -65,7 +65,7 @@ int render_index_csv(const struct render_request *request, struct buf *out,
     struct index index = { .out = out, .iso_time = request->query->iso_time };
 
     buf_add_text(out, "path,step,sources,labels,last_update\n");
-    const int result = walk_metrics(request, add_metric, &index, err);
+    const int result = members_walk(request, add_metric, &index, err);
     buf_free(&index.words);
     return result < 0 ? result : buf_check(out, err);
 }

@@ -4,6 +4,7 @@ fs_sources += files(
   'index.c',
   'latest.c',
   'pages.c',
+  'rrd.c',
   'samples.c',
   'settings.c',
   'stats.c',

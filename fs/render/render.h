@@ -5,16 +5,7 @@
  * would pass out->limit. */
 #pragma once
 
-#include "fs/core/service.h"
-#include "fs/query/query.h"
-
-struct render_request {
-    struct service *service;
-    struct node *node;
-    const struct query *query;     /* never NULL */
-    const struct credentials *who; /* limits what directory-wide files hold */
-    usec now;
-};
+#include "fs/query/request.h"
 
 typedef int render_fn(const struct render_request *request, struct buf *out,
                       struct error *err);

@@ -22,7 +22,7 @@ static int set_range(struct listing *listing, usec now, struct error *err)
     listing->start = 0;
     listing->end = query->has_end ? query->end : USEC_LATEST + USEC_PER_SECOND;
     if (query->has_start &&
-        fetch_range(query, 0, now, &listing->start, &listing->end, err) < 0)
+        plan_range(query, 0, now, &listing->start, &listing->end, err) < 0)
         return error_result(err);
 
     /* A query's `now` is a whole second, and a sample's is not. */

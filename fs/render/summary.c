@@ -3,7 +3,9 @@
 #include <math.h>
 #include <stddef.h>
 
+#include "fs/query/fetch.h"
 #include "fs/render/data.h"
+#include "fs/render/render.h"
 #include "store/base/calendar.h"
 #include "store/base/cleanup.h"
 #include "store/base/decimal.h"
@@ -137,20 +139,18 @@ static void add_head(struct buf *out, const struct query *query,
     buf_add_text(out, unit ? "\"" : "null");
 }
 
-static int add_summary(const struct query *query,
-                       const struct definition *definition,
-                       const struct table *table, struct buf *out,
-                       struct error *err)
+static int add_summary(const struct query *query, const struct table *table,
+                       struct buf *out, struct error *err)
 {
     const double weight = query->sum ? 1 : (double)table->step;
     AUTO_FREE double *scratch = malloc((table->rows + 1) * sizeof *scratch);
     if (!scratch)
         return error_no_memory(err);
-    add_head(out, query, table, definition->unit);
+    add_head(out, query, table, table->definition->unit);
     buf_add_text(out, ",\"sources\":{");
     for (uint32_t c = 0; c < table->columns; c++) {
         buf_add_text(out, c ? ",\n" : "\n");
-        add_source(out, definition->sources[table->sources[c]].name,
+        add_source(out, table->headings[c].name,
                    summarize(table, c, weight, scratch));
     }
     buf_add_text(out, "}}\n");
@@ -160,5 +160,9 @@ static int add_summary(const struct query *query,
 int render_summary(const struct render_request *request, struct buf *out,
                    struct error *err)
 {
-    return data_render(request, add_summary, out, err);
+    AUTO(table_free) struct table table = { 0 };
+
+    if (fetch_metric(request, &table, err) < 0)
+        return error_result(err);
+    return add_summary(request->query, &table, out, err);
 }

@@ -39,7 +39,7 @@ static void check_table(const struct query *query, const struct image *image)
     if (plan_query(query, NOW, image->definition, NOW, &plan, &err) < 0 ||
         plan.last - plan.first > MOST_ROWS ||
         fetch_table(query, NOW, image, &table, &err) < 0 ||
-        fetch_range(query, NOW, NOW, &start, &end, &err) < 0)
+        plan_range(query, NOW, NOW, &start, &end, &err) < 0)
         return;
 
     const int64_t after = table.first + (int64_t)table.rows * table.step;

@@ -55,7 +55,11 @@ static void lay_out(const struct image *image, struct scene *scene)
     };
     struct error err;
 
-    cr_assert_eq(plot_add(&plot, &(struct query){ 0 }, image, NULL, &err), 0);
+    AUTO(graph_data_free)
+    struct graph_data data = { .window = plot.window,
+                               .image = image_clone(image) };
+    cr_assert_eq(graph_data_gather(&(struct query){ 0 }, &data, &err), 0);
+    cr_assert_eq(plot_add(&plot, &(struct query){ 0 }, &data, NULL, &err), 0);
     cr_assert_eq(layout_plot(&plot, scene, &err), 0);
 }
 

@@ -4,7 +4,6 @@
 
 #include "fs/formats/rrd/rrd_layout.h"
 #include "fs/formats/rrd/rrd_view.h"
-#include "fs/render/render.h"
 #include "store/base/calendar.h"
 #include "store/base/cleanup.h"
 #include "store/base/decimal.h"
@@ -181,7 +180,7 @@ static int reserve(const struct definition *definition, struct buf *out,
     const uint64_t records = (uint64_t)(definition->source_count + 1) *
                              (definition->archive_count + 1);
 
-    return output_reserve(out, rows_size(definition, ROW_LEAST, CELL_LEAST),
+    return output_reserve(out, dump_least_size(definition),
                           rows_size(definition, ROW_USUAL, CELL_USUAL) +
                               records * RECORD_MOST,
                           err);
@@ -209,23 +208,7 @@ int dump_image(const struct image *image, enum dump_header header,
     return buf_check(out, err);
 }
 
-static int select_if_it_fits(void *out, const struct definition *definition,
-                             const struct state *state,
-                             struct selection *selection, struct error *err)
+uint64_t dump_least_size(const struct definition *definition)
 {
-    if (output_check_size(out, rows_size(definition, ROW_LEAST, CELL_LEAST),
-                          err) < 0)
-        return error_wrap(err, "read archive.rrd instead; the dump would be");
-    return select_all_rows(NULL, definition, state, selection, err);
-}
-
-int render_dump(const struct render_request *request, struct buf *out,
-                struct error *err)
-{
-    AUTO(image_freep) struct image *image = NULL;
-
-    if (store_read(request->service->store, request->node, select_if_it_fits,
-                   out, &image, err) < 0)
-        return error_result(err);
-    return dump_image(image, DUMP_HEADER_DTD, out, err);
+    return rows_size(definition, ROW_LEAST, CELL_LEAST);
 }

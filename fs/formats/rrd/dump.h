@@ -12,3 +12,6 @@ enum dump_header {
 /* `image` has all rows, as from select_all_rows(). */
 int dump_image(const struct image *image, enum dump_header header,
                struct buf *out, struct error *err);
+
+/* No dump of such a metric is shorter. */
+uint64_t dump_least_size(const struct definition *definition);

@@ -4,7 +4,6 @@
 
 #include "fs/formats/rrd/rrd_layout.h"
 #include "fs/formats/rrd/rrd_view.h"
-#include "fs/render/render.h"
 #include "store/base/cleanup.h"
 #include "store/base/decimal.h"
 
@@ -195,25 +194,4 @@ int info_items(const struct image *image, bool layout, info_fn *visit,
     for (uint32_t i = 0; i < definition->archive_count; i++)
         list_archive(&lister, i);
     return 0;
-}
-
-static void add_line(void *out, const char *key, enum info_type type,
-                     const char *value)
-{
-    const char *quote = type == INFO_TEXT ? "\"" : "";
-
-    buf_printf(out, "%s = %s%s%s\n", key, quote, value, quote);
-}
-
-/* `filename` is left out too: it would change with a rename. */
-int render_info(const struct render_request *request, struct buf *out,
-                struct error *err)
-{
-    AUTO(image_freep) struct image *image = NULL;
-
-    if (store_read(request->service->store, request->node, NULL, NULL, &image,
-                   err) < 0 ||
-        info_items(image, false, add_line, out, err) < 0)
-        return error_result(err);
-    return buf_check(out, err);
 }

@@ -1,12 +1,11 @@
-/* archive.rrd: the file that this host's rrdtool would have made. */
+#include "fs/formats/rrd/rrd_file.h"
+
 #include <math.h>
 #include <stdio.h>
 
 #include "fs/formats/rrd/rrd_layout.h"
 #include "fs/formats/rrd/rrd_view.h"
-#include "fs/render/render.h"
 #include "store/base/cleanup.h"
-#include "store/base/output.h"
 
 /* The part before the rows starts as zeros. */
 struct writer {
@@ -22,7 +21,7 @@ static struct rrd_layout layout_for(const struct definition *definition)
                          definition->source_count, definition->archive_count);
 }
 
-uint64_t render_rrd_size(const struct definition *definition)
+uint64_t rrd_file_size(const struct definition *definition)
 {
     uint64_t rows = 0;
 
@@ -176,30 +175,16 @@ static uint8_t *write_rows(const struct image *image, uint32_t archive,
     return at;
 }
 
-static int select_if_it_fits(void *out, const struct definition *definition,
-                             const struct state *state,
-                             struct selection *selection, struct error *err)
+int rrd_file_write(const struct image *image, struct buf *out,
+                   struct error *err)
 {
     if (rrd_this_machine().time_size < sizeof(int64_t) &&
-        usec_seconds(state->last_update) > INT32_MAX)
+        usec_seconds(image->state->last_update) > INT32_MAX)
         return error_set(err, EOVERFLOW,
                          "this host's RRD files hold no time after 2038");
-    if (output_check_size(out, render_rrd_size(definition), err) < 0)
-        return error_result(err);
-    return select_all_rows(NULL, definition, state, selection, err);
-}
-
-int render_rrd(const struct render_request *request, struct buf *out,
-               struct error *err)
-{
-    AUTO(image_freep) struct image *image = NULL;
-
-    if (store_read(request->service->store, request->node, select_if_it_fits,
-                   out, &image, err) < 0)
-        return error_result(err);
 
     const struct definition *definition = image->definition;
-    const size_t size = (size_t)render_rrd_size(definition);
+    const size_t size = (size_t)rrd_file_size(definition);
     AUTO_FREE struct source *sources = rrd_view_sources(definition);
     const struct writer w = { definition, image->state, layout_for(definition),
                               (uint8_t *)buf_room(out, size) };

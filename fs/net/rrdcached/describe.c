@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "fs/core/paths.h"
+#include "fs/core/walk.h"
 #include "fs/formats/rrd/dump.h"
 #include "fs/formats/rrd/info.h"
 #include "fs/net/rrdcached/command.h"
@@ -110,50 +111,32 @@ int command_last(struct request *request, struct error *err)
 }
 
 struct listing {
-    struct store *store;
-    const struct credentials *who;
     bool recursive;
-    struct buf prefix; /* "a/b/" */
     struct buf body;
 };
 
-static void add_name(struct listing *listing, const char *name,
-                     const char *suffix)
+static void listing_free(struct listing *listing)
 {
-    buf_add(&listing->body, listing->prefix.data, listing->prefix.size);
-    buf_printf(&listing->body, "%s%s\n", name, suffix);
-}
-
-static bool may_list(const struct listing *listing, const struct node *node)
-{
-    return store_access(listing->store, node, listing->who, R_OK | X_OK) == 0;
+    buf_free(&listing->body);
 }
 
 /* A metric with subdirectories is both a file and a directory. A name with a
- * newline is left out: no request could hold it. Recurses MAX_DEPTH at most. */
-static void list_directory(struct listing *listing, const struct node *node)
+ * newline is left out: no request could hold it. */
+static int list_entry(void *context, const struct walk_entry *entry,
+                      struct error *err)
 {
-    const size_t prefix_size = listing->prefix.size;
-    struct store_entry entry = { 0 };
+    struct listing *listing = context;
+    const struct node_stat *stat = &entry->stat;
 
-    while (!listing->body.failure &&
-           store_list(listing->store, node, entry.position, &entry, 1)) {
-        AUTO(node_releasep) struct node *child = entry.node;
-        struct node_stat stat;
-
-        if (strchr(entry.name, '\n'))
-            continue;
-        store_stat(listing->store, child, &stat);
-        if (stat.is_metric)
-            add_name(listing, entry.name, ".rrd");
-        if (!listing->recursive && (!stat.is_metric || stat.children))
-            add_name(listing, entry.name, "");
-        if (listing->recursive && stat.children && may_list(listing, child)) {
-            buf_printf(&listing->prefix, "%s/", entry.name);
-            list_directory(listing, child);
-            listing->prefix.size = prefix_size;
-        }
-    }
+    if (strcmp(entry->path, ".") == 0)
+        return entry->readable ? 0 : error_set(err, EACCES, "not readable");
+    if (strchr(entry->name, '\n') || listing->body.failure)
+        return WALK_PASS_OVER;
+    if (stat->is_metric)
+        buf_printf(&listing->body, "%s.rrd\n", entry->path);
+    if (!listing->recursive && (!stat->is_metric || stat->children))
+        buf_printf(&listing->body, "%s\n", entry->path);
+    return listing->recursive ? 0 : WALK_PASS_OVER;
 }
 
 static int list_place(struct request *request, const struct place *place,
@@ -163,33 +146,21 @@ static int list_place(struct request *request, const struct place *place,
     const char *path = place_path(place);
 
     if (paths_find(request->service, path, strlen(path), request->who,
-                   &directory, err) < 0) {
-        if (!place->node)
-            return error_system(err, err->code, "List %s", place->file.data);
-        add_name(listing, strrchr(place->file.data, '/') + 1, "");
-    } else if (may_list(listing, directory)) {
-        list_directory(listing, directory);
-    } else {
-        return error_system(err, EACCES, "List %s", place->file.data);
-    }
-    if (buf_check(&listing->prefix, err) < 0)
-        return error_result(err);
+                   &directory, err) < 0 &&
+        place->node)
+        buf_printf(&listing->body, "%s\n", strrchr(place->file.data, '/') + 1);
+    else if (!directory ||
+             walk_tree(request->service->store, directory, request->who,
+                       list_entry, listing, err) < 0)
+        return error_system(err, err->code, "List %s", place->file.data);
     return request_reply_lines(request, "RRDs", &listing->body, err);
-}
-
-static void listing_free(struct listing *listing)
-{
-    buf_free(&listing->prefix);
-    buf_free(&listing->body);
 }
 
 int command_list(struct request *request, struct error *err)
 {
     AUTO(place_free) struct place place = { 0 };
     AUTO(listing_free)
-    struct listing listing = { .store = request->service->store,
-                               .who = request->who,
-                               .body.limit = SESSION_MAX_REPLY };
+    struct listing listing = { .body.limit = SESSION_MAX_REPLY };
     struct word word;
     bool given = words_next(&request->words, &word);
 

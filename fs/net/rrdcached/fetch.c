@@ -15,13 +15,7 @@ enum {
 };
 
 struct fetch {
-    enum function function;
-    int64_t start, end; /* as asked, in seconds */
-
-    uint32_t archive;
-    int64_t step;
-    struct row_range rows;
-    struct image *image;
+    struct table table;
     struct source *sources; /* under the names that RRDtool takes */
 
     uint32_t columns[MAX_SOURCES];
@@ -30,7 +24,7 @@ struct fetch {
 
 static void fetch_free(struct fetch *fetch)
 {
-    image_free(fetch->image);
+    table_free(&fetch->table);
     free(fetch->sources);
 }
 
@@ -54,59 +48,55 @@ static int parse_time(struct request *request, const char *which, int64_t *out,
     return 0;
 }
 
-static int parse_range(struct request *request, struct fetch *fetch,
+static int parse_range(struct request *request, struct query *query,
                        struct error *err)
 {
+    int64_t end = usec_seconds(request->now);
+    int64_t start = end - DAY;
     struct word function;
 
     if (!words_next(&request->words, &function))
         return request_usage(request, err);
-    fetch->end = usec_seconds(request->now);
-    fetch->start = fetch->end - DAY;
-    if (parse_time(request, "start", &fetch->start, err) < 0 ||
-        parse_time(request, "end", &fetch->end, err) < 0)
+    if (parse_time(request, "start", &start, err) < 0 ||
+        parse_time(request, "end", &end, err) < 0)
         return error_result(err);
-    if (!function_parse(function.text, &fetch->function))
+    if (!function_parse(function.text, &query->function))
         return error_set(err, EINVAL,
                          "rrd_fetch_r failed: unknown consolidation function "
                          "'%s'",
                          function.text);
-    if (fetch->start > fetch->end)
+    if (start > end)
         return error_set(err, EINVAL,
                          "rrd_fetch_r failed: the start is after the end");
+    query->start = SECONDS(start);
+    query->end = SECONDS(end);
+    query->has_start = query->has_end = query->has_function = true;
+    query->one_row_more = true;
+    query->most_cells = SESSION_MAX_REPLY / CELL_TEXT_BYTES;
     return 0;
 }
 
-static int select_rows(void *context, const struct definition *definition,
-                       const struct state *state, struct selection *selection,
-                       struct error *err)
+/* Refuses in the words that rrdcached's clients know. */
+static int read_rows(const struct render_request *asked, struct table *table,
+                     struct error *err)
 {
-    struct fetch *fetch = context;
-    const int archive = fetch_choose(definition, state->last_update,
-                                     fetch->function, fetch->start, 1, err);
+    const int result = fetch_metric(asked, table, err);
 
-    if (archive < 0)
-        return error_set(err, EINVAL,
-                         "the RRD does not contain an RRA matching the chosen "
-                         "CF");
-    fetch->archive = (uint32_t)archive;
-    fetch->step = row_seconds(definition, fetch->archive);
-    fetch->rows = (struct row_range){ fetch->start / fetch->step + 1,
-                                      fetch->end / fetch->step + 1 };
-    if ((fetch->rows.last - fetch->rows.first) *
-            (definition->source_count + 1) >
-        SESSION_MAX_REPLY / CELL_TEXT_BYTES)
+    if (result == -EFBIG)
         return error_set(err, EFBIG,
                          "the reply could pass %d MiB: ask for a shorter range",
                          SESSION_MAX_REPLY >> 20);
-    selection->rows[archive] = fetch->rows;
-    return 0;
+    if (result == -EINVAL || (result == 0 && !table->definition->archive_count))
+        return error_set(err, EINVAL,
+                         "the RRD does not contain an RRA matching the chosen "
+                         "CF");
+    return result;
 }
 
 static int choose_columns(struct request *request, struct fetch *fetch,
                           struct error *err)
 {
-    const struct definition *definition = fetch->image->definition;
+    const struct definition *definition = fetch->table.definition;
     struct word name;
 
     while (words_next(&request->words, &name)) {
@@ -128,46 +118,46 @@ static int prepare(struct request *request, struct fetch *fetch,
                    struct error *err)
 {
     AUTO(place_free) struct place place = { 0 };
+    struct query query = { 0 };
 
     if (request_place(request, R_OK, &place, err) < 0 ||
-        parse_range(request, fetch, err) < 0)
+        parse_range(request, &query, err) < 0)
         return error_result(err);
     if (!place.node)
         return error_system(err, ENOENT, "rrd_fetch_r failed: opening '%s'",
                             place.file.data);
-    if (store_read(request->service->store, place.node, select_rows, fetch,
-                   &fetch->image, err) < 0)
+
+    const struct render_request asked = { .service = request->service,
+                                          .node = place.node,
+                                          .query = &query,
+                                          .now = request->now };
+    if (read_rows(&asked, &fetch->table, err) < 0)
         return error_wrap(err, "rrd_fetch_r failed");
-    fetch->sources = rrd_view_sources(fetch->image->definition);
+    fetch->sources = rrd_view_sources(fetch->table.definition);
     if (!fetch->sources)
         return error_no_memory(err);
     return choose_columns(request, fetch, err);
 }
 
-static int64_t row_count(const struct fetch *fetch)
-{
-    return fetch->rows.last - fetch->rows.first + 1;
-}
-
 static void add_heading(struct buf *out, const struct fetch *fetch,
-                        int64_t more_lines)
+                        size_t more_lines)
 {
+    const struct table *table = &fetch->table;
+
     buf_printf(out,
-               "%" PRId64 " Success\nFlushVersion: 1\nStart: %" PRId64
-               "\nEnd: %" PRId64 "\nStep: %" PRId64 "\nDSCount: %" PRIu32 "\n",
-               5 + more_lines, (fetch->rows.first - 1) * fetch->step,
-               fetch->rows.last * fetch->step, fetch->step,
+               "%zu Success\nFlushVersion: 1\nStart: %" PRId64 "\nEnd: %" PRId64
+               "\nStep: %" PRId64 "\nDSCount: %" PRIu32 "\n",
+               5 + more_lines, table->first - table->step,
+               table_time(table, table->rows - 1), table->step,
                fetch->column_count);
 }
 
 /* Unknown has the sign that clients get from rrdcached, and print. */
-static double cell(const struct fetch *fetch, int64_t n, uint32_t column)
+static double cell(const struct fetch *fetch, size_t row, uint32_t column)
 {
-    const double *row = image_row(fetch->image, fetch->archive, n);
+    const double x = *table_cell(&fetch->table, row, fetch->columns[column]);
 
-    if (!row || isnan(row[fetch->columns[column]]))
-        return copysign(NAN, -1);
-    return row[fetch->columns[column]];
+    return isnan(x) ? copysign(NAN, -1) : x;
 }
 
 int command_fetch(struct request *request, struct error *err)
@@ -177,12 +167,12 @@ int command_fetch(struct request *request, struct error *err)
 
     if (prepare(request, &fetch, err) < 0)
         return error_result(err);
-    add_heading(out, &fetch, 1 + row_count(&fetch));
+    add_heading(out, &fetch, 1 + fetch.table.rows);
     buf_add_text(out, "DSName:");
     for (uint32_t i = 0; i < fetch.column_count; i++)
         buf_printf(out, " %s", fetch.sources[fetch.columns[i]].name);
-    for (int64_t n = fetch.rows.first; n <= fetch.rows.last; n++) {
-        buf_printf(out, "\n%10" PRId64 ":", n * fetch.step);
+    for (size_t n = 0; n < fetch.table.rows; n++) {
+        buf_printf(out, "\n%10" PRId64 ":", table_time(&fetch.table, n));
         for (uint32_t i = 0; i < fetch.column_count; i++)
             buf_printf(out, " %.17e", cell(&fetch, n, i));
     }
@@ -199,11 +189,11 @@ int command_fetch_binary(struct request *request, struct error *err)
         return error_result(err);
     add_heading(out, &fetch, fetch.column_count);
     for (uint32_t i = 0; i < fetch.column_count; i++) {
-        buf_printf(out, "DSName-%s: BinaryData %" PRId64 " %zu %s\n",
-                   fetch.sources[fetch.columns[i]].name, row_count(&fetch),
+        buf_printf(out, "DSName-%s: BinaryData %zu %zu %s\n",
+                   fetch.sources[fetch.columns[i]].name, fetch.table.rows,
                    sizeof(double),
                    __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__ ? "BIG" : "LITTLE");
-        for (int64_t n = fetch.rows.first; n <= fetch.rows.last; n++)
+        for (size_t n = 0; n < fetch.table.rows; n++)
             buf_add(out, &(double){ cell(&fetch, n, i) }, sizeof(double));
         buf_add_char(out, '\n');
     }

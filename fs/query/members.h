@@ -1,0 +1,15 @@
+/* members.h: the metrics that a query of a directory is about: those at or
+ * beneath it that the reader may read, and that pass `match` and `label`. */
+#pragma once
+
+#include "fs/core/walk.h"
+#include "fs/query/request.h"
+
+/* Returns 0, or a negative errno that ends the walk. */
+typedef int members_fn(void *context, const struct walk_entry *entry,
+                       const struct definition *definition, struct error *err);
+
+/* Visits them in order of path. Opens no archive, and passes over a metric
+ * whose definition damage has taken. */
+int members_walk(const struct render_request *request, members_fn *visit,
+                 void *context, struct error *err);

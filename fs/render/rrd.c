@@ -1,0 +1,73 @@
+/* dump.xml, info and archive.rrd. */
+#include "fs/formats/rrd/dump.h"
+#include "fs/formats/rrd/info.h"
+#include "fs/formats/rrd/rrd_file.h"
+#include "fs/render/render.h"
+#include "store/base/cleanup.h"
+#include "store/base/output.h"
+
+static int select_dump(void *out, const struct definition *definition,
+                       const struct state *state, struct selection *selection,
+                       struct error *err)
+{
+    if (output_check_size(out, dump_least_size(definition), err) < 0)
+        return error_wrap(err, "read archive.rrd instead; the dump would be");
+    return select_all_rows(NULL, definition, state, selection, err);
+}
+
+int render_dump(const struct render_request *request, struct buf *out,
+                struct error *err)
+{
+    AUTO(image_freep) struct image *image = NULL;
+
+    if (store_read(request->service->store, request->node, select_dump, out,
+                   &image, err) < 0)
+        return error_result(err);
+    return dump_image(image, DUMP_HEADER_DTD, out, err);
+}
+
+static int select_rrd(void *out, const struct definition *definition,
+                      const struct state *state, struct selection *selection,
+                      struct error *err)
+{
+    if (output_check_size(out, rrd_file_size(definition), err) < 0)
+        return error_result(err);
+    return select_all_rows(NULL, definition, state, selection, err);
+}
+
+int render_rrd(const struct render_request *request, struct buf *out,
+               struct error *err)
+{
+    AUTO(image_freep) struct image *image = NULL;
+
+    if (store_read(request->service->store, request->node, select_rrd, out,
+                   &image, err) < 0)
+        return error_result(err);
+    return rrd_file_write(image, out, err);
+}
+
+uint64_t render_rrd_size(const struct definition *definition)
+{
+    return rrd_file_size(definition);
+}
+
+static void add_line(void *out, const char *key, enum info_type type,
+                     const char *value)
+{
+    const char *quote = type == INFO_TEXT ? "\"" : "";
+
+    buf_printf(out, "%s = %s%s%s\n", key, quote, value, quote);
+}
+
+/* `filename` is left out too: it would change with a rename. */
+int render_info(const struct render_request *request, struct buf *out,
+                struct error *err)
+{
+    AUTO(image_freep) struct image *image = NULL;
+
+    if (store_read(request->service->store, request->node, NULL, NULL, &image,
+                   err) < 0 ||
+        info_items(image, false, add_line, out, err) < 0)
+        return error_result(err);
+    return buf_check(out, err);
+}
