@@ -127,10 +127,11 @@ Test(axes, dates_suit_the_range)
     const int64_t start = 1798192800; /* Friday 2026-12-25 11:00 in Berlin */
 
     expect_times(start, 20, "11:00:00|11:00:05|11:00:10|11:00:15|11:00:20");
-    expect_times(start, DAYS(1), "12:00|16:00|20:00|Dec 26|04:00|08:00");
-    expect_times(start, DAYS(31), "Dec 28|Jan 4|Jan 11|Jan 18|Jan 25");
-    expect_times(start, DAYS(366), "2027|Mar|May|Jul|Sep|Nov");
-    expect_times(start, DAYS(1500), "2027|Jul|2028|Jul|2029|Jul|2030|Jul|2031");
+    expect_times(start, HOURS(24 * 1), "12:00|16:00|20:00|Dec 26|04:00|08:00");
+    expect_times(start, HOURS(24 * 31), "Dec 28|Jan 4|Jan 11|Jan 18|Jan 25");
+    expect_times(start, HOURS(24 * 366), "2027|Mar|May|Jul|Sep|Nov");
+    expect_times(start, HOURS(24 * 1500),
+                 "2027|Jul|2028|Jul|2029|Jul|2030|Jul|2031");
 }
 
 Test(axes, ticks_follow_the_wall_clock_through_its_changes)
