@@ -8,6 +8,7 @@ subdir('ingest')
 subdir('documents')
 subdir('render')
 subdir('graph')
+subdir('files')
 subdir('net')
 
 fs = declare_dependency(

@@ -4,7 +4,7 @@
 #include <poll.h>
 
 #include "fs/mount/mount.h"
-#include "fs/mount/operations.h"
+#include "fs/mount/operations/operations.h"
 
 void handle_init(struct mount *mount, struct handle *handle,
                  const struct handle_type *type, struct inode *inode,

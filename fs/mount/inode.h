@@ -8,7 +8,7 @@
 #include <fuse_lowlevel.h>
 #include <sys/stat.h>
 
-#include "fs/mount/files.h"
+#include "fs/files/files.h"
 #include "store/base/container.h"
 
 struct mount;
@@ -18,7 +18,7 @@ enum inode_kind {
     INODE_CONTROL,   /* .rrdfs */
     INODE_STREAM,    /* a file with no content, which all its users share */
     INODE_RENDERING, /* one version of a readable file: cache.h */
-    INODE_DRAFT,     /* such a file as one writer sees it: draft.h */
+    INODE_DRAFT,     /* such a file as one writer sees it: private_inode.h */
     INODE_SCRATCH,   /* scratch.h */
 };
 

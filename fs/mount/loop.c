@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "fs/mount/notify.h"
-#include "fs/mount/operations.h"
+#include "fs/mount/operations/operations.h"
 #include "store/base/cleanup.h"
 
 /* One `echo` is five requests, and waking a sleeping thread costs more than

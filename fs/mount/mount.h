@@ -3,20 +3,21 @@
  * One thread, the *loop*, reads every request and owns all that is here, so
  * none of it has a lock. It answers what is quick by itself. What may wait for
  * the disk or take long becomes a *job* for a pool of workers (pool.h), and a
- * request that must wait for a job is parked and read again later (order.h). */
+ * request that must wait for a job is parked and read again later (barrier.h).
+ */
 #pragma once
 
 #include <stdlib.h>
 
 #include "fs/core/service.h"
-#include "fs/mount/cache.h"
-#include "fs/mount/follow.h"
+#include "fs/mount/barrier.h"
 #include "fs/mount/handle.h"
 #include "fs/mount/inode.h"
-#include "fs/mount/order.h"
-#include "fs/mount/remove.h"
+#include "fs/mount/operations/remove.h"
+#include "fs/mount/read/cache.h"
+#include "fs/mount/read/follow.h"
 #include "fs/mount/retry.h"
-#include "fs/mount/scratch.h"
+#include "fs/mount/scratch/scratch.h"
 #include "store/base/pool.h"
 
 #define CONTROL_NAME ".rrdfs"

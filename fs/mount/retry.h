@@ -5,7 +5,7 @@
  * same thread and unseen by the program. A *retry* remembers that thread, so
  * that its second try cannot fail:
  *
- * - A writer gets a draft (draft.h).
+ * - A writer gets a draft (private_inode.h).
  * - A reader whose rendering was evicted has the next one held for it.
  *
  * A thread that has just unlinked one of a metric's files is most likely
@@ -15,8 +15,8 @@
 
 #include <sys/queue.h>
 
-#include "fs/mount/cache.h"
-#include "fs/mount/draft.h"
+#include "fs/mount/read/cache.h"
+#include "fs/mount/write/private_inode.h"
 
 struct retry;
 

@@ -4,14 +4,14 @@
  *
  * `rm -r * .*` and `rsync --delete` *sweep* the whole mount, and come to the
  * trash after they have filled it. They may not empty it of their own work. */
-#include "fs/mount/remove.h"
+#include "fs/mount/operations/remove.h"
 
 #include <xxhash.h>
 
 #include "fs/mount/caller.h"
-#include "fs/mount/lookup.h"
 #include "fs/mount/mount.h"
-#include "fs/mount/operations.h"
+#include "fs/mount/operations/lookup.h"
+#include "fs/mount/operations/operations.h"
 #include "fs/mount/reply.h"
 #include "store/base/cleanup.h"
 

@@ -15,7 +15,7 @@
 
 #include <sys/queue.h>
 
-#include "fs/mount/wish.h"
+#include "fs/mount/read/rendering_key.h"
 
 struct flight;
 

@@ -1,10 +1,10 @@
-#include "fs/mount/sink.h"
+#include "fs/mount/write/sink.h"
 
 #include <unistd.h>
 
 #include "fs/mount/caller.h"
-#include "fs/mount/lookup.h"
 #include "fs/mount/mount.h"
+#include "fs/mount/operations/lookup.h"
 #include "store/base/cleanup.h"
 
 int target_of_file(struct node *node, const struct file *file, const char *name,

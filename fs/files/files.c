@@ -1,4 +1,4 @@
-#include "fs/mount/files.h"
+#include "fs/files/files.h"
 
 #include <assert.h>
 #include <fnmatch.h>

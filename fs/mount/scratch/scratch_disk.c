@@ -1,4 +1,4 @@
-#include "fs/mount/shelf.h"
+#include "fs/mount/scratch/scratch_disk.h"
 
 #include <assert.h>
 #include <dirent.h>
@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 #include "fs/core/log.h"
-#include "fs/mount/files.h"
+#include "fs/files/files.h"
 
 #define LABEL_MAGIC "rrdfstm1"
 

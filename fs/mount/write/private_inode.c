@@ -1,4 +1,4 @@
-#include "fs/mount/draft.h"
+#include "fs/mount/write/private_inode.h"
 
 #include "fs/core/log.h"
 #include "fs/mount/mount.h"

@@ -1,9 +1,9 @@
 /* A name means the first of these that exists: a scratch file, a subdirectory,
  * one of the directory's own files, NAME.rrd. Looking never creates. */
-#include "fs/mount/lookup.h"
+#include "fs/mount/operations/lookup.h"
 
 #include "fs/mount/mount.h"
-#include "fs/mount/operations.h"
+#include "fs/mount/operations/operations.h"
 #include "fs/mount/reply.h"
 #include "store/base/cleanup.h"
 

@@ -1,4 +1,4 @@
-#include "fs/mount/cache.h"
+#include "fs/mount/read/cache.h"
 
 #include <xxhash.h>
 

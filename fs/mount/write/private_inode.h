@@ -1,5 +1,5 @@
-/* draft.h: a readable file as one writer sees it. It is an inode of its own,
- * because the kernel changes an inode's size and pages on O_TRUNC and on
+/* private_inode.h: a readable file as one writer sees it. It is an inode of its
+ * own, because the kernel changes an inode's size and pages on O_TRUNC and on
  * writes, which no reader may see. */
 #pragma once
 

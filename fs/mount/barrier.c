@@ -1,7 +1,7 @@
-#include "fs/mount/order.h"
+#include "fs/mount/barrier.h"
 
-#include "fs/mount/lookup.h"
 #include "fs/mount/mount.h"
+#include "fs/mount/operations/lookup.h"
 #include "store/base/cleanup.h"
 
 struct parked {

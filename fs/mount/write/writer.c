@@ -3,8 +3,8 @@
  *
  * FLUSH comes at every close of every descriptor, so it only judges. RELEASE
  * and fsync make the text take effect, and on a worker they are changes in the
- * sense of order.h. */
-#include "fs/mount/writer.h"
+ * sense of barrier.h. */
+#include "fs/mount/write/writer.h"
 
 #include <fcntl.h>
 

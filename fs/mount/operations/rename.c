@@ -3,12 +3,12 @@
 #include <unistd.h>
 
 #include "fs/mount/caller.h"
-#include "fs/mount/lookup.h"
 #include "fs/mount/mount.h"
 #include "fs/mount/notify.h"
-#include "fs/mount/operations.h"
+#include "fs/mount/operations/lookup.h"
+#include "fs/mount/operations/operations.h"
 #include "fs/mount/reply.h"
-#include "fs/mount/sink.h"
+#include "fs/mount/write/sink.h"
 #include "store/base/cleanup.h"
 
 #define DELIVERY_CHUNK (128 * KIB)

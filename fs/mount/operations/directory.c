@@ -3,9 +3,9 @@
 #include <sys/statvfs.h>
 
 #include "fs/mount/caller.h"
-#include "fs/mount/lookup.h"
 #include "fs/mount/mount.h"
-#include "fs/mount/operations.h"
+#include "fs/mount/operations/lookup.h"
+#include "fs/mount/operations/operations.h"
 #include "fs/mount/reply.h"
 #include "store/base/cleanup.h"
 

@@ -1,7 +1,7 @@
 /* Each follower has its own bounded run of unread lines. Once that is full,
  * samples are only counted, until the reader has caught up and been told. So a
  * writer never waits for a reader. */
-#include "fs/mount/follow.h"
+#include "fs/mount/read/follow.h"
 
 #include <inttypes.h>
 #include <poll.h>

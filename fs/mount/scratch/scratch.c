@@ -1,12 +1,12 @@
-#include "fs/mount/scratch.h"
+#include "fs/mount/scratch/scratch.h"
 
 #include <fcntl.h>
 #include <unistd.h>
 
 #include "fs/core/log.h"
-#include "fs/mount/lookup.h"
 #include "fs/mount/mount.h"
-#include "fs/mount/shelf.h"
+#include "fs/mount/operations/lookup.h"
+#include "fs/mount/scratch/scratch_disk.h"
 #include "store/base/cleanup.h"
 
 #define ABANDONED_AFTER SECONDS(3600)

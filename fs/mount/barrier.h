@@ -1,4 +1,4 @@
-/* order.h: keeps requests in order, though some of the work is done aside.
+/* barrier.h: keeps requests in order, though some of the work is done aside.
  *
  * A document takes effect at its RELEASE, which the kernel queues without
  * waiting for the reply. `cp x m/dump.xml; cat m/last` is right only if the

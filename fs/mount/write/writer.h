@@ -1,7 +1,7 @@
 /* writer.h: a virtual file that is open for writing. */
 #pragma once
 
-#include "fs/mount/sink.h"
+#include "fs/mount/write/sink.h"
 
 /* `inode` is a stream or a draft. Takes its own reference to the target. */
 int writer_open(fuse_req_t req, struct inode *inode,

@@ -3,7 +3,7 @@
 #include <unistd.h>
 
 #include "fs/mount/mount.h"
-#include "fs/mount/shelf.h"
+#include "fs/mount/scratch/scratch_disk.h"
 #include "store/base/cleanup.h"
 
 #define MAX_SCRATCH_BYTES (4 * GIB) /* of all of them together */

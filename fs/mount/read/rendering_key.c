@@ -1,4 +1,4 @@
-#include "fs/mount/wish.h"
+#include "fs/mount/read/rendering_key.h"
 
 #include "fs/mount/caller.h"
 #include "fs/mount/mount.h"

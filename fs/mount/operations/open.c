@@ -2,11 +2,11 @@
 #include <fcntl.h>
 
 #include "fs/mount/caller.h"
-#include "fs/mount/lookup.h"
 #include "fs/mount/mount.h"
-#include "fs/mount/operations.h"
+#include "fs/mount/operations/lookup.h"
+#include "fs/mount/operations/operations.h"
 #include "fs/mount/reply.h"
-#include "fs/mount/writer.h"
+#include "fs/mount/write/writer.h"
 #include "store/base/cleanup.h"
 
 static bool is_for_writing(const struct fuse_file_info *info)

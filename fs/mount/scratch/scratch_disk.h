@@ -1,4 +1,4 @@
-/* shelf.h: scratch files as they lie in the store's `scratch` directory.
+/* scratch_disk.h: scratch files as they lie in the store's `scratch` directory.
  *
  * Each is named by a decimal serial number. It starts with a label that says
  * where it belongs, and has its content from SHELF_CONTENT_AT on. */

@@ -1,5 +1,5 @@
-/* wish.h: which rendering a lookup asks for. Its key says which file, and for
- * whom; its version holds all else that the content depends on. */
+/* rendering_key.h: which rendering a lookup asks for. Its key says which file,
+ * and for whom; its version holds all else that the content depends on. */
 #pragma once
 
 #include "fs/mount/inode.h"
