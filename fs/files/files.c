@@ -36,7 +36,7 @@ static int render_all_errors(const struct render_request *request,
 /* The listed files of a metric are also in paths_reserved_names. Of its
  * documents, `cp -r` within the mount delivers only the first: so that one
  * holds the history. */
-const struct file files[] = {
+const struct virtual_file files[] = {
     { "NAME.rrd", BESIDE_METRIC, FILE_WHOLE | FILE_RRD, render_rrd,
       TAKES_DOCUMENT(DOCUMENT_ARCHIVE) },
 
@@ -91,13 +91,13 @@ const struct file files[] = {
 };
 static_assert(COUNT_OF(files) <= FILES_MAX, "inode numbers hold the index");
 
-const struct file *files_beside(void)
+const struct virtual_file *files_beside(void)
 {
     return &files[0];
 }
 
 /* Whether `name` is the file's stem, a comma, options, and its extension. */
-static bool is_query_of(const struct file *file, const char *name)
+static bool is_query_of(const struct virtual_file *file, const char *name)
 {
     const char *extension = strrchr(file->name, '.');
     const char *named = strrchr(name, '.');
@@ -111,9 +111,9 @@ static bool is_query_of(const struct file *file, const char *name)
            strcmp(named, extension) == 0;
 }
 
-const struct file *files_find(const char *name, bool in_control)
+const struct virtual_file *files_find(const char *name, bool in_control)
 {
-    for (const struct file *file = files; file->name; file++) {
+    for (const struct virtual_file *file = files; file->name; file++) {
         if (file->name[0] != name[0] || file->place == BESIDE_METRIC ||
             (file->place == IN_CONTROL) != in_control)
             continue;
@@ -131,7 +131,7 @@ size_t files_metric_name_length(const char *name)
                                                      : 0;
 }
 
-int files_query(const struct file *file, const char *name, usec now,
+int files_query(const struct virtual_file *file, const char *name, usec now,
                 struct query *out, struct error *err)
 {
     const char *comma = file->options ? strchr(name, ',') : NULL;
@@ -146,7 +146,7 @@ int files_query(const struct file *file, const char *name, usec now,
 
 static bool is_writable_name(const char *name)
 {
-    const struct file *file = files_find(name, false);
+    const struct virtual_file *file = files_find(name, false);
 
     return files_metric_name_length(name) || (file && file->input);
 }

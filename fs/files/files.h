@@ -36,7 +36,7 @@ enum {
     FILE_FOLLOWS = 1 << 7,
 };
 
-struct file {
+struct virtual_file {
     const char *name;
     enum file_place place;
     unsigned flags;
@@ -52,25 +52,25 @@ enum {
 };
 
 /* Ends with a row that has no name. */
-extern const struct file files[];
+extern const struct virtual_file files[];
 
-static inline unsigned file_index(const struct file *file)
+static inline unsigned file_index(const struct virtual_file *file)
 {
     return (unsigned)(file - files);
 }
 
 /* The file that a name means in .rrdfs, or else in any other directory,
  * whether or not it exists there. NULL if there is none. */
-const struct file *files_find(const char *name, bool in_control);
+const struct virtual_file *files_find(const char *name, bool in_control);
 
 /* The row of NAME.rrd. */
-const struct file *files_beside(void);
+const struct virtual_file *files_beside(void);
 
 /* If `name` is NAME.rrd, the length of NAME; else 0. */
 size_t files_metric_name_length(const char *name);
 
 /* The options in a name that files_find() gave `file` for. */
-int files_query(const struct file *file, const char *name, usec now,
+int files_query(const struct virtual_file *file, const char *name, usec now,
                 struct query *out, struct error *err);
 
 /* Whether editors, rsync, rrdtool or collectd use `name` for a file on its way

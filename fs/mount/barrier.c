@@ -14,17 +14,17 @@ struct parked {
 void order_init(struct order *order)
 {
     TAILQ_INIT(&order->parked);
-    LIST_INIT(&order->changes);
+    LIST_INIT(&order->barriers);
 }
 
-void order_handle(struct mount *mount, const struct fuse_buf *request)
+void request_handle(struct mount *mount, const struct fuse_buf *request)
 {
     mount->order.serial = ++mount->order.arrivals;
     mount->order.request = request;
     fuse_session_process_buf(mount->session, request);
 }
 
-void order_retry(struct mount *mount)
+void requests_resume(struct mount *mount)
 {
     struct order *order = &mount->order;
     struct parked *next = TAILQ_FIRST(&order->parked);
@@ -45,7 +45,7 @@ void order_retry(struct mount *mount)
     }
 }
 
-void order_park(struct mount *mount, fuse_req_t req)
+void request_park(struct mount *mount, fuse_req_t req)
 {
     struct order *order = &mount->order;
 
@@ -65,55 +65,55 @@ void order_park(struct mount *mount, fuse_req_t req)
     fuse_reply_none(req);
 }
 
-void order_begin(struct order *order, struct change *change,
-                 const struct node *node, const char *child)
+void barrier_raise(struct order *order, struct barrier *barrier,
+                   const struct node *node, const char *child)
 {
-    *change = (struct change){ .serial = order->serial,
-                               .node = node,
-                               .child = child };
-    LIST_INSERT_HEAD(&order->changes, change, link);
+    *barrier = (struct barrier){ .serial = order->serial,
+                                 .node = node,
+                                 .child = child };
+    LIST_INSERT_HEAD(&order->barriers, barrier, link);
 }
 
-void order_end(struct change *change)
+void barrier_lower(struct barrier *barrier)
 {
-    LIST_REMOVE(change, link);
+    LIST_REMOVE(barrier, link);
 }
 
-static bool is_earlier(const struct order *order, const struct change *change)
+static bool is_earlier(const struct order *order, const struct barrier *barrier)
 {
-    return change->serial < order->serial;
+    return barrier->serial < order->serial;
 }
 
-bool order_changing(const struct order *order, const struct node *node)
+bool barrier_at(const struct order *order, const struct node *node)
 {
-    const struct change *change;
+    const struct barrier *barrier;
 
     /* A later change counts too: the store would make the loop wait for it. */
-    LIST_FOREACH(change, &order->changes, link)
-    if (change->node ? change->node == node : is_earlier(order, change))
+    LIST_FOREACH(barrier, &order->barriers, link)
+    if (barrier->node ? barrier->node == node : is_earlier(order, barrier))
         return true;
     return false;
 }
 
-bool order_making(const struct order *order, const struct node *directory,
-                  const char *name)
+bool barrier_at_child(const struct order *order, const struct node *directory,
+                      const char *name)
 {
-    const struct change *change;
+    const struct barrier *barrier;
 
-    LIST_FOREACH(change, &order->changes, link)
-    if (change->node == directory && change->child &&
-        strcmp(change->child, name) == 0)
+    LIST_FOREACH(barrier, &order->barriers, link)
+    if (barrier->node == directory && barrier->child &&
+        strcmp(barrier->child, name) == 0)
         return true;
     return false;
 }
 
-bool order_changing_beneath(const struct mount *mount, const struct node *node)
+bool barrier_beneath(const struct mount *mount, const struct node *node)
 {
-    const struct change *change;
+    const struct barrier *barrier;
 
-    LIST_FOREACH(change, &mount->order.changes, link)
-    if (is_earlier(&mount->order, change) &&
-        (!change->node || lookup_is_within(mount, change->node, node)))
+    LIST_FOREACH(barrier, &mount->order.barriers, link)
+    if (is_earlier(&mount->order, barrier) &&
+        (!barrier->node || lookup_is_within(mount, barrier->node, node)))
         return true;
     return false;
 }

@@ -25,8 +25,8 @@ void handle_close(struct mount *mount, struct handle *handle)
 
     TAILQ_REMOVE(&mount->handles.all, handle, link);
     handle->type->close(handle, mount);
-    if (inode->kind == INODE_DRAFT)
-        draft_hand_down(mount, draft_of(inode));
+    if (inode->kind == INODE_PRIVATE)
+        private_inode_hand_down(mount, private_inode_of(inode));
     inode_release(mount, inode);
 }
 

@@ -237,7 +237,7 @@ void inodes_destroy(struct mount *mount)
 
 /* ---- Attributes ---- */
 
-uint64_t inode_serial(const struct node *node, const struct file *file)
+uint64_t inode_serial(const struct node *node, const struct virtual_file *file)
 {
     /* In a long listing `rm -r` goes by these numbers, and must come to
      * NAME.rrd before it has removed NAME. */
@@ -260,7 +260,8 @@ static uint64_t serial_of(const struct inode *inode)
            UINT64_C(1) << 63;
 }
 
-static mode_t file_mode(const struct file *file, uint32_t directory_mode)
+static mode_t file_mode(const struct virtual_file *file,
+                        uint32_t directory_mode)
 {
     mode_t mode = file->input ? 0666 : 0444;
 
@@ -304,11 +305,11 @@ double inode_attributes(const struct mount *mount, const struct inode *inode,
     } else if (inode->kind == INODE_RENDERING) {
         size = rendering_of(inode)->size;
         modified = rendering_of(inode)->modified;
-    } else if (inode->kind == INODE_DRAFT) {
-        size = draft_of(inode)->size;
-        lasts = !draft_of(inode)->stands_in;
-        if (draft_of(inode)->is_new)
-            owner = draft_of(inode)->owner;
+    } else if (inode->kind == INODE_PRIVATE) {
+        size = private_inode_of(inode)->size;
+        lasts = !private_inode_of(inode)->stands_in;
+        if (private_inode_of(inode)->is_new)
+            owner = private_inode_of(inode)->owner;
     } else if (inode->kind == INODE_SCRATCH) {
         size = scratch_of(inode)->size;
         modified = scratch_of(inode)->modified;
@@ -362,7 +363,7 @@ void inode_expire(const struct mount *mount, const struct inode *inode)
 void inode_expire_directory(const struct mount *mount, struct node *node)
 {
     inode_expire(mount, inode_find_directory(mount, node));
-    for (const struct file *file = files; file->name; file++) {
+    for (const struct virtual_file *file = files; file->name; file++) {
         const struct inode_key key = { INODE_STREAM, node, file, NULL, 0 };
 
         if (!file->render)

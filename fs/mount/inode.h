@@ -18,7 +18,7 @@ enum inode_kind {
     INODE_CONTROL,   /* .rrdfs */
     INODE_STREAM,    /* a file with no content, which all its users share */
     INODE_RENDERING, /* one version of a readable file: cache.h */
-    INODE_DRAFT,     /* such a file as one writer sees it: private_inode.h */
+    INODE_PRIVATE,   /* such a file as one writer sees it: private_inode.h */
     INODE_SCRATCH,   /* scratch.h */
 };
 
@@ -32,7 +32,7 @@ enum inode_naming {
 struct inode_key {
     enum inode_kind kind;
     struct node *node; /* its directory; for NAME.rrd, the metric */
-    const struct file *file;
+    const struct virtual_file *file;
     const char *name; /* or NULL */
     size_t name_size; /* its NUL, and any more that tells inodes apart */
 };
@@ -40,7 +40,7 @@ struct inode_key {
 struct inode {
     struct inode *next; /* in its bucket */
     struct node *node;  /* a reference */
-    const struct file *file;
+    const struct virtual_file *file;
     char *name;
     uint64_t lookups; /* by the kernel */
     uint32_t holds;   /* by the daemon */
@@ -98,7 +98,7 @@ struct fuse_entry_param inode_entry(const struct mount *mount,
                                     const struct inode *inode);
 
 /* What stat() shows as the number of a directory or, given one, its file. */
-uint64_t inode_serial(const struct node *node, const struct file *file);
+uint64_t inode_serial(const struct node *node, const struct virtual_file *file);
 
 /* Has the kernel ask for the attributes again. Never blocks. Takes NULL. */
 void inode_expire(const struct mount *mount, const struct inode *inode);

@@ -135,7 +135,7 @@ static bool finish_job(struct mount *mount)
 
     if (job) {
         job->finish(job);
-        order_retry(mount);
+        requests_resume(mount);
     }
     return job;
 }
@@ -149,7 +149,7 @@ static int handle_request(struct mount *mount)
         return 0;
     if (size <= 0)
         return size == 0 ? -ENODEV : size;
-    order_handle(mount, &mount->request);
+    request_handle(mount, &mount->request);
     return 1;
 }
 

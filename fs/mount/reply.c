@@ -38,7 +38,7 @@ void reply_attributes(fuse_req_t req, const struct inode *inode)
 void reply_refusal(fuse_req_t req, struct node *node, const char *name,
                    const struct error *err)
 {
-    const struct file *file = files_find(name, false);
+    const struct virtual_file *file = files_find(name, false);
     const struct refusal refusal = { .node = node,
                                      .uid = fuse_req_ctx(req)->uid,
                                      .personal =

@@ -11,7 +11,7 @@ struct retry {
     TAILQ_ENTRY(retry) link;
     pid_t thread;
     uint64_t node_id;
-    const struct file *file;
+    const struct virtual_file *file;
     enum intent intent;
     bool certain; /* it follows an ESTALE */
     struct rendering *reserved;
@@ -29,7 +29,7 @@ static struct retry *retry_of(fuse_req_t req)
 }
 
 static bool is_for(const struct retry *retry, const struct node *node,
-                   const struct file *file)
+                   const struct virtual_file *file)
 {
     return retry && retry->node_id == node_id(node) && retry->file == file;
 }
@@ -89,7 +89,7 @@ void retry_unlinked(fuse_req_t req, const struct inode *directory)
 }
 
 enum intent retry_intent(fuse_req_t req, const struct node *node,
-                         const struct file *file)
+                         const struct virtual_file *file)
 {
     const struct retry *retry = retry_of(req);
 

@@ -38,7 +38,7 @@ void retry_unlinked(fuse_req_t req, const struct inode *directory);
 
 /* What the thread's lookup of that file is for, as far as is known. */
 enum intent retry_intent(fuse_req_t req, const struct node *node,
-                         const struct file *file);
+                         const struct virtual_file *file);
 
 /* After a lookup: holds the rendering if it might not last until the open. */
 void retry_reserve(fuse_req_t req, struct rendering *rendering);

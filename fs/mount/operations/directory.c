@@ -74,7 +74,7 @@ static void list_own_entries(struct listing *listing, const struct mount *mount,
              inode_serial(store_trash(mount->store), NULL));
     else if (!mount_stat(mount, node).is_metric)
         return;
-    for (const struct file *file = files; file->name; file++)
+    for (const struct virtual_file *file = files; file->name; file++)
         if (file->flags & FILE_LISTED &&
             (file->place == IN_CONTROL) == in_control)
             list(listing, AT_FILES + file_index(file), file->name, S_IFREG,
@@ -138,10 +138,9 @@ static bool listing_must_wait(const struct mount *mount,
                               const struct node *node)
 {
     if (node == store_trash(mount->store))
-        return order_changing_beneath(mount, store_root(mount->store));
-    return order_changing(&mount->order, node) ||
-           (mount->config->list_rrd_names &&
-            order_changing_beneath(mount, node));
+        return barrier_beneath(mount, store_root(mount->store));
+    return barrier_at(&mount->order, node) ||
+           (mount->config->list_rrd_names && barrier_beneath(mount, node));
 }
 
 void on_readdir(fuse_req_t req, fuse_ino_t number, size_t size, off_t offset,
@@ -152,7 +151,7 @@ void on_readdir(fuse_req_t req, fuse_ino_t number, size_t size, off_t offset,
 
     (void)info;
     if (listing_must_wait(mount, directory->node)) {
-        order_park(mount, req);
+        request_park(mount, req);
         return;
     }
 
@@ -260,13 +259,13 @@ static void set_on_scratch(fuse_req_t req, struct scratch *scratch,
         reply_attributes(req, &scratch->inode);
 }
 
-static void set_on_draft(fuse_req_t req, struct draft *draft,
-                         const struct stat *wanted, int fields)
+static void set_on_private(fuse_req_t req, struct private_inode *private,
+                           const struct stat *wanted, int fields)
 {
     usec modified;
 
-    take_attributes(wanted, fields, &draft->owner, &modified);
-    reply_attributes(req, &draft->inode);
+    take_attributes(wanted, fields, &private->owner, &modified);
+    reply_attributes(req, &private->inode);
 }
 
 void on_setattr(fuse_req_t req, fuse_ino_t number, struct stat *wanted,
@@ -280,12 +279,12 @@ void on_setattr(fuse_req_t req, fuse_ino_t number, struct stat *wanted,
         set_on_scratch(req, scratch_of(inode), wanted, fields);
     else if (fields & FUSE_SET_ATTR_SIZE && handle && handle->type->resize)
         handle->type->resize(handle, req, (uint64_t)wanted->st_size);
-    else if (inode->kind == INODE_DRAFT)
-        set_on_draft(req, draft_of(inode), wanted, fields);
+    else if (inode->kind == INODE_PRIVATE)
+        set_on_private(req, private_inode_of(inode), wanted, fields);
     else if (inode->kind != INODE_DIRECTORY)
         reply_attributes(req, inode); /* `cp -p` and `chown -R` must succeed */
-    else if (order_changing(&mount->order, inode->node))
-        order_park(mount, req);
+    else if (barrier_at(&mount->order, inode->node))
+        request_park(mount, req);
     else
         set_on_directory(req, inode, wanted, fields);
 }
@@ -297,8 +296,8 @@ void on_fsyncdir(fuse_req_t req, fuse_ino_t number, int data_only,
 
     (void)data_only;
     (void)info;
-    if (order_changing_beneath(mount, inode_of(mount, number)->node))
-        order_park(mount, req);
+    if (barrier_beneath(mount, inode_of(mount, number)->node))
+        request_park(mount, req);
     else
         reply_synced(req);
 }

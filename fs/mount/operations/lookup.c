@@ -25,7 +25,7 @@ bool lookup_is_within(const struct mount *mount, const struct node *node,
 }
 
 static bool exists(const struct mount *mount, const struct node *directory,
-                   const struct file *file)
+                   const struct virtual_file *file)
 {
     if (file->place != IN_METRIC || mount_stat(mount, directory).is_metric)
         return true;
@@ -46,7 +46,7 @@ struct found_file lookup_file(const struct mount *mount,
                               const struct inode *directory, const char *name)
 {
     const bool in_control = directory->kind == INODE_CONTROL;
-    const struct file *file = files_find(name, in_control);
+    const struct virtual_file *file = files_find(name, in_control);
 
     if (file && exists(mount, directory->node, file))
         return (struct found_file){ file, node_retain(directory->node) };
@@ -66,25 +66,24 @@ bool lookup_must_wait(const struct mount *mount, const struct inode *directory,
     const struct order *order = &mount->order;
     const struct node *node = directory->node;
 
-    if (LIST_EMPTY(&order->changes))
+    if (LIST_EMPTY(&order->barriers))
         return false;
     if (directory->kind == INODE_CONTROL || node == store_trash(mount->store))
-        return order_changing_beneath(mount, store_root(mount->store));
+        return barrier_beneath(mount, store_root(mount->store));
 
     AUTO(node_releasep) struct node *child = mount_child(mount, node, name);
 
     if (child)
-        return order_making(order, node, name);
+        return barrier_at_child(order, node, name);
 
-    const struct file *file = files_find(name, false);
+    const struct virtual_file *file = files_find(name, false);
 
     if (file && file->source == FROM_TREE)
-        return order_changing_beneath(mount, node);
+        return barrier_beneath(mount, node);
 
     AUTO(node_releasep) struct node *metric = named_by_rrd(mount, node, name);
 
-    return order_changing(order, node) ||
-           (metric && order_changing(order, metric));
+    return barrier_at(order, node) || (metric && barrier_at(order, metric));
 }
 
 static void reply_directory(fuse_req_t req, struct node *node)
@@ -111,10 +110,11 @@ static void reply_file(fuse_req_t req, struct found_file found,
 
         reply_entry(req, inode_get(mount, &key));
     } else if (intent != INTENT_READ) {
-        struct inode *inode = draft_new(mount, found.node, found.file, name);
+        struct inode *inode =
+            private_inode_new(mount, found.node, found.file, name);
 
         if (inode)
-            draft_of(inode)->stands_in = intent == INTENT_UNLINK;
+            private_inode_of(inode)->stands_in = intent == INTENT_UNLINK;
         reply_entry(req, inode);
     } else {
         struct rendering *rendering =
@@ -164,7 +164,7 @@ void on_lookup(fuse_req_t req, fuse_ino_t parent, const char *name)
         return;
     }
     if (lookup_must_wait(mount, directory, name)) {
-        order_park(mount, req);
+        request_park(mount, req);
         return;
     }
 
@@ -193,11 +193,11 @@ void on_forget(fuse_req_t req, fuse_ino_t number, uint64_t lookups)
     fuse_reply_none(req);
 }
 
-static void reply_for_stand_in(fuse_req_t req, const struct inode *draft)
+static void reply_for_stand_in(fuse_req_t req, const struct inode *private)
 {
     struct mount *mount = mount_of(req);
     struct rendering *rendering =
-        cache_get(req, draft->node, draft->file, draft->name);
+        cache_get(req, private->node, private->file, private->name);
     struct stat attributes;
 
     if (!rendering)
@@ -216,7 +216,8 @@ void on_getattr(fuse_req_t req, fuse_ino_t number, struct fuse_file_info *info)
         if (inode->naming == NAME_CORRECTED)
             inode->naming = NAME_TRUE;
         fuse_reply_err(req, ESTALE);
-    } else if (inode->kind == INODE_DRAFT && draft_of(inode)->stands_in) {
+    } else if (inode->kind == INODE_PRIVATE &&
+               private_inode_of(inode)->stands_in) {
         reply_for_stand_in(req, inode);
     } else {
         reply_attributes(req, inode);

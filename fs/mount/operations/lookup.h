@@ -5,8 +5,8 @@
 
 /* A virtual file that exists. */
 struct found_file {
-    const struct file *file; /* NULL if there is none */
-    struct node *node;       /* a reference; for NAME.rrd, the metric */
+    const struct virtual_file *file; /* NULL if there is none */
+    struct node *node;               /* a reference; for NAME.rrd, the metric */
 };
 
 struct found_file lookup_file(const struct mount *mount,

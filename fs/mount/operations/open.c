@@ -94,7 +94,7 @@ void on_open(fuse_req_t req, fuse_ino_t number, struct fuse_file_info *info)
     if (inode->kind == INODE_RENDERING &&
         turn_away(req, rendering_of(inode), info))
         return;
-    if (inode->kind == INODE_DRAFT && !is_for_writing(info)) {
+    if (inode->kind == INODE_PRIVATE && !is_for_writing(info)) {
         retry_open(req, inode, INTENT_READ);
         return;
     }
@@ -124,16 +124,16 @@ static int create_virtual(fuse_req_t req, const struct inode *directory,
                                    0 };
 
     *out = target.file->render
-               ? draft_new(mount, target.node, target.file, name)
+               ? private_inode_new(mount, target.node, target.file, name)
                : inode_get(mount, &key);
     if (!*out)
         return error_no_memory(err);
     if (target.child[0]) {
-        struct draft *draft = draft_of(*out);
+        struct private_inode *private = private_inode_of(*out);
 
-        draft->is_new = true;
-        draft->owner = caller_ownership(req, directory->node, mode);
-        draft->made_as = target.child_owner;
+        private->is_new = true;
+        private->owner = caller_ownership(req, directory->node, mode);
+        private->made_as = target.child_owner;
     }
     return writer_open(req, *out, &target, info, err);
 }

@@ -91,7 +91,7 @@ void on_unlink(fuse_req_t req, fuse_ino_t parent, const char *name)
     struct mount *mount = mount_of(req);
     struct inode *directory = inode_of(mount, parent);
     struct scratch *scratch = scratch_find(mount, directory, name);
-    const struct file *file = files_find(name, false);
+    const struct virtual_file *file = files_find(name, false);
     struct error err;
 
     if (scratch) {
@@ -155,8 +155,8 @@ void on_rmdir(fuse_req_t req, fuse_ino_t parent, const char *name)
         fuse_reply_err(req, EPERM);
     else if (!node)
         fuse_reply_err(req, ENOENT);
-    else if (order_changing(&mount->order, node))
-        order_park(mount, req);
+    else if (barrier_at(&mount->order, node))
+        request_park(mount, req);
     else if (holds_more(mount, node) || (mount_stat(mount, node).is_metric &&
                                          !was_emptied_by_caller(req, node)))
         fuse_reply_err(req, ENOTEMPTY);

@@ -30,7 +30,7 @@ static void refuse(const struct move *move, const struct error *err)
 
 struct delivery {
     struct job job;
-    struct change change;
+    struct barrier barrier;
     fuse_req_t req;
     struct scratch *scratch; /* held and pinned */
     uint64_t size;
@@ -82,7 +82,7 @@ static void delivered(struct job *job)
     AUTO_FREE struct delivery *delivery =
         CONTAINER_OF(job, struct delivery, job);
 
-    order_end(&delivery->change);
+    barrier_lower(&delivery->barrier);
     delivery->scratch->delivered = delivery->result == 0;
     if (delivery->result == 0)
         scratch_delete(job->owner, delivery->scratch);
@@ -114,8 +114,8 @@ static int start_delivery(const struct move *move, struct scratch *scratch,
     scratch->delivered = true;
     delivery->target = *target;
     target->node = NULL;
-    order_begin(&mount->order, &delivery->change, delivery->target.node,
-                target->child[0] ? delivery->target.child : NULL);
+    barrier_raise(&mount->order, &delivery->barrier, delivery->target.node,
+                  target->child[0] ? delivery->target.child : NULL);
     pool_add(&mount->writers, &TAKE(delivery)->job);
     return 0;
 }
@@ -146,8 +146,8 @@ static void rename_directory(const struct move *move, struct node *node)
         mount_child(mount, move->to->node, move->new_name);
     struct error err;
 
-    if (in_the_way && order_changing(&mount->order, in_the_way))
-        order_park(mount, move->req);
+    if (in_the_way && barrier_at(&mount->order, in_the_way))
+        request_park(mount, move->req);
     else if (in_the_way && scratch_any_in(mount, in_the_way))
         fuse_reply_err(move->req, ENOTEMPTY);
     else if (store_rename(mount->store, node, move->to->node, move->new_name,
@@ -244,8 +244,8 @@ void on_rename(fuse_req_t req, fuse_ino_t parent, const char *name,
         fuse_reply_err(req, EPERM);
     else if (lookup_must_wait(mount, move.from, name) ||
              lookup_must_wait(mount, move.to, new_name) ||
-             (node && order_changing_beneath(mount, node)))
-        order_park(mount, req);
+             (node && barrier_beneath(mount, node)))
+        request_park(mount, req);
     else if (scratch)
         rename_scratch(&move, scratch);
     else if (node)

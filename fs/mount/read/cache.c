@@ -89,7 +89,7 @@ void cache_drop(struct mount *mount, struct rendering *rendering)
 }
 
 /* The daemon's reports on itself would only blur its counts. */
-static bool is_counted(const struct file *file)
+static bool is_counted(const struct virtual_file *file)
 {
     return !(file->flags & FILE_QUICK);
 }
@@ -184,7 +184,7 @@ static struct rendering *land(struct flight *flight)
 {
     struct mount *mount = flight->job.owner;
     struct rendering *rendering = flight->rendering;
-    const struct file *file = rendering->inode.file;
+    const struct virtual_file *file = rendering->inode.file;
 
     if (!(file->flags & FILE_RRD)) {
         take_content(rendering, flight);
@@ -211,7 +211,7 @@ static void land_job(struct job *job)
     struct rendering *rendering = land(CONTAINER_OF(job, struct flight, job));
 
     /* Those who wait must see it even if it is too large to be kept. */
-    order_retry(mount);
+    requests_resume(mount);
     inode_release(mount, &rendering->inode);
 }
 
@@ -254,72 +254,74 @@ void cache_fulfil(fuse_req_t req, struct rendering *rendering)
         }
         pool_add(&mount->renderers, &flight->job);
     }
-    order_park(mount, req);
+    request_park(mount, req);
 }
 
 /* ---- Finding one ---- */
 
-static bool answers(const struct rendering *rendering, const struct wish *wish,
-                    uint64_t serial)
+static bool answers(const struct rendering *rendering,
+                    const struct rendering_key *key, uint64_t serial)
 {
     if (rendering->state == RENDERING_EVICTED)
         return false;
     if (rendering->begun >= serial)
         return true;
     return !rendering->failure &&
-           version_equal(&rendering->version, &wish->version);
+           version_equal(&rendering->version, &key->version);
 }
 
-static bool is_in_flight(const struct mount *mount, const struct wish *wish)
+static bool is_in_flight(const struct mount *mount,
+                         const struct rendering_key *key)
 {
     const struct flight *flight;
 
     LIST_FOREACH(flight, &mount->cache.flights, link)
-    if (inode_has_key(&flight->rendering->inode, &wish->key))
+    if (inode_has_key(&flight->rendering->inode, &key->inode))
         return true;
     return false;
 }
 
 static void stamp(struct rendering *rendering, const struct mount *mount,
-                  const struct wish *wish)
+                  const struct rendering_key *key)
 {
-    rendering->version = wish->version;
-    rendering->modified = wish->modified;
+    rendering->version = key->version;
+    rendering->modified = key->modified;
     rendering->begun = mount->order.arrivals;
     rendering->asked_by = mount->order.serial;
-    rendering->reader = wish->who ? wish->who->uid : 0;
+    rendering->reader = key->who ? key->who->uid : 0;
 }
 
 static struct rendering *rendering_new(struct mount *mount,
-                                       const struct wish *wish)
+                                       const struct rendering_key *key)
 {
     struct inode *inode =
-        inode_new(mount, &wish->key, sizeof(struct rendering));
+        inode_new(mount, &key->inode, sizeof(struct rendering));
 
     if (!inode)
         return NULL;
-    stamp(rendering_of(inode), mount, wish);
+    stamp(rendering_of(inode), mount, key);
     return rendering_of(inode);
 }
 
 /* collectd stats NAME.rrd before each update. Until someone opens it, one
  * inode can stand for every version. */
-static struct rendering *promise(struct mount *mount, const struct wish *wish,
+static struct rendering *promise(struct mount *mount,
+                                 const struct rendering_key *key,
                                  struct rendering *earlier)
 {
     AUTO(definition_releasep)
     const struct definition *definition =
-        store_definition(mount->store, wish->key.node);
+        store_definition(mount->store, key->inode.node);
     const uint64_t size = definition ? render_rrd_size(definition) : 0;
 
     if (earlier && earlier->state == RENDERING_PROMISED &&
         earlier->size == size && earlier->inode.holds == 0) {
-        stamp(earlier, mount, wish);
+        stamp(earlier, mount, key);
         earlier->inode.holds++;
         return earlier;
     }
 
-    struct rendering *rendering = rendering_new(mount, wish);
+    struct rendering *rendering = rendering_new(mount, key);
 
     if (rendering) {
         rendering->size = size;
@@ -328,44 +330,44 @@ static struct rendering *promise(struct mount *mount, const struct wish *wish,
     return rendering;
 }
 
-static struct rendering *make(fuse_req_t req, struct wish *wish)
+static struct rendering *make(fuse_req_t req, struct rendering_key *key)
 {
     struct mount *mount = mount_of(req);
-    struct rendering *rendering = rendering_new(mount, wish);
+    struct rendering *rendering = rendering_new(mount, key);
     struct flight *flight =
-        rendering ? flight_new(mount, rendering, wish->now) : NULL;
+        rendering ? flight_new(mount, rendering, key->now) : NULL;
 
     if (!flight) {
         fuse_reply_err(req, ENOMEM);
         return NULL;
     }
-    flight->query = wish->query;
-    flight->who = TAKE(wish->who);
-    if (wish->key.file->flags & FILE_QUICK) {
+    flight->query = key->query;
+    flight->who = TAKE(key->who);
+    if (key->inode.file->flags & FILE_QUICK) {
         render(&flight->job);
         return land(flight);
     }
     pool_add(&mount->renderers, &flight->job);
-    order_park(mount, req);
+    request_park(mount, req);
     return NULL;
 }
 
 struct rendering *cache_get(fuse_req_t req, struct node *node,
-                            const struct file *file, const char *name)
+                            const struct virtual_file *file, const char *name)
 {
     struct mount *mount = mount_of(req);
-    AUTO(wish_free) struct wish wish = { 0 };
+    AUTO(rendering_key_free) struct rendering_key key = { 0 };
     struct error err;
 
-    if (wish_make(req, node, file, name, &wish, &err) < 0) {
+    if (rendering_key_make(req, node, file, name, &key, &err) < 0) {
         reply_refusal(req, node, name, &err);
         return NULL;
     }
 
-    struct inode *inode = inode_find(mount, &wish.key);
+    struct inode *inode = inode_find(mount, &key.inode);
     struct rendering *found = inode ? rendering_of(inode) : NULL;
 
-    if (found && answers(found, &wish, mount->order.serial)) {
+    if (found && answers(found, &key, mount->order.serial)) {
         if (is_counted(file) && found->state == RENDERING_READY &&
             found->asked_by != mount->order.serial)
             mount->service->tallies.cache_hits++;
@@ -374,13 +376,13 @@ struct rendering *cache_get(fuse_req_t req, struct node *node,
         return found;
     }
     if (file->flags & FILE_RRD) {
-        found = promise(mount, &wish, found);
+        found = promise(mount, &key, found);
         if (!found)
             fuse_reply_err(req, ENOMEM);
         return found;
     }
-    if (!is_in_flight(mount, &wish))
-        return make(req, &wish);
-    order_park(mount, req);
+    if (!is_in_flight(mount, &key))
+        return make(req, &key);
+    request_park(mount, req);
     return NULL;
 }

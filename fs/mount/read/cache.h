@@ -59,7 +59,7 @@ void cache_init(struct cache *cache);
 /* The rendering that answers the request, held; or NULL if the request has
  * been refused or parked. */
 struct rendering *cache_get(fuse_req_t req, struct node *node,
-                            const struct file *file, const char *name);
+                            const struct virtual_file *file, const char *name);
 
 /* Renders what was promised, and parks the request meanwhile. */
 void cache_fulfil(fuse_req_t req, struct rendering *rendering);

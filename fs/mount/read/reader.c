@@ -19,8 +19,8 @@ static void sync_reader(struct handle *handle, fuse_req_t req)
 {
     struct mount *mount = mount_of(req);
 
-    if (order_changing_beneath(mount, handle->inode->node))
-        order_park(mount, req);
+    if (barrier_beneath(mount, handle->inode->node))
+        request_park(mount, req);
     else
         reply_synced(req);
 }

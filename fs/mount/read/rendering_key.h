@@ -17,9 +17,9 @@ static inline bool version_equal(const struct version *a,
            a->second == b->second;
 }
 
-struct wish {
-    struct inode_key key;
-    struct buf key_name;
+struct rendering_key {
+    struct inode_key inode;
+    struct buf name;
     struct credentials *who; /* for a personal file */
     struct query query;
     usec now;
@@ -27,9 +27,10 @@ struct wish {
     usec modified;
 };
 
-/* Fills in a zeroed wish, which is to be freed after a failure too. */
-int wish_make(fuse_req_t req, struct node *node, const struct file *file,
-              const char *name, struct wish *wish, struct error *err);
+/* Fills in a zeroed key, which is to be freed after a failure too. */
+int rendering_key_make(fuse_req_t req, struct node *node,
+                       const struct virtual_file *file, const char *name,
+                       struct rendering_key *key, struct error *err);
 
 /* Fits AUTO(). */
-void wish_free(struct wish *wish);
+void rendering_key_free(struct rendering_key *key);

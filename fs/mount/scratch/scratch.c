@@ -17,9 +17,9 @@ enum {
     MAX_LIVE = 256,   /* outside it; and so many may be open */
 };
 
-static struct shelf_path path_of(const struct mount *mount, uint64_t serial)
+static struct scratch_path path_of(const struct mount *mount, uint64_t serial)
 {
-    return shelf_path(mount->service->store_path, serial);
+    return scratch_path(mount->service->store_path, serial);
 }
 
 static struct inode_key key_of(struct node *directory, const char *name)
@@ -91,14 +91,14 @@ static int write_label(const struct mount *mount, const struct scratch *scratch,
                        const struct node *directory, const char *name,
                        bool create)
 {
-    struct shelved file = { .serial = scratch->serial,
-                            .directory = node_id(directory),
-                            .owner = scratch->owner };
+    struct stored_scratch file = { .serial = scratch->serial,
+                                   .directory = node_id(directory),
+                                   .owner = scratch->owner };
 
     if (strlen(name) > MAX_NAME)
         return -ENAMETOOLONG;
     memcpy(file.name, name, strlen(name) + 1);
-    return shelf_label(mount->service->store_path, &file, create);
+    return scratch_write_label(mount->service->store_path, &file, create);
 }
 
 int scratch_save_label(struct mount *mount, struct scratch *scratch)
@@ -267,14 +267,15 @@ int scratch_create(struct mount *mount, struct node *directory,
 
 static int by_directory(const void *a, const void *b)
 {
-    const uint64_t first = ((const struct shelved *)a)->directory;
-    const uint64_t second = ((const struct shelved *)b)->directory;
+    const uint64_t first = ((const struct stored_scratch *)a)->directory;
+    const uint64_t second = ((const struct stored_scratch *)b)->directory;
 
     return (first > second) - (first < second);
 }
 
 /* A stray is a file whose directory has yet to be found. Zeroes its serial. */
-static void adopt(struct mount *mount, struct shelved *stray, struct node *node)
+static void adopt(struct mount *mount, struct stored_scratch *stray,
+                  struct node *node)
 {
     struct scratch *scratch =
         find_in(mount, node, stray->name)
@@ -291,9 +292,9 @@ static void adopt(struct mount *mount, struct shelved *stray, struct node *node)
 }
 
 static void adopt_beneath(struct mount *mount, struct node *node,
-                          struct shelved *strays, size_t count)
+                          struct stored_scratch *strays, size_t count)
 {
-    const struct shelved key = { .directory = node_id(node) };
+    const struct stored_scratch key = { .directory = node_id(node) };
     struct store_entry entry = { 0 };
 
     if (bsearch(&key, strays, count, sizeof key, by_directory))
@@ -309,13 +310,13 @@ static void adopt_beneath(struct mount *mount, struct node *node,
 int scratches_load(struct mount *mount, struct error *err)
 {
     AUTO(buf_free) struct buf found = { 0 };
-    const int result = shelf_list(mount->service->store_path, &found,
-                                  &mount->scratches.last_serial, err);
+    const int result = scratch_list_stored(mount->service->store_path, &found,
+                                           &mount->scratches.last_serial, err);
 
     if (result < 0 || found.size == 0)
         return result;
 
-    struct shelved *strays = (void *)found.data;
+    struct stored_scratch *strays = (void *)found.data;
     const size_t count = found.size / sizeof *strays;
 
     qsort(strays, count, sizeof *strays, by_directory);

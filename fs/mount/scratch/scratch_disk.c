@@ -14,26 +14,27 @@
 
 #define LABEL_MAGIC "rrdfstm1"
 
-struct shelf_label {
+struct scratch_label {
     uint8_t magic[8];
     le64 directory; /* the node's id */
     le32 uid, gid, mode;
     char name[MAX_NAME + 1]; /* padded with NULs */
 };
-static_assert(sizeof(struct shelf_label) == 284, "disk format");
+static_assert(sizeof(struct scratch_label) == 284, "disk format");
 
-struct shelf_path shelf_path(const char *store_path, uint64_t serial)
+struct scratch_path scratch_path(const char *store_path, uint64_t serial)
 {
-    struct shelf_path path;
+    struct scratch_path path;
 
     snprintf(path.text, sizeof path.text, "%s/scratch/%.0" PRIu64, store_path,
              serial);
     return path;
 }
 
-int shelf_label(const char *store_path, const struct shelved *file, bool create)
+int scratch_write_label(const char *store_path,
+                        const struct stored_scratch *file, bool create)
 {
-    struct shelf_label label = {
+    struct scratch_label label = {
         .directory = le64_of(file->directory),
         .uid = le32_of(file->owner.uid),
         .gid = le32_of(file->owner.gid),
@@ -42,12 +43,12 @@ int shelf_label(const char *store_path, const struct shelved *file, bool create)
 
     memcpy(label.magic, LABEL_MAGIC, sizeof label.magic);
     memcpy(label.name, file->name, strlen(file->name) + 1);
-    if (create && mkdir(shelf_path(store_path, 0).text, 0700) < 0 &&
+    if (create && mkdir(scratch_path(store_path, 0).text, 0700) < 0 &&
         errno != EEXIST)
         return -errno;
 
     const int fd =
-        open(shelf_path(store_path, file->serial).text,
+        open(scratch_path(store_path, file->serial).text,
              O_WRONLY | O_CLOEXEC | (create ? O_CREAT | O_EXCL : 0), 0600);
 
     if (fd < 0)
@@ -61,10 +62,10 @@ int shelf_label(const char *store_path, const struct shelved *file, bool create)
     return result;
 }
 
-static bool read_file(const char *path, struct shelved *file)
+static bool read_file(const char *path, struct stored_scratch *file)
 {
     const int fd = open(path, O_RDONLY | O_CLOEXEC);
-    struct shelf_label label;
+    struct scratch_label label;
     struct stat status;
 
     if (fd < 0)
@@ -83,23 +84,24 @@ static bool read_file(const char *path, struct shelved *file)
     file->owner = (struct ownership){ le32_get(label.uid), le32_get(label.gid),
                                       le32_get(label.mode) & 07777 };
     file->modified = SECONDS(status.st_mtim.tv_sec);
-    if (status.st_size > SHELF_CONTENT_AT)
-        file->size = (uint64_t)status.st_size - SHELF_CONTENT_AT;
+    if (status.st_size > SCRATCH_CONTENT_AT)
+        file->size = (uint64_t)status.st_size - SCRATCH_CONTENT_AT;
     return true;
 }
 
-int shelf_list(const char *store_path, struct buf *out, uint64_t *last_serial,
-               struct error *err)
+int scratch_list_stored(const char *store_path, struct buf *out,
+                        uint64_t *last_serial, struct error *err)
 {
-    DIR *listing = opendir(shelf_path(store_path, 0).text);
+    DIR *listing = opendir(scratch_path(store_path, 0).text);
     const struct dirent *entry;
 
     if (!listing)
         return errno == ENOENT ? 0
                                : error_system(err, errno, "list scratch files");
     while ((entry = readdir(listing))) {
-        struct shelved file = { .serial = strtoull(entry->d_name, NULL, 10) };
-        const struct shelf_path path = shelf_path(store_path, file.serial);
+        struct stored_scratch file = { .serial =
+                                           strtoull(entry->d_name, NULL, 10) };
+        const struct scratch_path path = scratch_path(store_path, file.serial);
 
         if (file.serial > *last_serial)
             *last_serial = file.serial;

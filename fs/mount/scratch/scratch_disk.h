@@ -1,7 +1,7 @@
 /* scratch_disk.h: scratch files as they lie in the store's `scratch` directory.
  *
  * Each is named by a decimal serial number. It starts with a label that says
- * where it belongs, and has its content from SHELF_CONTENT_AT on. */
+ * where it belongs, and has its content from SCRATCH_CONTENT_AT on. */
 #pragma once
 
 #include <limits.h>
@@ -9,17 +9,17 @@
 #include "store/store.h"
 
 enum {
-    SHELF_CONTENT_AT = 4096
+    SCRATCH_CONTENT_AT = 4096
 };
 
-struct shelf_path {
+struct scratch_path {
     char text[PATH_MAX + 32];
 };
 
 /* With a serial of 0, the path of the directory. */
-struct shelf_path shelf_path(const char *store_path, uint64_t serial);
+struct scratch_path scratch_path(const char *store_path, uint64_t serial);
 
-struct shelved {
+struct stored_scratch {
     uint64_t serial;
     uint64_t directory; /* the node's id */
     char name[MAX_NAME + 1];
@@ -29,9 +29,9 @@ struct shelved {
 };
 
 /* Writes the label; with `create`, of a new file. */
-int shelf_label(const char *store_path, const struct shelved *file,
-                bool create);
+int scratch_write_label(const char *store_path,
+                        const struct stored_scratch *file, bool create);
 
-/* Adds a struct shelved to `out` for each sound file. */
-int shelf_list(const char *store_path, struct buf *out, uint64_t *last_serial,
-               struct error *err);
+/* Adds a struct stored_scratch to `out` for each sound file. */
+int scratch_list_stored(const char *store_path, struct buf *out,
+                        uint64_t *last_serial, struct error *err);

@@ -39,8 +39,8 @@ int scratch_resize(struct mount *mount, struct scratch *scratch, uint64_t size)
         return error_result(&err);
 
     const int result =
-        ftruncate(scratch->fd, (off_t)(SHELF_CONTENT_AT + size)) < 0 ? -errno
-                                                                     : 0;
+        ftruncate(scratch->fd, (off_t)(SCRATCH_CONTENT_AT + size)) < 0 ? -errno
+                                                                       : 0;
 
     if (result == 0)
         set_size(mount, scratch, size);
@@ -52,7 +52,7 @@ ssize_t scratch_read(const struct scratch *scratch, void *data, size_t size,
                      uint64_t offset)
 {
     const ssize_t got =
-        pread(scratch->fd, data, size, (off_t)(SHELF_CONTENT_AT + offset));
+        pread(scratch->fd, data, size, (off_t)(SCRATCH_CONTENT_AT + offset));
 
     return got < 0 ? -errno : got;
 }
@@ -89,7 +89,7 @@ static void write_scratch(struct handle *handle, fuse_req_t req,
     }
 
     const ssize_t put =
-        pwrite(scratch->fd, data, size, (off_t)(SHELF_CONTENT_AT + offset));
+        pwrite(scratch->fd, data, size, (off_t)(SCRATCH_CONTENT_AT + offset));
 
     if (put < 0) {
         fuse_reply_err(req, errno);

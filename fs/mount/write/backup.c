@@ -105,8 +105,8 @@ static void write_backup(struct handle *handle, fuse_req_t req,
     struct error err;
 
     (void)offset;
-    if (mount->backing_up || order_changing_beneath(mount, handle->inode->node))
-        order_park(mount, req);
+    if (mount->backing_up || barrier_beneath(mount, handle->inode->node))
+        request_park(mount, req);
     else if (start(req, data, size, &err) < 0)
         reply_refusal(req, NULL, "backup", &err);
 }

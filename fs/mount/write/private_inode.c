@@ -4,17 +4,18 @@
 #include "fs/mount/mount.h"
 #include "store/base/cleanup.h"
 
-struct inode *draft_new(struct mount *mount, struct node *node,
-                        const struct file *file, const char *name)
+struct inode *private_inode_new(struct mount *mount, struct node *node,
+                                const struct virtual_file *file,
+                                const char *name)
 {
-    const struct inode_key key = { INODE_DRAFT, node, file, name,
+    const struct inode_key key = { INODE_PRIVATE, node, file, name,
                                    strlen(name) + 1 };
 
-    return inode_new(mount, &key, sizeof(struct draft));
+    return inode_new(mount, &key, sizeof(struct private_inode));
 }
 
 /* Whoever could have read the file may enter the directory. */
-mode_t draft_metric_mode(mode_t file_mode)
+mode_t metric_mode_of_file(mode_t file_mode)
 {
     return 0700 | (file_mode & 0066) | (file_mode & 0044) >> 2;
 }
@@ -24,24 +25,25 @@ static bool same_ownership(struct ownership a, struct ownership b)
     return a.uid == b.uid && a.gid == b.gid && a.mode == b.mode;
 }
 
-void draft_hand_down(struct mount *mount, const struct draft *draft)
+void private_inode_hand_down(struct mount *mount,
+                             const struct private_inode *private)
 {
-    const char *name = draft->inode.name;
-    const struct ownership owner = { draft->owner.uid, draft->owner.gid,
-                                     draft_metric_mode(draft->owner.mode) |
-                                         (draft->made_as.mode & S_ISGID) };
+    const char *name = private->inode.name;
+    const struct ownership owner = { private->owner.uid, private->owner.gid,
+                                     metric_mode_of_file(private->owner.mode) |
+                                         (private->made_as.mode & S_ISGID) };
     struct error err;
 
-    if (!draft->is_new || same_ownership(owner, draft->made_as))
+    if (!private->is_new || same_ownership(owner, private->made_as))
         return;
 
     AUTO(node_releasep)
-    struct node *metric = store_child(mount->store, draft->inode.node, name,
+    struct node *metric = store_child(mount->store, private->inode.node, name,
                                       files_metric_name_length(name));
 
     /* The file may have been refused, and another user have taken the name. */
     if (!metric ||
-        !same_ownership(mount_stat(mount, metric).owner, draft->made_as))
+        !same_ownership(mount_stat(mount, metric).owner, private->made_as))
         return;
     if (store_set_attributes(mount->store, metric, &owner, NULL, &err) < 0)
         log_warning("set the owner and mode of %s: %s", name, err.text);

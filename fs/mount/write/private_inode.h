@@ -5,7 +5,7 @@
 
 #include "fs/mount/inode.h"
 
-struct draft {
+struct private_inode {
     struct inode inode;
     uint64_t size;
     bool stands_in; /* see retry.h */
@@ -17,17 +17,19 @@ struct draft {
     struct ownership made_as; /* what NAME is made with */
 };
 
-static inline struct draft *draft_of(const struct inode *inode)
+static inline struct private_inode *private_inode_of(const struct inode *inode)
 {
-    return CONTAINER_OF(inode, struct draft, inode);
+    return CONTAINER_OF(inode, struct private_inode, inode);
 }
 
 /* Held; NULL without memory. */
-struct inode *draft_new(struct mount *mount, struct node *node,
-                        const struct file *file, const char *name);
+struct inode *private_inode_new(struct mount *mount, struct node *node,
+                                const struct virtual_file *file,
+                                const char *name);
 
 /* The mode of a metric that is made by a file with `file_mode`. */
-mode_t draft_metric_mode(mode_t file_mode);
+mode_t metric_mode_of_file(mode_t file_mode);
 
 /* After its last close: gives the metric that it made its owner and mode. */
-void draft_hand_down(struct mount *mount, const struct draft *draft);
+void private_inode_hand_down(struct mount *mount,
+                             const struct private_inode *private);

@@ -7,8 +7,8 @@
 #include "fs/mount/operations/lookup.h"
 #include "store/base/cleanup.h"
 
-int target_of_file(struct node *node, const struct file *file, const char *name,
-                   struct target *out, struct error *err)
+int target_of_file(struct node *node, const struct virtual_file *file,
+                   const char *name, struct target *out, struct error *err)
 {
     const bool has_options = file->options && strchr(name, ',');
     struct query query = { 0 };
@@ -52,7 +52,7 @@ static int target_of_rrd(fuse_req_t req, struct node *directory,
     if (metric)
         return target_of_file(metric, target.file, name, out, err);
     target.child_owner =
-        caller_ownership(req, directory, S_IFDIR | draft_metric_mode(mode));
+        caller_ownership(req, directory, S_IFDIR | metric_mode_of_file(mode));
     target.node = node_retain(directory);
     *out = target;
     return 0;
@@ -65,7 +65,7 @@ int target_of_name(fuse_req_t req, const struct inode *directory,
     struct mount *mount = mount_of(req);
     AUTO(found_file_free)
     struct found_file found = lookup_file(mount, directory, name);
-    const struct file *file = files_find(name, false);
+    const struct virtual_file *file = files_find(name, false);
 
     if (directory->kind == INODE_CONTROL)
         return error_set(err, EPERM, "no file can be made in " CONTROL_NAME);

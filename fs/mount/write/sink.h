@@ -7,7 +7,7 @@
 #include "fs/mount/inode.h"
 
 struct target {
-    const struct file *file;
+    const struct virtual_file *file;
     struct node *node;        /* a reference */
     char child[MAX_NAME + 1]; /* for a NAME.rrd whose NAME is missing; or "" */
     struct ownership child_owner;
@@ -15,8 +15,8 @@ struct target {
 };
 
 /* The target for a file that exists, in or as `node`. */
-int target_of_file(struct node *node, const struct file *file, const char *name,
-                   struct target *out, struct error *err);
+int target_of_file(struct node *node, const struct virtual_file *file,
+                   const char *name, struct target *out, struct error *err);
 
 /* The target for a name that need not exist yet; a metric that it makes gets
  * its mode from `mode`. EPERM if the name is not one that can be written. */

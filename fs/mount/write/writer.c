@@ -56,7 +56,7 @@ struct writer {
     bool busy, syncs;
     char *copy;
     struct job job;
-    struct change change;
+    struct barrier barrier;
 };
 
 static struct writer *writer_of(struct handle *handle)
@@ -149,7 +149,7 @@ static void conclude_job(struct job *job)
     writer->busy = false;
     free(TAKE(writer->copy));
     if (takes_effect(writer->step))
-        order_end(&writer->change);
+        barrier_lower(&writer->barrier);
     conclude(job->owner, writer);
 }
 
@@ -166,11 +166,10 @@ static bool must_wait(const struct mount *mount, const struct writer *writer,
     if (step == STEP_RELEASE && !has_work_left(writer))
         return false;
     if (!is_for_any_metric(writer))
-        return order_changing(&mount->order, writer->target.node);
+        return barrier_at(&mount->order, writer->target.node);
 
     /* Parked, a RELEASE would not hold back the requests behind it. */
-    return step != STEP_RELEASE &&
-           order_changing_beneath(mount, writer->target.node);
+    return step != STEP_RELEASE && barrier_beneath(mount, writer->target.node);
 }
 
 /* Whether the step ends with samples or a document in the store. */
@@ -190,7 +189,7 @@ static bool is_quick(const struct mount *mount, const struct writer *writer)
     if (writer->sink.intake) /* a line may name a metric that is changing */
         return !stores(writer) || !is_for_any_metric(writer) ||
                (writer->size <= QUICK_STREAM_BYTES &&
-                LIST_EMPTY(&mount->order.changes));
+                LIST_EMPTY(&mount->order.barriers));
     if (!writer->pending)
         return true;
 
@@ -215,9 +214,9 @@ static void hand_over(struct mount *mount, struct writer *writer)
         writer->data = memcpy(writer->copy, writer->data, writer->size);
     }
     if (takes_effect(writer->step))
-        order_begin(&mount->order, &writer->change,
-                    is_for_any_metric(writer) ? NULL : target->node,
-                    target->child[0] ? target->child : NULL);
+        barrier_raise(&mount->order, &writer->barrier,
+                      is_for_any_metric(writer) ? NULL : target->node,
+                      target->child[0] ? target->child : NULL);
     writer->busy = true;
     writer->job = (struct job){ .owner = mount,
                                 .run = perform_aside,
@@ -256,7 +255,7 @@ static void start(struct mount *mount, struct writer *writer)
 static bool begin(struct writer *writer, fuse_req_t req, enum step step)
 {
     if (must_wait(mount_of(req), writer, step)) {
-        order_park(mount_of(req), req);
+        request_park(mount_of(req), req);
         return false;
     }
     writer->step = step;
@@ -326,8 +325,8 @@ static int admit_document(struct mount *mount, struct writer *writer,
     writer->written += writer->hole + writer->size;
     mount->handles.document_bytes += writer->hole + writer->size;
     writer->pending = true;
-    if (writer->handle.inode->kind == INODE_DRAFT)
-        draft_of(writer->handle.inode)->size = writer->written;
+    if (writer->handle.inode->kind == INODE_PRIVATE)
+        private_inode_of(writer->handle.inode)->size = writer->written;
     return 0;
 }
 
@@ -459,8 +458,8 @@ int writer_open(fuse_req_t req, struct inode *inode,
     writer->truncates = info->flags & O_TRUNC;
     writer->durable = info->flags & O_DSYNC;
     handle_init(mount, &TAKE(writer)->handle, &type, inode, info);
-    if (inode->kind == INODE_DRAFT)
-        draft_of(inode)->stands_in = false;
+    if (inode->kind == INODE_PRIVATE)
+        private_inode_of(inode)->stands_in = false;
     info->direct_io = true;
     return 0;
 }
