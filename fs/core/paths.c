@@ -6,16 +6,10 @@
 #include "store/base/cleanup.h"
 #include "store/base/scalar.h"
 
-const char *const paths_reserved_names[] = {
-    "update",    "last",        "value",        "definition.yaml",
-    "dump.xml",  "archive.rrd", "info",         "data.csv",
-    "data.json", "samples.csv", "summary.json", "graph.svg",
-    "errors",    NULL,
-};
-
 /* A walk down a path, one name at a time. */
 struct trail {
     struct store *store;
+    const char *const *reserved_names;
     const struct credentials *who;
     const char *path, *end;
     struct node *node; /* a reference: as far as it has come */
@@ -117,6 +111,7 @@ static int follow(struct trail *trail, struct service *service,
                   const struct credentials *who, struct error *err)
 {
     *trail = (struct trail){ .store = service->store,
+                             .reserved_names = service->reserved_names,
                              .who = who,
                              .path = path,
                              .end = path + length,
@@ -160,12 +155,12 @@ static int check_making(const struct trail *trail, struct node_stat *parent,
     if (check_rights(trail, W_OK | X_OK, err) < 0)
         return error_result(err);
     store_stat(trail->store, trail->node, parent);
-    for (size_t i = 0; parent->is_metric && paths_reserved_names[i]; i++)
-        if (name_is(trail, paths_reserved_names[i]))
+    for (size_t i = 0; parent->is_metric && trail->reserved_names[i]; i++)
+        if (name_is(trail, trail->reserved_names[i]))
             return error_set(err, EEXIST,
                              "\"%s\" is the name of a file of the metric "
                              "above it; choose another name",
-                             paths_reserved_names[i]);
+                             trail->reserved_names[i]);
     return 0;
 }
 
@@ -279,4 +274,23 @@ void paths_unmake(struct service *service, struct node *node, unsigned made)
         node = parent;
     }
     node_release(node);
+}
+
+bool paths_is_within(struct store *store, const struct node *node,
+                     const struct node *top)
+{
+    if (node == top)
+        return true;
+
+    AUTO(node_releasep) struct node *parent = store_parent(store, node);
+
+    return parent && paths_is_within(store, parent, top);
+}
+
+bool paths_is_in_trash(struct store *store, const struct node *node)
+{
+    struct node_stat stat;
+
+    store_stat(store, node, &stat);
+    return stat.in_trash || node == store_trash(store);
 }

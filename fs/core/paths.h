@@ -4,9 +4,6 @@
 
 #include "fs/core/service.h"
 
-/* The listed files of a metric, ended by NULL: store_options.reserved_names. */
-extern const char *const paths_reserved_names[];
-
 /* The path is relative to the root. Empty parts and "." are passed over; ".."
  * and ".rrdfs" at the root are EINVAL. Needs the right to search each level,
  * and gives a reference. */
@@ -29,3 +26,10 @@ void paths_clean(const char *path, size_t length, struct buf *out);
 /* Refuses as paths_extend() would, but makes nothing. */
 int paths_may_make(struct service *service, const char *path, size_t length,
                    const struct credentials *who, struct error *err);
+
+/* Whether `node` is `top`, or lies beneath it. */
+bool paths_is_within(struct store *store, const struct node *node,
+                     const struct node *top);
+
+/* Whether it is the trash or in it, so that nothing may be changed there. */
+bool paths_is_in_trash(struct store *store, const struct node *node);

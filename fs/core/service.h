@@ -22,6 +22,7 @@ struct service {
     struct refusals *refusals;
     struct tallies tallies;
     const char *store_path, *mount_path; /* absolute; the daemon owns them */
+    const char *const *reserved_names;   /* likewise; as in store_options */
 
     /* Set by the mount, if there is one. Tells the kernel that `name` in
      * `directory` was changed behind its back. Never blocks. */

@@ -6,10 +6,11 @@
 #include <unistd.h>
 
 #include "fs/core/log.h"
-#include "fs/core/paths.h"
 #include "fs/daemon/mountpoint.h"
+#include "fs/files/files.h"
 #include "fs/graph/graph.h"
 #include "fs/mount/loop.h"
+#include "fs/mount/read/follow.h"
 #include "fs/net/forward/forward.h"
 #include "fs/net/server.h"
 #include "store/base/cleanup.h"
@@ -102,7 +103,7 @@ static int start(struct daemon *daemon, struct error *err)
     struct service *service = &daemon->service;
     const struct store_options store_options = {
         .settings = daemon->mount.config->store,
-        .reserved_names = paths_reserved_names,
+        .reserved_names = files_reserved_names(),
         .observe = observe,
         .report = report,
         .context = daemon,
@@ -216,6 +217,7 @@ int daemon_run(struct options *options, void (*ready)(void *context),
     if (config_load(options->config, &config, err) < 0 ||
         service_init(&daemon.service, config, err) < 0)
         return error_result(err);
+    daemon.service.reserved_names = files_reserved_names();
     daemon.service.store_path = options->store;
     daemon.service.mount_path = options->mountpoint;
     fuse_set_log_func(report_fuse);

@@ -2,15 +2,15 @@
 
 #include <sys/statvfs.h>
 
-#include "fs/core/paths.h"
 #include "store/base/cleanup.h"
 
-static int check_subdirectories(struct store *store, const struct node *node,
-                                struct error *err)
+static int check_subdirectories(const struct service *service,
+                                const struct node *node, struct error *err)
 {
-    for (const char *const *name = paths_reserved_names; *name; name++) {
+    for (const char *const *name = service->reserved_names; *name; name++) {
         AUTO(node_releasep)
-        struct node *taken = store_child(store, node, *name, strlen(*name));
+        struct node *taken =
+            store_child(service->store, node, *name, strlen(*name));
 
         if (taken)
             return error_set(err, EEXIST,
@@ -43,11 +43,11 @@ static int check_child(const struct destination *to, bool parent_is_metric,
         store_child(store, to->node, to->child, strlen(to->child));
 
     if (child)
-        return check_subdirectories(store, child, err);
+        return check_subdirectories(to->service, child, err);
     if (depth_of(store, to->node) >= MAX_DEPTH)
         return error_set(err, ENAMETOOLONG, "a path has at most %d directories",
                          MAX_DEPTH);
-    for (const char *const *name = paths_reserved_names; *name; name++)
+    for (const char *const *name = to->service->reserved_names; *name; name++)
         if (parent_is_metric && strcmp(*name, to->child) == 0)
             return error_set(err, EEXIST,
                              "\"%s\" is a file of this metric; choose another "
@@ -102,9 +102,9 @@ int destination_check(const struct destination *to,
     if (stat.removed)
         return error_set(err, ENOENT, "the directory has been removed");
 
-    const int result =
-        to->child ? check_child(to, stat.is_metric, err)
-                  : check_subdirectories(to->service->store, to->node, err);
+    const int result = to->child
+                           ? check_child(to, stat.is_metric, err)
+                           : check_subdirectories(to->service, to->node, err);
     if (result < 0)
         return result;
     return check_room(to->service, definition, err);

@@ -33,9 +33,8 @@ static int render_all_errors(const struct render_request *request,
 #define TAKES_SAMPLES(how) .input = INPUT_SAMPLES, .kind = (how)
 #define TAKES_DOCUMENT(which) .input = INPUT_DOCUMENT, .kind = (which)
 
-/* The listed files of a metric are also in paths_reserved_names. Of its
- * documents, `cp -r` within the mount delivers only the first: so that one
- * holds the history. */
+/* Of a metric's documents, `cp -r` within the mount delivers only the first: so
+ * that one holds the history. */
 const struct virtual_file files[] = {
     { "NAME.rrd", BESIDE_METRIC, FILE_WHOLE | FILE_RRD, render_rrd,
       TAKES_DOCUMENT(DOCUMENT_ARCHIVE) },
@@ -91,6 +90,25 @@ const struct virtual_file files[] = {
 };
 static_assert(COUNT_OF(files) <= FILES_MAX, "inode numbers hold the index");
 
+static const char *reserved_names[COUNT_OF(files)];
+
+static void find_reserved_names(void)
+{
+    const char **name = reserved_names;
+
+    for (const struct virtual_file *file = files; file->name; file++)
+        if (file->place == IN_METRIC && file->flags & FILE_LISTED)
+            *name++ = file->name;
+}
+
+const char *const *files_reserved_names(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+    pthread_once(&once, find_reserved_names);
+    return reserved_names;
+}
+
 const struct virtual_file *files_beside(void)
 {
     return &files[0];
@@ -129,6 +147,43 @@ size_t files_metric_name_length(const char *name)
 
     return suffix && strcmp(suffix, RRD_SUFFIX) == 0 ? (size_t)(suffix - name)
                                                      : 0;
+}
+
+struct node *files_named_by_rrd(struct store *store,
+                                const struct node *directory, const char *name)
+{
+    const size_t length = files_metric_name_length(name);
+
+    return length ? store_child(store, directory, name, length) : NULL;
+}
+
+static bool exists(struct service *service, const struct node *node,
+                   const struct virtual_file *file)
+{
+    struct node_stat stat;
+
+    if (file->place == IN_CONTROL || file->place == IN_ANY_DIRECTORY)
+        return true;
+    store_stat(service->store, node, &stat);
+    return stat.is_metric || (file->source == FROM_REFUSALS &&
+                              refusals_stat(service, node).generation != 0);
+}
+
+struct found_file files_lookup(struct service *service, struct node *directory,
+                               bool in_control, const char *name)
+{
+    const struct virtual_file *file = files_find(name, in_control);
+
+    if (file && exists(service, directory, file))
+        return (struct found_file){ file, node_retain(directory) };
+
+    AUTO(node_releasep)
+    struct node *metric =
+        in_control ? NULL : files_named_by_rrd(service->store, directory, name);
+
+    if (metric && exists(service, metric, files_beside()))
+        return (struct found_file){ files_beside(), TAKE(metric) };
+    return (struct found_file){ 0 };
 }
 
 int files_query(const struct virtual_file *file, const char *name, usec now,

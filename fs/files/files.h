@@ -1,7 +1,11 @@
-/* files.h: the one table of virtual files, and the names that lead to them. */
+/* files.h: the one table of virtual files, and the names that lead to them.
+ * A new file is a row in files.c, and the function that renders it. */
 #pragma once
 
 #include "fs/render/render.h"
+
+#define CONTROL_NAME ".rrdfs"
+#define TRASH_NAME "trash" /* in that */
 
 enum file_place {
     IN_METRIC,
@@ -63,11 +67,35 @@ static inline unsigned file_index(const struct virtual_file *file)
  * whether or not it exists there. NULL if there is none. */
 const struct virtual_file *files_find(const char *name, bool in_control);
 
+/* A virtual file that exists. */
+struct found_file {
+    const struct virtual_file *file; /* NULL if there is none */
+    struct node *node;               /* a reference; for NAME.rrd, the metric */
+};
+
+/* What a name means in a directory, unless a subdirectory has it. For .rrdfs,
+ * `directory` is the root. Checks no rights. */
+struct found_file files_lookup(struct service *service, struct node *directory,
+                               bool in_control, const char *name);
+
+/* Fits AUTO(). */
+static inline void found_file_free(struct found_file *found)
+{
+    node_release(found->node);
+}
+
+/* The listed files of a metric, ended by NULL: store_options.reserved_names. */
+const char *const *files_reserved_names(void);
+
 /* The row of NAME.rrd. */
 const struct virtual_file *files_beside(void);
 
 /* If `name` is NAME.rrd, the length of NAME; else 0. */
 size_t files_metric_name_length(const char *name);
+
+/* A reference to the subdirectory NAME if `name` is NAME.rrd, or NULL. */
+struct node *files_named_by_rrd(struct store *store,
+                                const struct node *directory, const char *name);
 
 /* The options in a name that files_find() gave `file` for. */
 int files_query(const struct virtual_file *file, const char *name, usec now,

@@ -1,3 +1,5 @@
 fs_sources += files(
+  'content.c',
   'files.c',
+  'sink.c',
 )

@@ -142,7 +142,7 @@ static int first_definition(struct service *service, struct node *node,
                          "the definition written here was refused, so there "
                          "is no metric yet; correct it and write "
                          "definition.yaml again");
-    for (const char *const *name = paths_reserved_names; *name; name++) {
+    for (const char *const *name = service->reserved_names; *name; name++) {
         AUTO(node_releasep)
         struct node *child =
             store_child(service->store, node, *name, strlen(*name));

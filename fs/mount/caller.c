@@ -2,7 +2,6 @@
 
 #include <stdio.h>
 
-#include "fs/mount/mount.h"
 #include "store/base/cleanup.h"
 
 enum {
@@ -77,4 +76,22 @@ pid_t caller_process(fuse_req_t req)
     }
     fclose(status);
     return process;
+}
+
+int caller_open_sink(fuse_req_t req, const struct target *target,
+                     struct sink *out, struct error *err)
+{
+    struct service *service = mount_of(req)->service;
+    const struct fuse_ctx *context = fuse_req_ctx(req);
+    const struct credentials user = { .uid = context->uid,
+                                      .gid = context->gid };
+
+    /* The kernel has checked the rights, so spare each `echo` the groups. */
+    if (target->file->place != IN_CONTROL)
+        return sink_open(service, target, &user, out, err);
+
+    AUTO_FREE struct credentials *who = caller_credentials(req);
+
+    return who ? sink_open(service, target, who, out, err)
+               : error_no_memory(err);
 }

@@ -1,11 +1,8 @@
 /* caller.h: who sent a request. */
 #pragma once
 
-#include <fuse_lowlevel.h>
-
-#include "store/store.h"
-
-struct mount;
+#include "fs/files/sink.h"
+#include "fs/mount/mount.h"
 
 /* One allocation, to free(); NULL without memory. Reads /proc, but for root. */
 struct credentials *caller_credentials(fuse_req_t req);
@@ -19,3 +16,7 @@ struct ownership caller_ownership(fuse_req_t req, const struct node *directory,
 
 /* The process whose thread sent it. */
 pid_t caller_process(fuse_req_t req);
+
+/* sink_open(), for the caller. */
+int caller_open_sink(fuse_req_t req, const struct target *target,
+                     struct sink *out, struct error *err);

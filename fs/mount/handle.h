@@ -1,13 +1,11 @@
 /* handle.h: an open file, from OPEN or CREATE to RELEASE. */
 #pragma once
 
-#include <sys/queue.h>
-
 #include "fs/mount/inode.h"
 
 struct handle;
 
-/* Each but close() ends the request. Only close() must be there. */
+/* Each but close() ends the request. Any may be NULL. */
 struct handle_type {
     void (*read)(struct handle *handle, fuse_req_t req, size_t size,
                  uint64_t offset, bool may_block);
@@ -25,7 +23,7 @@ struct handle_type {
     /* Pays what it owes: the RELEASE was lost with an unmount. */
     void (*orphan)(struct handle *handle);
 
-    /* Frees the struct that the handle is part of. */
+    /* Frees the struct that the handle is part of; without it, free() does. */
     void (*close)(struct handle *handle, struct mount *mount);
 };
 
@@ -34,13 +32,6 @@ struct handle {
     struct inode *inode; /* held */
     TAILQ_ENTRY(handle) link;
     bool owes; /* a close has succeeded, but its effect awaits the RELEASE */
-};
-
-struct handles {
-    TAILQ_HEAD(, handle) all;
-    unsigned documents;
-    uint64_t document_bytes; /* written to those */
-    uint64_t line_bytes;     /* of unfinished lines */
 };
 
 static inline struct handle *handle_of(const struct fuse_file_info *info)
@@ -59,11 +50,3 @@ bool handles_owe(const struct handles *handles);
 
 /* Closes all that are still open. No job may be under way. */
 void handles_close_all(struct mount *mount, bool unmounted);
-
-/* For a rendering that is ready, or a stream. */
-int reader_open(struct mount *mount, struct inode *inode,
-                struct fuse_file_info *info, struct error *err);
-
-/* For .rrdfs/backup. */
-int backup_open(struct mount *mount, struct inode *inode,
-                struct fuse_file_info *info, struct error *err);

@@ -2,14 +2,15 @@
 
 #include <xxhash.h>
 
-#include "fs/mount/mount.h"
 #include "store/base/cleanup.h"
 
 enum {
-    FIRST_BUCKETS = 1024,
+
     /* For what changes only through the kernel, or with a word to it. */
     LONG_TIMEOUT = 86400,
 };
+
+static const struct inode_type plain_type = { .size = sizeof(struct inode) };
 
 struct inode *inode_of(const struct mount *mount, fuse_ino_t number)
 {
@@ -26,64 +27,20 @@ fuse_ino_t inode_number(const struct mount *mount, const struct inode *inode)
 
 /* ---- The table ---- */
 
-static uint32_t hash_of(const struct inode_key *key)
+static uint64_t hash_of(const struct inode_key *key)
 {
-    return (uint32_t)XXH3_64bits_withSeed(key->name, key->name_size,
-                                          inode_serial(key->node, key->file));
-}
-
-static struct inode **bucket_of(const struct inodes *inodes, uint32_t hash)
-{
-    return &inodes->buckets[hash & (inodes->bucket_count - 1)];
-}
-
-static void link_in(struct inodes *inodes, struct inode *inode, uint32_t hash)
-{
-    inode->hash = hash;
-    inode->next = *bucket_of(inodes, hash);
-    *bucket_of(inodes, hash) = inode;
+    return XXH3_64bits_withSeed(key->name, key->name_size,
+                                inode_serial(key->node, key->file));
 }
 
 /* Retired inodes stay in the table, out of the way, to be freed at the end. */
-static void link_in_retired(struct inodes *inodes, struct inode *inode)
+static void add_retired(struct inodes *inodes, struct inode *inode)
 {
     const uintptr_t address = (uintptr_t)inode;
 
     inode->current = false;
-    link_in(inodes, inode, (uint32_t)XXH3_64bits(&address, sizeof address));
-}
-
-static void link_out(struct inodes *inodes, struct inode *inode)
-{
-    struct inode **link = bucket_of(inodes, inode->hash);
-
-    while (*link != inode)
-        link = &(*link)->next;
-    *link = inode->next;
-}
-
-/* Without memory the chains just grow longer. */
-static void grow(struct inodes *inodes)
-{
-    const size_t old_count = inodes->bucket_count;
-    const size_t count = old_count ? 2 * old_count : FIRST_BUCKETS;
-    // NOLINTNEXTLINE(bugprone-sizeof-expression): an array of pointers
-    struct inode **buckets = calloc(count, sizeof *buckets);
-    struct inode **old = inodes->buckets;
-
-    if (!buckets)
-        return;
-    inodes->buckets = buckets;
-    inodes->bucket_count = count;
-    for (size_t i = 0; i < old_count; i++) {
-        while (old[i]) {
-            struct inode *inode = old[i];
-
-            old[i] = inode->next;
-            link_in(inodes, inode, inode->hash);
-        }
-    }
-    free(old);
+    hash_table_add(&inodes->table, &inode->link,
+                   XXH3_64bits(&address, sizeof address));
 }
 
 bool inode_has_key(const struct inode *inode, const struct inode_key *key)
@@ -95,11 +52,16 @@ bool inode_has_key(const struct inode *inode, const struct inode_key *key)
 
 struct inode *inode_find(const struct mount *mount, const struct inode_key *key)
 {
-    struct inode *inode = *bucket_of(&mount->inodes, hash_of(key));
+    struct hash_link *link =
+        hash_table_chain(&mount->inodes.table, hash_of(key));
 
-    while (inode && !(inode->current && inode_has_key(inode, key)))
-        inode = inode->next;
-    return inode;
+    for (; link; link = link->next) {
+        struct inode *inode = CONTAINER_OF(link, struct inode, link);
+
+        if (inode->current && inode_has_key(inode, key))
+            return inode;
+    }
+    return NULL;
 }
 
 struct inode *inode_find_directory(const struct mount *mount, struct node *node)
@@ -110,14 +72,11 @@ struct inode *inode_find_directory(const struct mount *mount, struct node *node)
 }
 
 struct inode *inode_new(struct mount *mount, const struct inode_key *key,
-                        size_t size)
+                        const struct inode_type *type)
 {
-    struct inodes *inodes = &mount->inodes;
-    AUTO_FREE struct inode *inode = calloc(1, size);
+    AUTO_FREE struct inode *inode = calloc(1, type->size);
 
-    if (inodes->count >= inodes->bucket_count)
-        grow(inodes);
-    if (!inode || !inodes->buckets)
+    if (!inode)
         return NULL;
     if (key->name) {
         inode->name = malloc(key->name_size);
@@ -126,12 +85,12 @@ struct inode *inode_new(struct mount *mount, const struct inode_key *key,
         memcpy(inode->name, key->name, key->name_size);
         inode->name_size = (uint32_t)key->name_size;
     }
+    inode->type = type;
     inode->kind = (uint8_t)key->kind;
     inode->node = node_retain(key->node);
     inode->file = key->file;
     inode->holds = 1;
-    link_in_retired(inodes, inode);
-    inodes->count++;
+    add_retired(&mount->inodes, inode);
     return TAKE(inode);
 }
 
@@ -143,7 +102,7 @@ struct inode *inode_get(struct mount *mount, const struct inode_key *key)
         inode->holds++;
         return inode;
     }
-    inode = inode_new(mount, key, sizeof *inode);
+    inode = inode_new(mount, key, &plain_type);
     if (inode)
         inode_make_current(mount, inode);
     return inode;
@@ -154,9 +113,9 @@ void inode_make_current(struct mount *mount, struct inode *inode)
     const struct inode_key key = { inode->kind, inode->node, inode->file,
                                    inode->name, inode->name_size };
 
-    link_out(&mount->inodes, inode);
+    hash_table_remove(&mount->inodes.table, &inode->link);
     inode->current = true;
-    link_in(&mount->inodes, inode, hash_of(&key));
+    hash_table_add(&mount->inodes.table, &inode->link, hash_of(&key));
 }
 
 void inode_move(struct inode *inode, struct node *node, char *name)
@@ -173,12 +132,10 @@ void inode_move(struct inode *inode, struct node *node, char *name)
 
 static void destroy(struct mount *mount, struct inode *inode)
 {
-    if (inode->kind == INODE_RENDERING)
-        cache_drop(mount, rendering_of(inode));
-    if (inode->kind == INODE_SCRATCH)
-        scratch_drop(mount, scratch_of(inode));
-    link_out(&mount->inodes, inode);
-    mount->inodes.count--;
+    if (inode->type->destroy)
+        inode->type->destroy(mount, inode);
+    hash_table_remove(&mount->inodes.table, &inode->link);
+
     node_release(inode->node);
     free(inode->name);
     free(inode);
@@ -188,7 +145,7 @@ static void destroy_if_unused(struct mount *mount, struct inode *inode)
 {
     if (inode->holds > 0)
         return;
-    if (inode->kind == INODE_RENDERING && cache_keeps(rendering_of(inode)))
+    if (inode->type->stays && inode->type->stays(inode))
         return;
     if (inode->lookups == 0)
         destroy(mount, inode);
@@ -196,8 +153,8 @@ static void destroy_if_unused(struct mount *mount, struct inode *inode)
 
 void inode_retire(struct mount *mount, struct inode *inode)
 {
-    link_out(&mount->inodes, inode);
-    link_in_retired(&mount->inodes, inode);
+    hash_table_remove(&mount->inodes.table, &inode->link);
+    add_retired(&mount->inodes, inode);
     destroy_if_unused(mount, inode);
 }
 
@@ -218,9 +175,9 @@ int inodes_init(struct mount *mount, struct error *err)
     struct inodes *inodes = &mount->inodes;
     struct inode_key key = inode_directory_key(store_root(mount->store));
 
-    inodes->root = inode_new(mount, &key, sizeof(struct inode));
+    inodes->root = inode_new(mount, &key, &plain_type);
     key.kind = INODE_CONTROL;
-    inodes->control = inode_new(mount, &key, sizeof(struct inode));
+    inodes->control = inode_new(mount, &key, &plain_type);
     if (!inodes->root || !inodes->control)
         return error_no_memory(err);
     inode_make_current(mount, inodes->root);
@@ -229,10 +186,13 @@ int inodes_init(struct mount *mount, struct error *err)
 
 void inodes_destroy(struct mount *mount)
 {
-    for (size_t i = 0; i < mount->inodes.bucket_count; i++)
-        while (mount->inodes.buckets[i])
-            destroy(mount, mount->inodes.buckets[i]);
-    free(TAKE(mount->inodes.buckets));
+    struct hash_table *table = &mount->inodes.table;
+
+    for (size_t i = 0; i <= table->mask; i++)
+        while (hash_table_chain(table, i))
+            destroy(mount, CONTAINER_OF(hash_table_chain(table, i),
+                                        struct inode, link));
+    hash_table_free(table);
 }
 
 /* ---- Attributes ---- */
@@ -252,8 +212,6 @@ static uint64_t serial_of(const struct inode *inode)
 
     if (inode->kind == INODE_CONTROL)
         return serial - 1;
-    if (inode->kind == INODE_SCRATCH)
-        return scratch_serial(scratch_of(inode));
     if (!inode->file || !inode->name || !strchr(inode->name, ','))
         return serial;
     return XXH3_64bits_withSeed(inode->name, strlen(inode->name), serial) |
@@ -283,50 +241,48 @@ static struct timespec timespec_of(usec time)
     };
 }
 
-double inode_attributes(const struct mount *mount, const struct inode *inode,
-                        struct stat *out)
+static struct inode_attributes describe(const struct mount *mount,
+                                        const struct inode *inode)
 {
     const struct node_stat stat = mount_stat(mount, inode->node);
-    struct ownership owner = stat.owner;
-    usec modified = stat.modified;
-    uint64_t size = 0;
-    mode_t type = S_IFREG;
-    bool lasts = !stat.in_trash && inode->node != store_trash(mount->store);
+    struct inode_attributes attributes = {
+        .serial = serial_of(inode),
+        .owner = stat.owner,
+        .modified = stat.modified,
+        .lasts = !stat.in_trash && inode->node != store_trash(mount->store),
+    };
 
     if (inode->kind == INODE_CONTROL ||
         (inode->file && inode->file->place == IN_CONTROL)) {
-        owner = mount->owner;
-        modified = mount->started;
+        attributes.owner = mount->owner;
+        attributes.modified = mount->started;
     }
     if (inode->file)
-        owner.mode = file_mode(inode->file, owner.mode);
-    if (inode->kind == INODE_DIRECTORY || inode->kind == INODE_CONTROL) {
-        type = S_IFDIR;
-    } else if (inode->kind == INODE_RENDERING) {
-        size = rendering_of(inode)->size;
-        modified = rendering_of(inode)->modified;
-    } else if (inode->kind == INODE_PRIVATE) {
-        size = private_inode_of(inode)->size;
-        lasts = !private_inode_of(inode)->stands_in;
-        if (private_inode_of(inode)->is_new)
-            owner = private_inode_of(inode)->owner;
-    } else if (inode->kind == INODE_SCRATCH) {
-        size = scratch_of(inode)->size;
-        modified = scratch_of(inode)->modified;
-        owner = scratch_of(inode)->owner;
-        lasts = false;
-    }
+        attributes.owner.mode = file_mode(inode->file, attributes.owner.mode);
+    if (inode->type->describe)
+        inode->type->describe(inode, &attributes);
+    return attributes;
+}
+
+double inode_attributes(const struct mount *mount, const struct inode *inode,
+                        struct stat *out)
+{
+    const struct inode_attributes shown = describe(mount, inode);
+    const bool is_directory =
+        inode->kind == INODE_DIRECTORY || inode->kind == INODE_CONTROL;
+
     *out = (struct stat){
-        .st_ino = serial_of(inode),
-        .st_mode = type | owner.mode,
+        .st_ino = shown.serial,
+        .st_mode = (is_directory ? S_IFDIR : S_IFREG) | shown.owner.mode,
         .st_nlink = 1, /* for a directory: "subdirectories are not counted" */
-        .st_uid = owner.uid,
-        .st_gid = owner.gid,
-        .st_size = (off_t)size,
-        .st_blocks = (blkcnt_t)((size + 511) / 512), /* or it looks sparse */
+        .st_uid = shown.owner.uid,
+        .st_gid = shown.owner.gid,
+        .st_size = (off_t)shown.size,
+        .st_blocks =
+            (blkcnt_t)((shown.size + 511) / 512), /* or it looks sparse */
     };
-    out->st_atim = out->st_mtim = out->st_ctim = timespec_of(modified);
-    return lasts ? LONG_TIMEOUT : 0;
+    out->st_atim = out->st_mtim = out->st_ctim = timespec_of(shown.modified);
+    return shown.lasts ? LONG_TIMEOUT : 0;
 }
 
 /* Whether its name goes on meaning it until the kernel itself changes that. An

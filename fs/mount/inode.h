@@ -5,21 +5,18 @@
  * the kernel nor the daemon holds it. */
 #pragma once
 
-#include <fuse_lowlevel.h>
 #include <sys/stat.h>
 
 #include "fs/files/files.h"
-#include "store/base/container.h"
-
-struct mount;
+#include "fs/mount/mount.h"
 
 enum inode_kind {
     INODE_DIRECTORY,
     INODE_CONTROL,   /* .rrdfs */
     INODE_STREAM,    /* a file with no content, which all its users share */
-    INODE_RENDERING, /* one version of a readable file: cache.h */
-    INODE_PRIVATE,   /* such a file as one writer sees it: private_inode.h */
-    INODE_SCRATCH,   /* scratch.h */
+    INODE_RENDERING, /* one version of a readable file: read/cache.h */
+    INODE_PRIVATE,   /* one for a writer: write/private_inode.h */
+    INODE_SCRATCH,   /* scratch/scratch.h */
 };
 
 /* Of a directory whose name went behind the kernel's back: see notify.c. */
@@ -37,25 +34,41 @@ struct inode_key {
     size_t name_size; /* its NUL, and any more that tells inodes apart */
 };
 
+/* What stat() shows. */
+struct inode_attributes {
+    uint64_t serial, size;
+    struct ownership owner;
+    usec modified;
+    bool lasts; /* the kernel may keep it */
+};
+
+/* Of the inodes that start a larger struct. The functions may be NULL. */
+struct inode_type {
+    size_t size;
+
+    /* Amends what its directory and its virtual file say of it. */
+    void (*describe)(const struct inode *inode,
+                     struct inode_attributes *attributes);
+
+    /* Asked when the daemon lets go of it: whether it is to stay even so. */
+    bool (*stays)(struct inode *inode);
+    void (*destroy)(struct mount *mount, struct inode *inode);
+};
+
 struct inode {
-    struct inode *next; /* in its bucket */
-    struct node *node;  /* a reference */
+    struct hash_link link;
+    const struct inode_type *type;
+    struct node *node; /* a reference */
     const struct virtual_file *file;
     char *name;
     uint64_t lookups; /* by the kernel */
     uint32_t holds;   /* by the daemon */
-    uint32_t hash;
+
     uint32_t name_size;
     pid_t unlinker; /* directories: see remove.c */
     uint8_t kind;
     bool current;
     uint8_t naming;
-};
-
-struct inodes {
-    struct inode **buckets;
-    size_t bucket_count, count;
-    struct inode *root, *control;
 };
 
 int inodes_init(struct mount *mount, struct error *err);
@@ -71,10 +84,10 @@ struct inode *inode_find_directory(const struct mount *mount,
                                    struct node *node);
 bool inode_has_key(const struct inode *inode, const struct inode_key *key);
 
-/* A zeroed struct of `size` bytes that starts with a retired inode, held once.
- * NULL without memory. */
+/* A retired inode, held once, with the rest of its struct zeroed. NULL without
+ * memory. */
 struct inode *inode_new(struct mount *mount, const struct inode_key *key,
-                        size_t size);
+                        const struct inode_type *type);
 
 /* The current inode, made if need be, and held. NULL without memory. */
 struct inode *inode_get(struct mount *mount, const struct inode_key *key);

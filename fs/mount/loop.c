@@ -9,6 +9,11 @@
 
 #include "fs/mount/notify.h"
 #include "fs/mount/operations/operations.h"
+#include "fs/mount/parking.h"
+#include "fs/mount/read/cache.h"
+#include "fs/mount/read/follow.h"
+#include "fs/mount/retry.h"
+#include "fs/mount/scratch/scratch.h"
 #include "store/base/cleanup.h"
 
 /* One `echo` is five requests, and waking a sleeping thread costs more than
@@ -90,10 +95,10 @@ int mount_init(struct mount *mount, struct service *service, struct error *err)
               (unsigned)get_nprocs() + SPARE_RENDERERS, &mount->mailbox);
     pool_init(&mount->writers, "write", WRITERS, &mount->mailbox);
     pool_init(&mount->notifier, "notify", 1, &mount->mailbox);
-    order_init(&mount->order);
-    cache_init(&mount->cache);
+    TAILQ_INIT(&mount->requests.parked);
+    TAILQ_INIT(&mount->cache.renderings);
     followers_init(mount);
-    TAILQ_INIT(&mount->retries.waiting);
+    TAILQ_INIT(&mount->retries);
     TAILQ_INIT(&mount->handles.all);
     TAILQ_INIT(&mount->scratches.all);
     service->name_changed = notify_name_changed;
@@ -149,7 +154,7 @@ static int handle_request(struct mount *mount)
         return 0;
     if (size <= 0)
         return size == 0 ? -ENODEV : size;
-    request_handle(mount, &mount->request);
+    request_handle(mount);
     return 1;
 }
 

@@ -3,25 +3,74 @@
  * One thread, the *loop*, reads every request and owns all that is here, so
  * none of it has a lock. It answers what is quick by itself. What may wait for
  * the disk or take long becomes a *job* for a pool of workers (pool.h), and a
- * request that must wait for a job is parked and read again later (barrier.h).
+ * request that must wait for a job is parked and read again later (parking.h).
  */
 #pragma once
 
+#include <fuse_lowlevel.h>
 #include <stdlib.h>
 
 #include "fs/core/service.h"
-#include "fs/mount/barrier.h"
-#include "fs/mount/handle.h"
-#include "fs/mount/inode.h"
-#include "fs/mount/operations/remove.h"
-#include "fs/mount/read/cache.h"
-#include "fs/mount/read/follow.h"
-#include "fs/mount/retry.h"
-#include "fs/mount/scratch/scratch.h"
+#include "store/base/hash_table.h"
 #include "store/base/pool.h"
 
-#define CONTROL_NAME ".rrdfs"
-#define TRASH_NAME "trash"
+enum {
+    REMOVERS = 16
+};
+
+/* Each of these is the state of the file that it names. */
+
+struct inodes { /* inode.c */
+    struct hash_table table;
+    struct inode *root, *control;
+};
+
+struct requests {           /* parking.c */
+    uint64_t arrivals;      /* the number of the newest request */
+    uint64_t serial;        /* that of the one being handled */
+    struct parked *resumed; /* the same, if it was parked before */
+    TAILQ_HEAD(, parked) parked;
+};
+
+struct handles { /* handle.c, and write/ */
+    TAILQ_HEAD(, handle) all;
+    unsigned documents;
+    uint64_t document_bytes; /* written to those */
+    uint64_t line_bytes;     /* of unfinished lines */
+};
+
+struct cache {                          /* read/cache.c */
+    TAILQ_HEAD(, rendering) renderings; /* the least recently used first */
+    LIST_HEAD(, flight) flights;
+    uint64_t bytes;
+};
+
+struct followers { /* read/follow.c */
+    atomic_uint count;
+    pthread_mutex_t lock; /* over the rest, and the followers' lines */
+    struct hash_table by_metric;
+    LIST_HEAD(, follower) stirred; /* those that the loop is to look at */
+    struct job wake;
+    bool woken; /* `wake` is in the mailbox */
+};
+
+struct scratches {             /* scratch/ */
+    TAILQ_HEAD(, scratch) all; /* by position */
+    uint64_t last_serial, last_position;
+    uint64_t bytes;
+    unsigned count, pinned;
+    usec next_sweep;
+};
+
+struct remover { /* operations/remove.c: a process that is removing things */
+    pid_t thread, process;
+    uint64_t batch;       /* its directory in the trash */
+    uint64_t first_batch; /* all that it has put there has a later id */
+    bool sweeping;        /* it has gone on into .rrdfs */
+    uint64_t unlinked;    /* a hash of the last virtual file */
+    unsigned repeats;     /* of that */
+    usec seen;
+};
 
 struct mount {
     struct service *service;
@@ -41,13 +90,14 @@ struct mount {
     struct pool notifier; /* may wait for the kernel, which may wait for us */
 
     struct inodes inodes;
-    struct order order;
+    struct requests requests;
+    LIST_HEAD(, barrier) barriers;
     struct cache cache;
-    struct retries retries;
+    TAILQ_HEAD(, retry) retries; /* at most one for each thread */
     struct handles handles;
     struct followers followers;
     struct scratches scratches;
-    struct removals removals;
+    struct remover removers[REMOVERS];
     bool backing_up;
 };
 

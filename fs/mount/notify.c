@@ -5,7 +5,6 @@
  * which may come from a path that was followed just before. */
 #include "fs/mount/notify.h"
 
-#include "fs/mount/mount.h"
 #include "store/base/cleanup.h"
 
 struct notice {

@@ -1,6 +1,5 @@
 #include "fs/mount/reply.h"
 
-#include "fs/mount/mount.h"
 #include "store/base/cleanup.h"
 
 struct late_reply {

@@ -1,7 +1,5 @@
 #include "fs/mount/retry.h"
 
-#include "fs/mount/mount.h"
-
 /* How long a thread may take from one request to the next. One that was only
  * seen to look a name up may never open it, and gets less. */
 #define RETRY_PATIENCE SECONDS(60)
@@ -14,7 +12,7 @@ struct retry {
     const struct virtual_file *file;
     enum intent intent;
     bool certain; /* it follows an ESTALE */
-    struct rendering *reserved;
+    struct inode *reserved;
     usec deadline;
 };
 
@@ -22,7 +20,7 @@ static struct retry *retry_of(fuse_req_t req)
 {
     struct retry *retry;
 
-    TAILQ_FOREACH(retry, &mount_of(req)->retries.waiting, link)
+    TAILQ_FOREACH(retry, &mount_of(req)->retries, link)
     if (retry->thread == fuse_req_ctx(req)->pid)
         break;
     return retry;
@@ -36,9 +34,9 @@ static bool is_for(const struct retry *retry, const struct node *node,
 
 static void drop(struct mount *mount, struct retry *retry)
 {
-    TAILQ_REMOVE(&mount->retries.waiting, retry, link);
+    TAILQ_REMOVE(&mount->retries, retry, link);
     if (retry->reserved)
-        inode_release(mount, &retry->reserved->inode);
+        inode_release(mount, retry->reserved);
     free(retry);
 }
 
@@ -67,7 +65,7 @@ static struct retry *add(fuse_req_t req, const struct inode *inode,
         .deadline =
             mount_uptime() + (certain ? RETRY_PATIENCE : LOOKUP_PATIENCE),
     };
-    TAILQ_INSERT_TAIL(&mount_of(req)->retries.waiting, retry, link);
+    TAILQ_INSERT_TAIL(&mount_of(req)->retries, retry, link);
     return retry;
 }
 
@@ -99,25 +97,24 @@ enum intent retry_intent(fuse_req_t req, const struct node *node,
                : INTENT_READ;
 }
 
-void retry_reserve(fuse_req_t req, struct rendering *rendering)
+void retry_reserve(fuse_req_t req, struct inode *rendering, bool cached)
 {
-    struct inode *inode = &rendering->inode;
     struct retry *retry = retry_of(req);
     const bool certain =
-        is_for(retry, inode->node, inode->file) && retry->certain;
+        is_for(retry, rendering->node, rendering->file) && retry->certain;
 
-    if (!certain && rendering->cached)
+    if (!certain && cached)
         return;
-    retry = add(req, inode, certain);
+    retry = add(req, rendering, certain);
     if (retry) {
         retry->reserved = rendering;
-        inode->holds++;
+        rendering->holds++;
     }
 }
 
 usec retries_expire(struct mount *mount, usec now)
 {
-    struct retry *next = TAILQ_FIRST(&mount->retries.waiting);
+    struct retry *next = TAILQ_FIRST(&mount->retries);
     usec earliest = 0;
 
     while (next) {

@@ -5,24 +5,15 @@
  * same thread and unseen by the program. A *retry* remembers that thread, so
  * that its second try cannot fail:
  *
- * - A writer gets a draft (private_inode.h).
+ * - A writer gets an inode of its own (write/private_inode.h).
  * - A reader whose rendering was evicted has the next one held for it.
  *
  * A thread that has just unlinked one of a metric's files is most likely
- * `rm -r`, for which rendering the others would be a waste. It gets drafts that
+ * `rm -r`, for which rendering the others would be a waste. It gets inodes that
  * *stand in*: they render only if asked for their attributes. */
 #pragma once
 
-#include <sys/queue.h>
-
-#include "fs/mount/read/cache.h"
-#include "fs/mount/write/private_inode.h"
-
-struct retry;
-
-struct retries {
-    TAILQ_HEAD(, retry) waiting; /* at most one for each thread */
-};
+#include "fs/mount/inode.h"
 
 enum intent {
     INTENT_READ,
@@ -41,7 +32,7 @@ enum intent retry_intent(fuse_req_t req, const struct node *node,
                          const struct virtual_file *file);
 
 /* After a lookup: holds the rendering if it might not last until the open. */
-void retry_reserve(fuse_req_t req, struct rendering *rendering);
+void retry_reserve(fuse_req_t req, struct inode *rendering, bool cached);
 
 /* The thread has opened a file. */
 void retry_done(fuse_req_t req);

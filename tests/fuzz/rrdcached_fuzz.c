@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <sys/resource.h>
 
-#include "fs/core/paths.h"
+#include "fs/files/files.h"
 #include "fs/net/rrdcached/session.h"
 #include "store/base/cleanup.h"
 #include "tests/store/folder.h"
@@ -38,7 +38,7 @@ static void set_up(void)
     AUTO(config_releasep) const struct config *config = NULL;
     const struct store_options options = {
         .settings = store_default_settings(),
-        .reserved_names = paths_reserved_names,
+        .reserved_names = files_reserved_names(),
         .segment_bytes = 1 << 20,
     };
     struct error err;
@@ -49,6 +49,7 @@ static void set_up(void)
             service_init(&service, config, &err) == 0 &&
             io_posix_open(folder.path, true, &io, &err) == 0 &&
             store_open(io, &options, &service.store, &err) == 0);
+    service.reserved_names = files_reserved_names();
     service.mount_path = "/mnt";
     require(atexit(tear_down) == 0);
 }

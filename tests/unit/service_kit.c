@@ -2,7 +2,7 @@
 
 #include <stdio.h>
 
-#include "fs/core/paths.h"
+#include "fs/files/files.h"
 #include "store/base/cleanup.h"
 
 void service_kit_open(struct service_kit *kit, const char *config)
@@ -10,7 +10,7 @@ void service_kit_open(struct service_kit *kit, const char *config)
     AUTO(config_releasep) const struct config *parsed = NULL;
     const struct store_options options = {
         .settings = store_default_settings(),
-        .reserved_names = paths_reserved_names,
+        .reserved_names = files_reserved_names(),
         .no_threads = true,
     };
     struct error err;
@@ -23,6 +23,7 @@ void service_kit_open(struct service_kit *kit, const char *config)
         fprintf(stderr, "%s\n", err.text);
         abort();
     }
+    kit->service.reserved_names = files_reserved_names();
     kit->service.store_path = kit->folder.path;
 }
 

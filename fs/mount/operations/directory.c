@@ -1,12 +1,15 @@
-/* Listing and making directories, and setting attributes. */
+/* Listing, making and syncing directories. */
 #include <stdio.h>
 #include <sys/statvfs.h>
 
+#include "fs/core/paths.h"
+#include "fs/mount/barrier.h"
 #include "fs/mount/caller.h"
-#include "fs/mount/mount.h"
-#include "fs/mount/operations/lookup.h"
 #include "fs/mount/operations/operations.h"
+#include "fs/mount/operations/remove.h"
+#include "fs/mount/parking.h"
 #include "fs/mount/reply.h"
+#include "fs/mount/scratch/scratch.h"
 #include "store/base/cleanup.h"
 
 /* Each entry has a position that no insert or removal moves. A subdirectory has
@@ -104,7 +107,8 @@ static void list_rrd_name(struct listing *listing, const struct mount *mount,
     AUTO(node_releasep)
     struct node *hiding = mount_child(mount, directory->node, name);
     AUTO(found_file_free)
-    struct found_file found = lookup_file(mount, directory, name);
+    struct found_file found =
+        files_lookup(mount->service, directory->node, false, name);
 
     if (!hiding && found.file == files_beside())
         list(listing, AT_CHILDREN + 2 * entry->position, name, S_IFREG,
@@ -139,7 +143,7 @@ static bool listing_must_wait(const struct mount *mount,
 {
     if (node == store_trash(mount->store))
         return barrier_beneath(mount, store_root(mount->store));
-    return barrier_at(&mount->order, node) ||
+    return barrier_at(mount, node) ||
            (mount->config->list_rrd_names && barrier_beneath(mount, node));
 }
 
@@ -151,7 +155,7 @@ void on_readdir(fuse_req_t req, fuse_ino_t number, size_t size, off_t offset,
 
     (void)info;
     if (listing_must_wait(mount, directory->node)) {
-        request_park(mount, req);
+        request_park(req);
         return;
     }
 
@@ -180,7 +184,8 @@ void on_mkdir(fuse_req_t req, fuse_ino_t parent, const char *name, mode_t mode)
     AUTO(node_releasep) struct node *node = NULL;
     struct error err;
 
-    if (directory->kind == INODE_CONTROL || lookup_is_in_trash(mount, above)) {
+    if (directory->kind == INODE_CONTROL ||
+        paths_is_in_trash(mount->store, above)) {
         fuse_reply_err(req, EPERM);
         return;
     }
@@ -201,94 +206,6 @@ void on_mkdir(fuse_req_t req, fuse_ino_t parent, const char *name, mode_t mode)
     reply_settled(req, REPLY_ENTRY, inode_get(mount, &key));
 }
 
-/* Applies the fields that are set, and says whether any is about ownership. */
-static bool take_attributes(const struct stat *wanted, int fields,
-                            struct ownership *owner, usec *modified)
-{
-    if (fields & FUSE_SET_ATTR_MODE)
-        owner->mode = wanted->st_mode & 07777;
-    if (fields & FUSE_SET_ATTR_UID)
-        owner->uid = wanted->st_uid;
-    if (fields & FUSE_SET_ATTR_GID)
-        owner->gid = wanted->st_gid;
-    if (fields & FUSE_SET_ATTR_MTIME_NOW)
-        *modified = usec_now();
-    else if (fields & FUSE_SET_ATTR_MTIME &&
-             llabs(wanted->st_mtim.tv_sec) <= usec_seconds(USEC_LATEST))
-        *modified =
-            SECONDS(wanted->st_mtim.tv_sec) + wanted->st_mtim.tv_nsec / 1000;
-    return fields &
-           (FUSE_SET_ATTR_MODE | FUSE_SET_ATTR_UID | FUSE_SET_ATTR_GID);
-}
-
-static void set_on_directory(fuse_req_t req, struct inode *inode,
-                             const struct stat *wanted, int fields)
-{
-    struct mount *mount = mount_of(req);
-    struct node_stat stat = mount_stat(mount, inode->node);
-    const bool owned =
-        take_attributes(wanted, fields, &stat.owner, &stat.modified);
-    struct error err;
-
-    if (store_set_attributes(
-            mount->store, inode->node, owned ? &stat.owner : NULL,
-            fields & FUSE_SET_ATTR_MTIME ? &stat.modified : NULL, &err) < 0) {
-        reply_refusal(req, inode->node, ".", &err);
-        return;
-    }
-    if (owned)
-        inode_expire_directory(mount, inode->node);
-    inode->holds++;
-    reply_settled(req, REPLY_ATTRIBUTES, inode);
-}
-
-static void set_on_scratch(fuse_req_t req, struct scratch *scratch,
-                           const struct stat *wanted, int fields)
-{
-    int result = 0;
-
-    if (fields & FUSE_SET_ATTR_SIZE)
-        result =
-            scratch_resize(mount_of(req), scratch, (uint64_t)wanted->st_size);
-    if (result == 0 &&
-        take_attributes(wanted, fields, &scratch->owner, &scratch->modified))
-        result = scratch_save_label(mount_of(req), scratch);
-    if (result < 0)
-        fuse_reply_err(req, -result);
-    else
-        reply_attributes(req, &scratch->inode);
-}
-
-static void set_on_private(fuse_req_t req, struct private_inode *private,
-                           const struct stat *wanted, int fields)
-{
-    usec modified;
-
-    take_attributes(wanted, fields, &private->owner, &modified);
-    reply_attributes(req, &private->inode);
-}
-
-void on_setattr(fuse_req_t req, fuse_ino_t number, struct stat *wanted,
-                int fields, struct fuse_file_info *info)
-{
-    struct mount *mount = mount_of(req);
-    struct inode *inode = inode_of(mount, number);
-    struct handle *handle = info ? handle_of(info) : NULL;
-
-    if (inode->kind == INODE_SCRATCH)
-        set_on_scratch(req, scratch_of(inode), wanted, fields);
-    else if (fields & FUSE_SET_ATTR_SIZE && handle && handle->type->resize)
-        handle->type->resize(handle, req, (uint64_t)wanted->st_size);
-    else if (inode->kind == INODE_PRIVATE)
-        set_on_private(req, private_inode_of(inode), wanted, fields);
-    else if (inode->kind != INODE_DIRECTORY)
-        reply_attributes(req, inode); /* `cp -p` and `chown -R` must succeed */
-    else if (barrier_at(&mount->order, inode->node))
-        request_park(mount, req);
-    else
-        set_on_directory(req, inode, wanted, fields);
-}
-
 void on_fsyncdir(fuse_req_t req, fuse_ino_t number, int data_only,
                  struct fuse_file_info *info)
 {
@@ -297,7 +214,7 @@ void on_fsyncdir(fuse_req_t req, fuse_ino_t number, int data_only,
     (void)data_only;
     (void)info;
     if (barrier_beneath(mount, inode_of(mount, number)->node))
-        request_park(mount, req);
+        request_park(req);
     else
         reply_synced(req);
 }

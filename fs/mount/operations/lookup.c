@@ -2,71 +2,23 @@
  * one of the directory's own files, NAME.rrd. Looking never creates. */
 #include "fs/mount/operations/lookup.h"
 
-#include "fs/mount/mount.h"
+#include "fs/mount/barrier.h"
 #include "fs/mount/operations/operations.h"
+#include "fs/mount/parking.h"
+#include "fs/mount/read/cache.h"
 #include "fs/mount/reply.h"
+#include "fs/mount/retry.h"
+#include "fs/mount/scratch/scratch.h"
+#include "fs/mount/write/private_inode.h"
 #include "store/base/cleanup.h"
-
-bool lookup_is_in_trash(const struct mount *mount, const struct node *node)
-{
-    return node == store_trash(mount->store) ||
-           mount_stat(mount, node).in_trash;
-}
-
-bool lookup_is_within(const struct mount *mount, const struct node *node,
-                      const struct node *top)
-{
-    if (node == top)
-        return true;
-
-    AUTO(node_releasep) struct node *parent = store_parent(mount->store, node);
-
-    return parent && lookup_is_within(mount, parent, top);
-}
-
-static bool exists(const struct mount *mount, const struct node *directory,
-                   const struct virtual_file *file)
-{
-    if (file->place != IN_METRIC || mount_stat(mount, directory).is_metric)
-        return true;
-    return file->source == FROM_REFUSALS &&
-           refusals_stat(mount->service, directory).generation != 0;
-}
-
-/* The subdirectory NAME, if `name` is NAME.rrd. */
-static struct node *named_by_rrd(const struct mount *mount,
-                                 const struct node *directory, const char *name)
-{
-    const size_t length = files_metric_name_length(name);
-
-    return length ? store_child(mount->store, directory, name, length) : NULL;
-}
-
-struct found_file lookup_file(const struct mount *mount,
-                              const struct inode *directory, const char *name)
-{
-    const bool in_control = directory->kind == INODE_CONTROL;
-    const struct virtual_file *file = files_find(name, in_control);
-
-    if (file && exists(mount, directory->node, file))
-        return (struct found_file){ file, node_retain(directory->node) };
-
-    AUTO(node_releasep)
-    struct node *metric =
-        in_control ? NULL : named_by_rrd(mount, directory->node, name);
-
-    if (metric && mount_stat(mount, metric).is_metric)
-        return (struct found_file){ files_beside(), TAKE(metric) };
-    return (struct found_file){ 0 };
-}
 
 bool lookup_must_wait(const struct mount *mount, const struct inode *directory,
                       const char *name)
 {
-    const struct order *order = &mount->order;
+
     const struct node *node = directory->node;
 
-    if (LIST_EMPTY(&order->barriers))
+    if (LIST_EMPTY(&mount->barriers))
         return false;
     if (directory->kind == INODE_CONTROL || node == store_trash(mount->store))
         return barrier_beneath(mount, store_root(mount->store));
@@ -74,16 +26,17 @@ bool lookup_must_wait(const struct mount *mount, const struct inode *directory,
     AUTO(node_releasep) struct node *child = mount_child(mount, node, name);
 
     if (child)
-        return barrier_at_child(order, node, name);
+        return barrier_at_child(mount, node, name);
 
     const struct virtual_file *file = files_find(name, false);
 
     if (file && file->source == FROM_TREE)
         return barrier_beneath(mount, node);
 
-    AUTO(node_releasep) struct node *metric = named_by_rrd(mount, node, name);
+    AUTO(node_releasep)
+    struct node *metric = files_named_by_rrd(mount->store, node, name);
 
-    return barrier_at(order, node) || (metric && barrier_at(order, metric));
+    return barrier_at(mount, node) || (metric && barrier_at(mount, metric));
 }
 
 static void reply_directory(fuse_req_t req, struct node *node)
@@ -121,7 +74,7 @@ static void reply_file(fuse_req_t req, struct found_file found,
             cache_get(req, found.node, found.file, name);
 
         if (rendering) {
-            retry_reserve(req, rendering);
+            retry_reserve(req, &rendering->inode, rendering->cached);
             reply_entry(req, &rendering->inode);
         }
     }
@@ -164,7 +117,7 @@ void on_lookup(fuse_req_t req, fuse_ino_t parent, const char *name)
         return;
     }
     if (lookup_must_wait(mount, directory, name)) {
-        request_park(mount, req);
+        request_park(req);
         return;
     }
 
@@ -177,7 +130,9 @@ void on_lookup(fuse_req_t req, fuse_ino_t parent, const char *name)
     }
 
     AUTO(found_file_free)
-    struct found_file found = lookup_file(mount, directory, name);
+    struct found_file found =
+        files_lookup(mount->service, directory->node,
+                     directory->kind == INODE_CONTROL, name);
 
     if (found.file)
         reply_file(req, found, name);
@@ -191,35 +146,4 @@ void on_forget(fuse_req_t req, fuse_ino_t number, uint64_t lookups)
 
     inode_forget(mount, inode_of(mount, number), lookups);
     fuse_reply_none(req);
-}
-
-static void reply_for_stand_in(fuse_req_t req, const struct inode *private)
-{
-    struct mount *mount = mount_of(req);
-    struct rendering *rendering =
-        cache_get(req, private->node, private->file, private->name);
-    struct stat attributes;
-
-    if (!rendering)
-        return;
-    inode_attributes(mount, &rendering->inode, &attributes);
-    fuse_reply_attr(req, &attributes, 0);
-    inode_release(mount, &rendering->inode);
-}
-
-void on_getattr(fuse_req_t req, fuse_ino_t number, struct fuse_file_info *info)
-{
-    struct inode *inode = inode_of(mount_of(req), number);
-
-    (void)info;
-    if (inode->naming != NAME_TRUE) {
-        if (inode->naming == NAME_CORRECTED)
-            inode->naming = NAME_TRUE;
-        fuse_reply_err(req, ESTALE);
-    } else if (inode->kind == INODE_PRIVATE &&
-               private_inode_of(inode)->stands_in) {
-        reply_for_stand_in(req, inode);
-    } else {
-        reply_attributes(req, inode);
-    }
 }

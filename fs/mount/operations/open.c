@@ -1,11 +1,17 @@
 /* Opening and creating files: which kind of handle, and when to refuse. */
 #include <fcntl.h>
 
+#include "fs/core/paths.h"
 #include "fs/mount/caller.h"
-#include "fs/mount/mount.h"
-#include "fs/mount/operations/lookup.h"
 #include "fs/mount/operations/operations.h"
+#include "fs/mount/read/cache.h"
+#include "fs/mount/read/follow.h"
+#include "fs/mount/read/reader.h"
 #include "fs/mount/reply.h"
+#include "fs/mount/retry.h"
+#include "fs/mount/scratch/scratch.h"
+#include "fs/mount/write/backup.h"
+#include "fs/mount/write/private_inode.h"
 #include "fs/mount/write/writer.h"
 #include "store/base/cleanup.h"
 
@@ -117,7 +123,7 @@ static int create_virtual(fuse_req_t req, const struct inode *directory,
     struct mount *mount = mount_of(req);
     AUTO(target_free) struct target target = { 0 };
 
-    if (target_of_name(req, directory, name, mode, &target, err) < 0)
+    if (target_of_new_file(req, directory, name, mode, &target, err) < 0)
         return error_result(err);
 
     const struct inode_key key = { INODE_STREAM, target.node, target.file, NULL,
@@ -161,7 +167,7 @@ void on_create(fuse_req_t req, fuse_ino_t parent, const char *name, mode_t mode,
     struct mount *mount = mount_of(req);
     const struct inode *directory = inode_of(mount, parent);
     const bool is_scratch = directory->kind == INODE_DIRECTORY &&
-                            !lookup_is_in_trash(mount, directory->node) &&
+                            !paths_is_in_trash(mount->store, directory->node) &&
                             files_is_scratch_name(name);
     struct inode *inode = NULL;
     struct error err;

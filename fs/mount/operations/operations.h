@@ -7,14 +7,16 @@
 /* lookup.c */
 void on_lookup(fuse_req_t req, fuse_ino_t parent, const char *name);
 void on_forget(fuse_req_t req, fuse_ino_t number, uint64_t lookups);
+
+/* attributes.c */
 void on_getattr(fuse_req_t req, fuse_ino_t number, struct fuse_file_info *info);
+void on_setattr(fuse_req_t req, fuse_ino_t number, struct stat *wanted,
+                int fields, struct fuse_file_info *info);
 
 /* directory.c */
 void on_readdir(fuse_req_t req, fuse_ino_t number, size_t size, off_t offset,
                 struct fuse_file_info *info);
 void on_mkdir(fuse_req_t req, fuse_ino_t parent, const char *name, mode_t mode);
-void on_setattr(fuse_req_t req, fuse_ino_t number, struct stat *wanted,
-                int fields, struct fuse_file_info *info);
 void on_fsyncdir(fuse_req_t req, fuse_ino_t number, int data_only,
                  struct fuse_file_info *info);
 void on_statfs(fuse_req_t req, fuse_ino_t number);
@@ -38,7 +40,7 @@ void on_symlink(fuse_req_t req, const char *target, fuse_ino_t parent,
 void on_link(fuse_req_t req, fuse_ino_t number, fuse_ino_t parent,
              const char *name);
 
-/* handle.c */
+/* io.c */
 void on_read(fuse_req_t req, fuse_ino_t number, size_t size, off_t offset,
              struct fuse_file_info *info);
 void on_write(fuse_req_t req, fuse_ino_t number, const char *data, size_t size,

@@ -8,11 +8,15 @@
 
 #include <xxhash.h>
 
+#include "fs/core/paths.h"
+#include "fs/mount/barrier.h"
 #include "fs/mount/caller.h"
-#include "fs/mount/mount.h"
-#include "fs/mount/operations/lookup.h"
 #include "fs/mount/operations/operations.h"
+#include "fs/mount/parking.h"
+#include "fs/mount/read/follow.h"
 #include "fs/mount/reply.h"
+#include "fs/mount/retry.h"
+#include "fs/mount/scratch/scratch.h"
 #include "store/base/cleanup.h"
 
 /* After a pause this long, a process is taken to be at another command. */
@@ -24,7 +28,7 @@ enum {
 
 static struct remover *find_remover(fuse_req_t req)
 {
-    struct remover *removers = mount_of(req)->removals.removers;
+    struct remover *removers = mount_of(req)->removers;
     const usec now = mount_uptime();
 
     for (struct remover *each = removers; each < removers + REMOVERS; each++)
@@ -37,7 +41,7 @@ static struct remover *find_remover(fuse_req_t req)
 /* Takes the place of the one that has been quiet for longest. */
 static struct remover *add_remover(fuse_req_t req)
 {
-    struct remover *removers = mount_of(req)->removals.removers;
+    struct remover *removers = mount_of(req)->removers;
     struct remover *chosen = removers;
 
     for (struct remover *each = removers; each < removers + REMOVERS; each++)
@@ -123,7 +127,7 @@ int remove_directory(fuse_req_t req, struct node *node, struct error *err)
     if (holds_more(mount, node))
         return error_set(err, ENOTEMPTY, "the directory is not empty");
     if (remover->sweeping && node_id(node) >= remover->first_batch &&
-        lookup_is_in_trash(mount, node))
+        paths_is_in_trash(mount->store, node))
         return error_set(err, EPERM,
                          "the same command has just put this in the trash; to "
                          "remove it for good, use another");
@@ -155,8 +159,8 @@ void on_rmdir(fuse_req_t req, fuse_ino_t parent, const char *name)
         fuse_reply_err(req, EPERM);
     else if (!node)
         fuse_reply_err(req, ENOENT);
-    else if (barrier_at(&mount->order, node))
-        request_park(mount, req);
+    else if (barrier_at(mount, node))
+        request_park(req);
     else if (holds_more(mount, node) || (mount_stat(mount, node).is_metric &&
                                          !was_emptied_by_caller(req, node)))
         fuse_reply_err(req, ENOTEMPTY);

@@ -2,13 +2,17 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "fs/core/paths.h"
+#include "fs/mount/barrier.h"
 #include "fs/mount/caller.h"
-#include "fs/mount/mount.h"
 #include "fs/mount/notify.h"
 #include "fs/mount/operations/lookup.h"
 #include "fs/mount/operations/operations.h"
+#include "fs/mount/operations/remove.h"
+#include "fs/mount/parking.h"
 #include "fs/mount/reply.h"
-#include "fs/mount/write/sink.h"
+#include "fs/mount/scratch/scratch.h"
+#include "fs/mount/write/private_inode.h"
 #include "store/base/cleanup.h"
 
 #define DELIVERY_CHUNK (128 * KIB)
@@ -102,7 +106,7 @@ static int start_delivery(const struct move *move, struct scratch *scratch,
         return error_no_memory(err);
     if (scratch_pin(mount, scratch, err) < 0)
         return error_result(err);
-    if (sink_open(move->req, target, &delivery->sink, err) < 0) {
+    if (caller_open_sink(move->req, target, &delivery->sink, err) < 0) {
         scratch_unpin(mount, scratch);
         return error_result(err);
     }
@@ -114,8 +118,7 @@ static int start_delivery(const struct move *move, struct scratch *scratch,
     scratch->delivered = true;
     delivery->target = *target;
     target->node = NULL;
-    barrier_raise(&mount->order, &delivery->barrier, delivery->target.node,
-                  target->child[0] ? delivery->target.child : NULL);
+    barrier_raise(mount, &delivery->barrier, &delivery->target);
     pool_add(&mount->writers, &TAKE(delivery)->job);
     return 0;
 }
@@ -129,8 +132,8 @@ static void rename_scratch(const struct move *move, struct scratch *scratch)
         fuse_reply_err(move->req,
                        -scratch_move(move->mount, scratch, move->to->node,
                                      move->new_name));
-    } else if (target_of_name(move->req, move->to, move->new_name,
-                              scratch->owner.mode, &target, &err) < 0 ||
+    } else if (target_of_new_file(move->req, move->to, move->new_name,
+                                  scratch->owner.mode, &target, &err) < 0 ||
                start_delivery(move, scratch, &target, &err) < 0) {
         refuse(move, &err);
     }
@@ -146,8 +149,8 @@ static void rename_directory(const struct move *move, struct node *node)
         mount_child(mount, move->to->node, move->new_name);
     struct error err;
 
-    if (in_the_way && barrier_at(&mount->order, in_the_way))
-        request_park(mount, move->req);
+    if (in_the_way && barrier_at(mount, in_the_way))
+        request_park(move->req);
     else if (in_the_way && scratch_any_in(mount, in_the_way))
         fuse_reply_err(move->req, ENOTEMPTY);
     else if (store_rename(mount->store, node, move->to->node, move->new_name,
@@ -182,15 +185,15 @@ static int rename_metric(const struct move *move, struct node *metric,
 
     if (!name || !new_name)
         return error_no_memory(err);
-    if (target_of_name(move->req, move->to, move->new_name, 0, &target, err) <
-        0)
+    if (target_of_new_file(move->req, move->to, move->new_name, 0, &target,
+                           err) < 0)
         return error_result(err);
     if (target.file != files_beside())
         return error_set(err, EPERM,
                          "NAME.rrd can only be renamed to another NAME.rrd");
     if (target.node == metric && !target.child[0])
         return 0; /* two versions of one name, to the kernel two files */
-    if (lookup_is_within(mount, move->to->node, metric))
+    if (paths_is_within(mount->store, move->to->node, metric))
         return error_set(err, EINVAL, "a metric cannot be moved into itself");
     if (move->from != move->to && caller_access(move->req, metric, W_OK) < 0)
         return error_set(err, EACCES, "no right to move the metric");
@@ -206,7 +209,8 @@ static int rename_metric(const struct move *move, struct node *metric,
 static void rename_file(const struct move *move)
 {
     AUTO(found_file_free)
-    struct found_file found = lookup_file(move->mount, move->from, move->name);
+    struct found_file found =
+        files_lookup(move->mount->service, move->from->node, false, move->name);
     struct error err;
 
     if (found.file != files_beside())
@@ -240,12 +244,12 @@ void on_rename(fuse_req_t req, fuse_ino_t parent, const char *name,
         fuse_reply_err(req, EINVAL);
     else if (is_fixed(mount, move.from, name) ||
              is_fixed(mount, move.to, new_name) ||
-             lookup_is_in_trash(mount, move.to->node))
+             paths_is_in_trash(mount->store, move.to->node))
         fuse_reply_err(req, EPERM);
     else if (lookup_must_wait(mount, move.from, name) ||
              lookup_must_wait(mount, move.to, new_name) ||
              (node && barrier_beneath(mount, node)))
-        request_park(mount, req);
+        request_park(req);
     else if (scratch)
         rename_scratch(&move, scratch);
     else if (node)

@@ -2,13 +2,11 @@
 
 #include <xxhash.h>
 
-#include "fs/mount/mount.h"
+#include "fs/mount/parking.h"
+#include "fs/mount/read/rendering_key.h"
 #include "fs/mount/reply.h"
 #include "store/base/cleanup.h"
 #include "store/base/scalar.h"
-
-#define MAX_QUERY_BYTES (256 * MIB)
-#define MAX_WHOLE_BYTES (2000 * MIB)
 
 /* Up to this size, a file that comes out the same keeps its mtime: an editor
  * must not take each new sample for a change to definition.yaml. */
@@ -27,12 +25,6 @@ struct flight {
     struct error err;
     bool failed;
 };
-
-void cache_init(struct cache *cache)
-{
-    TAILQ_INIT(&cache->renderings);
-    LIST_INIT(&cache->flights);
-}
 
 /* ---- The bound ---- */
 
@@ -73,20 +65,33 @@ void cache_trim(struct mount *mount)
     mount->service->tallies.cache_bytes = mount->cache.bytes;
 }
 
-bool cache_keeps(struct rendering *rendering)
+/* One that has left the cache loses its bytes. */
+static bool stays(struct inode *inode)
 {
+    struct rendering *rendering = rendering_of(inode);
+
     if (!rendering->cached && rendering->state == RENDERING_READY) {
         free(TAKE(rendering->data));
         rendering->state = RENDERING_EVICTED;
     }
-    return rendering->cached && rendering->inode.current;
+    return rendering->cached && inode->current;
 }
 
-void cache_drop(struct mount *mount, struct rendering *rendering)
+static void destroy(struct mount *mount, struct inode *inode)
 {
-    leave_cache(mount, rendering);
-    free(rendering->data);
+    leave_cache(mount, rendering_of(inode));
+    free(rendering_of(inode)->data);
 }
+
+static void describe(const struct inode *inode,
+                     struct inode_attributes *attributes)
+{
+    attributes->size = rendering_of(inode)->size;
+    attributes->modified = rendering_of(inode)->version.modified;
+}
+
+static const struct inode_type rendering_type = { sizeof(struct rendering),
+                                                  describe, stays, destroy };
 
 /* The daemon's reports on itself would only blur its counts. */
 static bool is_counted(const struct virtual_file *file)
@@ -105,10 +110,8 @@ static void render(struct job *job)
                                             inode->node, &flight->query,
                                             flight->who, flight->now };
 
-    content->limit =
-        inode->file->flags & FILE_WHOLE ? MAX_WHOLE_BYTES : MAX_QUERY_BYTES;
-    flight->failed = inode->file->render(&request, content, &flight->err) < 0 ||
-                     buf_check(content, &flight->err) < 0;
+    flight->failed =
+        content_render(inode->file, &request, content, &flight->err) < 0;
     if (flight->failed || content->size == 0) {
         buf_free(content);
         return;
@@ -142,7 +145,7 @@ static void take_sample_time(struct rendering *rendering, usec now)
 
     if (colon && scalar_time(rendering->data, (size_t)(colon - rendering->data),
                              now, &time, &err) == 0)
-        rendering->modified = time;
+        rendering->version.modified = time;
 }
 
 static bool looks_the_same(const struct rendering *a, const struct rendering *b)
@@ -157,9 +160,9 @@ static void date(struct rendering *rendering, const struct rendering *before)
     if (looks_the_same(before, rendering) ||
         (version_equal(&before->version, &rendering->version) &&
          !before->failure))
-        rendering->modified = before->modified;
-    else if (rendering->modified <= before->modified)
-        rendering->modified = usec_now();
+        rendering->version.modified = before->version.modified;
+    else if (rendering->version.modified <= before->version.modified)
+        rendering->version.modified = usec_now();
 }
 
 static void publish(struct mount *mount, struct rendering *rendering)
@@ -254,7 +257,7 @@ void cache_fulfil(fuse_req_t req, struct rendering *rendering)
         }
         pool_add(&mount->renderers, &flight->job);
     }
-    request_park(mount, req);
+    request_park(req);
 }
 
 /* ---- Finding one ---- */
@@ -285,17 +288,16 @@ static void stamp(struct rendering *rendering, const struct mount *mount,
                   const struct rendering_key *key)
 {
     rendering->version = key->version;
-    rendering->modified = key->modified;
-    rendering->begun = mount->order.arrivals;
-    rendering->asked_by = mount->order.serial;
+
+    rendering->begun = mount->requests.arrivals;
+    rendering->asked_by = mount->requests.serial;
     rendering->reader = key->who ? key->who->uid : 0;
 }
 
 static struct rendering *rendering_new(struct mount *mount,
                                        const struct rendering_key *key)
 {
-    struct inode *inode =
-        inode_new(mount, &key->inode, sizeof(struct rendering));
+    struct inode *inode = inode_new(mount, &key->inode, &rendering_type);
 
     if (!inode)
         return NULL;
@@ -348,7 +350,7 @@ static struct rendering *make(fuse_req_t req, struct rendering_key *key)
         return land(flight);
     }
     pool_add(&mount->renderers, &flight->job);
-    request_park(mount, req);
+    request_park(req);
     return NULL;
 }
 
@@ -367,9 +369,9 @@ struct rendering *cache_get(fuse_req_t req, struct node *node,
     struct inode *inode = inode_find(mount, &key.inode);
     struct rendering *found = inode ? rendering_of(inode) : NULL;
 
-    if (found && answers(found, &key, mount->order.serial)) {
+    if (found && answers(found, &key, mount->requests.serial)) {
         if (is_counted(file) && found->state == RENDERING_READY &&
-            found->asked_by != mount->order.serial)
+            found->asked_by != mount->requests.serial)
             mount->service->tallies.cache_hits++;
         inode->holds++;
         enter_cache(mount, found);
@@ -383,6 +385,6 @@ struct rendering *cache_get(fuse_req_t req, struct node *node,
     }
     if (!is_in_flight(mount, &key))
         return make(req, &key);
-    request_park(mount, req);
+    request_park(req);
     return NULL;
 }

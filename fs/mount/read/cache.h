@@ -13,11 +13,8 @@
  * The bytes stay while the rendering is in the cache or held. */
 #pragma once
 
-#include <sys/queue.h>
-
-#include "fs/mount/read/rendering_key.h"
-
-struct flight;
+#include "fs/files/content.h"
+#include "fs/mount/inode.h"
 
 enum rendering_state {
     RENDERING_PROMISED, /* an RRD file, of which only the size is known yet */
@@ -36,25 +33,17 @@ struct rendering {
     uint64_t begun;    /* the number of requests that had arrived by then */
     uint64_t asked_by; /* the request that it was begun for */
     uint64_t digest;
-    usec modified;
+
     uint32_t reader; /* the uid that a personal file is for */
     int failure;
     enum rendering_state state;
     bool cached;
 };
 
-struct cache {
-    TAILQ_HEAD(, rendering) renderings; /* the least recently used first */
-    LIST_HEAD(, flight) flights;
-    uint64_t bytes;
-};
-
 static inline struct rendering *rendering_of(const struct inode *inode)
 {
     return CONTAINER_OF(inode, struct rendering, inode);
 }
-
-void cache_init(struct cache *cache);
 
 /* The rendering that answers the request, held; or NULL if the request has
  * been refused or parked. */
@@ -66,8 +55,3 @@ void cache_fulfil(fuse_req_t req, struct rendering *rendering);
 
 /* Evicts until the cache is within its bound. */
 void cache_trim(struct mount *mount);
-
-/* For inode.c: whether a rendering that nobody holds is worth keeping (if not,
- * it loses its bytes); and its end. */
-bool cache_keeps(struct rendering *rendering);
-void cache_drop(struct mount *mount, struct rendering *rendering);

@@ -6,8 +6,6 @@
 #include <inttypes.h>
 #include <poll.h>
 
-#include "fs/mount/mount.h"
-
 #define MAX_UNREAD_BYTES (256 * KIB)
 
 enum {
@@ -16,7 +14,6 @@ enum {
 
 struct follower {
     struct handle handle;
-    uint64_t metric;
 
     /* The loop's own. */
     struct buf taken; /* lines on their way to the reader */
@@ -27,7 +24,8 @@ struct follower {
     struct fuse_pollhandle *poller;
 
     /* Under the lock. */
-    LIST_ENTRY(follower) metric_link, stirred_link;
+    struct hash_link metric_link; /* the hash is the id */
+    LIST_ENTRY(follower) stirred_link;
     bool stirred;
     struct buf unread;
     uint64_t missed;
@@ -36,6 +34,11 @@ struct follower {
 static struct follower *follower_of(struct handle *handle)
 {
     return CONTAINER_OF(handle, struct follower, handle);
+}
+
+static struct follower *linked(struct hash_link *link)
+{
+    return CONTAINER_OF(link, struct follower, metric_link);
 }
 
 /* Under the lock. */
@@ -71,18 +74,16 @@ static void add_sample(struct follower *follower,
 void followers_observe(struct mount *mount, const struct store_event *event)
 {
     struct followers *followers = &mount->followers;
-    struct follower *follower;
 
     if (followers->count == 0 || event->repeated)
         return;
     pthread_mutex_lock(&followers->lock);
-    LIST_FOREACH(follower,
-                 &followers->by_metric[event->node_id % FOLLOWER_BUCKETS],
-                 metric_link)
-    {
-        if (follower->metric == event->node_id) {
-            add_sample(follower, event);
-            stir(mount, follower);
+    for (struct hash_link *link =
+             hash_table_chain(&followers->by_metric, event->node_id);
+         link; link = link->next) {
+        if (link->hash == event->node_id) {
+            add_sample(linked(link), event);
+            stir(mount, linked(link));
         }
     }
     pthread_mutex_unlock(&followers->lock);
@@ -170,15 +171,15 @@ static void attend_stirred(struct job *job)
 
 void followers_end(struct mount *mount, const struct node *node)
 {
-    struct follower *follower;
+    const struct hash_table *table = &mount->followers.by_metric;
 
-    /* Only the loop changes these lists. */
-    for (size_t i = 0; i < FOLLOWER_BUCKETS && mount->followers.count; i++) {
-        LIST_FOREACH(follower, &mount->followers.by_metric[i], metric_link)
-        {
-            if (!node || follower->metric == node_id(node)) {
-                follower->ended = true;
-                attend(mount, follower);
+    /* Only the loop changes the table. */
+    for (size_t i = 0; i <= table->mask; i++) {
+        for (struct hash_link *link = hash_table_chain(table, i); link;
+             link = link->next) {
+            if (!node || link->hash == node_id(node)) {
+                linked(link)->ended = true;
+                attend(mount, linked(link));
             }
         }
     }
@@ -236,7 +237,7 @@ static void close_follower(struct handle *handle, struct mount *mount)
     struct follower *follower = follower_of(handle);
 
     pthread_mutex_lock(&mount->followers.lock);
-    LIST_REMOVE(follower, metric_link);
+    hash_table_remove(&mount->followers.by_metric, &follower->metric_link);
     if (follower->stirred)
         LIST_REMOVE(follower, stirred_link);
     mount->followers.count--;
@@ -269,12 +270,12 @@ int follower_open(struct mount *mount, struct inode *inode,
     handle_init(mount, &follower->handle, &type, inode, info);
     info->direct_io = true;
     info->nonseekable = true;
-    follower->metric = node_id(inode->node);
+
     follower->ended = mount_stat(mount, inode->node).in_trash;
 
     pthread_mutex_lock(&followers->lock);
-    LIST_INSERT_HEAD(&followers->by_metric[follower->metric % FOLLOWER_BUCKETS],
-                     follower, metric_link);
+    hash_table_add(&followers->by_metric, &follower->metric_link,
+                   node_id(inode->node));
     followers->count++;
     pthread_mutex_unlock(&followers->lock);
     return 0;
@@ -289,5 +290,6 @@ void followers_init(struct mount *mount)
 
 void followers_destroy(struct mount *mount)
 {
+    hash_table_free(&mount->followers.by_metric);
     pthread_mutex_destroy(&mount->followers.lock);
 }

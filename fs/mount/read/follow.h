@@ -1,27 +1,7 @@
 /* follow.h: the open `follow` files. Samples reach them from any thread. */
 #pragma once
 
-#include <sys/queue.h>
-
-#include "store/base/pool.h"
-
-struct mount;
-#include "fs/mount/inode.h"
-
-struct follower;
-
-enum {
-    FOLLOWER_BUCKETS = 256
-};
-
-struct followers {
-    atomic_uint count;
-    pthread_mutex_t lock; /* over the rest, and the followers' lines */
-    LIST_HEAD(, follower) by_metric[FOLLOWER_BUCKETS];
-    LIST_HEAD(, follower) stirred; /* those that the loop is to look at */
-    struct job wake;
-    bool woken; /* `wake` is in the mailbox */
-};
+#include "fs/mount/handle.h"
 
 void followers_init(struct mount *mount);
 void followers_destroy(struct mount *mount);

@@ -1,5 +1,8 @@
-/* A file that is open for reading. Its hold keeps the rendering's bytes. */
-#include "fs/mount/mount.h"
+#include "fs/mount/read/reader.h"
+
+#include "fs/mount/barrier.h"
+#include "fs/mount/parking.h"
+#include "fs/mount/read/cache.h"
 #include "fs/mount/reply.h"
 
 static void read_rendering(struct handle *handle, fuse_req_t req, size_t size,
@@ -20,15 +23,9 @@ static void sync_reader(struct handle *handle, fuse_req_t req)
     struct mount *mount = mount_of(req);
 
     if (barrier_beneath(mount, handle->inode->node))
-        request_park(mount, req);
+        request_park(req);
     else
         reply_synced(req);
-}
-
-static void close_reader(struct handle *handle, struct mount *mount)
-{
-    (void)mount;
-    free(handle);
 }
 
 int reader_open(struct mount *mount, struct inode *inode,
@@ -37,11 +34,11 @@ int reader_open(struct mount *mount, struct inode *inode,
     static const struct handle_type of_rendering = {
         .read = read_rendering,
         .sync = sync_reader,
-        .close = close_reader,
+
     };
     static const struct handle_type of_stream = {
         .sync = sync_reader,
-        .close = close_reader,
+
     };
     const bool rendered = inode->kind == INODE_RENDERING;
     struct handle *handle = malloc(sizeof *handle);

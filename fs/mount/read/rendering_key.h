@@ -1,21 +1,9 @@
-/* rendering_key.h: which rendering a lookup asks for. Its key says which file,
- * and for whom; its version holds all else that the content depends on. */
+/* rendering_key.h: which rendering a lookup asks for: of which file, for whom,
+ * and in which version. */
 #pragma once
 
+#include "fs/files/content.h"
 #include "fs/mount/inode.h"
-
-struct version {
-    uint64_t generation;
-    uint64_t names; /* for what depends on paths and rights */
-    int64_t second; /* for what depends on the clock */
-};
-
-static inline bool version_equal(const struct version *a,
-                                 const struct version *b)
-{
-    return a->generation == b->generation && a->names == b->names &&
-           a->second == b->second;
-}
 
 struct rendering_key {
     struct inode_key inode;
@@ -24,7 +12,6 @@ struct rendering_key {
     struct query query;
     usec now;
     struct version version;
-    usec modified;
 };
 
 /* Fills in a zeroed key, which is to be freed after a failure too. */

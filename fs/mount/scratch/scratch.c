@@ -4,8 +4,7 @@
 #include <unistd.h>
 
 #include "fs/core/log.h"
-#include "fs/mount/mount.h"
-#include "fs/mount/operations/lookup.h"
+#include "fs/core/paths.h"
 #include "fs/mount/scratch/scratch_disk.h"
 #include "store/base/cleanup.h"
 
@@ -82,10 +81,24 @@ void scratch_unpin(struct mount *mount, struct scratch *scratch)
     inode_release(mount, &scratch->inode);
 }
 
-void scratch_drop(struct mount *mount, struct scratch *scratch)
+static void describe(const struct inode *inode,
+                     struct inode_attributes *attributes)
 {
-    mount->scratches.bytes -= scratch->size;
+    const struct scratch *scratch = scratch_of(inode);
+
+    *attributes =
+        (struct inode_attributes){ scratch_serial(scratch), scratch->size,
+                                   scratch->owner, scratch->modified,
+                                   .lasts = false };
 }
+
+static void destroy(struct mount *mount, struct inode *inode)
+{
+    mount->scratches.bytes -= scratch_of(inode)->size;
+}
+
+static const struct inode_type scratch_type = { sizeof(struct scratch),
+                                                describe, .destroy = destroy };
 
 static int write_label(const struct mount *mount, const struct scratch *scratch,
                        const struct node *directory, const char *name,
@@ -116,7 +129,7 @@ static struct scratch *add(struct mount *mount, struct node *directory,
 {
     struct scratches *scratches = &mount->scratches;
     const struct inode_key key = key_of(directory, name);
-    struct inode *inode = inode_new(mount, &key, sizeof(struct scratch));
+    struct inode *inode = inode_new(mount, &key, &scratch_type);
 
     if (!inode)
         return NULL;
@@ -182,7 +195,7 @@ static int move_to_trash(struct mount *mount, struct scratch *scratch,
 
 static bool is_live(const struct mount *mount, const struct scratch *scratch)
 {
-    return !lookup_is_in_trash(mount, scratch->inode.node) &&
+    return !paths_is_in_trash(mount->store, scratch->inode.node) &&
            !mount_stat(mount, scratch->inode.node).removed;
 }
 

@@ -7,9 +7,7 @@
  * trash: after an hour untouched, when room is short, and at the next start. */
 #pragma once
 
-#include <sys/queue.h>
-
-#include "fs/mount/inode.h"
+#include "fs/mount/handle.h"
 
 struct scratch {
     struct inode inode;        /* current and held while it has a name */
@@ -23,14 +21,6 @@ struct scratch {
     unsigned pins;
     int fd;         /* while it is pinned */
     bool delivered; /* it has been, or is being, renamed onto a virtual file */
-};
-
-struct scratches {
-    TAILQ_HEAD(, scratch) all; /* by position */
-    uint64_t last_serial, last_position;
-    uint64_t bytes;
-    unsigned count, pinned;
-    usec next_sweep;
 };
 
 static inline struct scratch *scratch_of(const struct inode *inode)
@@ -71,9 +61,6 @@ int scratch_save_label(struct mount *mount, struct scratch *scratch);
 int scratch_pin(struct mount *mount, struct scratch *scratch,
                 struct error *err);
 void scratch_unpin(struct mount *mount, struct scratch *scratch);
-
-/* For inode.c. */
-void scratch_drop(struct mount *mount, struct scratch *scratch);
 
 /* ---- The content: scratch_io.c ---- */
 

@@ -2,7 +2,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "fs/mount/mount.h"
+#include "fs/mount/scratch/scratch.h"
 #include "fs/mount/scratch/scratch_disk.h"
 #include "store/base/cleanup.h"
 

@@ -1,10 +1,11 @@
-/* .rrdfs/backup: a write of one absolute path returns when a copy of the store
- * is there. The file's mode keeps out all but root and the daemon's user. */
+#include "fs/mount/write/backup.h"
+
 #include <limits.h>
 
 #include "fs/core/log.h"
 #include "fs/core/resolve.h"
-#include "fs/mount/mount.h"
+#include "fs/mount/barrier.h"
+#include "fs/mount/parking.h"
 #include "fs/mount/reply.h"
 #include "store/base/cleanup.h"
 
@@ -106,22 +107,15 @@ static void write_backup(struct handle *handle, fuse_req_t req,
 
     (void)offset;
     if (mount->backing_up || barrier_beneath(mount, handle->inode->node))
-        request_park(mount, req);
+        request_park(req);
     else if (start(req, data, size, &err) < 0)
         reply_refusal(req, NULL, "backup", &err);
-}
-
-static void close_backup(struct handle *handle, struct mount *mount)
-{
-    (void)mount;
-    free(handle);
 }
 
 int backup_open(struct mount *mount, struct inode *inode,
                 struct fuse_file_info *info, struct error *err)
 {
-    static const struct handle_type type = { .write = write_backup,
-                                             .close = close_backup };
+    static const struct handle_type type = { .write = write_backup };
     struct handle *handle = malloc(sizeof *handle);
 
     if (!handle)

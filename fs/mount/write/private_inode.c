@@ -1,8 +1,22 @@
 #include "fs/mount/write/private_inode.h"
 
 #include "fs/core/log.h"
-#include "fs/mount/mount.h"
+#include "fs/mount/caller.h"
 #include "store/base/cleanup.h"
+
+static void describe(const struct inode *inode,
+                     struct inode_attributes *attributes)
+{
+    const struct private_inode *private = private_inode_of(inode);
+
+    attributes->size = private->size;
+    attributes->lasts = !private->stands_in;
+    if (private->is_new)
+        attributes->owner = private->owner;
+}
+
+static const struct inode_type private_type = { sizeof(struct private_inode),
+                                                .describe = describe };
 
 struct inode *private_inode_new(struct mount *mount, struct node *node,
                                 const struct virtual_file *file,
@@ -11,13 +25,29 @@ struct inode *private_inode_new(struct mount *mount, struct node *node,
     const struct inode_key key = { INODE_PRIVATE, node, file, name,
                                    strlen(name) + 1 };
 
-    return inode_new(mount, &key, sizeof(struct private_inode));
+    return inode_new(mount, &key, &private_type);
 }
 
 /* Whoever could have read the file may enter the directory. */
-mode_t metric_mode_of_file(mode_t file_mode)
+static mode_t metric_mode_of_file(mode_t file_mode)
 {
     return 0700 | (file_mode & 0066) | (file_mode & 0044) >> 2;
+}
+
+int target_of_new_file(fuse_req_t req, const struct inode *directory,
+                       const char *name, mode_t mode, struct target *out,
+                       struct error *err)
+{
+    AUTO_FREE struct credentials *who = caller_credentials(req);
+    const struct ownership owner = caller_ownership(
+        req, directory->node, S_IFDIR | metric_mode_of_file(mode));
+
+    if (!who)
+        return error_no_memory(err);
+    if (directory->kind == INODE_CONTROL)
+        return error_set(err, EPERM, "no file can be made in " CONTROL_NAME);
+    return target_of_name(mount_of(req)->service, directory->node, name, who,
+                          owner, out, err);
 }
 
 static bool same_ownership(struct ownership a, struct ownership b)
@@ -38,8 +68,8 @@ void private_inode_hand_down(struct mount *mount,
         return;
 
     AUTO(node_releasep)
-    struct node *metric = store_child(mount->store, private->inode.node, name,
-                                      files_metric_name_length(name));
+    struct node *metric =
+        files_named_by_rrd(mount->store, private->inode.node, name);
 
     /* The file may have been refused, and another user have taken the name. */
     if (!metric ||

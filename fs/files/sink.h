@@ -1,10 +1,10 @@
 /* sink.h: where the bytes written to a virtual file go, be they samples or a
- * document. The loop aims and opens one; then any one thread may use it. */
+ * document. One thread at a time. */
 #pragma once
 
 #include "fs/documents/document.h"
+#include "fs/files/files.h"
 #include "fs/ingest/intake.h"
-#include "fs/mount/inode.h"
 
 struct target {
     const struct virtual_file *file;
@@ -18,10 +18,12 @@ struct target {
 int target_of_file(struct node *node, const struct virtual_file *file,
                    const char *name, struct target *out, struct error *err);
 
-/* The target for a name that need not exist yet; a metric that it makes gets
- * its mode from `mode`. EPERM if the name is not one that can be written. */
-int target_of_name(fuse_req_t req, const struct inode *directory,
-                   const char *name, mode_t mode, struct target *out,
+/* The target for a name that need not exist yet, in a directory where `who` may
+ * write. A metric that it makes will be `child_owner`'s. EPERM if the name is
+ * not one that can be written. */
+int target_of_name(struct service *service, struct node *directory,
+                   const char *name, const struct credentials *who,
+                   struct ownership child_owner, struct target *out,
                    struct error *err);
 
 /* Fits AUTO(). */
@@ -33,7 +35,9 @@ struct sink {
     struct document *document;
 };
 
-int sink_open(fuse_req_t req, const struct target *target, struct sink *out,
+/* The caller has checked the right to write the file. */
+int sink_open(struct service *service, const struct target *target,
+              const struct credentials *who, struct sink *out,
               struct error *err);
 
 /* As in intake.h and document.h. */

@@ -1,10 +1,8 @@
-#include "fs/mount/write/sink.h"
+#include "fs/files/sink.h"
 
 #include <unistd.h>
 
-#include "fs/mount/caller.h"
-#include "fs/mount/mount.h"
-#include "fs/mount/operations/lookup.h"
+#include "fs/core/paths.h"
 #include "store/base/cleanup.h"
 
 int target_of_file(struct node *node, const struct virtual_file *file,
@@ -28,50 +26,48 @@ int target_of_file(struct node *node, const struct virtual_file *file,
     return 0;
 }
 
-static int target_of_rrd(fuse_req_t req, struct node *directory,
-                         const char *name, mode_t mode, struct target *out,
+static int target_of_rrd(struct store *store, struct node *directory,
+                         const char *name, const struct credentials *who,
+                         struct ownership child_owner, struct target *out,
                          struct error *err)
 {
-    struct mount *mount = mount_of(req);
     const size_t length = files_metric_name_length(name);
-    struct target target = { .file = files_beside() };
+    struct target target = { .file = files_beside(),
+                             .child_owner = child_owner };
 
     if (length > MAX_NAME)
         return error_set(err, ENAMETOOLONG, "the name is too long");
     memcpy(target.child, name, length);
     if (strcmp(target.child, ".") == 0 || strcmp(target.child, "..") == 0 ||
-        (directory == store_root(mount->store) &&
+        (directory == store_root(store) &&
          strcmp(target.child, CONTROL_NAME) == 0))
         return error_set(err, EPERM, "a metric cannot have this name");
 
     AUTO(node_releasep)
-    struct node *metric = mount_child(mount, directory, target.child);
+    struct node *metric = store_child(store, directory, name, length);
 
-    if (metric && caller_access(req, metric, W_OK | X_OK) < 0)
+    if (metric && store_access(store, metric, who, W_OK | X_OK) < 0)
         return error_set(err, EACCES, "no right to write in its directory");
     if (metric)
         return target_of_file(metric, target.file, name, out, err);
-    target.child_owner =
-        caller_ownership(req, directory, S_IFDIR | metric_mode_of_file(mode));
     target.node = node_retain(directory);
     *out = target;
     return 0;
 }
 
-int target_of_name(fuse_req_t req, const struct inode *directory,
-                   const char *name, mode_t mode, struct target *out,
+int target_of_name(struct service *service, struct node *directory,
+                   const char *name, const struct credentials *who,
+                   struct ownership child_owner, struct target *out,
                    struct error *err)
 {
-    struct mount *mount = mount_of(req);
     AUTO(found_file_free)
-    struct found_file found = lookup_file(mount, directory, name);
+    struct found_file found = files_lookup(service, directory, false, name);
     const struct virtual_file *file = files_find(name, false);
 
-    if (directory->kind == INODE_CONTROL)
-        return error_set(err, EPERM, "no file can be made in " CONTROL_NAME);
     if (found.file == files_beside() ||
         (!file && files_metric_name_length(name)))
-        return target_of_rrd(req, directory->node, name, mode, out, err);
+        return target_of_rrd(service->store, directory, name, who, child_owner,
+                             out, err);
     if (!file || !file->input)
         return error_set(err, EPERM,
                          "no file of this name can be written: samples go to "
@@ -79,7 +75,7 @@ int target_of_name(fuse_req_t req, const struct inode *directory,
                          "dump.xml, archive.rrd or data.csv");
     if (!found.file && !(file->flags & FILE_LISTED))
         return error_set(err, EPERM, "this directory is not a metric");
-    return target_of_file(directory->node, file, name, out, err);
+    return target_of_file(directory, file, name, out, err);
 }
 
 void target_free(struct target *target)
@@ -87,26 +83,8 @@ void target_free(struct target *target)
     node_release(TAKE(target->node));
 }
 
-static struct intake *open_intake(fuse_req_t req, const struct target *target)
-{
-    struct service *service = mount_of(req)->service;
-    const struct fuse_ctx *context = fuse_req_ctx(req);
-    const struct credentials user = { .uid = context->uid,
-                                      .gid = context->gid };
-
-    /* The kernel has checked the rights, so spare each `echo` the groups. */
-    if (target->file->kind == INTAKE_METRIC)
-        return intake_open(service, INTAKE_METRIC, target->node, &user);
-
-    AUTO_FREE struct credentials *who = caller_credentials(req);
-
-    return who ? intake_open(service, (enum intake_kind)target->file->kind,
-                             NULL, who)
-               : NULL;
-}
-
-static struct document *open_document(fuse_req_t req,
-                                      const struct target *target)
+static struct document *open_document(struct service *service,
+                                      const struct target *target, uint32_t uid)
 {
     const struct document_target aim = {
         .kind = (enum document_kind)target->file->kind,
@@ -114,23 +92,25 @@ static struct document *open_document(fuse_req_t req,
         .child = target->child[0] ? target->child : NULL,
         .child_owner = target->child_owner,
         .merge = target->merge,
-        .uid = fuse_req_ctx(req)->uid,
+        .uid = uid,
     };
 
-    return document_open(mount_of(req)->service, &aim);
+    return document_open(service, &aim);
 }
 
-int sink_open(fuse_req_t req, const struct target *target, struct sink *out,
+int sink_open(struct service *service, const struct target *target,
+              const struct credentials *who, struct sink *out,
               struct error *err)
 {
-    if (lookup_is_in_trash(mount_of(req), target->node))
+    if (paths_is_in_trash(service->store, target->node))
         return error_set(err, EROFS,
                          "nothing in the trash can be changed: `mv` it out");
     *out = (struct sink){ 0 };
     if (target->file->input == INPUT_SAMPLES)
-        out->intake = open_intake(req, target);
+        out->intake = intake_open(service, (enum intake_kind)target->file->kind,
+                                  target->node, who);
     else
-        out->document = open_document(req, target);
+        out->document = open_document(service, target, who->uid);
     return out->intake || out->document ? 0 : error_no_memory(err);
 }
 

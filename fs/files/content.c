@@ -1,0 +1,57 @@
+#include "fs/files/content.h"
+
+#define MAX_QUERY_BYTES (256 * MIB)
+#define MAX_WHOLE_BYTES (2000 * MIB)
+
+static struct version version_of_source(const struct virtual_file *file,
+                                        const struct render_request *request,
+                                        const struct node_stat *stat)
+{
+    if (file->source == FROM_METRIC)
+        return (struct version){ stat->generation, .modified = stat->changed };
+    if (file->source == FROM_TREE)
+        return (struct version){ stat->tree_generation,
+                                 .modified = stat->tree_changed };
+    if (file->source == FROM_MOMENT)
+        return (struct version){ (uint64_t)request->now,
+                                 .modified = request->now };
+
+    const struct refusals_stat refusals = refusals_stat(
+        request->service, file->place == IN_CONTROL ? NULL : request->node);
+
+    return (struct version){ refusals.generation,
+                             .modified = refusals.generation ? refusals.changed
+                                                             : stat->modified };
+}
+
+struct version content_version(const struct virtual_file *file,
+                               const struct render_request *request)
+{
+    struct store *store = request->service->store;
+    struct node_stat stat;
+
+    store_stat(store, request->node, &stat);
+
+    struct version version = version_of_source(file, request, &stat);
+
+    /* Any file may show the metric's path, or depend on who may see what. */
+    if (!(file->flags & FILE_WHOLE))
+        version.names = store_names_generation(store);
+    if (file->flags & FILE_CLOCKED || request->query->uses_clock) {
+        version.second = usec_seconds(request->now);
+        if (version.modified < SECONDS(version.second))
+            version.modified = SECONDS(version.second);
+    }
+    if (file->flags & FILE_SAMPLE_TIME)
+        version.modified = stat.last_update;
+    return version;
+}
+
+int content_render(const struct virtual_file *file,
+                   const struct render_request *request, struct buf *out,
+                   struct error *err)
+{
+    out->limit = file->flags & FILE_WHOLE ? MAX_WHOLE_BYTES : MAX_QUERY_BYTES;
+    return file->render(request, out, err) < 0 ? error_result(err)
+                                               : buf_check(out, err);
+}

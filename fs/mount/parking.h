@@ -1,0 +1,18 @@
+/* parking.h: requests that must wait for a job.
+ *
+ * Such a request is *parked*: its bytes are kept, and handled afresh after each
+ * job that ends, while all others go on being answered. Requests are numbered
+ * as they arrive, and parked ones are resumed in that order. */
+#pragma once
+
+#include "fs/mount/mount.h"
+
+/* Handles mount->request, which is new. */
+void request_handle(struct mount *mount);
+
+/* Takes the place of a reply. The handler must have changed nothing that it
+ * would change again, and some job must be under way. */
+void request_park(fuse_req_t req);
+
+/* Handles each parked request again. */
+void requests_resume(struct mount *mount);

@@ -1,0 +1,8 @@
+/* reader.h: a file that is open for reading. It holds the rendering's bytes. */
+#pragma once
+
+#include "fs/mount/handle.h"
+
+/* For a rendering that is ready, or a stream. */
+int reader_open(struct mount *mount, struct inode *inode,
+                struct fuse_file_info *info, struct error *err);

@@ -1,0 +1,53 @@
+/* text.h: what has been written to an open file, and how much more may be.
+ *
+ * FLUSH comes at every close of every descriptor, so it only judges. RELEASE
+ * and fsync make the text take effect:
+ *
+ *     SETTLED --write--> UNJUDGED --FLUSH--> JUDGED --RELEASE, fsync--> SETTLED
+ *
+ * A write leads back to UNJUDGED, except that whole lines of samples take
+ * effect at once, and leave the text SETTLED. FAILED is final. */
+#pragma once
+
+#include "fs/files/sink.h"
+#include "fs/mount/mount.h"
+
+enum text_state {
+    TEXT_SETTLED,
+    TEXT_UNJUDGED,
+    TEXT_JUDGED,
+    TEXT_FAILED,
+};
+
+struct text {
+    struct target target;
+    struct sink sink;
+    int flags; /* of open(2) */
+    enum text_state state;
+    int failure;      /* of TEXT_FAILED */
+    uint64_t written; /* to a document */
+    size_t line;      /* bytes of samples since the last newline */
+};
+
+/* Takes its own reference to the target. */
+int text_open(fuse_req_t req, struct text *text, const struct target *target,
+              int flags, struct error *err);
+void text_close(struct mount *mount, struct text *text);
+
+/* Counts bytes that the caller will give to the sink, after *hole zeros. */
+int text_admit(struct mount *mount, struct text *text, const char *data,
+               size_t size, uint64_t offset, uint64_t *hole, struct error *err);
+
+/* It has taken effect. */
+void text_settle(struct mount *mount, struct text *text);
+
+static inline bool text_is_pending(const struct text *text)
+{
+    return text->state == TEXT_UNJUDGED || text->state == TEXT_JUDGED;
+}
+
+static inline void text_fail(struct text *text, int failure)
+{
+    text->state = TEXT_FAILED;
+    text->failure = failure;
+}
