@@ -104,6 +104,7 @@ static int start(struct daemon *daemon, struct error *err)
     const struct store_options store_options = {
         .settings = daemon->mount.config->store,
         .reserved_names = files_reserved_names(),
+        .alias_suffix = RRD_SUFFIX,
         .observe = observe,
         .report = report,
         .context = daemon,

@@ -8,7 +8,6 @@
 #include "fs/ingest/intake.h"
 #include "store/base/cleanup.h"
 
-#define RRD_SUFFIX ".rrd"
 #define SIX "[[:alnum:]][[:alnum:]][[:alnum:]][[:alnum:]][[:alnum:]][[:alnum:]]"
 
 enum {

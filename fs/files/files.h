@@ -4,6 +4,7 @@
 
 #include "fs/render/render.h"
 
+#define RRD_SUFFIX ".rrd"
 #define CONTROL_NAME ".rrdfs"
 #define TRASH_NAME "trash" /* in that */
 
