@@ -107,8 +107,11 @@ int sink_open(struct service *service, const struct target *target,
                          "nothing in the trash can be changed: `mv` it out");
     *out = (struct sink){ 0 };
     if (target->file->input == INPUT_SAMPLES)
-        out->intake = intake_open(service, (enum intake_kind)target->file->kind,
-                                  target->node, who);
+        out->intake = intake_open(
+            service,
+            &(struct intake_plan){ .kind = (enum intake_kind)target->file->kind,
+                                   .who = who,
+                                   .node = target->node });
     else
         out->document = open_document(service, target, who->uid);
     return out->intake || out->document ? 0 : error_no_memory(err);

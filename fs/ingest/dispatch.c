@@ -5,14 +5,10 @@
 #include "store/base/encoding.h"
 #include "store/base/inlining.h"
 #include "store/base/scalar.h"
-
-struct span {
-    const char *text;
-    size_t length;
-};
+#include "store/base/span.h"
 
 void delivery_begin(struct delivery *delivery, struct channel *channel,
-                    bool judging)
+                    enum pace pace)
 {
     static const char *const files[] = {
         [INTAKE_METRIC] = "update",
@@ -21,12 +17,15 @@ void delivery_begin(struct delivery *delivery, struct channel *channel,
     };
 
     delivery->channel = channel;
-    delivery->judging = judging;
+    delivery->judging = pace == PACE_JUDGING;
     delivery->origin =
         (struct origin){ .config = service_config(channel->service),
                          .now = usec_now(),
                          .who = &channel->who,
-                         .file = files[channel->kind],
+                         .file = channel->plan.file ? channel->plan.file
+                                                    : files[channel->plan.kind],
+                         .first_refusal = channel->plan.first_refusal,
+                         .hurried = pace == PACE_HURRIED,
                          .may_create = true };
 }
 
@@ -96,9 +95,10 @@ SPECIALIZED int parse(struct delivery *delivery, struct span text)
 {
     const struct channel *channel = delivery->channel;
     const int result =
-        (channel->kind == INTAKE_GRAPHITE ? line_parse_graphite : line_parse)(
-            text.text, text.length, delivery->origin.now, &delivery->line,
-            &delivery->err);
+        (channel->plan.kind == INTAKE_GRAPHITE
+             ? line_parse_graphite
+             : line_parse)(text.text, text.length, delivery->origin.now,
+                           &delivery->line, &delivery->err);
 
     /* Any large file has a digit between two newlines somewhere. */
     if (result == 0 && channel->binary &&
@@ -168,7 +168,7 @@ static int find_metric(struct delivery *delivery, struct span name,
     struct error *err = &delivery->err;
 
     buf_clear(path);
-    if (channel->kind == INTAKE_GRAPHITE)
+    if (channel->plan.kind == INTAKE_GRAPHITE)
         decode_graphite(name, path);
     else if (scalar_unescape(name.text, name.length, path, err) < 0)
         return error_result(err);
@@ -260,7 +260,7 @@ int dispatch_line(struct delivery *delivery, const char *text, size_t length)
         return 0;
     delivery->origin.line = line.text;
     delivery->origin.line_length = line.length;
-    if (channel->kind != INTAKE_METRIC) {
+    if (channel->plan.kind != INTAKE_METRIC) {
         route = path_cache_guess(&channel->routes, line.text, line.length);
         if (!route || route->generation != generation)
             return to_path(delivery, line, generation, line_is_blank(*text));

@@ -9,9 +9,9 @@
 /* What lasts as long as the file is open. */
 struct channel {
     struct service *service;
-    enum intake_kind kind;
-    struct credentials who;
-    struct route metric; /* INTAKE_METRIC */
+    struct intake_plan plan;
+    struct credentials who; /* the copy that plan.who points to */
+    struct route metric;    /* INTAKE_METRIC */
     struct path_cache routes;
     struct buf path; /* the last one that was decoded */
     bool binary;     /* a NUL has come, so not all of this is text */
@@ -28,11 +28,18 @@ struct delivery {
     struct line line;
 };
 
+enum pace {
+    PACE_PATIENT,
+    PACE_HURRIED, /* as origin.hurried */
+    PACE_JUDGING,
+};
+
 void delivery_begin(struct delivery *delivery, struct channel *channel,
-                    bool judging);
+                    enum pace pace);
 void delivery_end(struct delivery *delivery); /* fits AUTO() */
 
-/* The line has no newline. Returns 0, or the negative errno of its refusal. */
+/* The line has no newline. Returns 0, -EWOULDBLOCK if it is hurried and would
+ * wait, or the negative errno of its refusal. */
 int dispatch_line(struct delivery *delivery, const char *text, size_t length);
 
 /* Refuses the line for the cause in delivery->err. */

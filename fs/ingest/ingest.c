@@ -30,6 +30,8 @@ static void record(struct service *service, struct node *node,
 int ingest_refuse(struct service *service, struct node *node,
                   const struct origin *origin, const struct error *err)
 {
+    if (origin->first_refusal && !origin->first_refusal->code)
+        *origin->first_refusal = *err;
     record(service, node, origin, false, err->text);
     return error_result(err);
 }
@@ -183,11 +185,13 @@ SPECIALIZED int append(struct service *service, struct node *node,
                        const struct sample *sample, const struct origin *origin,
                        struct sample_outcome *outcome, struct error *err)
 {
-    const int result =
-        store_append(service->store, node, sample, origin->now, outcome, err);
+    const int result = (origin->hurried ? store_try_append : store_append)(
+        service->store, node, sample, origin->now, outcome, err);
 
     if (result != -ENODATA || !origin->may_create)
         return result;
+    if (origin->hurried)
+        return -EWOULDBLOCK;
     if (create(service, node, sample, origin, err) < 0)
         return error_result(err);
     return store_append(service->store, node, sample, origin->now, outcome,
@@ -240,10 +244,12 @@ SPECIALIZED int take(struct service *service, struct node *node,
     outcome.warning = WARNING_NONE;
     if (check_future(sample, origin, err) < 0)
         return error_result(err);
-    if ((origin->stamp
-             ? append_now(service, node, sample, origin, &outcome, err)
-             : append(service, node, sample, origin, &outcome, err)) < 0)
-        return error_result(err);
+
+    const int result =
+        origin->stamp ? append_now(service, node, sample, origin, &outcome, err)
+                      : append(service, node, sample, origin, &outcome, err);
+    if (result < 0)
+        return result;
     if (outcome.warning != WARNING_NONE)
         warn(service, node, origin, &outcome);
     return 0;
@@ -253,9 +259,11 @@ int ingest_sample(struct service *service, struct node *node,
                   const struct sample *sample, const struct origin *origin,
                   struct error *err)
 {
-    if (take(service, node, sample, origin, err) < 0)
-        return ingest_refuse(service, node, origin, err);
-    return 0;
+    const int result = take(service, node, sample, origin, err);
+
+    if (result == 0 || result == -EWOULDBLOCK)
+        return result;
+    return ingest_refuse(service, node, origin, err);
 }
 
 int ingest_judge(struct service *service, struct node *node,
@@ -302,6 +310,8 @@ int ingest_sample_at(struct service *service, const char *path, size_t length,
     AUTO(node_releasep) struct node *node = NULL;
     unsigned made = 0;
 
+    if (origin->hurried)
+        return -EWOULDBLOCK;
     if (ingest_judge_at(service, path, length, sample, origin, err) < 0 ||
         paths_extend(service, path, length, origin->who, &node, &made, err) < 0)
         return ingest_refuse(service, NULL, origin, err);

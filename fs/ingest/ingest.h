@@ -13,6 +13,12 @@ struct origin {
     size_t line_length;
     bool may_create; /* a first sample makes the metric from a template */
 
+    /* The caller is an event loop. What would wait is -EWOULDBLOCK instead,
+     * changes nothing and is no refusal. */
+    bool hurried;
+
+    struct error *first_refusal; /* or NULL; set while its code is 0 */
+
     /* Only for a sample that means "now". It goes after *stamp and after any
      * sample of the same moment, and *stamp becomes the time that it got. */
     usec *stamp;

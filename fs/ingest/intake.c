@@ -29,31 +29,38 @@ struct intake {
         uint64_t hash;
         usec until;
     } retry;
+    struct {
+        size_t taken;
+        int refusal; /* the first */
+        bool began_inside;
+    } write; /* the one under way, which outlasts a stop for -EWOULDBLOCK */
+    bool stopped;
     bool is_utf16;
     struct utf16 utf16;
     gid_t groups[];
 };
 
-struct intake *intake_open(struct service *service, enum intake_kind kind,
-                           struct node *node, const struct credentials *who)
+struct intake *intake_open(struct service *service,
+                           const struct intake_plan *plan)
 {
     const struct credentials root = { 0 };
-    const struct credentials *writer = who ? who : &root;
+    const struct credentials *writer = plan->who ? plan->who : &root;
     const size_t group_bytes = writer->group_count * sizeof(gid_t);
     struct intake *intake = malloc(sizeof *intake + group_bytes);
 
     if (!intake)
         return NULL;
     *intake = (struct intake){
-        .channel = { .service = service, .kind = kind, .who = *writer },
+        .channel = { .service = service, .plan = *plan, .who = *writer },
         .unfinished = { .limit = MAX_LINE },
     };
     if (group_bytes)
         memcpy(intake->groups, writer->groups, group_bytes);
     intake->channel.who.groups = intake->groups;
-    if (kind == INTAKE_METRIC)
+    intake->channel.plan.who = &intake->channel.who;
+    if (plan->kind == INTAKE_METRIC)
         intake->channel.metric = (struct route){
-            .node = node_retain(node),
+            .node = node_retain(plan->node),
             .generation =
                 store_names_generation(service->store) - 1, /* stale */
         };
@@ -97,40 +104,58 @@ OUT_OF_LINE int dispatch_held(struct intake *intake, struct delivery *delivery)
         result = dispatch_refuse(delivery, held->data, held->size);
     else
         result = dispatch_line(delivery, held->data, held->size);
-    if (!delivery->judging)
+    if (!delivery->judging && result != -EWOULDBLOCK)
         buf_clear(held);
     return result;
 }
 
-static bool holds_a_line(const struct intake *intake)
+bool intake_holds_a_line(const struct intake *intake)
 {
     return intake->unfinished.size > 0 || intake->unfinished.failure;
 }
 
-/* Returns the first refusal. */
-OUT_OF_LINE int take_lines(struct intake *intake, struct delivery *delivery,
-                           const char *at, const char *end)
+static const char *next_of(char c, const char *at, const char *end)
 {
-    int first = 0;
+    const char *found = memchr(at, c, (size_t)(end - at));
+
+    return found ? found : end;
+}
+
+/* Returns the write's first refusal. A carriage return ends a line too. CRLF
+ * then ends a blank one as well, which does no harm and needs no memory of the
+ * write before. */
+OUT_OF_LINE int take_lines(struct intake *intake, struct delivery *delivery,
+                           const char *text, const char *end)
+{
+    const char *at = text + intake->write.taken;
+    const char *next_return = next_of('\r', at, end);
 
     while (at < end) {
-        const char *newline = memchr(at, '\n', (size_t)(end - at));
-        const size_t length = (size_t)((newline ? newline : end) - at);
+        if (next_return < at)
+            next_return = next_of('\r', at, end);
+
+        const char *stop = next_of('\n', at, next_return);
+        const size_t length = (size_t)(stop - at);
         int result = 0;
 
-        if (newline && length <= MAX_LINE && !holds_a_line(intake)) {
+        if (stop < end && length <= MAX_LINE && !intake_holds_a_line(intake)) {
             result = dispatch_line(delivery, at, length);
         } else {
             hold(intake, at, length);
-            if (!newline)
+            if (stop == end)
                 break;
+            at = stop;
             result = dispatch_held(intake, delivery);
         }
-        if (first == 0)
-            first = result;
-        at = newline + 1;
+        if (result == -EWOULDBLOCK) {
+            intake->write.taken = (size_t)(at - text);
+            return result;
+        }
+        if (result < 0 && intake->write.refusal == 0)
+            intake->write.refusal = result;
+        at = stop + 1;
     }
-    return first;
+    return intake->write.refusal;
 }
 
 /* What `echo "$unset"` writes. */
@@ -143,33 +168,14 @@ static bool is_only_a_newline(const char *data, size_t size)
     return blanks == size - 1 && data[blanks] == '\n';
 }
 
-/* A carriage return ends a line too. CRLF then ends a blank one as well, which
- * does no harm and needs no memory of the write before. */
-static int take_returns(struct intake *intake, struct delivery *delivery,
-                        const char *at, const char *end)
-{
-    static const char newline[] = "\n";
-    int first = 0;
-
-    while (at < end) {
-        const char *stop = memchr(at, '\r', (size_t)(end - at));
-        const int before = take_lines(intake, delivery, at, stop ? stop : end);
-        const int ended =
-            stop ? take_lines(intake, delivery, newline, newline + 1) : 0;
-
-        if (first == 0)
-            first = before ? before : ended;
-        at = stop ? stop + 1 : end;
-    }
-    return first;
-}
-
-static int take_text(struct intake *intake, const char *text, size_t size)
+static int take_text(struct intake *intake, const char *text, size_t size,
+                     enum pace pace)
 {
     AUTO(delivery_end) struct delivery delivery;
 
-    delivery_begin(&delivery, &intake->channel, false);
-    if (intake->written == 0 && is_only_a_newline(text, size)) {
+    delivery_begin(&delivery, &intake->channel, pace);
+    if (intake->written == 0 && !intake->channel.plan.from_socket &&
+        is_only_a_newline(text, size)) {
         error_format(&delivery.err, EINVAL,
                      "an empty line, as from a shell variable that is not "
                      "set; write a value, or U for unknown");
@@ -177,7 +183,7 @@ static int take_text(struct intake *intake, const char *text, size_t size)
     }
     if (memchr(text, '\0', size))
         intake->channel.binary = true;
-    return take_returns(intake, &delivery, text, text + size);
+    return take_lines(intake, &delivery, text, text + size);
 }
 
 static bool has_several_lines(const char *text, size_t length)
@@ -187,7 +193,8 @@ static bool has_several_lines(const char *text, size_t length)
     return memchr(text, '\n', length) || memchr(text, '\r', length);
 }
 
-static int take_write(struct intake *intake, const char *data, size_t size)
+static int take_write(struct intake *intake, const char *data, size_t size,
+                      enum pace pace)
 {
     AUTO(buf_free) struct buf decoded = { 0 };
     const char *text = data;
@@ -196,6 +203,8 @@ static int take_write(struct intake *intake, const char *data, size_t size)
     if (intake->written == 0)
         intake->is_utf16 = utf16_detect(&intake->utf16, data, size);
     if (intake->is_utf16) {
+        if (pace == PACE_HURRIED) /* decoding cannot be done twice */
+            return -EWOULDBLOCK;
         utf16_decode(&intake->utf16, data, size, &decoded);
         if (decoded.failure) {
             intake->unfinished.failure = decoded.failure;
@@ -205,13 +214,15 @@ static int take_write(struct intake *intake, const char *data, size_t size)
         length = decoded.size;
     }
 
-    const int result = length ? take_text(intake, text, length) : 0;
+    const int result = length ? take_text(intake, text, length, pace) : 0;
+    if (result == -EWOULDBLOCK)
+        return result;
     intake->written += size;
     intake->told_cut = false;
 
     /* Failing would stop `cat`, and lose the good lines still to come. */
     if (result == 0 || size < WRITERS_BUFFER ||
-        !has_several_lines(text, length))
+        intake->channel.plan.from_socket || !has_several_lines(text, length))
         return result;
     if (intake->deferred == 0)
         intake->deferred = result;
@@ -221,21 +232,42 @@ static int take_write(struct intake *intake, const char *data, size_t size)
 /* Buffered writers, such as Python's, send a failed write again. Its good lines
  * are stored already, and if it begins or ends inside a line, the halves would
  * join up wrongly the second time: "12" and "5\n" would be a sample of 125. */
-int intake_write(struct intake *intake, const char *data, size_t size)
+static int write_at(enum pace pace, struct intake *intake, const char *data,
+                    size_t size)
 {
-    if (intake->retry.result && intake->retry.hash == XXH3_64bits(data, size) &&
-        usec_of_clock(CLOCK_MONOTONIC) < intake->retry.until)
-        return intake->retry.result;
+    if (!intake->stopped) {
+        if (intake->retry.result &&
+            intake->retry.hash == XXH3_64bits(data, size) &&
+            usec_of_clock(CLOCK_MONOTONIC) < intake->retry.until)
+            return intake->retry.result;
+        intake->write.taken = 0;
+        intake->write.refusal = 0;
+        intake->write.began_inside = intake_holds_a_line(intake);
+    }
 
-    const bool began_inside = holds_a_line(intake);
-    const int result = take_write(intake, data, size);
+    const int result = take_write(intake, data, size, pace);
+    intake->stopped = result == -EWOULDBLOCK;
+    if (intake->stopped || intake->channel.plan.from_socket)
+        return result;
 
-    intake->retry.result = began_inside || holds_a_line(intake) ? result : 0;
+    const bool split =
+        intake->write.began_inside || intake_holds_a_line(intake);
+    intake->retry.result = split ? result : 0;
     if (intake->retry.result) {
         intake->retry.hash = XXH3_64bits(data, size);
         intake->retry.until = usec_of_clock(CLOCK_MONOTONIC) + RETRY_WITHIN;
     }
     return result;
+}
+
+int intake_write(struct intake *intake, const char *data, size_t size)
+{
+    return write_at(PACE_PATIENT, intake, data, size);
+}
+
+int intake_try_write(struct intake *intake, const char *data, size_t size)
+{
+    return write_at(PACE_HURRIED, intake, data, size);
 }
 
 /* The line stays: if this is fsync(2) and the writer lives, the rest of it must
@@ -260,17 +292,17 @@ static int refuse_cut(struct intake *intake, struct delivery *delivery)
                            intake->unfinished.size);
 }
 
-static int end_line(struct intake *intake, bool judging)
+static int end_line(struct intake *intake, enum pace pace)
 {
     const struct buf *held = &intake->unfinished;
 
-    if (!holds_a_line(intake) ||
+    if (!intake_holds_a_line(intake) ||
         (!held->failure && dispatch_ignores(held->data, held->size)))
         return 0;
 
     AUTO(delivery_end) struct delivery delivery;
-    delivery_begin(&delivery, &intake->channel, judging);
-    if (!held->failure &&
+    delivery_begin(&delivery, &intake->channel, pace);
+    if (!held->failure && !intake->channel.plan.from_socket &&
         (intake->retry.result || intake->written % WRITERS_BUFFER == 0))
         return refuse_cut(intake, &delivery);
     return dispatch_held(intake, &delivery);
@@ -278,13 +310,13 @@ static int end_line(struct intake *intake, bool judging)
 
 int intake_judge(struct intake *intake)
 {
-    return intake->deferred ? intake->deferred : end_line(intake, true);
+    return intake->deferred ? intake->deferred : end_line(intake, PACE_JUDGING);
 }
 
 int intake_finish(struct intake *intake)
 {
     const int deferred = intake->deferred;
-    const int result = end_line(intake, false);
+    const int result = end_line(intake, PACE_PATIENT);
 
     intake->deferred = 0;
     return deferred ? deferred : result;

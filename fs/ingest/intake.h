@@ -1,5 +1,5 @@
-/* intake.h: an open `update`, `.rrdfs/update` or `.rrdfs/graphite`: writes of
- * any size in, whole lines out. One thread at a time.
+/* intake.h: an open `update` or stream: writes of any size in, whole lines out.
+ * One thread at a time.
  *
  * Each call returns what the system call behind it should. A refusal is
  * recorded once its line has ended, so never by intake_judge(). */
@@ -13,15 +13,39 @@ enum intake_kind {
     INTAKE_GRAPHITE,
 };
 
+struct intake_plan {
+    enum intake_kind kind;
+    const struct credentials *who; /* NULL: root */
+
+    /* For INTAKE_METRIC, where the caller has checked the right to write. The
+     * other kinds check each path. */
+    struct node *node;
+
+    /* The bytes come from a socket, whose writer hears of no failure and cuts
+     * them anywhere; so the slips of shells and stdio are not looked for. */
+    bool from_socket;
+
+    /* Each may be NULL, and must outlast the intake. */
+    const char *file;            /* its name in `errors` */
+    struct error *first_refusal; /* set by a refusal while its code is 0 */
+};
+
 struct intake;
 
-/* `node` is for INTAKE_METRIC, where the caller has checked the right to
- * write; the others check each path. Copies `who`. NULL without memory. */
-struct intake *intake_open(struct service *service, enum intake_kind kind,
-                           struct node *node, const struct credentials *who);
+/* Copies `who`, and retains `node`. NULL without memory. */
+struct intake *intake_open(struct service *service,
+                           const struct intake_plan *plan);
 
-/* write(2). Stores every good line that is complete. */
+/* write(2). Stores every good line that is complete. Slow. */
 int intake_write(struct intake *intake, const char *data, size_t size);
+
+/* The same for an event loop: stops with -EWOULDBLOCK before the first line
+ * that would wait. The next call must then be intake_write() of the same bytes,
+ * which goes on from that line. */
+int intake_try_write(struct intake *intake, const char *data, size_t size);
+
+/* Whether a line is unfinished. Unless one is, the next two never wait. */
+bool intake_holds_a_line(const struct intake *intake);
 
 /* Each close(2). Judges an unfinished line without storing it: more of it may
  * come through another descriptor. Reports a deferred refusal and keeps it,

@@ -43,9 +43,14 @@ static bool write_all(struct intake *intake, const char *text, size_t size,
 {
     bool failed = false;
 
-    for (size_t at = 0; at < size; at += piece)
-        failed |= intake_write(intake, text + at,
-                               size - at < piece ? size - at : piece) < 0;
+    for (size_t at = 0; at < size; at += piece) {
+        const size_t length = size - at < piece ? size - at : piece;
+        int result = intake_try_write(intake, text + at, length);
+
+        if (result == -EWOULDBLOCK)
+            result = intake_write(intake, text + at, length);
+        failed |= result < 0;
+    }
     failed |= intake_judge(intake) < 0;
     failed |= intake_finish(intake) < 0;
     return failed;
@@ -69,7 +74,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         abort();
 
     const unsigned long long refusals = service->tallies.refusals;
-    struct intake *intake = intake_open(service, data[0] % 3, node, NULL);
+    struct intake *intake = intake_open(
+        service, &(struct intake_plan){ .kind = data[0] % 3, .node = node });
     if (!intake)
         abort();
     const bool failed = write_all(intake, (const char *)data + 2, size - 2,
