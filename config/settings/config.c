@@ -12,6 +12,10 @@ enum {
     MAX_SECTION_KEYS = 16
 };
 
+const char *const transport_names[] = {
+    [TRANSPORT_UNIX] = "unix", [TRANSPORT_TCP] = "tcp", NULL
+};
+
 static const struct setting general[] = {
     { "sync", &setting_sync, AT(store.sync) },
     { "checkpoint", &setting_interval, AT(store.checkpoint) },

@@ -4,7 +4,28 @@
 #include "config/definition/blueprint.h"
 #include "store/store.h"
 
-/* Strings are NULL when not given. */
+enum transport {
+    TRANSPORT_UNIX,
+    TRANSPORT_TCP,
+};
+
+extern const char *const transport_names[]; /* ended by NULL */
+
+struct address {
+    enum transport transport;
+    char *place; /* a path; or "PORT" on loopback, or "HOST:PORT" */
+};
+
+/* Here and below, strings are NULL when not given. */
+struct listen_config {
+    char *protocol;
+    struct address address;
+    char *user;          /* whose rights the clients of a port have */
+    char *owner, *group; /* of a unix socket */
+    uint32_t mode;
+    char **allow; /* rrdcached's commands, ended by NULL */
+};
+
 struct rrdcached_config {
     char *listen;        /* "unix:/path"; NULL: no unix socket */
     char *owner, *group; /* of the socket */

@@ -25,7 +25,7 @@ struct daemon {
     struct mount mount;
     struct io *io;
     struct forward *forward;
-    struct rrdcached *rrdcached;
+    struct server *server;
     int signal_fd;
 };
 
@@ -115,7 +115,7 @@ static int start(struct daemon *daemon, struct error *err)
     if (store_open(daemon->io, &store_options, &service->store, err) < 0)
         return error_wrap(err, "%s", service->store_path);
     if (forward_start(service, &daemon->forward, err) < 0 ||
-        rrdcached_start(service, &daemon->rrdcached, err) < 0 ||
+        server_start(service, &daemon->server, err) < 0 ||
         mountpoint_clear(service->mount_path, service->store_path, err) < 0)
         return error_result(err);
     return mount_attach(&daemon->mount, buf_string(&daemon->options->fuse),
@@ -128,7 +128,7 @@ static int follow_config(struct daemon *daemon, const struct config *config,
     service_reconfigure(&daemon->service, config);
     if (forward_reconfigure(daemon->forward, err) < 0)
         return error_result(err);
-    return rrdcached_reconfigure(&daemon->service, &daemon->rrdcached, err);
+    return server_reconfigure(daemon->server, err);
 }
 
 /* All of the new configuration, or none of it. */
@@ -194,7 +194,7 @@ static int stop(struct daemon *daemon, struct error *err)
     struct store *store = daemon->service.store;
 
     mount_detach(&daemon->mount);
-    rrdcached_stop(daemon->rrdcached);
+    server_stop(daemon->server);
     mount_destroy(&daemon->mount);
     forward_stop(TAKE(daemon->forward));
 

@@ -1,26 +1,28 @@
 /* A client is in one of three places: in the epoll set waiting to read, in it
  * waiting to write, or away with a pool. While it is away its socket is out of
- * the set and the loop leaves its session alone, so nothing needs a lock.
+ * the set and the loop leaves its conversation alone, so nothing needs a lock.
  *
  * Nothing is read from a client until all of its replies are sent. One that
  * never reads thus holds one reply, and delays only itself. A *hoarder* holds a
  * large one; when those pass a budget, the longest stalled is cut off. */
 #include "fs/net/clients.h"
 
+#include <stdio.h>
 #include <sys/epoll.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
 #include "fs/core/log.h"
-#include "fs/net/rrdcached/session.h"
+#include "fs/net/doors.h"
+#include "fs/net/identity.h"
 #include "store/base/cleanup.h"
 
 enum {
     MAX_CLIENTS = 4096,
     SPARE_DESCRIPTORS = 8, /* the store must still be able to open its files */
     READ_BYTES = 64 << 10,
-    LARGE_REPLY = 2 * SESSION_PAUSE_AT,
+    LARGE_REPLY = 2 * SMALL_REPLY,
     HOARD_BUDGET = 32 << 20,
     WORKERS = 4,
     HOARDERS_SPARED = WORKERS,
@@ -35,14 +37,11 @@ struct client {
 
     int socket;
     uint32_t events; /* that epoll watches for; 0 while away */
-    unsigned door;
-    uint32_t allowed;
     bool dismissed;
-    struct credentials *who;
 
-    struct session session;
-    enum session_need need;
-    size_t sent; /* of session.out */
+    struct conversation *conversation;
+    enum need need;
+    size_t sent; /* of conversation->out */
     bool deaf;   /* it hung up; what it had sent is still carried out */
 };
 
@@ -50,7 +49,6 @@ struct clients {
     struct service *service;
     int epoll;
     struct pool workers, syncer;
-    struct commons commons;
 
     LIST_HEAD(, client) all;
     size_t count;
@@ -63,26 +61,31 @@ struct clients {
     char input[READ_BYTES];
 };
 
+static const struct protocol *protocol_of(const struct client *client)
+{
+    return client->conversation->door->protocol;
+}
+
 /* ---- Away from the loop ---- */
 
 static void run_slow_request(struct job *job)
 {
     struct client *client = job->owner;
 
-    session_work(&client->session);
-    client->need = SESSION_NEEDS_ROOM;
+    client->need = protocol_of(client)->work(client->conversation);
 }
 
 /* The replies were written in hope: none may leave if the sync failed. */
 static void mark_settled(struct client *client, const struct error *failure)
 {
-    struct session *session = &client->session;
+    struct conversation *conversation = client->conversation;
 
-    session->unsettled = false;
+    conversation->unsettled = false;
     if (failure) {
-        buf_clear(&session->out);
-        buf_printf(&session->out, "-1 %s\n", failure->text);
-        client->need = SESSION_ENDED;
+        buf_clear(&conversation->out);
+        buf_printf(&conversation->out, "%s%s\n", protocol_of(client)->failure,
+                   failure->text);
+        client->need = NEEDS_CLOSING;
     }
 }
 
@@ -113,13 +116,12 @@ static void stop_hoarding(struct client *client)
 
 static void drop_output(struct client *client)
 {
-    struct buf *out = &client->session.out;
+    struct buf *out = &client->conversation->out;
 
     stop_hoarding(client);
-    if (out->capacity > SESSION_PAUSE_AT)
+    if (out->capacity > SMALL_REPLY)
         buf_free(out);
     buf_clear(out);
-    out->limit = SESSION_MAX_REPLY;
     client->sent = 0;
 }
 
@@ -136,7 +138,7 @@ static void start_hoarding(struct client *client)
     struct clients *clients = client->clients;
 
     stop_hoarding(client);
-    client->hoard = client->session.out.size;
+    client->hoard = client->conversation->out.size;
     TAILQ_INSERT_TAIL(&clients->hoarders, client, hoard_link);
     clients->hoarder_count++;
     clients->hoarded += client->hoard;
@@ -145,9 +147,10 @@ static void start_hoarding(struct client *client)
            clients->hoarder_count > HOARDERS_SPARED) {
         struct client *stalled = TAILQ_FIRST(&clients->hoarders);
 
-        log_warning("rrdcached: cut off a client of user %u that was not "
+        log_warning("%s: cut off a client of user %u that was not "
                     "reading its reply",
-                    stalled->who->uid);
+                    protocol_of(stalled)->name,
+                    stalled->conversation->who->uid);
         drop_output(stalled);
         dismiss(stalled);
     }
@@ -156,7 +159,7 @@ static void start_hoarding(struct client *client)
 /* False if some must wait for room in the socket. */
 static bool send_output(struct client *client)
 {
-    const struct buf *out = &client->session.out;
+    const struct buf *out = &client->conversation->out;
 
     while (client->sent < out->size && !client->deaf) {
         const ssize_t sent = send(client->socket, out->data + client->sent,
@@ -194,6 +197,7 @@ static bool watch(struct client *client, uint32_t events)
 static void client_free(struct client *client)
 {
     struct clients *clients = client->clients;
+    struct conversation *conversation = client->conversation;
 
     /* To close over unread input resets the connection, reply and all. */
     recv(client->socket, clients->input, sizeof clients->input, 0);
@@ -202,8 +206,12 @@ static void client_free(struct client *client)
     stop_hoarding(client);
     LIST_REMOVE(client, link);
     clients->count--;
-    session_destroy(&client->session);
-    free(client->who);
+    protocol_of(client)->end(conversation);
+    conversation->door->clients--;
+    door_sweep(conversation->door);
+    buf_free(&conversation->out);
+    free(conversation->who);
+    free(conversation);
     free(client);
 }
 
@@ -238,30 +246,30 @@ static bool settle_at_once(struct client *client)
 
 static void feed(struct client *client, size_t size)
 {
-    client->session.allowed = client->allowed;
-    client->need = session_feed(&client->session, client->clients->input, size);
+    client->need = protocol_of(client)->feed(client->conversation,
+                                             client->clients->input, size);
 }
 
 /* Goes on until the client must wait for something. False if it is over. */
 static bool advance(struct client *client)
 {
-    const struct session *session = &client->session;
+    const struct conversation *conversation = client->conversation;
 
     while (!client->dismissed) {
-        if (session->out.size && session->unsettled && !settle_at_once(client))
+        if (conversation->unsettled && !settle_at_once(client))
             return send_away(client, &client->clients->syncer, settle_together);
         if (!send_output(client))
             return watch(client, EPOLLOUT);
         switch (client->need) {
-        case SESSION_NEEDS_INPUT:
+        case NEEDS_INPUT:
             return watch(client, EPOLLIN);
-        case SESSION_NEEDS_WORKER:
+        case NEEDS_WORKER:
             return send_away(client, &client->clients->workers,
                              run_slow_request);
-        case SESSION_NEEDS_ROOM:
+        case NEEDS_ROOM:
             feed(client, 0);
             break;
-        case SESSION_ENDED:
+        case NEEDS_CLOSING:
             return false;
         }
     }
@@ -277,7 +285,7 @@ static void receive(struct client *client)
     if (size > 0)
         feed(client, (size_t)size);
     else if (size == 0 || (errno != EAGAIN && errno != EINTR))
-        client->need = SESSION_ENDED;
+        client->need = NEEDS_CLOSING;
 }
 
 void client_ready(struct client *client)
@@ -295,48 +303,45 @@ static bool has_room(const struct clients *clients, int socket)
            socket < clients->descriptor_limit - SPARE_DESCRIPTORS;
 }
 
-void clients_admit(struct clients *clients, int socket, unsigned door,
-                   struct credentials *who, uint32_t allowed)
+static void turn_away(const struct clients *clients, int socket,
+                      const struct protocol *protocol)
 {
-    static const char refusal[] = "-1 Too many connections.\n";
-    struct client *client =
-        who && has_room(clients, socket) ? malloc(sizeof *client) : NULL;
+    log_warning("%s: turned a client away, with %zu connected", protocol->name,
+                clients->count);
+    dprintf(socket, "%sToo many connections.\n", protocol->failure);
+    close(socket);
+}
+
+void clients_admit(struct clients *clients, int socket, struct door *door)
+{
+    AUTO_FREE struct credentials *who =
+        door->who ? identity_copy(door->who) : identity_of_peer(socket);
+    AUTO_FREE struct conversation *conversation =
+        calloc(1, door->protocol->conversation_size);
+    struct client *client = who && conversation && has_room(clients, socket)
+                                ? malloc(sizeof *client)
+                                : NULL;
 
     if (!client) {
-        log_warning("rrdcached: turned a client away, with %zu connected",
-                    clients->count);
-        send(socket, refusal, strlen(refusal), MSG_NOSIGNAL);
-        close(socket);
-        free(who);
+        turn_away(clients, socket, door->protocol);
         return;
     }
+    *conversation = (struct conversation){ .door = door, .who = TAKE(who) };
     *client = (struct client){ .clients = clients,
                                .socket = socket,
-                               .door = door,
-                               .allowed = allowed,
-                               .who = who };
-    session_init(&client->session, clients->service, &clients->commons, who,
-                 allowed);
+                               .conversation = TAKE(conversation) };
     LIST_INSERT_HEAD(&clients->all, client, link);
     clients->count++;
-    clients->service->tallies.rrdcached_connections++;
-    if (!watch(client, EPOLLIN))
-        client_free(client);
+    door->clients++;
+    door->protocol->begin(client->conversation);
+    client_ready(client);
 }
 
-void clients_allow(struct clients *clients, unsigned door, uint32_t allowed)
+void clients_dismiss(struct clients *clients, const struct door *door)
 {
     for (struct client *client = LIST_FIRST(&clients->all); client;
          client = LIST_NEXT(client, link))
-        if (client->door == door)
-            client->allowed = allowed;
-}
-
-void clients_dismiss(struct clients *clients, unsigned door)
-{
-    for (struct client *client = LIST_FIRST(&clients->all); client;
-         client = LIST_NEXT(client, link))
-        if (client->door == door)
+        if (client->conversation->door == door)
             dismiss(client);
 }
 
@@ -365,8 +370,8 @@ struct clients *clients_new(struct service *service, int epoll,
     clients->epoll = epoll;
     clients->descriptor_limit = raise_descriptor_limit();
     TAILQ_INIT(&clients->hoarders);
-    pool_init(&clients->workers, "rrdcached", WORKERS, mailbox);
-    pool_init(&clients->syncer, "rrdcached", 1, mailbox);
+    pool_init(&clients->workers, "net-worker", WORKERS, mailbox);
+    pool_init(&clients->syncer, "net-syncer", 1, mailbox);
     clients->syncer.in_groups = true;
     return clients;
 }
@@ -382,6 +387,5 @@ void clients_free(struct clients *clients)
         next = LIST_NEXT(client, link);
         client_free(client);
     }
-    path_cache_clear(&clients->commons.paths);
     free(clients);
 }

@@ -1,7 +1,7 @@
 /* clients.h: the connections of one event loop, for its thread alone. */
 #pragma once
 
-#include "fs/core/service.h"
+#include "fs/net/protocol.h"
 #include "store/base/pool.h"
 
 struct clients;
@@ -12,16 +12,13 @@ struct client;
 struct clients *clients_new(struct service *service, int epoll,
                             struct mailbox *mailbox);
 
-/* Takes the socket and `who`, which may be NULL to turn the client away.
- * `door` is the caller's name for the way that it came in. */
-void clients_admit(struct clients *clients, int socket, unsigned door,
-                   struct credentials *who, uint32_t allowed);
+/* Takes the socket. */
+void clients_admit(struct clients *clients, int socket, struct door *door);
 
 /* Follows an event on the client's socket. May free that client, no other. */
 void client_ready(struct client *client);
 
-/* Each applies to all who came in by `door`, from their next request on. */
-void clients_allow(struct clients *clients, unsigned door, uint32_t allowed);
-void clients_dismiss(struct clients *clients, unsigned door);
+/* Ends all who came in by `door`, before their next request. */
+void clients_dismiss(struct clients *clients, const struct door *door);
 
 void clients_free(struct clients *clients); /* takes NULL */

@@ -6,8 +6,8 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "fs/net/rrdcached/words.h"
 #include "store/base/cleanup.h"
+#include "store/base/scalar.h"
 
 enum {
     RECORD_BYTES = 1 << 20 /* a group's record lists all of its members */
@@ -65,12 +65,9 @@ struct credentials *identity_of_peer(int socket)
 
 static bool is_id(const char *text, uint32_t *id)
 {
-    int64_t number;
+    struct error ignored;
 
-    if (!word_integer(text, &number) || number < 0 || number >= UINT32_MAX)
-        return false;
-    *id = (uint32_t)number;
-    return true;
+    return scalar_count(text, strlen(text), UINT32_MAX - 1, id, &ignored) == 0;
 }
 
 int identity_of_user(const char *user, struct credentials **out,

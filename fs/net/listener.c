@@ -11,29 +11,12 @@
 
 #include "fs/core/resolve.h"
 #include "fs/net/identity.h"
-#include "fs/net/rrdcached/words.h"
 #include "store/base/cleanup.h"
+#include "store/base/scalar.h"
 
 enum {
     STREAM = SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC
 };
-
-static int listener_new(const char *address, int family, struct listener **out,
-                        struct error *err)
-{
-    AUTO(listener_closep) struct listener *made = calloc(1, sizeof *made);
-
-    if (!made)
-        return error_no_memory(err);
-    made->fd = socket(family, STREAM, 0);
-    if (made->fd < 0)
-        return error_system(err, errno, "make a socket");
-    made->address = strdup(address);
-    if (!made->address)
-        return error_no_memory(err);
-    *out = TAKE(made);
-    return 0;
-}
 
 void listener_close(struct listener *listener)
 {
@@ -41,14 +24,20 @@ void listener_close(struct listener *listener)
 
     if (!listener)
         return;
-    if (listener->path && lstat(listener->path, &file) == 0 &&
+    if (listener->has_file && lstat(listener->address.place, &file) == 0 &&
         file.st_dev == listener->device && file.st_ino == listener->inode)
-        unlink(listener->path);
+        unlink(listener->address.place);
     if (listener->fd >= 0)
         close(listener->fd);
-    free(listener->address);
-    free(listener->path);
+    free(listener->address.place);
     free(listener);
+}
+
+bool listener_is_on(const struct listener *listener,
+                    const struct address *address)
+{
+    return listener->address.transport == address->transport &&
+           strcmp(listener->address.place, address->place) == 0;
 }
 
 static int clear_stale(const struct sockaddr_un *address, struct error *err)
@@ -93,19 +82,21 @@ static void make_parent(struct sockaddr_un address)
 }
 
 int listener_set_rights(const struct listener *listener,
-                        const struct rrdcached_config *config,
-                        struct error *err)
+                        const struct listen_config *settings, struct error *err)
 {
     AUTO_FREE struct credentials *owner = NULL;
+    const char *path = listener->address.place;
     gid_t group = getegid();
 
-    if (identity_of_user(config->owner, &owner, err) < 0 ||
-        (config->group && identity_find_group(config->group, &group, err) < 0))
+    if (!listener->has_file)
+        return 0;
+    if (identity_of_user(settings->owner, &owner, err) < 0 ||
+        (settings->group &&
+         identity_find_group(settings->group, &group, err) < 0))
         return error_result(err);
-    if (lchown(listener->path, owner->uid, group) < 0)
+    if (lchown(path, owner->uid, group) < 0)
         return error_system(err, errno, "set the socket's owner and group");
-    if (fchmodat(AT_FDCWD, listener->path, config->mode, AT_SYMLINK_NOFOLLOW) <
-        0)
+    if (fchmodat(AT_FDCWD, path, settings->mode, AT_SYMLINK_NOFOLLOW) < 0)
         return error_system(err, errno, "set the socket's mode");
     return 0;
 }
@@ -118,27 +109,25 @@ static int bind_unix(struct listener *listener,
     if (clear_stale(address, err) < 0)
         return error_result(err);
     make_parent(*address);
-    if (bind(listener->fd, (const struct sockaddr *)address, sizeof *address) <
+    listener->fd = socket(AF_UNIX, STREAM, 0);
+    if (listener->fd < 0 ||
+        bind(listener->fd, (const struct sockaddr *)address, sizeof *address) <
             0 ||
         lstat(address->sun_path, &file) < 0)
         return error_system(err, errno, "make the socket");
     listener->device = file.st_dev;
     listener->inode = file.st_ino;
-    listener->path = strdup(address->sun_path);
-    return listener->path ? 0 : error_no_memory(err);
+    listener->has_file = true;
+    return 0;
 }
 
-int listener_open_unix(const struct rrdcached_config *config,
-                       const char *mount_path, struct listener **out,
-                       struct error *err)
+static int open_unix(struct listener *listener, const char *mount_path,
+                     struct error *err)
 {
-    AUTO(listener_closep) struct listener *listener = NULL;
     struct sockaddr_un address = { .sun_family = AF_UNIX };
-    const char *path = config->listen;
+    const char *path = listener->address.place;
     AUTO_FREE char *resolved = NULL;
 
-    if (strncmp(path, "unix:", strlen("unix:")) == 0)
-        path += strlen("unix:");
     if (path[0] != '/' || strlen(path) >= sizeof address.sun_path)
         return error_set(err, EINVAL,
                          "a socket needs an absolute path of at most %zu bytes",
@@ -148,16 +137,7 @@ int listener_open_unix(const struct rrdcached_config *config,
                          "the socket cannot lie inside the mount: put it "
                          "under /run, for instance");
     memcpy(address.sun_path, path, strlen(path));
-
-    /* Nobody can connect before listen(), so the rights are never too wide. */
-    if (listener_new(config->listen, AF_UNIX, &listener, err) < 0 ||
-        bind_unix(listener, &address, err) < 0 ||
-        listener_set_rights(listener, config, err) < 0)
-        return error_result(err);
-    if (listen(listener->fd, SOMAXCONN) < 0)
-        return error_system(err, errno, "listen");
-    *out = TAKE(listener);
-    return 0;
+    return bind_unix(listener, &address, err);
 }
 
 static int resolve(const char *address, struct addrinfo **out,
@@ -168,10 +148,11 @@ static int resolve(const char *address, struct addrinfo **out,
     const char *colon = strrchr(address, ':');
     const char *start = address, *end = colon;
     const char *port = colon ? colon + 1 : address;
-    int64_t number;
+    uint32_t number = 0;
 
     /* getaddrinfo() would cut the number to 16 bits, or choose any for 0. */
-    if (!word_integer(port, &number) || number < 1 || number > UINT16_MAX)
+    if (scalar_count(port, strlen(port), UINT16_MAX, &number, err) < 0 ||
+        !number)
         return error_set(err, EINVAL,
                          "write PORT or HOST:PORT, with a port from 1 to %d",
                          UINT16_MAX);
@@ -192,35 +173,61 @@ static int resolve(const char *address, struct addrinfo **out,
     return code ? error_set(err, EINVAL, "%s", gai_strerror(code)) : 0;
 }
 
-static int listen_tcp(int fd, const struct addrinfo *where, struct error *err)
+static int bind_tcp(struct listener *listener, const struct addrinfo *where,
+                    struct error *err)
 {
+    const int fd = listener->fd = socket(where->ai_family, STREAM, 0);
     const int on = 1;
 
     /* Connections inherit these. */
-    if (setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &on, sizeof on) < 0 ||
+    if (fd < 0 ||
+        setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &on, sizeof on) < 0 ||
         setsockopt(fd, SOL_SOCKET, SO_KEEPALIVE, &on, sizeof on) < 0 ||
         setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on) < 0 ||
-        bind(fd, where->ai_addr, where->ai_addrlen) < 0 ||
-        listen(fd, SOMAXCONN) < 0)
+        bind(fd, where->ai_addr, where->ai_addrlen) < 0)
         return error_system(err, errno, "listen");
     return 0;
 }
 
-int listener_open_tcp(const char *address, struct listener **out,
-                      struct error *err)
+static int open_port(struct listener *listener, struct error *err)
 {
-    AUTO(listener_closep) struct listener *listener = NULL;
     struct addrinfo *where = NULL;
 
-    if (resolve(address, &where, err) < 0)
+    if (resolve(listener->address.place, &where, err) < 0)
         return error_result(err);
 
-    int result = listener_new(address, where->ai_family, &listener, err);
+    const int result = bind_tcp(listener, where, err);
 
-    if (result == 0)
-        result = listen_tcp(listener->fd, where, err);
     freeaddrinfo(where);
-    if (result == 0)
-        *out = TAKE(listener);
     return result;
+}
+
+static void listener_closep(struct listener **listener)
+{
+    listener_close(*listener);
+}
+
+int listener_open(const struct listen_config *settings, const char *mount_path,
+                  struct listener **out, struct error *err)
+{
+    AUTO(listener_closep) struct listener *made = malloc(sizeof *made);
+    const enum transport transport = settings->address.transport;
+
+    if (!made)
+        return error_no_memory(err);
+    *made = (struct listener){
+        .fd = -1, .address = { transport, strdup(settings->address.place) }
+    };
+    if (!made->address.place)
+        return error_no_memory(err);
+
+    /* Nobody can connect before listen(), so the rights are never too wide. */
+    if ((transport == TRANSPORT_UNIX ? open_unix(made, mount_path, err)
+                                     : open_port(made, err)) < 0 ||
+        listener_set_rights(made, settings, err) < 0)
+        return error_result(err);
+    if (listen(made->fd, SOMAXCONN) < 0)
+        return error_system(err, errno, "listen");
+    *out = TAKE(made);
+    return 0;
 }

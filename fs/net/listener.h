@@ -5,31 +5,24 @@
 
 struct listener {
     int fd;
-    char *address; /* as configured */
-    char *path;    /* a unix socket's file; NULL for TCP */
+    struct address address;
+    bool has_file; /* a unix socket that is bound */
     dev_t device;  /* of that file */
     ino_t inode;
 };
 
-/* Clears a dead daemon's socket. Refuses a live one, any other kind of file,
- * and a path that leads into the mount. */
-int listener_open_unix(const struct rrdcached_config *config,
-                       const char *mount_path, struct listener **out,
-                       struct error *err);
+/* For a unix socket, clears a dead daemon's. Refuses a live one, any other kind
+ * of file, and a path that leads into the mount. */
+int listener_open(const struct listen_config *settings, const char *mount_path,
+                  struct listener **out, struct error *err);
 
-/* Gives an open unix socket the configured owner, group and mode. */
+bool listener_is_on(const struct listener *listener,
+                    const struct address *address);
+
+/* Gives a unix socket the configured owner, group and mode. */
 int listener_set_rights(const struct listener *listener,
-                        const struct rrdcached_config *config,
+                        const struct listen_config *settings,
                         struct error *err);
-
-/* "PORT" on loopback, "HOST:PORT" or "[HOST]:PORT". */
-int listener_open_tcp(const char *address, struct listener **out,
-                      struct error *err);
 
 /* Removes a unix socket's file, if that is still its own. Takes NULL. */
 void listener_close(struct listener *listener);
-
-static inline void listener_closep(struct listener **listener)
-{
-    listener_close(*listener);
-}

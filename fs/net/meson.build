@@ -1,5 +1,6 @@
 fs_sources += files(
   'clients.c',
+  'doors.c',
   'identity.c',
   'listener.c',
   'server.c',

@@ -1,17 +1,16 @@
-/* server.h: the rrdcached protocol, on threads of its own. */
+/* server.h: every listener and its clients, on threads of their own. */
 #pragma once
 
 #include "fs/core/service.h"
 
-struct rrdcached;
+struct server;
 
-/* Listens as the configuration says. *out is NULL if it names no socket. */
-int rrdcached_start(struct service *service, struct rrdcached **out,
-                    struct error *err);
+/* Listens as the configuration says. Stop *out after a failure too. */
+int server_start(struct service *service, struct server **out,
+                 struct error *err);
 
-/* Follows a reloaded configuration; *server may be, or become, NULL. A failure
- * leaves the old sockets listening. */
-int rrdcached_reconfigure(struct service *service, struct rrdcached **server,
-                          struct error *err);
+/* Follows a reloaded configuration. A failure leaves the old sockets
+ * listening. */
+int server_reconfigure(struct server *server, struct error *err);
 
-void rrdcached_stop(struct rrdcached *server); /* takes NULL */
+void server_stop(struct server *server); /* takes NULL */

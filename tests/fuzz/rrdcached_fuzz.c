@@ -5,6 +5,7 @@
 #include <sys/resource.h>
 
 #include "fs/files/files.h"
+#include "fs/net/rrdcached/rrdcached.h"
 #include "fs/net/rrdcached/session.h"
 #include "store/base/cleanup.h"
 #include "tests/store/folder.h"
@@ -66,7 +67,8 @@ static void empty(struct node *directory)
     }
 }
 
-/* False once the session has ended. The last replies stay in session->out. */
+/* False once the session has ended. The last replies stay in session->base.out.
+ */
 static bool say(struct session *session, const void *text, size_t size)
 {
     AUTO_FREE char *copy = malloc(size);
@@ -74,15 +76,16 @@ static bool say(struct session *session, const void *text, size_t size)
     require(copy);
     memcpy(copy, text, size);
     for (;; size = 0) {
-        buf_clear(&session->out);
+        buf_clear(&session->base.out);
 
-        const enum session_need need = session_feed(session, copy, size);
+        const enum need need =
+            rrdcached_protocol.feed(&session->base, copy, size);
 
-        if (need == SESSION_NEEDS_WORKER)
-            session_work(session);
-        if (need == SESSION_ENDED)
+        if (need == NEEDS_WORKER)
+            rrdcached_protocol.work(&session->base);
+        if (need == NEEDS_CLOSING)
             return false;
-        if (need == SESSION_NEEDS_INPUT) {
+        if (need == NEEDS_INPUT) {
             require(session->in.size - session->in_read <=
                     (size_t)2 * SESSION_MAX_LINE);
             return true;
@@ -102,17 +105,21 @@ static bool converse(struct session *session, const uint8_t *data, size_t size)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    const struct credentials root = { 0 };
+    struct credentials root = { 0 };
     struct commons commons = { 0 };
-    struct session session;
+    struct door door = { .service = &service,
+                         .commons = &commons,
+                         .allowed = UINT32_MAX };
+    struct session session = { .base = { .door = &door, .who = &root } };
 
     if (!service.store)
         set_up();
-    session_init(&session, &service, &commons, &root, UINT32_MAX);
+    rrdcached_protocol.begin(&session.base);
     if (converse(&session, data, size))
         require(say(&session, "ping\n", 5) &&
-                strcmp(buf_string(&session.out), "0 PONG\n") == 0);
-    session_destroy(&session);
+                strcmp(buf_string(&session.base.out), "0 PONG\n") == 0);
+    rrdcached_protocol.end(&session.base);
+    buf_free(&session.base.out);
     path_cache_clear(&commons.paths);
     empty(store_root(service.store));
     empty(store_trash(service.store));

@@ -5,7 +5,7 @@ fs_sources += files(
   'fetch.c',
   'locate.c',
   'prefill.c',
-  'session.c',
+  'rrdcached.c',
   'tune.c',
   'tuning.c',
   'update.c',

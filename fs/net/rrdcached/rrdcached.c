@@ -1,4 +1,4 @@
-#include "fs/net/rrdcached/session.h"
+#include "fs/net/rrdcached/rrdcached.h"
 
 #include <inttypes.h>
 #include <strings.h>
@@ -12,25 +12,6 @@ enum {
     MAX_QUOTED_VERB = 64,
 };
 
-void session_init(struct session *session, struct service *service,
-                  struct commons *commons, const struct credentials *who,
-                  uint32_t allowed)
-{
-    *session = (struct session){ .service = service,
-                                 .commons = commons,
-                                 .who = who,
-                                 .allowed = allowed,
-                                 .serial = ++commons->sessions,
-                                 .out.limit = SESSION_MAX_REPLY };
-}
-
-void session_destroy(struct session *session)
-{
-    buf_free(&session->in);
-    buf_free(&session->out);
-    buf_free(&session->batch.failures);
-}
-
 static void add_error(struct buf *out, const struct error *err)
 {
     text_printable(out, err->text, strlen(err->text));
@@ -42,8 +23,8 @@ static void refuse(struct session *session, const struct error *err)
     struct batch *batch = &session->batch;
 
     if (!batch->open) {
-        buf_add_text(&session->out, "-1 ");
-        add_error(&session->out, err);
+        buf_add_text(&session->base.out, "-1 ");
+        add_error(&session->base.out, err);
     } else if (batch->failures.size < MAX_BATCH_FAILURE_BYTES) {
         batch->listed++;
         buf_printf(&batch->failures, "%" PRIu64 " ", batch->commands);
@@ -67,9 +48,10 @@ static void end_batch(struct session *session)
     if (batch->failures.failure) {
         session->ended = true; /* no answer is better than a false one */
     } else {
-        buf_printf(&session->out, "%" PRIu64 " errors\n", batch->listed);
-        buf_add(&session->out, batch->failures.data, batch->failures.size);
+        buf_printf(&session->base.out, "%" PRIu64 " errors\n", batch->listed);
+        buf_add(&session->base.out, batch->failures.data, batch->failures.size);
     }
+    session->base.unsettled = true;
     buf_free(&batch->failures);
     *batch = (struct batch){ 0 };
 }
@@ -110,7 +92,7 @@ static int choose_command(struct request *request, struct error *err)
     if (!command)
         return unknown_verb(session, verb, length, err);
     if (!(command->flags & COMMAND_FREE) &&
-        !(session->allowed & command_bit(command)))
+        !(session->base.door->allowed & command_bit(command)))
         return error_set(err, EACCES, "Permission denied.");
     if (session->batch.open && !(command->flags & COMMAND_BATCH))
         return error_set(err, EINVAL, "Can't use '%.*s' here.", (int)length,
@@ -135,8 +117,8 @@ static int run_command(struct request *request, struct error *err)
         out->size = before;
         out->failure = 0;
     }
-    if (request->command->flags & COMMAND_CHANGES)
-        request->session->unsettled = true;
+    if ((request->command->flags & COMMAND_CHANGES) && !silent)
+        request->session->base.unsettled = true;
     return result;
 }
 
@@ -174,42 +156,43 @@ static bool answer(struct request *request, struct words line)
 
 static struct request request_of(struct session *session)
 {
+    session->base.out.limit = SESSION_MAX_REPLY;
     return (struct request){ .session = session,
-                             .service = session->service,
-                             .who = session->who,
-                             .out = &session->out,
+                             .service = session->base.door->service,
+                             .who = session->base.who,
+                             .out = &session->base.out,
                              .now = usec_now() };
 }
 
 /* Moves *read past the lines that it answers. */
-static enum session_need answer_lines(struct session *session, char *data,
-                                      size_t size, size_t *read)
+static enum need answer_lines(struct session *session, char *data, size_t size,
+                              size_t *read)
 {
     AUTO(config_releasep)
-    const struct config *config = service_config(session->service);
+    const struct config *config = service_config(session->base.door->service);
     struct request request = request_of(session);
-    enum session_need need = SESSION_NEEDS_INPUT;
+    enum need need = NEEDS_INPUT;
     uint64_t answered = 0;
 
-    request.commons = session->commons;
+    request.commons = session->base.door->commons;
     request.config = config;
-    while (need == SESSION_NEEDS_INPUT && *read < size && !session->ended &&
-           !session->out.failure) {
+    while (need == NEEDS_INPUT && *read < size && !session->ended &&
+           !session->base.out.failure) {
         char *line = data + *read;
         char *end = memchr(line, '\n', size - *read);
 
         if (!end)
             break;
-        if (session->out.size >= SESSION_PAUSE_AT) {
-            need = SESSION_NEEDS_ROOM;
+        if (session->base.out.size >= SMALL_REPLY) {
+            need = NEEDS_ROOM;
         } else if (!answer(&request, (struct words){ line, end })) {
-            need = SESSION_NEEDS_WORKER;
+            need = NEEDS_WORKER;
         } else {
             *read += (size_t)(end - line) + 1;
             answered++;
         }
     }
-    session->service->tallies.rrdcached_requests += answered;
+    session->base.door->service->tallies.rrdcached_requests += answered;
     return need;
 }
 
@@ -225,10 +208,11 @@ static void keep(struct session *session, const char *data, size_t size)
     buf_add(in, data, size);
 }
 
-enum session_need session_feed(struct session *session, char *data, size_t size)
+static enum need feed(struct conversation *base, char *data, size_t size)
 {
+    struct session *session = (struct session *)base;
     struct buf *in = &session->in;
-    enum session_need need = SESSION_ENDED;
+    enum need need = NEEDS_CLOSING;
 
     if (in->size) {
         keep(session, data, size);
@@ -241,12 +225,12 @@ enum session_need session_feed(struct session *session, char *data, size_t size)
         if (read < size)
             keep(session, data + read, size - read);
     }
-    if (session->ended || in->failure || session->out.failure)
-        return SESSION_ENDED;
+    if (session->ended || in->failure || session->base.out.failure)
+        return NEEDS_CLOSING;
 
     const size_t left = in->size - session->in_read;
     const bool too_long =
-        need == SESSION_NEEDS_INPUT && left > SESSION_MAX_LINE + sizeof "\r";
+        need == NEEDS_INPUT && left > SESSION_MAX_LINE + sizeof "\r";
 
     session->skipping |= too_long;
     if (too_long || !left) {
@@ -256,13 +240,60 @@ enum session_need session_feed(struct session *session, char *data, size_t size)
     return need;
 }
 
-void session_work(struct session *session)
+static enum need work(struct conversation *base)
 {
+    struct session *session = (struct session *)base;
     struct request request = request_of(session);
     char *line = session->in.data + session->in_read;
     char *end = memchr(line, '\n', session->in.size - session->in_read);
 
     answer(&request, (struct words){ line, end });
     session->in_read += (size_t)(end - line) + 1;
-    session->service->tallies.rrdcached_requests++;
+    session->base.door->service->tallies.rrdcached_requests++;
+    return NEEDS_ROOM;
 }
+
+static int prepare(struct door *door, const struct listen_config *settings,
+                   struct error *err)
+{
+    uint32_t allowed = 0;
+
+    if (settings->address.transport == TRANSPORT_TCP && !settings->allow)
+        return error_set(err, EINVAL, "list its commands in tcp_allow");
+    if (command_set(settings->allow, &allowed, err) < 0)
+        return error_result(err);
+    door->allowed = allowed;
+    return 0;
+}
+
+static void begin(struct conversation *base)
+{
+    ((struct session *)base)->serial =
+        ++base->door->service->tallies.rrdcached_connections;
+}
+
+static void finish(struct conversation *base)
+{
+    struct session *session = (struct session *)base;
+
+    buf_free(&session->in);
+    buf_free(&session->batch.failures);
+}
+
+static void free_commons(void *commons)
+{
+    path_cache_clear(&((struct commons *)commons)->paths);
+}
+
+const struct protocol rrdcached_protocol = {
+    .name = "rrdcached",
+    .failure = "-1 ",
+    .conversation_size = sizeof(struct session),
+    .commons_size = sizeof(struct commons),
+    .prepare = prepare,
+    .begin = begin,
+    .feed = feed,
+    .work = work,
+    .end = finish,
+    .free_commons = free_commons,
+};

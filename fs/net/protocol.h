@@ -1,0 +1,62 @@
+/* protocol.h: what a protocol must give to be served, and what it is given.
+ *
+ * A *door* is a listening socket and what it grants. A *conversation* is one
+ * client's exchange: bytes in, bytes out, and no socket. It stops whenever it
+ * needs something of its caller, and keeps the input that it has not yet read.
+ * So its memory is bounded by one feed, one line and one reply. */
+#pragma once
+
+#include "fs/core/service.h"
+
+enum {
+    SMALL_REPLY = 16 << 10, /* with this much to send, a conversation stops */
+};
+
+/* It stays as it is while it has clients, except for what is atomic. */
+struct door {
+    const struct protocol *protocol;
+    struct service *service;
+    void *commons;           /* shared by all doors of the protocol */
+    struct credentials *who; /* NULL: each client has its own rights */
+    atomic_uint allowed;     /* a set of the protocol's commands */
+
+    /* The server's own. */
+    struct listener *listener; /* NULL once the door is shut */
+    unsigned clients;
+};
+
+/* The first member of a protocol's own struct. One thread at a time. */
+struct conversation {
+    struct door *door;
+    struct credentials *who;
+    struct buf out; /* the caller sends and empties it */
+    bool unsettled; /* before that, it calls store_settle() and clears this */
+};
+
+enum need {
+    NEEDS_INPUT,
+    NEEDS_ROOM,   /* send `out`, then feed nothing */
+    NEEDS_WORKER, /* call work() on a thread that may take its time */
+    NEEDS_CLOSING,
+};
+
+/* All but prepare() and work() run on the loop, and must not wait. */
+struct protocol {
+    const char *name;
+    const char *failure; /* what a last word of bad news begins with */
+    size_t conversation_size, commons_size; /* both begin zeroed */
+
+    /* Checks the settings that are its own, and puts them in the door. */
+    int (*prepare)(struct door *door, const struct listen_config *settings,
+                   struct error *err);
+    void (*begin)(struct conversation *conversation);
+
+    /* Goes on with what was kept and then with `data`, which it overwrites. */
+    enum need (*feed)(struct conversation *conversation, char *data,
+                      size_t size);
+    enum need (*work)(struct conversation *conversation);
+
+    /* An unfinished line is dropped: it may be a number cut short. */
+    void (*end)(struct conversation *conversation);
+    void (*free_commons)(void *commons);
+};
