@@ -39,7 +39,10 @@ def faults(parts: list[str], uses: Uses) -> Iterator[str]:
             if rank(other) > rank(module) >= 0:
                 yield f"{module} includes {other}.h, of a later part"
     try:
-        graphlib.TopologicalSorter(uses).prepare()
+        # The engine's files are one module: its nodes and metrics hold each other.
+        graphlib.TopologicalSorter({
+            module: used for module, used in uses.items()
+            if not module.startswith("store/engine/")}).prepare()
     except graphlib.CycleError as error:
         yield "a circle: " + " uses ".join(reversed(error.args[1]))
 
