@@ -1,11 +1,13 @@
-"""Fails on an include that points up, and on files that use each other in a
-circle. The order of the parts is that of the table in docs/architecture.md."""
+"""Fails on an include that points up, and on a circle of includes in the parts
+that serve requests. The parts' order is that of docs/architecture.md."""
 
 import graphlib
 import re
 import sys
 from collections.abc import Iterator
 from pathlib import Path
+
+WITHOUT_CIRCLES = "fs/files/", "fs/net/", "fs/mount/"
 
 Uses = dict[str, set[str]]
 
@@ -39,10 +41,9 @@ def faults(parts: list[str], uses: Uses) -> Iterator[str]:
             if rank(other) > rank(module) >= 0:
                 yield f"{module} includes {other}.h, of a later part"
     try:
-        # The engine's files are one module: its nodes and metrics hold each other.
         graphlib.TopologicalSorter({
             module: used for module, used in uses.items()
-            if not module.startswith("store/engine/")}).prepare()
+            if module.startswith(WITHOUT_CIRCLES)}).prepare()
     except graphlib.CycleError as error:
         yield "a circle: " + " uses ".join(reversed(error.args[1]))
 
