@@ -25,6 +25,20 @@ io: mmap
 # How a new journal segment is prepared: allocate, write or map.
 journal_fill: allocate
 
+# Beyond so many, a new metric is refused.
+max_metrics: none
+
+# The store stops growing when only this much of its disk is free. Samples go on.
+# `auto` is 5% of the disk, and at most 1GiB.
+keep_free: auto
+
+# Memory for one user's metrics of `mode: ram`.
+ram_per_user: 256MiB
+
+# At half of either, a checkpoint starts early. At the whole, writers wait for it.
+max_waiting: auto
+max_journal: auto
+
 # Show NAME.rrd beside each metric, for front ends that scan for them.
 list_rrd_names: false
 

@@ -27,6 +27,9 @@ struct node;
 
 /* ---- Opening and closing ---- */
 
+/* For a size that the store is to choose. */
+#define SIZE_AUTO UINT64_MAX
+
 /* What may change while the store is open. */
 struct store_settings {
     usec sync;        /* 0: each writer calls store_settle() before replying */
@@ -35,6 +38,12 @@ struct store_settings {
     usec trash;       /* how long the trash keeps a metric */
     enum io_access io;
     enum journal_fill journal_fill;
+
+    uint32_t max_metrics;  /* outside the trash; 0 is no limit */
+    uint64_t keep_free;    /* bytes of the disk, or SIZE_AUTO as the next two */
+    uint64_t max_waiting;  /* bytes of rows, beyond which writers wait */
+    uint64_t max_journal;  /* likewise */
+    uint64_t ram_per_user; /* in MODE_RAM, but for root and our own user */
 };
 
 struct store_settings store_default_settings(void);
@@ -101,6 +110,10 @@ int store_settle(struct store *store, struct error *err);
 
 /* Moves all waiting rows into their files and empties the journal. Slow. */
 int store_checkpoint(struct store *store, struct error *err);
+
+/* ENOSPC if `bytes` more would leave less than settings.keep_free on the disk.
+ * For those who keep files of their own there. Never waits for the disk. */
+int store_may_grow(struct store *store, uint64_t bytes, struct error *err);
 
 /* ---- Directories ---- */
 

@@ -9,7 +9,7 @@
 #define AT(member) offsetof(struct config, member)
 
 enum {
-    MAX_SECTION_KEYS = 16
+    MAX_SECTION_KEYS = 32
 };
 
 const char *const transport_names[] = {
@@ -25,6 +25,11 @@ static const struct setting general[] = {
     { "trash", &setting_duration, AT(store.trash) },
     { "io", &setting_io, AT(store.io) },
     { "journal_fill", &setting_fill, AT(store.journal_fill) },
+    { "max_metrics", &setting_limit, AT(store.max_metrics) },
+    { "keep_free", &setting_auto_size, AT(store.keep_free) },
+    { "ram_per_user", &setting_size, AT(store.ram_per_user) },
+    { "max_waiting", &setting_auto_size, AT(store.max_waiting) },
+    { "max_journal", &setting_auto_size, AT(store.max_journal) },
     { "list_rrd_names", &setting_flag, AT(list_rrd_names) },
     { 0 },
 };

@@ -65,6 +65,47 @@ static void format_size(const void *place, struct buf *out)
     scalar_format_size(out, *(const uint64_t *)place);
 }
 
+static bool says(const struct fields *fields, const char *key, const char *word)
+{
+    const char *given = field_word(fields, key);
+
+    return given && strcasecmp(given, word) == 0;
+}
+
+static void read_auto_size(const struct fields *fields, const char *key,
+                           void *place)
+{
+    if (says(fields, key, "auto"))
+        *(uint64_t *)place = SIZE_AUTO;
+    else
+        read_size(fields, key, place);
+}
+
+static void format_auto_size(const void *place, struct buf *out)
+{
+    if (*(const uint64_t *)place == SIZE_AUTO)
+        buf_add_text(out, "auto");
+    else
+        format_size(place, out);
+}
+
+static void read_limit(const struct fields *fields, const char *key,
+                       void *place)
+{
+    if (says(fields, key, "none"))
+        *(uint32_t *)place = 0;
+    else if (field_count(fields, key, place) && *(uint32_t *)place == 0)
+        field_refuse(fields, key, EINVAL, "must be at least 1, or \"none\"");
+}
+
+static void format_limit(const void *place, struct buf *out)
+{
+    if (*(const uint32_t *)place == 0)
+        buf_add_text(out, "none");
+    else
+        buf_printf(out, "%u", *(const uint32_t *)place);
+}
+
 static const char *const flag_names[] = { "false", "true", "no", "yes",
                                           "off",   "on",   NULL };
 
@@ -246,6 +287,8 @@ const struct setting_type
     setting_interval = { read_interval, format_duration, NULL },
     setting_sync = { read_sync, format_sync, NULL },
     setting_size = { read_size, format_size, NULL },
+    setting_auto_size = { read_auto_size, format_auto_size, NULL },
+    setting_limit = { read_limit, format_limit, NULL },
     setting_flag = { read_flag, format_flag, NULL },
     setting_mode = { read_mode, format_mode, NULL },
     setting_io = { read_io, format_io, NULL },

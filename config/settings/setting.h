@@ -18,16 +18,18 @@ struct setting {
 };
 
 /* Each names the type of its place. */
-extern const struct setting_type setting_duration; /* usec */
-extern const struct setting_type setting_interval; /* usec, not 0 */
-extern const struct setting_type setting_sync;     /* usec, or "always" */
-extern const struct setting_type setting_size;     /* uint64_t */
-extern const struct setting_type setting_flag;     /* bool */
-extern const struct setting_type setting_mode;     /* uint32_t, in octal */
-extern const struct setting_type setting_io;       /* enum io_access */
-extern const struct setting_type setting_fill;     /* enum journal_fill */
-extern const struct setting_type setting_text;     /* char * */
-extern const struct setting_type setting_file;     /* char *, absolute */
-extern const struct setting_type setting_socket;   /* char *, "unix:/path" */
-extern const struct setting_type setting_url;      /* char *, HTTP */
-extern const struct setting_type setting_words;    /* char **, ended by NULL */
+extern const struct setting_type setting_duration;  /* usec */
+extern const struct setting_type setting_interval;  /* usec, not 0 */
+extern const struct setting_type setting_sync;      /* usec, or "always" */
+extern const struct setting_type setting_size;      /* uint64_t */
+extern const struct setting_type setting_auto_size; /* or SIZE_AUTO */
+extern const struct setting_type setting_limit;     /* uint32_t; 0 is "none" */
+extern const struct setting_type setting_flag;      /* bool */
+extern const struct setting_type setting_mode;      /* uint32_t, in octal */
+extern const struct setting_type setting_io;        /* enum io_access */
+extern const struct setting_type setting_fill;      /* enum journal_fill */
+extern const struct setting_type setting_text;      /* char * */
+extern const struct setting_type setting_file;      /* char *, absolute */
+extern const struct setting_type setting_socket;    /* char *, "unix:/path" */
+extern const struct setting_type setting_url;       /* char *, HTTP */
+extern const struct setting_type setting_words;     /* char **, ended by NULL */

@@ -37,6 +37,22 @@ shows every value in force.
 	How a new segment of the journal gets its space: *allocate*, *write* or
 	*map*.
 
+*max_metrics*: none
+	Beyond so many outside the trash, a new metric is refused with EDQUOT.
+
+*keep_free*: auto
+	Whatever would grow the store is refused with ENOSPC if it would leave less
+	than this free on the disk. *auto* is 5% of the disk, and at most 1GiB.
+
+*ram_per_user*: 256MiB
+	Memory for one user's metrics of *mode: ram*. Root and the daemon's user
+	have no limit.
+
+*max_waiting*: auto, *max_journal*: auto
+	The memory for rows that wait for a checkpoint, and the disk space for the
+	journal. At half of either a checkpoint starts, and at the whole, writers
+	wait for it. *auto* grows with the number of metrics.
+
 *list_rrd_names*: false
 	Show _NAME.rrd_ in listings, for front ends that scan for them.
 

@@ -54,6 +54,10 @@ enum io_advice {
 
 struct io_file;
 
+struct io_space {
+    uint64_t free, total; /* bytes */
+};
+
 struct io {
     int (*open)(struct io *io, const char *name, enum io_intent intent,
                 enum io_access access, struct io_file **out);
@@ -79,6 +83,8 @@ struct io {
     int (*sync_all)(struct io *io);   /* both, for every file */
 
     int (*remove)(struct io *io, const char *name);
+
+    int (*space)(struct io *io, struct io_space *out);
 
     /* Visits the names in "." or IO_ARCHIVES until `visit` fails. */
     int (*list)(struct io *io, const char *directory,

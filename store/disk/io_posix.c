@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <sys/file.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 #include "store/base/cleanup.h"
@@ -70,6 +71,17 @@ static int posix_sync_all(struct io *io)
 static int posix_remove(struct io *io, const char *name)
 {
     return unlinkat(posix_of(io)->top, name, 0) < 0 ? -errno : 0;
+}
+
+static int posix_space(struct io *io, struct io_space *out)
+{
+    struct statvfs disk;
+
+    if (fstatvfs(posix_of(io)->top, &disk) < 0)
+        return -errno;
+    *out = (struct io_space){ (uint64_t)disk.f_bavail * disk.f_frsize,
+                              (uint64_t)disk.f_blocks * disk.f_frsize };
+    return 0;
 }
 
 static int posix_list(struct io *io, const char *directory,
@@ -220,6 +232,7 @@ static struct posix_io *posix_new(void)
                 .sync_names = posix_sync_names,
                 .sync_all = posix_sync_all,
                 .remove = posix_remove,
+                .space = posix_space,
                 .list = posix_list,
                 .page_bytes = (size_t)sysconf(_SC_PAGESIZE),
                 .boot = read_boot() },

@@ -30,6 +30,7 @@ struct segment {
 struct journal {
     struct io *io;
     uint32_t segment_bytes, max_segments;
+    atomic_uint allowed_segments;
 
     /* The writer's own. */
     struct segment *active;
@@ -59,12 +60,19 @@ struct journal *journal_new(struct io *io, uint64_t position,
     journal->io = io;
     journal->segment_bytes = segment_bytes;
     journal->max_segments = max_segments;
+    journal->allowed_segments = max_segments;
     journal->position = journal->limit = position;
     atomic_init(&journal->synced, position);
     pthread_mutex_init(&journal->prepare_lock, NULL);
     pthread_mutex_init(&journal->sync_lock, NULL);
     pthread_mutex_init(&journal->table_lock, NULL);
     return journal;
+}
+
+void journal_set_limit(struct journal *journal, uint32_t segments)
+{
+    atomic_store_explicit(&journal->allowed_segments, segments,
+                          memory_order_relaxed);
 }
 
 void journal_free(struct journal *journal)
@@ -286,7 +294,8 @@ static int add_spare(struct journal *journal, enum journal_fill fill,
 {
     struct segment *segment = find(journal, SEGMENT_FREE);
 
-    if (!segment)
+    if (!segment ||
+        (size_t)(segment - journal->segments) >= journal->allowed_segments)
         return error_set(err, ENOSPC, "the journal is full");
     const struct segment_name name =
         segment_name((unsigned)(segment - journal->segments));
@@ -410,6 +419,6 @@ struct journal_usage journal_usage(struct journal *journal)
     }
     pthread_mutex_unlock(&journal->table_lock);
     usage.is_short = journal->starved || usage.lost_segment ||
-                     usage.segments > journal->max_segments / 2;
+                     usage.segments > journal->allowed_segments / 2;
     return usage;
 }

@@ -15,6 +15,9 @@ struct journal;
 struct journal *journal_new(struct io *io, uint64_t position,
                             uint32_t segment_bytes, uint32_t max_segments);
 
+/* Lets it use only so many of its `max_segments`. */
+void journal_set_limit(struct journal *journal, uint32_t segments);
+
 /* Frees the journal without syncing. Takes NULL. */
 void journal_free(struct journal *journal);
 

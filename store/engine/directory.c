@@ -87,6 +87,7 @@ static int plan_mkdir(struct tree_edit *change, void *context,
         return error_result(err);
     if (tree_child(change->store, placing->parent, name, strlen(name)))
         return error_set(err, EEXIST, "\"%s\" exists", name);
+    change->grows = true;
     if (tree_edit_add(change, placing->parent, name, placing->owner, &edit,
                       err) < 0)
         return error_result(err);

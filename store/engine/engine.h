@@ -47,6 +47,24 @@ struct agenda {
     bool wants_segment;
 };
 
+/* New metrics since `began`. */
+struct burst {
+    usec began;
+    uint64_t bytes;
+    uint32_t metrics;
+    uint32_t uid, of_others; /* who made the first; how many are not theirs */
+    bool reported;
+};
+
+/* See limits.h. */
+struct limits {
+    uint64_t memory;  /* of the machine */
+    uint64_t metrics; /* outside the trash */
+    struct buf shares;
+    struct burst burst;
+    bool waiting_is_fixed, journal_is_fixed; /* by the options */
+};
+
 struct store {
     struct io *io;
     struct store_options options;
@@ -85,6 +103,7 @@ struct store {
     unsigned stalled_writers; /* waiting for the background to catch up */
     uint64_t stalls_ended;
 
+    struct limits limits;
     struct agenda agenda;
     pthread_cond_t wake_syncer, wake_preparer, wake_keeper;
     pthread_t threads[3];

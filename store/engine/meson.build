@@ -11,6 +11,7 @@ store_sources += files(
   'directory.c',
   'engine.c',
   'hot.c',
+  'limits.c',
   'live.c',
   'lookup.c',
   'metric.c',

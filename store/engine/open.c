@@ -1,10 +1,10 @@
 /* open.c: the beginning and the end of a store in memory. */
-#include "store/engine/metric.h"
+#include <unistd.h>
+
+#include "store/engine/limits.h"
 
 enum {
     SEGMENT_BYTES = 4 * MIB,
-    SEGMENTS = 64,
-    WAITING_BYTES = 128 * MIB,
 };
 
 struct store_settings store_default_settings(void)
@@ -16,6 +16,10 @@ struct store_settings store_default_settings(void)
         .trash = DAYS(7),
         .io = IO_MMAP,
         .journal_fill = JOURNAL_FILL_ALLOCATE,
+        .keep_free = SIZE_AUTO,
+        .max_waiting = SIZE_AUTO,
+        .max_journal = SIZE_AUTO,
+        .ram_per_user = 256 * MIB,
     };
 }
 
@@ -39,10 +43,13 @@ static struct store *store_new(struct io *io, struct store_options options)
         options.clock = usec_now;
     if (!options.segment_bytes)
         options.segment_bytes = SEGMENT_BYTES;
+    store->limits = (struct limits){
+        .memory = (uint64_t)sysconf(_SC_PHYS_PAGES) * io->page_bytes,
+        .waiting_is_fixed = options.max_waiting_bytes != 0,
+        .journal_is_fixed = options.max_segments != 0,
+    };
     if (!options.max_segments)
-        options.max_segments = SEGMENTS;
-    if (!options.max_waiting_bytes)
-        options.max_waiting_bytes = WAITING_BYTES;
+        options.max_segments = MAX_SEGMENTS;
     store->io = io;
     store->options = options;
     atomic_init(&store->names_generation, 1);
@@ -98,6 +105,7 @@ void store_configure(struct store *store, const struct store_settings *settings)
     LOCKED(store);
 
     store->options.settings = *settings;
+    limits_refresh(store);
     store->agenda.expire_at = usec_of_clock(CLOCK_MONOTONIC);
     pthread_cond_signal(&store->wake_syncer);
     pthread_cond_signal(&store->wake_keeper);
@@ -145,6 +153,7 @@ void store_abandon(struct store *store)
     free(store->slots.free);
     hash_table_free(&store->children);
     hash_table_free(&store->shapes);
+    buf_free(&store->limits.shares);
     catalog_close(store->catalog);
     journal_free(store->journal);
     pthread_cond_destroy(&store->wake_keeper);

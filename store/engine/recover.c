@@ -7,6 +7,7 @@
 #include <inttypes.h>
 #include <unistd.h>
 
+#include "store/engine/limits.h"
 #include "store/engine/redo.h"
 
 enum {
@@ -256,5 +257,8 @@ int engine_recover(struct store *store, struct error *err)
         tree_mark_all_stale(store, STALE_NAMES);
     restore_stamps(store->root, ++store->stamp.generation);
     restore_stamps(store->trash, store->stamp.generation);
+    limits_count(store, store->root, true);
+    limits_count(store, store->trash, true);
+    limits_refresh(store);
     return redo_metrics(store, recovery.replay, err);
 }

@@ -4,6 +4,7 @@
  * then puts it in place. A crash in between leaves a file for the next start to
  * remove. A new, empty metric is not worth a sync: the journal gets its
  * definition, from which replay can make it again. */
+#include "store/engine/limits.h"
 #include "store/engine/tree_edit.h"
 
 /* As RRDtool, for a metric that has neither a start nor a sample. */
@@ -13,6 +14,7 @@ struct arrival {
     struct node *node;
     const struct image *image;
     bool floating, is_creation, to_trash;
+    bool grows; /* it is larger than what it replaces */
     struct metric *metric;
 };
 
@@ -53,7 +55,8 @@ static int plan_arrival(struct tree_edit *change, void *context,
     const struct arrival *arrival = context;
     struct node *node = arrival->node;
 
-    if (check_arrival(change->store, arrival, err) < 0)
+    if (check_arrival(change->store, arrival, err) < 0 ||
+        limits_admit(change->store, node, arrival->metric->shape, err) < 0)
         return error_result(err);
     if (arrival->to_trash && node->metric &&
         plan_to_trash(change, node, &(uint64_t){ 0 }, err) < 0)
@@ -67,22 +70,29 @@ static int plan_arrival(struct tree_edit *change, void *context,
                : 0;
 }
 
+static int try_file(struct store *store, const struct arrival *arrival,
+                    struct head *head, struct error *err)
+{
+    const struct layout *layout = &arrival->metric->shape->layout;
+
+    if (arrival->grows && store_may_grow(store, layout->file_bytes, err) < 0)
+        return error_result(err);
+    head->samples_end = 0;
+    return metric_file_create(store->io, layout, head, arrival->image,
+                              !is_journalled(arrival), err);
+}
+
 /* Unlocked. The files of removed metrics go only with a sync. */
 static int create_file(struct store *store, const struct arrival *arrival,
                        struct head *head, struct error *err)
 {
-    const struct layout *layout = &arrival->metric->shape->layout;
-    const bool sync = !is_journalled(arrival);
-    const int rc =
-        metric_file_create(store->io, layout, head, arrival->image, sync, err);
+    const int rc = try_file(store, arrival, head, err);
 
     if (!is_out_of_space(rc))
         return rc;
     if (store_sync(store, err) < 0)
         return error_result(err);
-    head->samples_end = 0;
-    return metric_file_create(store->io, layout, head, arrival->image, sync,
-                              err);
+    return try_file(store, arrival, head, err);
 }
 
 static int install(struct store *store, struct arrival *arrival,
@@ -99,9 +109,15 @@ static int install(struct store *store, struct arrival *arrival,
         .kept_since = arrival->is_creation ? image->state->last_update : 0,
         .floating = arrival->floating,
     };
+    const struct metric *earlier = arrival->node->metric;
+    const bool is_new = !earlier;
 
-    if (metric_learn(store, metric, &head, image, err) < 0)
+    if (metric_learn(store, metric, &head, image, err) < 0 ||
+        limits_admit(store, arrival->node, metric->shape, err) < 0)
         return error_result(err);
+    arrival->grows =
+        is_new || (earlier->shape && earlier->shape->layout.file_bytes <
+                                         metric->shape->layout.file_bytes);
     engine_unlock(store);
     AUTO(image_freep)
     struct image *live = stays_loaded ? image_clone(image) : NULL;
@@ -117,6 +133,10 @@ static int install(struct store *store, struct arrival *arrival,
         store->io->remove(store->io, layout_file_name(head.id).text);
         engine_lock(store);
         return rc;
+    }
+    if (is_new) {
+        limits_note_new(store, arrival->node);
+        limits_refresh(store);
     }
     if (live)
         metric_adopt(store, metric, TAKE(live));

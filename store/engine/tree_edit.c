@@ -1,5 +1,7 @@
 #include "store/engine/tree_edit.h"
 
+#include "store/engine/limits.h"
+
 enum {
     SLOT_STEP = 128
 };
@@ -127,7 +129,11 @@ static void apply_edit(struct store *store, struct edit *edit,
                        struct stamp stamp)
 {
     struct node *node = edit->node;
+    const bool whole =
+        edit->name && tree_contains(store->trash, node) !=
+                          tree_contains(store->trash, edit->parent);
 
+    limits_uncount(store, node, whole);
     if (changes_a_path(store, edit)) {
         node->moved = stamp;
         atomic_fetch_add(&store->names_generation, 1);
@@ -142,6 +148,7 @@ static void apply_edit(struct store *store, struct edit *edit,
         node->metric->node = node;
         store->counters.metrics++;
     }
+    limits_count(store, node, whole);
     tree_touch(node, stamp);
     tree_mark_stale(store, node, STALE_BOTH);
     store->slots.nodes[node->slot] = edit->remove ? NULL : node;
@@ -190,7 +197,7 @@ static void discard(struct tree_edit *change)
 }
 
 /* The space is taken now, so that a checkpoint on a full disk needs none. */
-static int add_slots(struct store *store, struct error *err)
+static int add_slots(struct store *store, bool grows, struct error *err)
 {
     const uint32_t had = store->slots.count;
     const uint32_t wanted =
@@ -199,7 +206,12 @@ static int add_slots(struct store *store, struct error *err)
     bool fell_short = false;
 
     engine_unlock(store);
-    const int rc = names_open(store->io, wanted, had, &fell_short, &names, err);
+    int rc =
+        grows ? store_may_grow(store,
+                               (uint64_t)(wanted - had) * 2 * SECTOR_BYTES, err)
+              : 0;
+    if (rc == 0)
+        rc = names_open(store->io, wanted, had, &fell_short, &names, err);
     engine_lock(store);
     if (fell_short)
         tree_mark_all_stale(store, STALE_NAMES);
@@ -228,7 +240,7 @@ int tree_edit_run(struct store *store, plan_fn *plan, void *context,
         }
         discard(&change);
         if (rc == -EAGAIN)
-            rc = change.wants_slots ? add_slots(store, err)
+            rc = change.wants_slots ? add_slots(store, change.grows, err)
                                     : engine_make_room(store, err);
         if (rc < 0)
             return rc;

@@ -28,6 +28,7 @@ struct tree_edit {
     struct store *store;
     usec now;
     bool wants_slots;
+    bool grows; /* the store, so that keep_free applies */
     uint32_t new_nodes;
     size_t count;
     struct edit edits[MAX_EDITS];

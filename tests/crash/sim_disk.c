@@ -252,6 +252,13 @@ static int sim_remove(struct io *io, const char *name)
     return 0;
 }
 
+static int sim_space(struct io *io, struct io_space *out)
+{
+    (void)io;
+    *out = (struct io_space){ UINT32_MAX, UINT32_MAX };
+    return 0;
+}
+
 static int sim_list(struct io *io, const char *directory,
                     int (*visit)(void *context, const char *name),
                     void *context)
@@ -294,6 +301,7 @@ struct sim_disk *sim_disk_new(uint64_t seed)
                             .sync_names = sim_sync_names,
                             .sync_all = sim_sync_all,
                             .remove = sim_remove,
+                            .space = sim_space,
                             .list = sim_list,
                             .advise = sim_advise,
                             .page_bytes = FILE_ALIGNMENT,

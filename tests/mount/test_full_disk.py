@@ -20,7 +20,7 @@ class FullDisk(RootTestCase):
         run("mount", "-t", "tmpfs", "-o", "size=16m", "tmpfs", self.disk)
         self.addCleanup(run, "umount", "-l", self.disk)
         self.ballast = self.disk / "ballast"
-        self.fs = self.mount(store=self.disk / "store")
+        self.fs = self.mount(store=self.disk / "store", config="keep_free: 0\n")
         self.old = self.fs / "old"
         define(self.old)
         feed(self.old, 1, 100)
@@ -95,7 +95,7 @@ class FullDisk(RootTestCase):
 
     def test_removal_from_the_trash_makes_room_at_once(self) -> None:
         self.fs.stop()
-        self.fs.config_path.write_text("sync: 1h\n")
+        self.fs.config_path.write_text("keep_free: 0\nsync: 1h\n")
         define(self.fs.start() / "big", rows=200_000)
         self.fill()
         run("rm", "-r", self.fs / "big")

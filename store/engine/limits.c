@@ -1,0 +1,198 @@
+#include "store/engine/limits.h"
+
+#include <inttypes.h>
+#include <unistd.h>
+
+#define BURST_TIME SECONDS(60)
+
+enum {
+    BURST_METRICS = 1000,
+
+    /* A checkpoint costs much the same for each metric however little it has to
+     * save, so the more there are, the more may wait. */
+    WAITING_LEAST = 128 * MIB,
+    WAITING_PER_METRIC = 512,
+    JOURNAL_LEAST = 256 * MIB,
+    JOURNAL_PER_METRIC = 1024,
+};
+
+/* The rows in memory of one user's metrics of MODE_RAM. */
+struct share {
+    uint32_t uid;
+    uint64_t bytes;
+};
+
+static uint64_t within(uint64_t n, uint64_t least, uint64_t most)
+{
+    n = n < least ? least : n;
+    return n > most ? most : n;
+}
+
+void limits_refresh(struct store *store)
+{
+    const struct store_settings *settings = &store->options.settings;
+    const struct limits *limits = &store->limits;
+    const uint64_t metrics = store->counters.metrics;
+    uint64_t waiting = settings->max_waiting, journal = settings->max_journal;
+
+    if (waiting == SIZE_AUTO)
+        waiting = within(metrics * WAITING_PER_METRIC, WAITING_LEAST,
+                         limits->memory / 8);
+    if (journal == SIZE_AUTO)
+        journal = within(metrics * JOURNAL_PER_METRIC, JOURNAL_LEAST, GIB);
+    if (!limits->waiting_is_fixed)
+        store->options.max_waiting_bytes =
+            (size_t)within(waiting, MIB, SIZE_MAX / 2);
+    if (!limits->journal_is_fixed)
+        journal_set_limit(
+            store->journal,
+            (uint32_t)within(journal / store->options.segment_bytes,
+                             2 * KEPT_SEGMENTS, MAX_SEGMENTS));
+}
+
+int store_may_grow(struct store *store, uint64_t bytes, struct error *err)
+{
+    struct io_space space;
+
+    engine_lock(store);
+    uint64_t keep = store->options.settings.keep_free;
+    engine_unlock(store);
+
+    /* A disk that cannot tell will refuse for itself. */
+    if (keep == 0 || store->io->space(store->io, &space) < 0 || !space.total)
+        return 0;
+    if (keep == SIZE_AUTO)
+        keep = within(space.total / 20, 0, GIB);
+    if (space.free >= keep && space.free - keep >= bytes)
+        return 0;
+    return error_set(err, ENOSPC,
+                     "the store's disk has no room for %" PRIu64
+                     " KiB more: %" PRIu64 " KiB are free, and keep_free is "
+                     "%" PRIu64 " KiB; free some, or empty .rrdfs/trash",
+                     (bytes + KIB - 1) / KIB, space.free / KIB, keep / KIB);
+}
+
+static uint64_t ram_bytes(const struct shape *shape)
+{
+    const struct definition *definition =
+        shape ? shape->layout.definition : NULL;
+    uint64_t rows = 0;
+
+    if (!definition || definition->mode != MODE_RAM)
+        return 0;
+    for (uint32_t i = 0; i < definition->archive_count; i++)
+        rows += definition->archives[i].rows;
+    return rows * layout_row_bytes(&shape->layout) + definition->samples_budget;
+}
+
+static struct share *find_share(const struct store *store, uint32_t uid)
+{
+    const struct buf *list = &store->limits.shares;
+    struct share *shares = (struct share *)(void *)list->data;
+
+    for (size_t i = 0; i < list->size / sizeof *shares; i++)
+        if (shares[i].uid == uid)
+            return &shares[i];
+    return NULL;
+}
+
+static int admit_to_ram(const struct store *store, const struct node *node,
+                        uint64_t wanted, struct error *err)
+{
+    const uint32_t uid = node->owner.uid;
+    const uint64_t most = store->options.settings.ram_per_user;
+    const uint64_t had = node->metric ? ram_bytes(node->metric->shape) : 0;
+    const struct share *share = find_share(store, uid);
+    const uint64_t used = share ? share->bytes : 0;
+
+    if (wanted <= had || uid == 0 || uid == geteuid() ||
+        used + (wanted - had) <= most)
+        return 0;
+    return error_set(err, EDQUOT,
+                     "user %u has %" PRIu64 " KiB in mode: ram, the trash "
+                     "included, and %" PRIu64 " KiB more would pass "
+                     "ram_per_user; use another mode, or remove some",
+                     uid, used / KIB, (wanted - had) / KIB);
+}
+
+int limits_admit(const struct store *store, const struct node *node,
+                 const struct shape *shape, struct error *err)
+{
+    const uint32_t most = store->options.settings.max_metrics;
+    const uint64_t ram = ram_bytes(shape);
+
+    if (most && !node->metric && store->limits.metrics >= most)
+        return error_set(err, EDQUOT,
+                         "the store has its %u metrics; remove some, or raise "
+                         "max_metrics",
+                         most);
+    return ram ? admit_to_ram(store, node, ram, err) : 0;
+}
+
+/* `sign` is 1 or -1. */
+static void charge(struct store *store, uint32_t uid, uint64_t bytes, int sign)
+{
+    if (!find_share(store, uid))
+        buf_add(&store->limits.shares, &(struct share){ .uid = uid },
+                sizeof(struct share));
+    struct share *share = find_share(store, uid);
+
+    /* One whose definition was lost at the start was never added. */
+    if (share && sign < 0)
+        share->bytes -= bytes < share->bytes ? bytes : share->bytes;
+    else if (share)
+        share->bytes += bytes;
+}
+
+static void count(struct store *store, const struct node *node, bool whole,
+                  int sign)
+{
+    const uint64_t ram = node->metric ? ram_bytes(node->metric->shape) : 0;
+
+    if (node->metric && !tree_contains(store->trash, node))
+        store->limits.metrics += (uint64_t)sign;
+    if (ram)
+        charge(store, node->owner.uid, ram, sign);
+    for (uint32_t i = 0; whole && i < node->child_places; i++)
+        if (node->children[i].node)
+            count(store, node->children[i].node, true, sign);
+}
+
+void limits_uncount(struct store *store, const struct node *node, bool whole)
+{
+    count(store, node, whole, -1);
+}
+
+void limits_count(struct store *store, const struct node *node, bool whole)
+{
+    count(store, node, whole, 1);
+}
+
+/* A burst lasts until a whole BURST_TIME has had too few. */
+void limits_note_new(struct store *store, const struct node *node)
+{
+    struct burst *burst = &store->limits.burst;
+    const usec now = store->stamp.time;
+    const usec age = now - burst->began;
+    AUTO(buf_free) struct buf path = { 0 };
+
+    if (age > BURST_TIME || age < 0)
+        *burst = (struct burst){
+            .began = now,
+            .uid = node->owner.uid,
+            .reported = burst->metrics >= BURST_METRICS && age < 2 * BURST_TIME,
+        };
+    burst->bytes += node->metric->shape->layout.file_bytes;
+    burst->of_others += node->owner.uid != burst->uid;
+    if (++burst->metrics < BURST_METRICS || burst->reported)
+        return;
+    burst->reported = true;
+    tree_path(node, &path);
+    engine_report(store,
+                  "%u new metrics within a minute take %" PRIu64 " MiB: user "
+                  "%u made %u of them, and the latest is %s, of user %u; if "
+                  "that is a mistake, stop the writer or set max_metrics",
+                  burst->metrics, (burst->bytes + MIB - 1) / MIB, burst->uid,
+                  burst->metrics - burst->of_others, buf_string(&path),
+                  node->owner.uid);
+}
