@@ -128,5 +128,5 @@ void blueprint_free(struct blueprint *blueprint)
 
 void blueprint_format(const struct definition *definition, struct buf *out)
 {
-    draft_format(definition, "", true, out);
+    blueprint_print_keys(definition, "", true, out);
 }

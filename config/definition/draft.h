@@ -64,5 +64,6 @@ void draft_read_command(struct draft *draft, const char *text, size_t length);
 bool draft_is_command(const char *text, size_t length, bool *sure);
 
 /* The keys of a definition, each on a line that starts with `indent`. */
-void draft_format(const struct definition *definition, const char *indent,
-                  bool with_sources, struct buf *out);
+void blueprint_print_keys(const struct definition *definition,
+                          const char *indent, bool with_sources,
+                          struct buf *out);

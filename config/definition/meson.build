@@ -1,11 +1,11 @@
 config_sources += files(
   'argument.c',
   'blueprint.c',
+  'blueprint_print.c',
   'create_options.c',
   'draft.c',
   'draft_archives.c',
   'draft_command.c',
-  'draft_format.c',
   'draft_yaml.c',
   'option.c',
   'shell_words.c',

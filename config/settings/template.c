@@ -68,7 +68,8 @@ void templates_format(const struct config *config, struct buf *out)
         buf_add_text(out, "  - match: ");
         tree_format_text(out, template->match);
         buf_add_char(out, '\n');
-        draft_format(template->definition, "    ", template->has_sources, out);
+        blueprint_print_keys(template->definition, "    ",
+                             template->has_sources, out);
     }
 }
 

@@ -1,10 +1,10 @@
 #include "fs/documents/document.h"
 
-#include "fs/documents/format.h"
+#include "fs/documents/document_type.h"
 #include "store/base/cleanup.h"
 
 struct document {
-    const struct document_format *format;
+    const struct document_type *type;
     void *self;
     struct destination to;
     int64_t size;
@@ -20,12 +20,12 @@ struct document {
     struct error refusal; /* the latest */
 };
 
-static const struct document_format *const formats[] = {
-    [DOCUMENT_DEFINITION] = &definition_format,
-    [DOCUMENT_DUMP] = &dump_format,
-    [DOCUMENT_ARCHIVE] = &archive_format,
-    [DOCUMENT_TABLE] = &table_format,
-    [DOCUMENT_ERASE] = &erase_format,
+static const struct document_type *const types[] = {
+    [DOCUMENT_DEFINITION] = &definition_document,
+    [DOCUMENT_DUMP] = &dump_document,
+    [DOCUMENT_ARCHIVE] = &archive_document,
+    [DOCUMENT_TABLE] = &sheet_document,
+    [DOCUMENT_ERASE] = &erase_document,
 };
 
 struct document *document_open(struct service *service,
@@ -35,15 +35,15 @@ struct document *document_open(struct service *service,
 
     if (!document)
         return NULL;
-    document->format = formats[target->kind];
+    document->type = types[target->kind];
     document->verdict = APPLIED; /* no text, so nothing to do */
-    document->self = calloc(1, document->format->size);
+    document->self = calloc(1, document->type->size);
     document->to = (struct destination){
         .service = service,
         .node = node_retain(target->node),
         .child = target->child ? strdup(target->child) : NULL,
         .child_owner = target->child_owner,
-        .file = document->format->file,
+        .file = document->type->file,
         .uid = target->uid,
         .merge = target->merge,
     };
@@ -59,7 +59,7 @@ void document_close(struct document *document)
     if (!document)
         return;
     if (document->self)
-        document->format->clear(document->self);
+        document->type->clear(document->self);
     node_release(document->to.node);
     free(document->to.child);
     free(document->self);
@@ -83,7 +83,7 @@ static int refuse(struct document *document, struct error *err)
         error_prefix(err, "%s.rrd", to->child);
     if (strcmp(err->text, document->refusal.text) != 0)
         destination_report(to, false, err->text);
-    if (document->format == &definition_format && !is_metric(to))
+    if (document->type == &definition_document && !is_metric(to))
         refusals_mark_definition(to->service, to->node, true);
     document->refusal = *err;
     document->verdict = REFUSED;
@@ -93,13 +93,13 @@ static int refuse(struct document *document, struct error *err)
 static int take_text(struct document *document, const char *data, size_t size,
                      struct error *err)
 {
-    const struct document_format *format = document->format;
+    const struct document_type *type = document->type;
 
-    if (size > (uint64_t)(format->max_bytes - document->size))
+    if (size > (uint64_t)(type->max_bytes - document->size))
         return error_set(err, EFBIG, "longer than the limit of %lld KiB",
-                         (long long)(format->max_bytes / KIB));
+                         (long long)(type->max_bytes / KIB));
     document->size += (int64_t)size;
-    return format->write(document->self, &document->to, data, size, err);
+    return type->write(document->self, &document->to, data, size, err);
 }
 
 int document_write(struct document *document, const char *data, size_t size)
@@ -127,7 +127,7 @@ int document_judge(struct document *document)
         return error_result(&document->refusal);
     if (document->verdict != UNJUDGED)
         return 0;
-    if (document->format->judge(document->self, &document->to, &err) < 0)
+    if (document->type->judge(document->self, &document->to, &err) < 0)
         return refuse(document, &err);
     document->verdict = ACCEPTABLE;
     return 0;
@@ -141,7 +141,7 @@ int document_apply(struct document *document)
 
     if (result < 0 || document->verdict == APPLIED)
         return result;
-    if (document->format->apply(document->self, to, &err) < 0)
+    if (document->type->apply(document->self, to, &err) < 0)
         return refuse(document, &err);
     if (!to->child)
         refusals_mark_definition(to->service, to->node, false);

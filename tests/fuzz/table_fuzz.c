@@ -1,19 +1,19 @@
-#include "fs/documents/table_append.h"
-#include "fs/documents/table_new.h"
+#include "fs/documents/sheet_append.h"
+#include "fs/documents/sheet_metric.h"
 #include "tests/fuzz/imported.h"
 
 /* A table that makes a metric can also be merged into that metric. */
 static void make_and_merge(const struct sheet *sheet)
 {
-    const struct table_append append = { .sheet = sheet, .merge = true };
+    const struct sheet_append append = { .sheet = sheet, .merge = true };
     AUTO(image_freep) struct image *image = NULL;
     struct error warning, err;
 
-    if (table_new_image(sheet, &image, &err) < 0)
+    if (sheet_metric_image(sheet, &image, &err) < 0)
         return;
-    if (table_append_check(&append, image->definition,
+    if (sheet_append_check(&append, image->definition,
                            image->state->last_update, &warning, &err) == 0)
-        table_append_apply(&append, &image, &err);
+        sheet_append_apply(&append, &image, &err);
     go_on_from(image);
 }
 

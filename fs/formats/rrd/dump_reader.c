@@ -1,13 +1,13 @@
 #include "fs/formats/rrd/dump_reader.h"
 
 #include "fs/formats/identify.h"
-#include "fs/formats/rrd/dump_draft.h"
+#include "fs/formats/rrd/dump_builder.h"
 #include "fs/formats/rrd/xml_stream.h"
 #include "store/base/cleanup.h"
 
 struct dump_reader {
     struct xml_stream *xml;
-    struct dump_draft draft;
+    struct dump_builder builder;
     enum dump_place place;
     bool in_leaf; /* inside an element of `place` that holds text */
     size_t start_size;
@@ -35,7 +35,7 @@ static int on_open(void *context, const char *tag, struct error *err)
         if (places[place].parent == reader->place &&
             strcmp(places[place].tag, tag) == 0) {
             reader->place = place;
-            return dump_draft_enter(&reader->draft, place, err);
+            return dump_builder_enter(&reader->builder, place, err);
         }
     }
     if (reader->place == IN_NOTHING)
@@ -55,14 +55,14 @@ static int on_close(void *context, const char *tag, struct span text,
 
     if (reader->in_leaf) {
         reader->in_leaf = false;
-        if (dump_draft_set(&reader->draft, place, tag, text, err) < 0)
+        if (dump_builder_set(&reader->builder, place, tag, text, err) < 0)
             return error_wrap(err, "<%.40s>", tag);
         return 0;
     }
     if (text.length)
         return error_set(err, EINVAL, "stray text \"%.*s\"", SPAN_SHOWN(text));
     reader->place = places[place].parent;
-    return dump_draft_leave(&reader->draft, place, err);
+    return dump_builder_leave(&reader->builder, place, err);
 }
 
 struct dump_reader *dump_reader_new(void)
@@ -78,7 +78,7 @@ struct dump_reader *dump_reader_new(void)
 
 static int explain(const struct dump_reader *reader, struct error *err)
 {
-    if (reader->draft.definition) /* <rrd> was read: it is a dump */
+    if (reader->builder.definition) /* <rrd> was read: it is a dump */
         return error_result(err);
     error_prefix(err, "not " KIND_DUMP);
     return identify_mistake(reader->start, reader->start_size, KIND_DUMP, err);
@@ -100,8 +100,8 @@ int dump_reader_feed(struct dump_reader *reader, const char *data, size_t size,
 int dump_reader_take(struct dump_reader *reader, struct image **out,
                      struct error *err)
 {
-    if (reader->draft.image) {
-        *out = TAKE(reader->draft.image);
+    if (reader->builder.image) {
+        *out = TAKE(reader->builder.image);
         return 0;
     }
     if (reader->place == IN_NOTHING)
@@ -119,6 +119,6 @@ void dump_reader_free(struct dump_reader *reader)
     if (!reader)
         return;
     xml_stream_free(reader->xml);
-    dump_draft_free(&reader->draft);
+    dump_builder_free(&reader->builder);
     free(reader);
 }

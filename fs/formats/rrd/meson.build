@@ -1,6 +1,6 @@
 fs_sources += files(
   'dump.c',
-  'dump_draft.c',
+  'dump_builder.c',
   'dump_reader.c',
   'info.c',
   'rrd_file.c',

@@ -1,4 +1,4 @@
-#include "fs/documents/redefine.h"
+#include "fs/documents/blueprint_apply.h"
 
 #include "fs/formats/imported.h"
 #include "fs/formats/rrd/rrd_view.h"
@@ -91,8 +91,8 @@ static bool changes(const struct definition *old, const struct definition *new,
     return traded;
 }
 
-int redefine_changes(const struct definition *old,
-                     const struct blueprint *blueprint, struct error *err)
+int blueprint_changes(const struct definition *old,
+                      const struct blueprint *blueprint, struct error *err)
 {
     struct lineage lineage;
 
@@ -128,7 +128,7 @@ static int rewrite(void *context, struct image **image, struct error *err)
     return lossy ? REWRITE_LOSSY : REWRITE_LOSSLESS;
 }
 
-int redefine_metric(struct store *store, struct node *node,
+int blueprint_apply(struct store *store, struct node *node,
                     const struct blueprint *blueprint, struct error *err)
 {
     return store_rewrite(store, node, rewrite, (void *)&blueprint, err);

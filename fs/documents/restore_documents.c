@@ -1,5 +1,5 @@
-/* restore_formats.c: writing dump.xml, archive.rrd and NAME.rrd. */
-#include "fs/documents/format.h"
+/* restore_documents.c: writing dump.xml, archive.rrd and NAME.rrd. */
+#include "fs/documents/document_type.h"
 #include "fs/documents/restore.h"
 #include "fs/formats/archive_reader.h"
 #include "fs/formats/rrd/dump_reader.h"
@@ -107,7 +107,7 @@ static void clear_import(void *context)
     image_free(self->image);
 }
 
-const struct document_format dump_format = {
+const struct document_type dump_document = {
     .file = "dump.xml",
     .max_bytes = 16 * GIB,
     .size = sizeof(struct import),
@@ -117,7 +117,7 @@ const struct document_format dump_format = {
     .clear = clear_import,
 };
 
-const struct document_format archive_format = {
+const struct document_type archive_document = {
     .file = "archive.rrd",
     .max_bytes = MAX_ARCHIVE_FILE_BYTES,
     .size = sizeof(struct import),

@@ -1,4 +1,4 @@
-/* format.h: what document.c asks of each kind of document.
+/* document_type.h: what document.c asks of each kind of document.
  *
  * A document takes effect at the last close, whose errors reach nobody. So
  * `judge` must foresee whatever `apply` could refuse. */
@@ -6,7 +6,7 @@
 
 #include "fs/documents/destination.h"
 
-struct document_format {
+struct document_type {
     const char *file;  /* its name in `errors` */
     int64_t max_bytes; /* of text */
     size_t size;       /* of `self`, which starts zeroed */
@@ -21,8 +21,8 @@ struct document_format {
     void (*clear)(void *self);
 };
 
-extern const struct document_format definition_format;
-extern const struct document_format dump_format;
-extern const struct document_format archive_format;
-extern const struct document_format table_format;
-extern const struct document_format erase_format;
+extern const struct document_type definition_document;
+extern const struct document_type dump_document;
+extern const struct document_type archive_document;
+extern const struct document_type sheet_document;
+extern const struct document_type erase_document;

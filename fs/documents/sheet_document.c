@@ -1,26 +1,26 @@
-/* table_format.c: writing data.csv. */
+/* sheet_document.c: writing data.csv. */
 #include <stdio.h>
 
-#include "fs/documents/format.h"
-#include "fs/documents/table_append.h"
-#include "fs/documents/table_new.h"
+#include "fs/documents/document_type.h"
+#include "fs/documents/sheet_append.h"
+#include "fs/documents/sheet_metric.h"
 #include "store/base/cleanup.h"
 
 enum {
     WRITERS_BUFFER = 4096
 };
 
-struct table_text {
+struct sheet_text {
     struct sheet sheet;
     size_t foreseen_rows, stored_rows;
     size_t stored_mid_line; /* where an fsync ended a line early, or 0 */
     struct error warning;   /* to give once the table is stored */
 };
 
-static struct table_append append_of(const struct table_text *self,
+static struct sheet_append append_of(const struct sheet_text *self,
                                      const struct destination *to)
 {
-    return (struct table_append){ &self->sheet, self->stored_rows, to->merge };
+    return (struct sheet_append){ &self->sheet, self->stored_rows, to->merge };
 }
 
 /* A metric's start is no sample: until the first, any time is later. */
@@ -53,7 +53,7 @@ static usec earliest_of(const struct sheet_row *row)
 }
 
 /* What continues a line that an fsync has stored would be dropped. */
-static int check_continuation(const struct table_text *self, struct error *err)
+static int check_continuation(const struct sheet_text *self, struct error *err)
 {
     const struct buf *text = &self->sheet.text;
     const size_t at = self->stored_mid_line;
@@ -70,9 +70,9 @@ static int check_continuation(const struct table_text *self, struct error *err)
 static int write_table(void *context, struct destination *to, const char *data,
                        size_t size, struct error *err)
 {
-    struct table_text *self = context;
+    struct sheet_text *self = context;
     const struct sheet *sheet = &self->sheet;
-    const struct table_append append = append_of(self, to);
+    const struct sheet_append append = append_of(self, to);
     const size_t first = self->foreseen_rows > self->stored_rows
                              ? self->foreseen_rows
                              : self->stored_rows;
@@ -96,7 +96,7 @@ static int write_table(void *context, struct destination *to, const char *data,
         store_read(to->service->store, to->node, NULL, NULL, &metric, err);
     if (result < 0)
         return result == -ENODATA ? 0 : result;
-    return table_append_foresee(&append, first, metric->definition,
+    return sheet_append_foresee(&append, first, metric->definition,
                                 last_sample_of(metric), err);
 }
 
@@ -109,7 +109,7 @@ static int judge_new(const struct sheet *sheet, const struct destination *to,
         return error_set(err, EINVAL,
                          "this directory's definition.yaml was refused; write "
                          "it again first");
-    if (table_new_definition(sheet, &definition, err) < 0)
+    if (sheet_metric_definition(sheet, &definition, err) < 0)
         return error_result(err);
     return destination_check(to, definition, err);
 }
@@ -127,9 +127,9 @@ static int check_end(const struct sheet *sheet, struct error *err)
 
 static int judge_table(void *context, struct destination *to, struct error *err)
 {
-    struct table_text *self = context;
+    struct sheet_text *self = context;
     const struct sheet_content *content = &self->sheet.content;
-    const struct table_append append = append_of(self, to);
+    const struct sheet_append append = append_of(self, to);
     AUTO(config_releasep)
     const struct config *config = service_config(to->service);
 
@@ -148,7 +148,7 @@ static int judge_table(void *context, struct destination *to, struct error *err)
         store_read(to->service->store, to->node, NULL, NULL, &metric, err);
     if (result < 0)
         return result == -ENODATA ? judge_new(&self->sheet, to, err) : result;
-    if (table_append_check(&append, metric->definition, last_sample_of(metric),
+    if (sheet_append_check(&append, metric->definition, last_sample_of(metric),
                            &self->warning, err) < 0)
         return error_result(err);
     return destination_check_rewrite(to, metric->definition, err);
@@ -156,7 +156,7 @@ static int judge_table(void *context, struct destination *to, struct error *err)
 
 static int rewrite(void *context, struct image **image, struct error *err)
 {
-    return table_append_apply(context, image, err);
+    return sheet_append_apply(context, image, err);
 }
 
 static int make_metric(const struct sheet *sheet, const struct destination *to,
@@ -164,7 +164,7 @@ static int make_metric(const struct sheet *sheet, const struct destination *to,
 {
     AUTO(image_freep) struct image *image = NULL;
 
-    if (table_new_image(sheet, &image, err) < 0)
+    if (sheet_metric_image(sheet, &image, err) < 0)
         return error_result(err);
     return store_replace(to->service->store, to->node, image, err);
 }
@@ -200,8 +200,8 @@ static void report_asides(const struct sheet *sheet,
 
 static int apply_table(void *context, struct destination *to, struct error *err)
 {
-    struct table_text *self = context;
-    struct table_append append = append_of(self, to);
+    struct sheet_text *self = context;
+    struct sheet_append append = append_of(self, to);
     int result =
         store_rewrite(to->service->store, to->node, rewrite, &append, err);
 
@@ -220,15 +220,15 @@ static int apply_table(void *context, struct destination *to, struct error *err)
 
 static void clear_table(void *context)
 {
-    struct table_text *self = context;
+    struct sheet_text *self = context;
 
     sheet_free(&self->sheet);
 }
 
-const struct document_format table_format = {
+const struct document_type sheet_document = {
     .file = "data.csv",
     .max_bytes = 256 * MIB,
-    .size = sizeof(struct table_text),
+    .size = sizeof(struct sheet_text),
     .write = write_table,
     .judge = judge_table,
     .apply = apply_table,

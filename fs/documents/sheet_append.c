@@ -1,4 +1,4 @@
-#include "fs/documents/table_append.h"
+#include "fs/documents/sheet_append.h"
 
 #include "fs/formats/imported.h"
 #include "store/base/cleanup.h"
@@ -119,7 +119,7 @@ static int blame(const struct sheet *sheet, size_t row, struct error *err)
                       sheet_line(sheet, sheet_row(sheet, row)->at));
 }
 
-static int check_time(const struct table_append *append,
+static int check_time(const struct sheet_append *append,
                       struct sheet_sample sample, usec last_sample,
                       struct error *err)
 {
@@ -146,7 +146,7 @@ static int check_values(struct wiring *wiring, const struct state *fresh,
     return 0;
 }
 
-int table_append_foresee(const struct table_append *append, size_t row,
+int sheet_append_foresee(const struct sheet_append *append, size_t row,
                          const struct definition *definition, usec last_sample,
                          struct error *err)
 {
@@ -212,7 +212,7 @@ static int weigh(const struct outlook *outlook, int64_t heartbeat,
     return 0;
 }
 
-int table_append_check(const struct table_append *append,
+int sheet_append_check(const struct sheet_append *append,
                        const struct definition *definition, usec last_sample,
                        struct error *warning, struct error *err)
 {
@@ -287,7 +287,7 @@ static int start_in_time(const struct wiring *wiring, struct image **image,
     return 0;
 }
 
-static int add_samples(const struct table_append *append, struct wiring *wiring,
+static int add_samples(const struct sheet_append *append, struct wiring *wiring,
                        struct image *image, struct error *err)
 {
     const struct sheet_content *content = &append->sheet->content;
@@ -314,7 +314,7 @@ static int add_samples(const struct table_append *append, struct wiring *wiring,
                                                        : REWRITE_LOSSLESS;
 }
 
-int table_append_apply(const struct table_append *append, struct image **image,
+int sheet_append_apply(const struct sheet_append *append, struct image **image,
                        struct error *err)
 {
     struct wiring wiring;

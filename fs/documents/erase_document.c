@@ -1,6 +1,6 @@
-/* erase_format.c: writing `erase`. */
+/* erase_document.c: writing `erase`. */
+#include "fs/documents/document_type.h"
 #include "fs/documents/erase_order.h"
-#include "fs/documents/format.h"
 #include "store/base/cleanup.h"
 
 struct erase_text {
@@ -87,7 +87,7 @@ static void clear_erase(void *context)
     buf_free(&self->text);
 }
 
-const struct document_format erase_format = {
+const struct document_type erase_document = {
     .file = "erase",
     .max_bytes = 64 * KIB,
     .size = sizeof(struct erase_text),

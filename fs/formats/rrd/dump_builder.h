@@ -1,5 +1,5 @@
-/* dump_draft.h: the meaning of a dump's elements, and the image that they add
- * up to. A zeroed draft is empty. */
+/* dump_builder.h: the meaning of a dump's elements, and the image that they add
+ * up to. A zeroed builder is empty. */
 #pragma once
 
 #include "store/base/span.h"
@@ -18,7 +18,7 @@ enum dump_place {
     IN_ROW,
 };
 
-struct dump_draft {
+struct dump_builder {
     struct definition *definition; /* unsealed */
     usec last_update;
     struct buf source_states;      /* struct source_state */
@@ -37,14 +37,14 @@ struct dump_draft {
     struct image *image; /* once </rrd> has been read */
 };
 
-int dump_draft_enter(struct dump_draft *draft, enum dump_place place,
-                     struct error *err);
+int dump_builder_enter(struct dump_builder *builder, enum dump_place place,
+                       struct error *err);
 
 /* An element with text, inside `place`. */
-int dump_draft_set(struct dump_draft *draft, enum dump_place place,
-                   const char *tag, struct span text, struct error *err);
+int dump_builder_set(struct dump_builder *builder, enum dump_place place,
+                     const char *tag, struct span text, struct error *err);
 
-int dump_draft_leave(struct dump_draft *draft, enum dump_place place,
-                     struct error *err);
+int dump_builder_leave(struct dump_builder *builder, enum dump_place place,
+                       struct error *err);
 
-void dump_draft_free(struct dump_draft *draft);
+void dump_builder_free(struct dump_builder *builder);

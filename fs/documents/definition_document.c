@@ -1,7 +1,7 @@
-/* definition_format.c: writing definition.yaml. */
+/* definition_document.c: writing definition.yaml. */
 #include "config/yaml/reader.h"
-#include "fs/documents/format.h"
-#include "fs/documents/redefine.h"
+#include "fs/documents/blueprint_apply.h"
+#include "fs/documents/document_type.h"
 #include "fs/formats/identify.h"
 #include "store/base/cleanup.h"
 
@@ -44,7 +44,7 @@ static int write_definition(void *context, struct destination *to,
         store_definition(to->service->store, to->node);
     if (!old)
         return destination_check(to, self->blueprint.definition, err);
-    return redefine_changes(old, &self->blueprint, err);
+    return blueprint_changes(old, &self->blueprint, err);
 }
 
 static int judge_definition(void *context, struct destination *to,
@@ -63,7 +63,7 @@ static int judge_definition(void *context, struct destination *to,
 
     AUTO(definition_releasep)
     const struct definition *old = store_definition(store, to->node);
-    const int changes = old ? redefine_changes(old, &self->blueprint, err) : 1;
+    const int changes = old ? blueprint_changes(old, &self->blueprint, err) : 1;
     if (changes <= 0)
         return changes;
     return destination_check_rewrite(to, self->blueprint.definition, err);
@@ -84,7 +84,7 @@ static int apply_definition(void *context, struct destination *to,
     store_stat(store, to->node, &stat);
     if (!stat.is_metric)
         return result;
-    return redefine_metric(store, to->node, blueprint, err);
+    return blueprint_apply(store, to->node, blueprint, err);
 }
 
 static void clear_definition(void *context)
@@ -95,7 +95,7 @@ static void clear_definition(void *context)
     blueprint_free(&self->blueprint);
 }
 
-const struct document_format definition_format = {
+const struct document_type definition_document = {
     .file = "definition.yaml",
     .max_bytes = READER_MAX_BYTES,
     .size = sizeof(struct definition_text),

@@ -1,4 +1,4 @@
-/* draft_format.c: a definition as YAML, one source or archive to a line. */
+/* blueprint_print.c: a definition as YAML, one source or archive to a line. */
 #include <inttypes.h>
 #include <math.h>
 
@@ -126,8 +126,9 @@ static bool version_needs_saying(const struct definition *definition)
     return definition->rrd_version > 3;
 }
 
-void draft_format(const struct definition *definition, const char *indent,
-                  bool with_sources, struct buf *out)
+void blueprint_print_keys(const struct definition *definition,
+                          const char *indent, bool with_sources,
+                          struct buf *out)
 {
     buf_printf(out, "%sstep: ", indent);
     scalar_format_duration(out, SECONDS(definition->step));

@@ -1,4 +1,4 @@
-#include "fs/formats/rrd/dump_draft.h"
+#include "fs/formats/rrd/dump_builder.h"
 
 #include <math.h>
 
@@ -148,35 +148,35 @@ static int require_tags(const char *const *tags, int last, uint32_t seen,
 
 /* ---- The elements with text ---- */
 
-static int set_in_rrd(struct dump_draft *draft, const char *tag,
+static int set_in_rrd(struct dump_builder *builder, const char *tag,
                       struct span text, struct error *err)
 {
     uint64_t n = 0;
 
-    switch (note_tag(rrd_tags, tag, &draft->seen[IN_RRD])) {
+    switch (note_tag(rrd_tags, tag, &builder->seen[IN_RRD])) {
     case VERSION:
         if (read_whole(text, 9999, &n, err) < 0)
             return error_result(err);
-        return imported_version(draft->definition, (unsigned)n, err);
+        return imported_version(builder->definition, (unsigned)n, err);
     case STEP:
-        return read_count(text, &draft->definition->step, err);
+        return read_count(text, &builder->definition->step, err);
     case LASTUPDATE:
         if (read_whole(text, 1e18, &n, err) < 0)
             return error_result(err);
-        return imported_time(n, &draft->last_update, err);
+        return imported_time(n, &builder->last_update, err);
     default:
         return misplaced(err);
     }
 }
 
-static int set_in_ds(struct dump_draft *draft, const char *tag,
+static int set_in_ds(struct dump_builder *builder, const char *tag,
                      struct span text, struct error *err)
 {
-    struct source *source = &draft->source;
-    struct source_state *state = &draft->source_state;
+    struct source *source = &builder->source;
+    struct source_state *state = &builder->source_state;
     char string[FORMULA_MAX_TOKENS * (MAX_SOURCE_NAME + 1)];
 
-    switch (note_tag(ds_tags, tag, &draft->seen[IN_DS])) {
+    switch (note_tag(ds_tags, tag, &builder->seen[IN_DS])) {
     case NAME: /* rrd4j and XenServer allow any text */
         source_name_of_text(text.text, text.length, source->name);
         return 0;
@@ -200,23 +200,23 @@ static int set_in_ds(struct dump_draft *draft, const char *tag,
     case CDEF:
         if (read_string(text, string, sizeof string, err) < 0)
             return error_result(err);
-        return formula_parse(string, draft->definition->sources,
-                             draft->definition->source_count, &source->formula,
-                             err);
+        return formula_parse(string, builder->definition->sources,
+                             builder->definition->source_count,
+                             &source->formula, err);
     default:
         return misplaced(err);
     }
 }
 
-static int set_in_rra(struct dump_draft *draft, const char *tag,
+static int set_in_rra(struct dump_builder *builder, const char *tag,
                       struct span text, struct error *err)
 {
-    struct archive *archive = &draft->archive;
+    struct archive *archive = &builder->archive;
     char name[RRD_NAME_SIZE];
 
-    if (strcmp(tag, "cf") == 0 && draft->seen[IN_RRA] & 1U << CF)
+    if (strcmp(tag, "cf") == 0 && builder->seen[IN_RRA] & 1U << CF)
         return error_set(err, EINVAL, "the archive has one already");
-    switch (note_tag(rra_tags, tag, &draft->seen[IN_RRA])) {
+    switch (note_tag(rra_tags, tag, &builder->seen[IN_RRA])) {
     case CF:
         if (read_string(text, name, sizeof name, err) < 0)
             return error_result(err);
@@ -229,43 +229,43 @@ static int set_in_rra(struct dump_draft *draft, const char *tag,
     }
 }
 
-static int add_value(struct dump_draft *draft, struct span text,
+static int add_value(struct dump_builder *builder, struct span text,
                      struct error *err)
 {
-    struct buf *rows = &draft->rows[draft->definition->archive_count];
+    struct buf *rows = &builder->rows[builder->definition->archive_count];
     double x;
 
     if (read_real(text, &x, err) < 0)
         return error_result(err);
-    draft->values++;
-    draft->row_bytes += sizeof x;
-    if (draft->row_bytes > MAX_METRIC_BYTES)
+    builder->values++;
+    builder->row_bytes += sizeof x;
+    if (builder->row_bytes > MAX_METRIC_BYTES)
         return error_set(err, EFBIG, "a metric holds at most %lld MiB of rows",
                          (long long)(MAX_METRIC_BYTES / MIB));
     buf_add(rows, &x, sizeof x);
     return buf_check(rows, err);
 }
 
-int dump_draft_set(struct dump_draft *draft, enum dump_place place,
-                   const char *tag, struct span text, struct error *err)
+int dump_builder_set(struct dump_builder *builder, enum dump_place place,
+                     const char *tag, struct span text, struct error *err)
 {
-    const enum function function = draft->archive.function;
+    const enum function function = builder->archive.function;
 
     switch (place) {
     case IN_ROW:
-        return strcmp(tag, "v") == 0 ? add_value(draft, text, err)
+        return strcmp(tag, "v") == 0 ? add_value(builder, text, err)
                                      : misplaced(err);
     case IN_RRD:
-        return set_in_rrd(draft, tag, text, err);
+        return set_in_rrd(builder, tag, text, err);
     case IN_DS:
-        return set_in_ds(draft, tag, text, err);
+        return set_in_ds(builder, tag, text, err);
     case IN_RRA:
-        return set_in_rra(draft, tag, text, err);
+        return set_in_rra(builder, tag, text, err);
     case IN_PARAMS:
-        return set_field(rrd_archive_fields(function), &draft->archive, tag,
+        return set_field(rrd_archive_fields(function), &builder->archive, tag,
                          text, err);
     case IN_CDP:
-        return set_field(rrd_cell_fields(function), &draft->cell, tag, text,
+        return set_field(rrd_cell_fields(function), &builder->cell, tag, text,
                          err);
     default:
         return misplaced(err);
@@ -274,93 +274,94 @@ int dump_draft_set(struct dump_draft *draft, enum dump_place place,
 
 /* ---- The elements that hold others ---- */
 
-int dump_draft_enter(struct dump_draft *draft, enum dump_place place,
-                     struct error *err)
+int dump_builder_enter(struct dump_builder *builder, enum dump_place place,
+                       struct error *err)
 {
-    draft->seen[place] = 0;
+    builder->seen[place] = 0;
     switch (place) {
     case IN_RRD:
-        draft->definition = definition_new();
-        return draft->definition ? 0 : error_no_memory(err);
+        builder->definition = definition_new();
+        return builder->definition ? 0 : error_no_memory(err);
     case IN_DS:
-        draft->source = (struct source){ .min = NAN, .max = NAN };
-        draft->source_state = (struct source_state){ 0 };
-        if (draft->definition->archive_count)
+        builder->source = (struct source){ .min = NAN, .max = NAN };
+        builder->source_state = (struct source_state){ 0 };
+        if (builder->definition->archive_count)
             return error_set(err, EINVAL, "a <ds> after the first <rra>");
         return 0;
     case IN_RRA:
-        draft->archive = (struct archive){ 0 };
-        if (draft->definition->archive_count == MAX_ARCHIVES)
+        builder->archive = (struct archive){ 0 };
+        if (builder->definition->archive_count == MAX_ARCHIVES)
             return error_set(err, EFBIG, "a metric has at most %d archives",
                              MAX_ARCHIVES);
         return 0;
     case IN_CDP:
-        memset(&draft->cell, 0, sizeof draft->cell);
+        memset(&builder->cell, 0, sizeof builder->cell);
         return 0;
     case IN_ROW:
-        draft->values = 0;
+        builder->values = 0;
         return 0;
     default:
-        return require_tags(rra_tags, CF, draft->seen[IN_RRA], err);
+        return require_tags(rra_tags, CF, builder->seen[IN_RRA], err);
     }
 }
 
-static int leave_ds(struct dump_draft *draft, struct error *err)
+static int leave_ds(struct dump_builder *builder, struct error *err)
 {
-    if (require_tags(ds_tags, UNKNOWN_SEC, draft->seen[IN_DS], err) < 0 ||
-        imported_add_source(draft->definition, &draft->source, err) < 0)
+    if (require_tags(ds_tags, UNKNOWN_SEC, builder->seen[IN_DS], err) < 0 ||
+        imported_add_source(builder->definition, &builder->source, err) < 0)
         return error_result(err);
-    buf_add(&draft->source_states, &draft->source_state,
-            sizeof draft->source_state);
-    return buf_check(&draft->source_states, err);
+    buf_add(&builder->source_states, &builder->source_state,
+            sizeof builder->source_state);
+    return buf_check(&builder->source_states, err);
 }
 
 /* How many cells there are once the archive being read has all of its own. */
-static size_t cells_due(const struct dump_draft *draft)
+static size_t cells_due(const struct dump_builder *builder)
 {
-    return (size_t)(draft->definition->archive_count + 1) *
-           draft->definition->source_count;
+    return (size_t)(builder->definition->archive_count + 1) *
+           builder->definition->source_count;
 }
 
-static int leave_cdp(struct dump_draft *draft, struct error *err)
+static int leave_cdp(struct dump_builder *builder, struct error *err)
 {
-    if (draft->cells.size == cells_due(draft) * sizeof draft->cell)
+    if (builder->cells.size == cells_due(builder) * sizeof builder->cell)
         return error_set(err, EINVAL, "<cdp_prep> has more <ds> than the dump");
-    buf_add(&draft->cells, &draft->cell, sizeof draft->cell);
-    return buf_check(&draft->cells, err);
+    buf_add(&builder->cells, &builder->cell, sizeof builder->cell);
+    return buf_check(&builder->cells, err);
 }
 
-static int leave_rra(struct dump_draft *draft, struct error *err)
+static int leave_rra(struct dump_builder *builder, struct error *err)
 {
-    if (require_tags(rra_tags, PDP_PER_ROW, draft->seen[IN_RRA], err) < 0)
+    if (require_tags(rra_tags, PDP_PER_ROW, builder->seen[IN_RRA], err) < 0)
         return error_result(err);
-    if (draft->cells.size != cells_due(draft) * sizeof draft->cell)
+    if (builder->cells.size != cells_due(builder) * sizeof builder->cell)
         return error_set(err, EINVAL,
                          "<cdp_prep> needs one <ds> for each of the %u sources",
-                         draft->definition->source_count);
-    return definition_add_archive(draft->definition, &draft->archive, err);
+                         builder->definition->source_count);
+    return definition_add_archive(builder->definition, &builder->archive, err);
 }
 
-static int leave_row(struct dump_draft *draft, struct error *err)
+static int leave_row(struct dump_builder *builder, struct error *err)
 {
-    if (draft->values != draft->definition->source_count || !draft->values)
+    if (builder->values != builder->definition->source_count ||
+        !builder->values)
         return error_set(err, EINVAL, "a row has %u values for %u sources",
-                         draft->values, draft->definition->source_count);
-    draft->archive.rows++;
+                         builder->values, builder->definition->source_count);
+    builder->archive.rows++;
     return 0;
 }
 
 /* The rows move into the image, so that they are never in memory twice. */
-static void hand_over_archive(struct dump_draft *draft, uint32_t index)
+static void hand_over_archive(struct dump_builder *builder, uint32_t index)
 {
-    struct image *image = draft->image;
+    struct image *image = builder->image;
     const struct archive *archive = &image->definition->archives[index];
     struct archive_state *state = &image->state->archives[index];
     const size_t cell_bytes =
         image->definition->source_count * sizeof *state->cells;
-    struct buf *rows = &draft->rows[index];
+    struct buf *rows = &builder->rows[index];
 
-    memcpy(state->cells, draft->cells.data + index * cell_bytes, cell_bytes);
+    memcpy(state->cells, builder->cells.data + index * cell_bytes, cell_bytes);
     if (function_is_seasonal(archive->function)) {
         memcpy(state->season, rows->data, rows->size);
         state->season_newest = archive->rows - 1;
@@ -368,57 +369,57 @@ static void hand_over_archive(struct dump_draft *draft, uint32_t index)
     }
     image->rings[index] = (struct ring){
         .cells = (double *)(void *)rows->data,
-        .first = row_oldest(image->definition, index, draft->last_update),
+        .first = row_oldest(image->definition, index, builder->last_update),
         .count = archive->rows,
         .capacity = archive->rows,
     };
     *rows = (struct buf){ 0 };
 }
 
-static int leave_rrd(struct dump_draft *draft, struct error *err)
+static int leave_rrd(struct dump_builder *builder, struct error *err)
 {
-    const struct definition *definition = draft->definition;
+    const struct definition *definition = builder->definition;
 
-    if (require_tags(rrd_tags, LASTUPDATE, draft->seen[IN_RRD], err) < 0 ||
-        imported_seal(draft->definition, err) < 0)
+    if (require_tags(rrd_tags, LASTUPDATE, builder->seen[IN_RRD], err) < 0 ||
+        imported_seal(builder->definition, err) < 0)
         return error_result(err);
 
-    AUTO_FREE struct state *state = state_new(definition, draft->last_update);
-    draft->image = state ? image_of_state(definition, state) : NULL;
-    if (!draft->image)
+    AUTO_FREE struct state *state = state_new(definition, builder->last_update);
+    builder->image = state ? image_of_state(definition, state) : NULL;
+    if (!builder->image)
         return error_no_memory(err);
-    memcpy(draft->image->state->sources, draft->source_states.data,
-           draft->source_states.size);
+    memcpy(builder->image->state->sources, builder->source_states.data,
+           builder->source_states.size);
     for (uint32_t i = 0; i < definition->archive_count; i++)
-        hand_over_archive(draft, i);
-    return imported_finish(draft->image, err);
+        hand_over_archive(builder, i);
+    return imported_finish(builder->image, err);
 }
 
-int dump_draft_leave(struct dump_draft *draft, enum dump_place place,
-                     struct error *err)
+int dump_builder_leave(struct dump_builder *builder, enum dump_place place,
+                       struct error *err)
 {
     switch (place) {
     case IN_ROW:
-        return leave_row(draft, err);
+        return leave_row(builder, err);
     case IN_CDP:
-        return leave_cdp(draft, err);
+        return leave_cdp(builder, err);
     case IN_RRA:
-        return leave_rra(draft, err);
+        return leave_rra(builder, err);
     case IN_DS:
-        return leave_ds(draft, err);
+        return leave_ds(builder, err);
     case IN_RRD:
-        return leave_rrd(draft, err);
+        return leave_rrd(builder, err);
     default:
         return 0;
     }
 }
 
-void dump_draft_free(struct dump_draft *draft)
+void dump_builder_free(struct dump_builder *builder)
 {
-    image_free(draft->image);
-    definition_release(draft->definition);
-    buf_free(&draft->source_states);
-    buf_free(&draft->cells);
+    image_free(builder->image);
+    definition_release(builder->definition);
+    buf_free(&builder->source_states);
+    buf_free(&builder->cells);
     for (size_t i = 0; i < MAX_ARCHIVES; i++)
-        buf_free(&draft->rows[i]);
+        buf_free(&builder->rows[i]);
 }

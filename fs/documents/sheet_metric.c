@@ -3,7 +3,7 @@
  * longest on which every time of the table ends a row: for readings at local
  * midnight, an hour and not a day. Where that would take too many rows, the
  * step is as fine as they allow, and samples.csv has the readings. */
-#include "fs/documents/table_new.h"
+#include "fs/documents/sheet_metric.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -174,8 +174,8 @@ static int define(const struct sheet *sheet, const struct timing *timing,
     return 0;
 }
 
-int table_new_definition(const struct sheet *sheet,
-                         const struct definition **out, struct error *err)
+int sheet_metric_definition(const struct sheet *sheet,
+                            const struct definition **out, struct error *err)
 {
     struct timing timing;
 
@@ -220,8 +220,8 @@ static int append(struct image *image, const struct timing *timing,
     return 0;
 }
 
-int table_new_image(const struct sheet *sheet, struct image **out,
-                    struct error *err)
+int sheet_metric_image(const struct sheet *sheet, struct image **out,
+                       struct error *err)
 {
     AUTO(definition_releasep) const struct definition *definition = NULL;
     AUTO(image_freep) struct image *image = NULL;
