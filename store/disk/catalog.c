@@ -155,7 +155,7 @@ static int get_store(struct catalog *catalog, struct error *err)
     sqlite3_stmt *statement = catalog->statements[GET_STORE];
     const bool ours = sqlite3_step(statement) == SQLITE_ROW &&
                       column(statement, 0) == catalog->store_id &&
-                      column(statement, 1) == FORMAT_VERSION;
+                      column(statement, 1) <= FORMAT_VERSION;
 
     catalog->as_of = ours ? column(statement, 2) : 0;
     sqlite3_reset(statement);

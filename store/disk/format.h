@@ -10,7 +10,7 @@
 #include "store/disk/io.h"
 
 enum {
-    FORMAT_VERSION = 1,
+    FORMAT_VERSION = 2,
     MAGIC_BYTES = 8,
 };
 

@@ -10,6 +10,7 @@ struct definition *definition_new(void)
 
     if (definition) {
         definition->rrd_version = 3;
+        definition->old = OLD_REFUSE;
         atomic_init(&definition->references, 1);
     }
     return definition;
@@ -40,6 +41,7 @@ struct definition *definition_clone(const struct definition *definition)
     clone->step = definition->step;
     clone->samples_budget = definition->samples_budget;
     clone->mode = definition->mode;
+    clone->old = definition->old;
     clone->rrd_version = definition->rrd_version;
     return TAKE(clone);
 }
@@ -230,7 +232,7 @@ bool definition_equal(const struct definition *a, const struct definition *b)
                  a->archive_count == b->archive_count &&
                  a->label_count == b->label_count &&
                  a->samples_budget == b->samples_budget && a->mode == b->mode &&
-                 a->rrd_version == b->rrd_version &&
+                 a->old == b->old && a->rrd_version == b->rrd_version &&
                  text_equal(a->unit, b->unit);
 
     for (uint32_t i = 0; equal && i < a->source_count; i++)

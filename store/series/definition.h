@@ -19,7 +19,7 @@
 #include "store/base/usec.h"
 #include "store/series/formula.h"
 
-/* The numbers of these three enums are on disk. */
+/* The numbers of these four enums are on disk. */
 enum source_type {
     SOURCE_GAUGE,
     SOURCE_COUNTER,
@@ -48,6 +48,14 @@ enum storage_mode {
     MODE_SAVE,
     MODE_RAM,
     MODE_NONE,
+};
+
+/* What becomes of a sample that is not later than the last one. */
+enum old_policy {
+    OLD_AS_DEFINED, /* only for a sample: its metric's definition decides */
+    OLD_REFUSE,
+    OLD_MERGE,   /* it takes its place, unless another sample is there */
+    OLD_REPLACE, /* it takes its place */
 };
 
 enum {
@@ -93,6 +101,7 @@ struct definition {
     char *unit;              /* or NULL */
     uint32_t samples_budget; /* bytes */
     enum storage_mode mode;
+    enum old_policy old;
     uint8_t rrd_version; /* 3 to 5; sealing raises it to what the rest needs */
 
     /* Set by sealing. */

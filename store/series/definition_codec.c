@@ -3,6 +3,17 @@
 #include "store/base/value.h"
 #include "store/series/definition.h"
 
+/* Optional fields follow the labels, each behind its tag. A definition without
+ * any has the bytes of format 1, and so its files have the same layout. */
+enum {
+    HAS_OPTIONS = 0x80 /* in the first byte */
+};
+
+enum option_tag {
+    OPTION_END,
+    OPTION_OLD,
+};
+
 static void put_text(struct buf *out, const char *text)
 {
     const size_t length = text ? strlen(text) : 0;
@@ -63,8 +74,18 @@ static void put_archive(struct buf *out, const struct archive *archive)
     }
 }
 
+static void put_options(struct buf *out, const struct definition *definition)
+{
+    if (definition->old != OLD_REFUSE) {
+        put_u8(out, OPTION_OLD);
+        put_u8(out, (uint8_t)definition->old);
+    }
+}
+
 void definition_encode(const struct definition *definition, struct buf *out)
 {
+    const size_t start = out->size;
+
     put_u8(out, definition->rrd_version);
     put_u8(out, (uint8_t)definition->mode);
     put_varint(out, definition->step);
@@ -80,6 +101,13 @@ void definition_encode(const struct definition *definition, struct buf *out)
     for (uint32_t i = 0; i < definition->label_count; i++) {
         put_text(out, definition->labels[i].name);
         put_text(out, definition->labels[i].value);
+    }
+
+    const size_t required = out->size;
+    put_options(out, definition);
+    if (out->size > required) {
+        ((uint8_t *)out->data)[start] |= HAS_OPTIONS;
+        put_u8(out, OPTION_END);
     }
 }
 
@@ -197,6 +225,16 @@ static int get_parts(struct cursor *in, struct definition *definition,
     return 0;
 }
 
+static void get_options(struct cursor *in, struct definition *definition)
+{
+    for (uint8_t tag; (tag = get_u8(in)) != OPTION_END;) {
+        if (tag == OPTION_OLD)
+            definition->old = (enum old_policy)get_u8(in);
+        else
+            in->overrun = true;
+    }
+}
+
 int definition_decode(struct cursor *in, const struct definition **out,
                       struct error *err)
 {
@@ -204,12 +242,15 @@ int definition_decode(struct cursor *in, const struct definition **out,
 
     if (!definition)
         return error_no_memory(err);
-    definition->rrd_version = get_u8(in);
+    const uint8_t first = get_u8(in);
+    definition->rrd_version = first & (HAS_OPTIONS - 1);
     definition->mode = (enum storage_mode)get_u8(in);
     definition->step = get_number(in);
     definition->samples_budget = get_number(in);
     if (get_parts(in, definition, err) < 0)
         return error_result(err);
+    if (first & HAS_OPTIONS)
+        get_options(in, definition);
     if (in->overrun)
         return error_set(err, EIO, "damaged definition");
     if (definition_seal(definition, err) < 0) {

@@ -206,6 +206,8 @@ static int check_outline(const struct definition *definition, struct error *err)
         return error_set(err, EINVAL, "a metric needs at least one archive");
     if (definition->mode > MODE_NONE)
         return error_set(err, EINVAL, "unknown mode");
+    if (definition->old < OLD_REFUSE || definition->old > OLD_REPLACE)
+        return error_set(err, EINVAL, "unknown rule for old samples");
     if (definition->rrd_version > 5)
         return error_set(err, EINVAL, "RRD version %u is not known",
                          definition->rrd_version);

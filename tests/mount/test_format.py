@@ -9,7 +9,7 @@ from harness import PROJECT, TestCase, run
 from mount.stores import file_of, fingerprint
 
 FORMAT_1 = PROJECT / "tests/format-1"
-TOO_NEW = "written in format 2 by a newer rrdfs; this one reads format 1"
+TOO_NEW = "written in format 3 by a newer rrdfs; this one reads format 2"
 
 
 def contents(root: Path) -> dict[str, str]:
@@ -33,7 +33,7 @@ def raise_version(file: Path, offset: int, size: int) -> None:
     checksum.argtypes, checksum.restype = [ctypes.c_char_p, ctypes.c_size_t], ctypes.c_uint64
     data = bytearray(file.read_bytes())
     end = offset + size - 8
-    struct.pack_into("<I", data, offset + 8, 2)
+    struct.pack_into("<I", data, offset + 8, 3)
     struct.pack_into("<Q", data, end, checksum(bytes(data[offset:end]), end - offset))
     file.write_bytes(data)
 
