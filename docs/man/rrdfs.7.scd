@@ -68,11 +68,23 @@ later than the last, and *ERANGE* for one too far in the future.
 Options go into a file's name: _data,start=-7d,cf=max,step=1h.csv_.
 
 *start*, *end*
-	Epoch seconds, ISO 8601, *now*, or an offset such as *-90m*.
+	Epoch seconds, ISO 8601, *now*, an offset such as *-90m*, or the beginning
+	of *today*, *yesterday* or *2026-11*.
 
 *cf*, *step*, *source*
 	The function (*average*, *min*, *max*, *last*, *sum*), the width of a row,
-	and which sources.
+	and which sources. The steps *day*, *week*, *month* and *year* follow the
+	calendar.
+
+*zone*
+	The time zone of dates, calendar rows and labels: *zone=Europe%2FBerlin*.
+
+*shift*, *scale*
+	Show the rows of that long ago, and multiply the values.
+
+*combine*, *top*
+	For _all_: one column for each source's name (*sum*, *average*, *min*,
+	*max*, *count*), and only the columns with the highest averages.
 
 *time*
 	*epoch* or *iso*.

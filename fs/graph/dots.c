@@ -22,12 +22,10 @@ struct gatherer {
 static bool row_is_known(const struct gatherer *gatherer, usec time)
 {
     const struct table *table = &gatherer->data->rows;
-    const int64_t row =
-        floor_div(time - 1 - SECONDS(table->first), SECONDS(table->step)) + 1;
+    const size_t row = table_row_after(table, usec_seconds(time - 1));
 
-    return row >= 0 && row < (int64_t)table->rows &&
-           !isnan(
-               table->cells[(size_t)row * table->columns + gatherer->column]);
+    return row < table->rows && time > SECONDS(table_start(table, row)) &&
+           !isnan(*table_cell(table, row, gatherer->column));
 }
 
 static usec last_known_row(const struct table *table, uint32_t column)
@@ -36,7 +34,7 @@ static usec last_known_row(const struct table *table, uint32_t column)
 
     while (rows && isnan(table->cells[(rows - 1) * table->columns + column]))
         rows--;
-    return rows ? SECONDS(table->first + (int64_t)(rows - 1) * table->step) : 0;
+    return rows ? SECONDS(table_start(table, rows)) : 0;
 }
 
 static bool wants_dot(const struct gatherer *gatherer, usec time)
@@ -73,6 +71,7 @@ static void offer(struct gatherer *gatherer, usec time, double value)
     if (!isfinite(value) || value < gatherer->source->min ||
         value > gatherer->source->max)
         return;
+    value *= gatherer->data->scale;
     keep(gatherer, (struct dot){ time, value });
     gatherer->count++;
     gatherer->mean +=

@@ -3,6 +3,7 @@
 #include "fs/graph/graph.h"
 
 #include "fs/graph/layout.h"
+#include "fs/query/all.h"
 #include "fs/query/members.h"
 #include "fs/query/plan.h"
 #include "store/base/cleanup.h"
@@ -68,7 +69,9 @@ static int job_start(struct job *job, const struct format *format,
         (int)query->height * (format->terminal ? CELL_HEIGHT : 1);
     job->plot.window.columns =
         format->terminal ? width * CELL_WIDTH : width / 2 + 1;
-    job->plot.window.elastic = !query->has_start && !query->has_end;
+    job->plot.window.elastic =
+        !query->has_start && !query->has_end && !query->shift;
+    job->plot.window.zone = query->grid.zone;
     graph_title(job->request, &job->title);
     job->plot.title = buf_string(&job->title);
     return buf_check(&job->title, err);
@@ -107,7 +110,7 @@ static int add_metric(struct job *job, struct node *node, const char *path,
     own.query = &job->query;
     if (graph_data_read(&own, &data, err) < 0)
         return error_result(err);
-    return plot_add(&job->plot, own.query, &data, path, err);
+    return plot_add(&job->plot, &data, path, err);
 }
 
 static int draw_metric(const struct render_request *request,
@@ -198,6 +201,22 @@ static int add_entry(void *context, const struct walk_entry *entry,
     return 0;
 }
 
+/* For columns that are computed, and so have no extremes and no samples. */
+static int add_table(struct job *job, table_fn *make, struct error *err)
+{
+    AUTO(graph_data_free)
+    struct graph_data data = { .window = job->plot.window };
+    struct render_request own = *job->request;
+
+    job->query.has_start = job->query.has_end = true;
+    job->query.start = data.window.start;
+    job->query.end = data.window.end;
+    own.query = &job->query;
+    if (make(&own, &data.rows, err) < 0)
+        return error_result(err);
+    return plot_add(&job->plot, &data, NULL, err);
+}
+
 int graph_all_svg(const struct render_request *request, struct buf *out,
                   struct error *err)
 {
@@ -206,7 +225,9 @@ int graph_all_svg(const struct render_request *request, struct buf *out,
     if (job_start(&job, &svg, err) < 0 ||
         members_walk(request, note_newest, &job, err) < 0 ||
         set_range(&job, job.newest, err) < 0 ||
-        members_walk(request, add_entry, &job, err) < 0)
+        (request->query->combine || request->query->top
+             ? add_table(&job, all_table, err)
+             : members_walk(request, add_entry, &job, err)) < 0)
         return error_result(err);
     return job_finish(&job, &svg, out, err);
 }

@@ -232,7 +232,7 @@ static void draw_time_axis(struct layout *layout, const struct panel *panel)
     struct scene *scene = layout->scene;
     struct time_tick ticks[TIME_AXIS_MAX_TICKS];
     const size_t count = time_axis_ticks(
-        usec_seconds(panel->window.start - 1) + 1,
+        panel->window.zone, usec_seconds(panel->window.start - 1) + 1,
         usec_seconds(panel->window.end),
         (int)fmax((box->right - box->left) / spacing->label, 2), ticks);
     const double y =

@@ -36,11 +36,9 @@ static double panel_y(const struct panel *panel, double value)
 static struct interval column_edges(const struct panel *panel,
                                     const struct trace *trace, size_t index)
 {
-    const int64_t end = trace->first + (int64_t)index * trace->width;
-
     return (struct interval){
-        panel_x(panel, SECONDS(end - trace->width)),
-        panel_x(panel, SECONDS(end < trace->until ? end : trace->until)),
+        panel_x(panel, SECONDS(trace->columns[index].start)),
+        panel_x(panel, SECONDS(trace->columns[index].end)),
     };
 }
 

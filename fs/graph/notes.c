@@ -67,7 +67,7 @@ void notes_header(struct scene *scene, const struct spacing *spacing,
     const struct window window = plot_window(plot);
     const double title = scene_text_width(scene, ROLE_TITLE, plot->title);
 
-    time_axis_format_range(&line.text, usec_seconds(window.start),
+    time_axis_format_range(&line.text, window.zone, usec_seconds(window.start),
                            usec_seconds(window.end));
     put_note(&line, fmin(title, (box.right - box.left) / 2) + 2 * spacing->gap);
     scene_text(scene, ROLE_TITLE, plot->title,
@@ -75,9 +75,10 @@ void notes_header(struct scene *scene, const struct spacing *spacing,
                                    line.right - line.left });
 }
 
-static void add_updated(struct buf *out, usec updated)
+static void add_updated(struct buf *out, const struct plot *plot)
 {
-    struct calendar calendar = { 0 };
+    const usec updated = plot->updated;
+    struct calendar calendar = { .in = plot->window.zone };
     char text[CALENDAR_MAX + 1];
 
     *calendar_local(&calendar, text, usec_seconds(updated)) = '\0';
@@ -111,13 +112,16 @@ void notes_footer(struct scene *scene, const struct spacing *spacing,
         buf_printf(&line.text, "%zu could not be read", plot->unreadable);
         put_note(&line, 0);
     }
-    add_updated(&line.text, plot->updated);
+    add_updated(&line.text, plot);
     put_note(&line, 0);
     for (size_t i = 0; i < COUNT_OF(keys); i++)
         if (marks & 1U << keys[i].role)
             put_key(&line, keys[i].role, keys[i].meaning);
     if (plot->function && plot->step && marks & 1U << ROLE_LINE) {
-        scalar_format_duration(&line.text, SECONDS(plot->step));
+        if (plot->period)
+            buf_add_text(&line.text, grid_period_name(plot->period));
+        else
+            scalar_format_duration(&line.text, SECONDS(plot->step));
         buf_printf(&line.text, " %s", plot->function);
         put_note(&line, 0);
     }

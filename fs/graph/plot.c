@@ -3,8 +3,7 @@
 #include "store/base/cleanup.h"
 #include "store/base/text.h"
 
-static const char *function_words(const struct query *query,
-                                  enum function function)
+static const char *function_words(const struct table *table)
 {
     static const char *const words[] = {
         [FUNCTION_AVERAGE] = "averages",
@@ -19,7 +18,7 @@ static const char *function_words(const struct query *query,
         [FUNCTION_FAILURES] = "failures",
     };
 
-    return query->sum ? "sums" : words[function];
+    return table->sum ? "sums" : words[table->function];
 }
 
 /* Either part may be NULL. Returns NULL without memory. */
@@ -41,8 +40,11 @@ static int name_trace(struct trace *trace, const struct table *table,
                       uint32_t column, const char *path, struct error *err)
 {
     const struct table_heading *heading = &table->headings[column];
-    const bool path_is_enough = path && table->definition->source_count == 1;
+    const bool path_is_enough =
+        path && table->definition && table->definition->source_count == 1;
 
+    if (!path)
+        path = heading->path;
     trace->name = printable(path, path_is_enough ? NULL : heading->name);
     trace->unit = printable(heading->unit, NULL);
     return trace->name && trace->unit ? 0 : error_no_memory(err);
@@ -65,30 +67,30 @@ static void group_by_unit(struct plot *plot, size_t added)
     }
 }
 
-static void note_metric(struct plot *plot, const struct query *query,
-                        const struct graph_data *data)
+static void note_metric(struct plot *plot, const struct graph_data *data)
 {
+    const usec updated = data->rows.updated;
     const usec start = data->window.start;
-    const struct state *state = data->image->state;
-    const char *function = function_words(query, data->rows.function);
+    const char *function = function_words(&data->rows);
     const bool first = plot->count == 0;
 
-    if (state->sampled && state->last_update > plot->updated)
-        plot->updated = state->last_update;
-    if (state->sampled && state->last_update > plot->window.start &&
+    if (updated > plot->updated)
+        plot->updated = updated;
+    if (updated > plot->window.start &&
         (!plot->first_shown || start < plot->first_shown))
         plot->first_shown = start;
+    plot->period = data->rows.period;
     plot->function = first || plot->function == function ? function : NULL;
     plot->step = first || plot->step == data->rows.step ? data->rows.step : 0;
 }
 
-int plot_add(struct plot *plot, const struct query *query,
-             const struct graph_data *data, const char *path, struct error *err)
+int plot_add(struct plot *plot, const struct graph_data *data, const char *path,
+             struct error *err)
 {
     struct trace *added = &plot->traces[plot->count];
     size_t count = PLOT_MAX_TRACES - plot->count;
 
-    note_metric(plot, query, data);
+    note_metric(plot, data);
     if (count > data->rows.columns)
         count = data->rows.columns;
     plot->omitted += data->rows.columns - count;

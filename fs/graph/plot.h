@@ -15,6 +15,7 @@ struct plot {
 
     const char *function; /* "averages"; NULL if the traces differ in it */
     int64_t step;         /* seconds; 0 likewise */
+    enum period period;
 
     size_t omitted, unreadable; /* sources and metrics that have no trace */
     size_t count;
@@ -24,8 +25,7 @@ struct plot {
 /* Adds a trace for each column of data that was read for plot->window. In a
  * picture of many metrics, the traces' names begin with `path`; otherwise that
  * is NULL. */
-int plot_add(struct plot *plot, const struct query *query,
-             const struct graph_data *data, const char *path,
+int plot_add(struct plot *plot, const struct graph_data *data, const char *path,
              struct error *err);
 
 /* The range to draw, once all traces are in. */

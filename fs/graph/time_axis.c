@@ -11,15 +11,6 @@
 #define MONTH INT64_C(2629746) /* on average */
 #define YEAR (12 * MONTH)
 
-static struct tm local(int64_t time)
-{
-    const time_t seconds = (time_t)time;
-    struct tm fields = { 0 };
-
-    localtime_r(&seconds, &fields);
-    return fields;
-}
-
 /* In percent: the shorter their labels, the closer ticks may stand. */
 static int density(int64_t spacing)
 {
@@ -48,70 +39,64 @@ static int64_t choose_spacing(int64_t span, int most)
     return spacings[i];
 }
 
-static bool is_round(int64_t time, int64_t spacing)
+static bool is_round(const struct zone *zone, int64_t time, int64_t spacing)
 {
-    return floor_mod(time + local(time).tm_gmtoff, spacing) == 0;
+    return floor_mod(time + zone_offset(zone, time), spacing) == 0;
 }
 
 /* The first time after `time` at which the clock shows a multiple. */
-static int64_t next_on_clock(int64_t time, int64_t spacing)
+static int64_t next_on_clock(const struct zone *zone, int64_t time,
+                             int64_t spacing)
 {
     for (;;) {
-        const int64_t offset = local(time).tm_gmtoff;
+        const int64_t offset = zone_offset(zone, time);
         const int64_t shown = (floor_div(time + offset, spacing) + 1) * spacing;
         const int64_t next = shown - offset;
-        const int64_t shifted = shown - local(next).tm_gmtoff;
+        const int64_t shifted = shown - zone_offset(zone, next);
 
-        if (is_round(next, spacing))
+        if (is_round(zone, next, spacing))
             return next;
-        if (shifted > time && is_round(shifted, spacing))
+        if (shifted > time && is_round(zone, shifted, spacing))
             return shifted;
         time = next; /* the clock jumped over it */
     }
 }
 
-static int64_t midnight(int year, int month, int day)
-{
-    struct tm fields = {
-        .tm_year = year, .tm_mon = month, .tm_mday = day, .tm_isdst = -1
-    };
-
-    return mktime(&fields);
-}
-
 /* Days are counted from a Monday, so that weeks begin on one. */
-static int64_t next_day(int64_t time, int64_t days)
+static int64_t next_day(const struct zone *zone, int64_t time, int64_t days)
 {
-    const struct tm now = local(time);
+    const struct tm now = zone_fields(zone, time);
     const int64_t since_monday = floor_div(time + now.tm_gmtoff, DAY) + 3;
     const int ahead = (int)(days - floor_mod(since_monday, days));
 
-    return midnight(now.tm_year, now.tm_mon, now.tm_mday + ahead);
+    return zone_midnight(zone, now.tm_year, now.tm_mon, now.tm_mday + ahead);
 }
 
-static int64_t next_month(int64_t time, int64_t months)
+static int64_t next_month(const struct zone *zone, int64_t time, int64_t months)
 {
-    const struct tm now = local(time);
+    const struct tm now = zone_fields(zone, time);
     const int64_t month = (now.tm_year + INT64_C(1900)) * 12 + now.tm_mon;
     const int ahead = (int)(months - floor_mod(month, months));
 
-    return midnight(now.tm_year, now.tm_mon + ahead, 1);
+    return zone_midnight(zone, now.tm_year, now.tm_mon + ahead, 1);
 }
 
-static int64_t next_tick(int64_t time, int64_t spacing)
+static int64_t next_tick(const struct zone *zone, int64_t time, int64_t spacing)
 {
     if (spacing < DAY)
-        return next_on_clock(time, spacing);
-    const int64_t next = spacing < MONTH ? next_day(time, spacing / DAY)
-                                         : next_month(time, spacing / MONTH);
+        return next_on_clock(zone, time, spacing);
+    const int64_t next = spacing < MONTH
+                             ? next_day(zone, time, spacing / DAY)
+                             : next_month(zone, time, spacing / MONTH);
 
     /* Samoa once left out a whole day. */
     return next > time ? next : time + spacing;
 }
 
-static struct time_tick tick_at(int64_t time, int64_t spacing)
+static struct time_tick tick_at(const struct zone *zone, int64_t time,
+                                int64_t spacing)
 {
-    const struct tm at = local(time);
+    const struct tm at = zone_fields(zone, time);
     struct time_tick tick = { .time = time };
     const size_t room = sizeof tick.label;
 
@@ -129,18 +114,18 @@ static struct time_tick tick_at(int64_t time, int64_t spacing)
     return tick;
 }
 
-size_t time_axis_ticks(int64_t start, int64_t end, int most,
-                       struct time_tick ticks[TIME_AXIS_MAX_TICKS])
+size_t time_axis_ticks(const struct zone *zone, int64_t start, int64_t end,
+                       int most, struct time_tick ticks[TIME_AXIS_MAX_TICKS])
 {
     const int limit = TIME_AXIS_MAX_TICKS / 2;
     const int64_t spacing =
         choose_spacing(end - start, most < limit ? most : limit);
     size_t count = 0;
 
-    for (int64_t time = next_tick(start - 1, spacing);
+    for (int64_t time = next_tick(zone, start - 1, spacing);
          time <= end && count < TIME_AXIS_MAX_TICKS;
-         time = next_tick(time, spacing))
-        ticks[count++] = tick_at(time, spacing);
+         time = next_tick(zone, time, spacing))
+        ticks[count++] = tick_at(zone, time, spacing);
     return count;
 }
 
@@ -163,9 +148,11 @@ static void add_clock(struct buf *out, const struct tm *at, bool with_seconds,
         buf_printf(out, " %s", at->tm_zone);
 }
 
-void time_axis_format_range(struct buf *out, int64_t start, int64_t end)
+void time_axis_format_range(struct buf *out, const struct zone *zone,
+                            int64_t start, int64_t end)
 {
-    const struct tm from = local(start), to = local(end);
+    const struct tm from = zone_fields(zone, start),
+                    to = zone_fields(zone, end);
     const bool one_year = from.tm_year == to.tm_year;
     const bool with_seconds = end - start < 10 * MINUTE;
 

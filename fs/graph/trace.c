@@ -1,20 +1,12 @@
 #include "fs/graph/trace.h"
 
+#include <sys/param.h>
+
 #include "store/base/cleanup.h"
 
 static int64_t ceil_div(int64_t n, int64_t d)
 {
     return -floor_div(-n, d);
-}
-
-/* The first row of the table that ends after `time`, or table->rows. */
-static size_t row_after(const struct table *table, int64_t time)
-{
-    if (!table->rows || time < table->first)
-        return 0;
-    const int64_t row = (time - table->first) / table->step + 1;
-
-    return row < (int64_t)table->rows ? (size_t)row : table->rows;
 }
 
 /* Rows from, and up to but without, `to`. */
@@ -25,10 +17,10 @@ struct rows {
 static struct rows rows_in(const struct table *table, const struct trace *trace,
                            size_t index)
 {
-    const int64_t end = trace->first + (int64_t)index * trace->width;
+    const struct column *column = &trace->columns[index];
 
-    return (struct rows){ row_after(table, end - trace->width),
-                          row_after(table, end) };
+    return (struct rows){ table_row_after(table, column->start),
+                          table_row_after(table, column->end) };
 }
 
 struct summary {
@@ -84,8 +76,9 @@ static void take_rows(struct trace *trace, size_t index,
     const struct summary summary =
         summarize(&data->rows, column, rows_in(&data->rows, trace, index));
 
-    *out =
-        (struct column){ summary.mean, summary.range, INTERVAL_EMPTY, false };
+    out->value = summary.mean;
+    out->range = summary.range;
+    out->expected = INTERVAL_EMPTY;
     if (isnan(summary.mean))
         return;
     if (data->rows.function == FUNCTION_MIN)
@@ -108,7 +101,7 @@ static void take_forecast(struct trace *trace, size_t index,
     for (size_t row = rows.from; row < rows.to; row++) {
         const int64_t time =
             predictions->first + (int64_t)row * predictions->step;
-        const size_t twin = row_after(deviations, time - 1);
+        const size_t twin = table_row_after(deviations, time - 1);
 
         if (twin == deviations->rows || time < deviations->first)
             continue;
@@ -125,18 +118,35 @@ static void take_forecast(struct trace *trace, size_t index,
 
 /* Columns end on multiples of their width, so that a line keeps its shape from
  * one rendering to the next. */
-static void cut_columns(struct trace *trace, const struct table *table,
+static bool cut_columns(struct trace *trace, const struct table *table,
                         const struct window *window)
 {
     const int64_t start = usec_seconds(window->start);
     const int64_t span = usec_seconds(window->end) - start + 1;
+    const int64_t until = table->rows ? table_start(table, table->rows) : start;
+    const int64_t rows = ceil_div(span, table->step * window->columns);
 
-    trace->width = table->step * ceil_div(span, table->step * window->columns);
-    trace->first = (floor_div(start, trace->width) + 1) * trace->width;
-    trace->until = table->first + ((int64_t)table->rows - 1) * table->step;
-    if (table->rows && trace->until > start)
-        trace->count =
-            (size_t)ceil_div(trace->until - trace->first, trace->width) + 1;
+    trace->width = table->step * rows;
+    int64_t at = floor_div(start, trace->width) * trace->width;
+
+    if (table->bounds) {
+        at = table_start(table, table_row_after(table, start));
+        trace->count = (size_t)ceil_div(
+            (int64_t)(table->rows - table_row_after(table, start)), rows);
+    } else if (until > start) {
+        trace->count = (size_t)ceil_div(until - at, trace->width);
+    }
+    trace->columns = calloc(trace->count + 1, sizeof *trace->columns);
+    for (size_t i = 0; trace->columns && i < trace->count; i++) {
+        trace->columns[i].start = at;
+        at = table->bounds
+                 ? table_start(table,
+                               MIN(table_row_after(table, at) + (size_t)rows,
+                                   table->rows))
+                 : MIN(at + trace->width, until);
+        trace->columns[i].end = at;
+    }
+    return trace->columns != NULL;
 }
 
 int trace_fill(struct trace *trace, const struct graph_data *data,
@@ -144,16 +154,15 @@ int trace_fill(struct trace *trace, const struct graph_data *data,
 {
     const struct window *window = &data->window;
     const struct table *table = &data->rows;
-    const struct rows all = { row_after(table, usec_seconds(window->start)),
-                              table->rows };
+    const struct rows all = {
+        table_row_after(table, usec_seconds(window->start)), table->rows
+    };
     const struct summary summary = summarize(table, column, all);
 
     trace->last = summary.last;
     trace->average = summary.mean;
     trace->max = NAN;
-    cut_columns(trace, table, window);
-    trace->columns = calloc(trace->count + 1, sizeof *trace->columns);
-    if (!trace->columns)
+    if (!cut_columns(trace, table, window))
         return error_no_memory(err);
     for (size_t i = 0; i < trace->count; i++) {
         take_rows(trace, i, data, column);

@@ -25,7 +25,8 @@ static inline void interval_take(struct interval *interval, double value)
 }
 
 struct column {
-    double value; /* NaN is a gap */
+    int64_t start, end; /* seconds */
+    double value;       /* NaN is a gap */
     struct interval range, expected;
     bool failed;
 };
@@ -39,8 +40,7 @@ struct dot {
 struct trace {
     char *name, *unit; /* printable; the unit may be "" */
 
-    /* Column i ends at first + i * width (seconds); the last one at `until`. */
-    int64_t first, width, until;
+    int64_t width; /* of most columns, in seconds */
     size_t count;
     struct column *columns;
 

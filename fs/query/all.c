@@ -1,162 +1,143 @@
-/* The range, the step and the columns are settled from the definitions alone,
- * so that a table too large is refused before any archive is opened. */
 #include "fs/query/all.h"
 
 #include <math.h>
 
-#include "fs/query/members.h"
+#include "fs/query/combine.h"
+#include "fs/query/figures.h"
 #include "store/base/cleanup.h"
 
-struct member {
-    struct node *node; /* a reference, as the next */
-    const struct definition *definition;
-    usec last_update;
-    size_t path; /* its place in `paths` */
-};
-
+/* The columns so far. With `top`, those that lead: a better one takes the place
+ * of the last, so that the others need not be held. */
 struct sheet {
-    const struct render_request *request;
-    struct query query; /* what each member is asked */
-    struct buf members; /* of struct member */
-    struct buf paths;
-    usec last_update; /* the latest of all */
-    uint64_t columns;
+    const struct roster *roster;
+    struct table table;
+    uint32_t count;
+    struct rank {
+        double average;
+        uint32_t column;
+    } ranks[QUERY_MAX_TOP]; /* the highest first */
 };
-
-static const struct member *members_of(const struct sheet *sheet, size_t *count)
-{
-    *count = sheet->members.size / sizeof(struct member);
-    return (const struct member *)(const void *)sheet->members.data;
-}
 
 static void sheet_free(struct sheet *sheet)
 {
-    size_t count;
-    const struct member *members = members_of(sheet, &count);
-
-    for (size_t i = 0; i < count; i++) {
-        node_release(members[i].node);
-        definition_release(members[i].definition);
-    }
-    buf_free(&sheet->members);
-    buf_free(&sheet->paths);
+    table_free(&sheet->table);
 }
 
-/* Here `source` is a filter: no metric need have every one that it names. */
-static bool is_wanted(const struct sheet *sheet, const struct source *source)
+/* Gives the place for a column with that average, if it is to have one. */
+static bool find_place(struct sheet *sheet, double average, uint32_t *column)
 {
-    const struct query *query = sheet->request->query;
+    struct rank *ranks = sheet->ranks;
+    const bool full = sheet->count == sheet->table.columns;
+    uint32_t rank = sheet->count;
 
-    for (uint16_t i = 0; i < query->source_count; i++)
-        if (strcmp(query->text + query->sources[i], source->name) == 0)
-            return true;
-    return query->source_count == 0;
+    while (rank > 0 && ranks[rank - 1].average < average)
+        rank--;
+    if (isnan(average) || rank == sheet->table.columns)
+        return false;
+    *column = full ? ranks[sheet->count - 1].column : sheet->count++;
+    memmove(&ranks[rank + 1], &ranks[rank],
+            (sheet->count - 1 - rank) * sizeof *ranks);
+    ranks[rank] = (struct rank){ average, *column };
+    return true;
 }
 
-static int enlist(void *context, const struct walk_entry *entry,
-                  const struct definition *definition, struct error *err)
+static int rank_columns(struct sheet *sheet, const struct table *own,
+                        const char *path, struct error *err)
 {
-    struct sheet *sheet = context;
-    const struct member member = { entry->node, definition,
-                                   entry->stat.last_update, sheet->paths.size };
-    uint32_t columns = 0;
-
-    for (uint32_t i = 0; i < definition->source_count; i++)
-        columns += is_wanted(sheet, &definition->sources[i]);
-    if (columns == 0 || !plan_has_function(definition, sheet->query.function))
-        return 0;
-
-    buf_add(&sheet->members, &member, sizeof member);
-    if (sheet->members.failure)
-        return error_no_memory(err);
-    node_retain(member.node);
-    definition_retain(member.definition);
-    sheet->columns += columns;
-    if (member.last_update > sheet->last_update)
-        sheet->last_update = member.last_update;
-    buf_add(&sheet->paths, entry->path, strlen(entry->path) + 1);
-    return buf_check(&sheet->paths, err);
-}
-
-/* Gives all members one range, and the widest step that any would have. */
-static int settle_rows(struct sheet *sheet, struct plan *widest,
-                       struct error *err)
-{
-    struct query *query = &sheet->query;
-    const usec now = sheet->request->now;
-    size_t count;
-    const struct member *members = members_of(sheet, &count);
-
-    if (plan_range(sheet->request->query, sheet->last_update, now,
-                   &query->start, &query->end, err) < 0)
-        return error_result(err);
-    query->has_start = query->has_end = query->has_function = true;
-    query->source_count = 0;
-
-    *widest = (struct plan){ .function = query->function, .first = 1 };
-    for (size_t i = 0; i < count; i++) {
-        struct plan plan;
-
-        if (plan_query(query, now, members[i].definition,
-                       members[i].last_update, &plan, err) < 0)
-            return error_wrap(err, "%s", sheet->paths.data + members[i].path);
-        if (plan.step > widest->step)
-            *widest = plan;
-    }
-    query->step = widest->step;
-    return plan_check_size(query, widest, sheet->columns, err);
-}
-
-/* A metric that cannot be read keeps its columns, empty, and `errors` in this
- * directory says why. */
-static int read_member(const struct sheet *sheet, const struct member *member,
-                       struct table *table, struct error *err)
-{
-    const struct render_request *request = sheet->request;
-    struct render_request own = *request;
-
-    own.node = member->node;
-    own.query = &sheet->query;
-    if (fetch_metric(&own, table, err) == 0)
-        return 0;
-    if (err->code == ENOMEM)
-        return error_result(err);
-    error_prefix(err, "the columns of %s are left empty",
-                 sheet->paths.data + member->path);
-    refusals_add(request->service,
-                 &(struct refusal){ .node = request->node,
-                                    .uid = request->who ? request->who->uid : 0,
-                                    .warning = true,
-                                    .personal = true,
-                                    .file = "all.csv",
-                                    .cause = err->text });
+    for (uint32_t c = 0, place; c < own->columns; c++)
+        if (find_place(sheet, figures_average(own, c), &place) &&
+            table_copy_column(&sheet->table, place, own, c, path, err) < 0)
+            return error_result(err);
     return 0;
 }
 
-/* Fills the columns from *column on. */
-static int add_member(const struct sheet *sheet, const struct member *member,
-                      struct table *table, uint32_t *column, struct error *err)
+/* The columns are those that the member had when the room for them was made. */
+static int append_columns(struct sheet *sheet, const struct member *member,
+                          const struct table *own, struct error *err)
 {
-    const struct definition *definition = member->definition;
-    AUTO(table_free) struct table own = { 0 };
+    struct table *table = &sheet->table;
 
-    if (read_member(sheet, member, &own, err) < 0)
-        return error_result(err);
-    for (uint32_t i = 0; i < definition->source_count; i++) {
-        const char *name = definition->sources[i].name;
+    for (uint32_t i = 0; i < member->definition->source_count; i++) {
+        const char *name = member->definition->sources[i].name;
+        uint32_t c = 0;
 
-        if (!is_wanted(sheet, &definition->sources[i]))
+        if (!query_wants_source(&sheet->roster->query, name))
             continue;
-        /* By name, since the metric may have been redefined meanwhile. */
-        const int source =
-            own.definition
-                ? definition_find_source(own.definition, name, strlen(name))
-                : -1;
-        for (size_t row = 0; row < table->rows; row++)
-            *table_cell(table, row, *column) =
-                source < 0 ? NAN : *table_cell(&own, row, (uint32_t)source);
-        if (table_name(table, (*column)++, sheet->paths.data + member->path,
-                       name, definition->unit, err) < 0)
+        const uint32_t place = sheet->count++;
+
+        while (c < own->columns && strcmp(own->headings[c].name, name) != 0)
+            c++;
+        for (size_t row = 0; c == own->columns && row < table->rows; row++)
+            *table_cell(table, row, place) = NAN;
+        if ((c < own->columns
+                 ? table_copy_column(table, place, own, c, member->path, err)
+                 : table_name(table, place, member->path, name, NULL, err)) < 0)
+            return error_result(err);
+    }
+    return 0;
+}
+
+/* A metric that cannot be read keeps its columns, empty, and `errors` in this
+ * directory says why. With `top` that would not show, so it fails. */
+static int add_member(struct sheet *sheet, const struct member *member,
+                      struct error *err)
+{
+    const struct render_request *request = sheet->roster->request;
+    AUTO(table_free) struct table own = { 0 };
+    const int result = roster_read(sheet->roster, member, &own, err);
+
+    if (request->query->top && result < 0)
+        return result == -ENOENT ? 0 : error_wrap(err, "%s", member->path);
+    if (request->query->top)
+        return rank_columns(sheet, &own, member->path, err);
+    if (result == -ENOMEM)
+        return result;
+    if (result < 0) {
+        error_prefix(err, "the columns of %s are left empty", member->path);
+        refusals_add(
+            request->service,
+            &(struct refusal){ .node = request->node,
+                               .uid = request->who ? request->who->uid : 0,
+                               .warning = true,
+                               .personal = true,
+                               .file = "all.csv",
+                               .cause = err->text });
+    }
+    return append_columns(sheet, member, &own, err);
+}
+
+static int fill_sheet(struct sheet *sheet, struct error *err)
+{
+    const struct roster *roster = sheet->roster;
+    const struct query *query = &roster->query;
+    const uint64_t columns = query->top && query->top < roster->columns
+                                 ? query->top
+                                 : roster->columns;
+    AUTO(table_free) struct table combined = { 0 };
+
+    if (plan_check_size(query, &roster->plan, columns, err) < 0 ||
+        table_init(&sheet->table, &roster->plan, (uint32_t)columns, err) < 0)
+        return error_result(err);
+    if (query->combine)
+        return combine_roster(roster, &combined, err) < 0
+                   ? error_result(err)
+                   : rank_columns(sheet, &combined, NULL, err);
+    for (size_t i = 0; i < roster_count(roster); i++)
+        if (add_member(sheet, roster_member(roster, i), err) < 0)
+            return error_result(err);
+    return 0;
+}
+
+static int copy_by_rank(const struct sheet *sheet, struct table *out,
+                        struct error *err)
+{
+    if (table_init(out, &sheet->roster->plan, sheet->count, err) < 0)
+        return error_result(err);
+    for (uint32_t c = 0; c < sheet->count; c++) {
+        const uint32_t from = sheet->ranks[c].column;
+
+        if (table_copy_column(out, c, &sheet->table, from,
+                              sheet->table.headings[from].path, err) < 0)
             return error_result(err);
     }
     return 0;
@@ -165,20 +146,20 @@ static int add_member(const struct sheet *sheet, const struct member *member,
 int all_table(const struct render_request *request, struct table *out,
               struct error *err)
 {
-    AUTO(sheet_free)
-    struct sheet sheet = { .request = request, .query = *request->query };
-    struct plan plan;
-    uint32_t column = 0;
-    size_t count;
+    const struct query *query = request->query;
+    AUTO(roster_free) struct roster roster = { .request = request };
+    AUTO(sheet_free) struct sheet sheet = { .roster = &roster };
 
-    if (members_walk(request, enlist, &sheet, err) < 0 ||
-        settle_rows(&sheet, &plan, err) < 0 ||
-        table_init(out, &plan, (uint32_t)sheet.columns, err) < 0)
+    if (members_walk(request, roster_add, &roster, err) < 0 ||
+        roster_settle(&roster, err) < 0)
         return error_result(err);
-
-    const struct member *members = members_of(&sheet, &count);
-    for (size_t i = 0; i < count; i++)
-        if (add_member(&sheet, &members[i], out, &column, err) < 0)
-            return error_result(err);
+    if (query->combine && !query->top)
+        return combine_roster(&roster, out, err);
+    if (fill_sheet(&sheet, err) < 0)
+        return error_result(err);
+    if (query->top)
+        return copy_by_rank(&sheet, out, err);
+    *out = sheet.table;
+    sheet.table = (struct table){ 0 };
     return 0;
 }

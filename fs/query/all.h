@@ -3,6 +3,6 @@
 
 #include "fs/query/fetch.h"
 
-/* As fetch_metric(), with a column for each source of each member. */
-int all_table(const struct render_request *request, struct table *out,
-              struct error *err);
+/* As fetch_metric(), with a column for each source of each member, or what
+ * `combine` and `top` make of those. */
+table_fn all_table;

@@ -4,6 +4,7 @@
 
 #include <math.h>
 
+#include "fs/query/latest.h"
 #include "store/base/cleanup.h"
 
 static int refuse_source(const struct definition *definition, const char *name,
@@ -21,10 +22,13 @@ int fetch_columns(const struct query *query,
                   const struct definition *definition,
                   uint32_t sources[MAX_SOURCES], struct error *err)
 {
-    if (query->source_count == 0) {
+    if (query->source_count == 0 || query->sources_filter) {
+        int count = 0;
+
         for (uint32_t i = 0; i < definition->source_count; i++)
-            sources[i] = i;
-        return (int)definition->source_count;
+            if (query_wants_source(query, definition->sources[i].name))
+                sources[count++] = i;
+        return count;
     }
     for (uint16_t i = 0; i < query->source_count; i++) {
         const char *name = query->text + query->sources[i];
@@ -58,9 +62,9 @@ static int make_order(const struct query *query, usec now,
     return plan_check_size(query, &order->plan, order->columns, err);
 }
 
-/* The parts of rows `first` to `last` that the archive has room for. */
-static struct row_range parts_of(const struct plan *plan, int64_t first,
-                                 int64_t last,
+/* The parts of (start, end] that the archive has room for. */
+static struct row_range parts_of(const struct plan *plan, int64_t start,
+                                 int64_t end,
                                  const struct definition *definition,
                                  usec last_update)
 {
@@ -68,8 +72,8 @@ static struct row_range parts_of(const struct plan *plan, int64_t first,
     const int64_t width = row_seconds(definition, archive);
     const int64_t oldest = row_oldest(definition, archive, last_update);
     const int64_t newest = row_newest(definition, archive, last_update);
-    const int64_t from = (first - 1) * plan->step / width + 1;
-    const int64_t to = (last * plan->step + width - 1) / width;
+    const int64_t from = start > 0 ? start / width + 1 : 1;
+    const int64_t to = (end + width - 1) / width;
 
     return (struct row_range){ from > oldest ? from : oldest,
                                to < newest ? to : newest };
@@ -87,8 +91,9 @@ int fetch_select(const struct query *query, usec now,
     if (plan->archive < 0 || plan->last < plan->first)
         return 0;
 
-    const struct row_range parts =
-        parts_of(plan, plan->first, plan->last, definition, state->last_update);
+    const struct row_range parts = parts_of(
+        plan, plan_shown_end(plan, plan->first - 1),
+        plan_shown_end(plan, plan->last), definition, state->last_update);
     struct row_range *selected = &selection->rows[plan->archive];
     if (parts.last < parts.first)
         return 0;
@@ -104,10 +109,11 @@ int fetch_select(const struct query *query, usec now,
 static void copy_rows(const struct image *image, const struct plan *plan,
                       struct table *table)
 {
+    const int64_t first = plan->first - plan->shift / plan->grid.step;
     double *cell = table->cells;
 
     for (size_t i = 0; i < table->rows; i++) {
-        const int64_t n = plan->first + (int64_t)i;
+        const int64_t n = first + (int64_t)i;
         const double *row = plan->archive < 0
                                 ? NULL
                                 : image_row(image, (uint32_t)plan->archive, n);
@@ -154,15 +160,13 @@ static double blend_result(struct blend blend, enum function function,
 }
 
 static void blend_row(const struct image *image, const struct plan *plan,
-                      int64_t n, const struct table *table,
+                      int64_t start, int64_t end, const struct table *table,
                       struct blend *blends)
 {
     const uint32_t archive = (uint32_t)plan->archive;
     const int64_t width = row_seconds(image->definition, archive);
-    const int64_t end = n * plan->step;
-    const int64_t start = end - plan->step;
-    const struct row_range parts =
-        parts_of(plan, n, n, image->definition, image->state->last_update);
+    const struct row_range parts = parts_of(plan, start, end, image->definition,
+                                            image->state->last_update);
 
     for (uint32_t c = 0; c < table->columns; c++)
         blends[c] = (struct blend){ .value = NAN };
@@ -185,29 +189,79 @@ static void blend_rows(const struct image *image, const struct plan *plan,
     const struct definition *definition = image->definition;
     const struct archive *archive = &definition->archives[plan->archive];
     const double xff = function_is_plain(plan->function) ? archive->xff : 0.5;
-    const double parts =
-        (double)plan->step /
+    const double width =
         (double)row_seconds(definition, (uint32_t)plan->archive);
+    int64_t end = plan_shown_end(plan, plan->first - 1);
     struct blend blends[MAX_SOURCES];
     double *cell = table->cells;
 
     for (size_t i = 0; i < table->rows; i++) {
-        const int64_t n = plan->first + (int64_t)i;
+        const int64_t start = end;
 
-        blend_row(image, plan, n, table, blends);
+        end = plan_shown_end(plan, plan->first + (int64_t)i);
+        blend_row(image, plan, start, end, table, blends);
         for (uint32_t c = 0; c < table->columns; c++)
-            *cell++ = blend_result(blends[c], plan->function, parts, xff);
+            *cell++ = blend_result(blends[c], plan->function,
+                                   (double)(end - start) / width, xff);
     }
 }
 
-static void averages_to_sums(struct table *table, uint32_t step)
+static void multiply_row(struct table *table, size_t row, double factor)
 {
-    const double steps = (double)table->step / step;
-    double *cell = table->cells;
+    for (uint32_t c = 0; c < table->columns; c++)
+        *table_cell(table, row, c) *= factor;
+}
 
-    for (size_t row = 0; row < table->rows; row++)
-        for (uint32_t c = 0; c < table->columns; c++)
-            *cell++ *= steps;
+static void averages_to_sums(const struct plan *plan, struct table *table,
+                             uint32_t step)
+{
+    for (int64_t n = plan->first; n <= plan->last; n++)
+        multiply_row(
+            table, (size_t)(n - plan->first),
+            (double)(plan_shown_end(plan, n) - plan_shown_end(plan, n - 1)) /
+                step);
+}
+
+/* The last rows of the table that the archive has not finished. */
+static size_t unfinished_rows(const struct image *image,
+                              const struct plan *plan)
+{
+    const int64_t width =
+        plan->archive < 0
+            ? 1
+            : row_seconds(image->definition, (uint32_t)plan->archive);
+    const int64_t finished =
+        usec_seconds(image->state->last_update) / width * width;
+    const int64_t last = plan->grid.period
+                             ? grid_row(&plan->grid, finished) + plan->shift
+                             : grid_row(&plan->grid, finished + plan->shift);
+
+    if (last >= plan->last || plan->last < plan->first)
+        return 0;
+    return (size_t)(plan->last - (last < plan->first ? plan->first - 1 : last));
+}
+
+/* A scaled column is in a unit that has no name here. */
+static int name_columns(const struct query *query, usec now,
+                        const struct image *image, const struct order *order,
+                        struct table *table, struct error *err)
+{
+    const struct definition *definition = image->definition;
+    const size_t unfinished = unfinished_rows(image, &order->plan);
+
+    table->definition = definition_retain(definition);
+    table->updated = image->state->sampled ? image->state->last_update : 0;
+    for (uint32_t c = 0; c < order->columns; c++) {
+        const uint32_t source = order->sources[c];
+
+        table->headings[c].source = source;
+        if (image->state->sampled && !latest_is_stale(image, source, now))
+            table->headings[c].awaited = unfinished;
+        if (table_name(table, c, NULL, definition->sources[source].name,
+                       query->scale != 0 ? NULL : definition->unit, err) < 0)
+            return error_result(err);
+    }
+    return 0;
 }
 
 int fetch_table(const struct query *query, usec now, const struct image *image,
@@ -219,22 +273,19 @@ int fetch_table(const struct query *query, usec now, const struct image *image,
 
     if (make_order(query, now, definition, image->state->last_update, &order,
                    err) < 0 ||
-        table_init(out, plan, order.columns, err) < 0)
+        table_init(out, plan, order.columns, err) < 0 ||
+        name_columns(query, now, image, &order, out, err) < 0)
         return error_result(err);
-    out->definition = definition_retain(definition);
-    for (uint32_t c = 0; c < order.columns; c++) {
-        out->headings[c].source = order.sources[c];
-        if (table_name(out, c, NULL, definition->sources[order.sources[c]].name,
-                       definition->unit, err) < 0)
-            return error_result(err);
-    }
     if (plan->archive < 0 ||
-        plan->step == row_seconds(definition, (uint32_t)plan->archive))
+        (!plan->grid.period && plan->shift % plan->grid.step == 0 &&
+         plan->grid.step == row_seconds(definition, (uint32_t)plan->archive)))
         copy_rows(image, plan, out);
     else
         blend_rows(image, plan, out);
     if (query->sum)
-        averages_to_sums(out, definition->step);
+        averages_to_sums(plan, out, definition->step);
+    for (size_t row = 0; query->scale != 0 && row < out->rows; row++)
+        multiply_row(out, row, query->scale);
     return 0;
 }
 

@@ -22,6 +22,8 @@ int fetch_select(const struct query *query, usec now,
 int fetch_table(const struct query *query, usec now, const struct image *image,
                 struct table *out, struct error *err);
 
+typedef int table_fn(const struct render_request *request, struct table *out,
+                     struct error *err);
+
 /* Reads the request's metric, and gives its table. */
-int fetch_metric(const struct render_request *request, struct table *out,
-                 struct error *err);
+table_fn fetch_metric;

@@ -43,9 +43,26 @@ static usec reach_of(const struct definition *definition, uint32_t archive,
     return row < 0 ? 0 : SECONDS(row * row_seconds(definition, archive));
 }
 
-/* Asks only for times that the archive can hold, so that ten years of a metric
- * that keeps a day cost a day. Takes in the row that the window ends within.
- * Returns the archive, or -1. */
+/* So that ten years of a metric that keeps a day cost a day. Calendar rows are
+ * few, and may begin before the range. */
+static void narrow_to_archive(const struct agenda *agenda,
+                              const struct plan *plan, struct query *query)
+{
+    const usec shift = SECONDS(query->shift);
+
+    if (!plan->grid.period || !shift)
+        query->end = MIN(query->end, agenda->last_update + shift);
+    if (plan->archive < 0)
+        query->start = query->end;
+    else if (!plan->grid.period)
+        query->start =
+            MAX(query->start,
+                shift + reach_of(agenda->definition, (uint32_t)plan->archive,
+                                 agenda->last_update));
+    query->end = MAX(query->end, query->start);
+}
+
+/* Takes in the row that the window ends within. Returns the archive, or -1. */
 static int ask(struct agenda *agenda, enum question question,
                struct query query, const struct window *window)
 {
@@ -59,16 +76,10 @@ static int ask(struct agenda *agenda, enum question question,
                                     agenda->last_update, &plan, &ignored) == 0;
 
     if (planned) {
-        const usec reach = plan.archive < 0 ? window->end
-                                            : reach_of(agenda->definition,
-                                                       (uint32_t)plan.archive,
-                                                       agenda->last_update);
-
         query.function = plan.function;
-        query.end =
-            MIN(query.end + SECONDS(plan.step - 1), agenda->last_update);
-        query.start = MAX(query.start, reach);
-        query.end = MAX(query.end, query.start);
+        query.end = SECONDS(grid_end(
+            &plan.grid, grid_row(&plan.grid, usec_seconds(query.end) - 1) + 1));
+        narrow_to_archive(agenda, &plan, &query);
     }
     agenda->queries[question] = query;
     agenda->asked[question] = planned || question == ASK_ROWS;
@@ -83,7 +94,9 @@ static void ask_beside(struct agenda *agenda, enum question question,
 
     query.function = function;
     query.has_function = true;
-    query.step = 0;
+    query.grid = (struct grid){ 0 };
+    if (function == FUNCTION_FAILURES)
+        query.scale = 0;
     if (find_archive(agenda->definition, function) >= 0)
         ask(agenda, question, query, window);
 }
@@ -97,10 +110,11 @@ static void make_agenda(struct agenda *agenda, const struct query *query,
     const int archive = ask(agenda, ASK_ROWS, *query, window);
     const struct query *rows = &agenda->queries[ASK_ROWS];
 
-    if (archive < 0 || rows->sum || !function_is_plain(rows->function))
+    if (archive < 0 || rows->sum || !function_is_plain(rows->function) ||
+        (rows->grid.period && rows->shift))
         return;
     if (rows->function == FUNCTION_AVERAGE &&
-        (rows->step || definition->archives[archive].steps > 1)) {
+        (rows->grid.step || definition->archives[archive].steps > 1)) {
         ask_beside(agenda, ASK_MINIMA, FUNCTION_MIN, window);
         ask_beside(agenda, ASK_MAXIMA, FUNCTION_MAX, window);
     }
@@ -114,7 +128,7 @@ static bool shows_samples(const struct agenda *agenda)
 {
     const struct query *rows = &agenda->queries[ASK_ROWS];
 
-    return !rows->sum && function_is_plain(rows->function);
+    return !rows->sum && !rows->shift && function_is_plain(rows->function);
 }
 
 /* Once it has shrunk, an elastic window may be served by other archives. */
@@ -221,6 +235,7 @@ int graph_data_gather(const struct query *query, struct graph_data *out,
     if (window->elastic)
         shrink(window, image);
     make_agenda(&agenda, query, window, definition, image->state->last_update);
+    out->scale = query->scale != 0 ? query->scale : 1;
     out->with_samples = shows_samples(&agenda);
     out->below = out->above = 2; /* as RRDtool has them, unless tuned */
     if (failures >= 0) {

@@ -8,13 +8,15 @@ struct window {
     usec start, end;
     uint32_t columns;
     bool elastic; /* no range was asked for: it may skip an empty beginning */
+    const struct zone *zone; /* of its labels */
 };
 
 /* A table that the metric lacks has no rows. All have the same columns. */
 struct graph_data {
     struct window window;
-    struct image *image; /* for its state and exact samples */
+    struct image *image; /* for its state and exact samples; or NULL */
     bool with_samples;   /* false if they are not comparable with the rows */
+    double scale;        /* by which the rows have been multiplied */
     struct table rows, minima, maxima;
     struct table predictions, deviations, failures;
     double below, above; /* the deviations that are still as expected */

@@ -9,16 +9,25 @@
 enum {
     MAX_TABLE_CELLS = 1 << 24, /* times included: 128 MiB, more as text */
     DEFAULT_SECONDS = 24 * 60 * 60,
+    DEFAULT_CALENDAR_ROWS = 12,
+
+    /* Parts that cross the bounds of a calendar row must be this many to it:
+     * a local day can be made of UTC's hours, but not of its days. */
+    LEAST_CROSSING_PARTS = 24,
 };
 
 int plan_range(const struct query *query, usec last_update, usec now,
                usec *start, usec *end, struct error *err)
 {
+    const int64_t seconds = query->grid.period
+                                ? DEFAULT_CALENDAR_ROWS * query->grid.step
+                                : DEFAULT_SECONDS;
+
     if (query->has_end)
         *end = query->end;
     else
         *end = query->has_start ? SECONDS(usec_seconds(now)) : last_update;
-    *start = query->has_start ? query->start : *end - SECONDS(DEFAULT_SECONDS);
+    *start = query->has_start ? query->start : *end - SECONDS(seconds);
     if (*start > *end)
         return error_set(err, EINVAL, "start is later than %s",
                          query->has_end ? "end" : "now; give an end too");
@@ -47,7 +56,9 @@ struct wish {
     const struct definition *definition;
     usec last_update;
     enum function function;
-    int64_t start, step;
+    int64_t start;
+    struct grid grid;
+    int64_t grain;
 };
 
 /* The start of the range, or as near to it as the archive reaches. */
@@ -61,20 +72,24 @@ static int64_t reach(const struct wish *wish, uint32_t archive)
 }
 
 /* How ill rows of `width` suit the step: lower is better, below 0 is unfit. */
-typedef int64_t misfit_fn(int64_t width, int64_t step);
+typedef int64_t misfit_fn(int64_t width, const struct wish *wish);
 
-static int64_t distance(int64_t width, int64_t step)
+static int64_t distance(int64_t width, const struct wish *wish)
 {
-    return llabs(width - step);
+    return llabs(width - wish->grid.step);
 }
 
 /* The widest rows that divide the step are exact and fewest. Others straddle
  * its bounds, and the narrowest of those blur least. */
-static int64_t misfit_as_parts(int64_t width, int64_t step)
+static int64_t misfit_as_parts(int64_t width, const struct wish *wish)
 {
-    if (width > step)
+    const int64_t step = wish->grid.step;
+
+    if (wish->grain % width == 0)
+        return step - width;
+    if (width * (wish->grid.period ? LEAST_CROSSING_PARTS : 1) > step)
         return -1;
-    return step % width == 0 ? step - width : step + width;
+    return step + width;
 }
 
 /* The archive that reaches furthest, then fits best, then is first; or -1. */
@@ -86,8 +101,7 @@ static int best_archive(const struct wish *wish, misfit_fn *misfit_of)
     int best = -1;
 
     for (uint32_t i = 0; i < definition->archive_count; i++) {
-        const int64_t misfit =
-            misfit_of(row_seconds(definition, i), wish->step);
+        const int64_t misfit = misfit_of(row_seconds(definition, i), wish);
         const int64_t reached = reach(wish, i);
 
         if (misfit < 0 || !can_give(&definition->archives[i], wish->function))
@@ -123,8 +137,13 @@ static int refuse_step(const struct wish *wish, int fine, uint32_t coarse,
     AUTO(buf_free) struct buf text = { 0 };
 
     buf_add_text(&text, "step=");
-    scalar_format_duration(&text, SECONDS(wish->step));
-    buf_add_text(&text, " is finer than the data of this range; use step=");
+    if (wish->grid.period) {
+        buf_printf(&text, "%s needs finer data than this range has; use step=",
+                   grid_period_name(wish->grid.period));
+    } else {
+        scalar_format_duration(&text, SECONDS(wish->grid.step));
+        buf_add_text(&text, " is finer than the data of this range; use step=");
+    }
     scalar_format_duration(&text,
                            SECONDS(row_seconds(wish->definition, coarse)));
     buf_add_text(&text, " or more");
@@ -140,7 +159,7 @@ static int choose_archive(const struct wish *wish, struct error *err)
 
     if (nearest < 0)
         return refuse_function(wish->definition, wish->function, err);
-    if (wish->step == 0)
+    if (wish->grid.step == 0)
         return nearest;
     const int fine = best_archive(wish, misfit_as_parts);
     if (fine < 0 ||
@@ -158,6 +177,32 @@ static enum function default_function(const struct definition *definition)
     return definition->archives[0].function;
 }
 
+void plan_rows(const struct query *query, usec start, usec end,
+               struct plan *plan)
+{
+    const struct grid *grid = &plan->grid;
+
+    plan->first = grid_row(grid, usec_seconds(start)) + 1;
+    plan->last = grid_row(grid, usec_seconds(end)) + query->one_row_more;
+    if (plan->first < 1) /* no row begins before 1970 */
+        plan->first = 1;
+}
+
+/* Calendar rows move by whole rows, so that a day stays a day. */
+static int set_shift(const struct query *query, struct plan *plan,
+                     struct error *err)
+{
+    const struct grid *grid = &query->grid;
+
+    plan->shift = grid->period ? (query->shift + grid->step / 2) / grid->step
+                               : query->shift;
+    if (query->shift && !plan->shift)
+        return error_set(err, EINVAL,
+                         "shift is less than a %s, which is the step",
+                         grid_period_name(grid->period));
+    return 0;
+}
+
 int plan_query(const struct query *query, usec now,
                const struct definition *definition, usec last_update,
                struct plan *out, struct error *err)
@@ -167,27 +212,29 @@ int plan_query(const struct query *query, usec now,
         .function = query->has_function || query->function != FUNCTION_AVERAGE
                         ? query->function
                         : default_function(definition),
-        .step = definition->step,
+        .sum = query->sum,
+        .grid = query->grid,
     };
+    struct wish wish = { definition, last_update, plan.function,
+                         .grid = query->grid };
     usec start, end;
 
-    if (plan_range(query, last_update, now, &start, &end, err) < 0)
+    if (plan_range(query, last_update, now, &start, &end, err) < 0 ||
+        set_shift(query, &plan, err) < 0)
         return error_result(err);
-    if (definition->archive_count > 0) {
-        const struct wish wish = { definition, last_update, plan.function,
-                                   usec_seconds(start), query->step };
-
-        plan.archive = choose_archive(&wish, err);
-        if (plan.archive < 0)
-            return error_result(err);
-        plan.step = row_seconds(definition, (uint32_t)plan.archive);
-    }
-    if (query->step)
-        plan.step = query->step;
-    plan.first = floor_div(usec_seconds(start), plan.step) + 1;
-    plan.last = floor_div(usec_seconds(end), plan.step) + query->one_row_more;
-    if (plan.first < 1) /* no row begins before 1970 */
-        plan.first = 1;
+    wish.start = usec_seconds(start);
+    wish.start = plan.grid.period
+                     ? plan_shown_end(&plan, grid_row(&plan.grid, wish.start))
+                     : wish.start - plan.shift;
+    wish.grain = grid_grain(&plan.grid, wish.start, usec_seconds(end));
+    if (definition->archive_count > 0 &&
+        (plan.archive = choose_archive(&wish, err)) < 0)
+        return error_result(err);
+    if (plan.grid.step == 0)
+        plan.grid.step = plan.archive < 0
+                             ? definition->step
+                             : row_seconds(definition, (uint32_t)plan.archive);
+    plan_rows(query, start, end, &plan);
     *out = plan;
     return 0;
 }

@@ -3,18 +3,30 @@
 
 #include "fs/query/query.h"
 
-/* Rows `first` to `last` of a width of `step` seconds: row n ends at n * step.
- * There are none if last < first. */
+/* Rows `first` to `last` of the grid; none if last < first. */
 struct plan {
     int archive; /* -1 if the metric has none */
     enum function function;
-    int64_t step;
+    bool sum; /* as in the query */
+    struct grid grid;
     int64_t first, last;
+    int64_t shift; /* seconds; on a calendar, rows */
 };
+
+/* When the time ends that row n shows. */
+static inline int64_t plan_shown_end(const struct plan *plan, int64_t n)
+{
+    return plan->grid.period ? grid_end(&plan->grid, n - plan->shift)
+                             : n * plan->grid.step - plan->shift;
+}
 
 /* The query's range, with the defaults filled in. */
 int plan_range(const struct query *query, usec last_update, usec now,
                usec *start, usec *end, struct error *err);
+
+/* Sets `first` and `last` to the rows of plan->grid in a range. */
+void plan_rows(const struct query *query, usec start, usec end,
+               struct plan *plan);
 
 /* Refuses with EINVAL a range, function or step that cannot be answered. */
 int plan_query(const struct query *query, usec now,

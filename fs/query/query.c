@@ -1,10 +1,12 @@
 #include "fs/query/query.h"
 
 #include <ctype.h>
+#include <math.h>
 #include <strings.h>
 
 #include "store/base/cleanup.h"
 #include "store/base/scalar.h"
+#include "store/base/span.h"
 
 enum {
     MAX_PIXELS = 10000
@@ -53,9 +55,10 @@ static int take_time(struct parser *parser, const char *value, usec *out,
     struct error ignored;
     usec duration;
 
-    if (strchr("-+nN", value[0]))
+    if (strchr("-+nNtTyY", value[0]))
         parser->query->uses_clock = true;
-    if (scalar_time(value, length, parser->now, out, err) == 0)
+    if (scalar_time_in(value, length, parser->now, parser->query->grid.zone,
+                       out, err) == 0)
         return 0;
     if (isdigit((unsigned char)value[0]) &&
         isalpha((unsigned char)value[length - 1]) &&
@@ -95,19 +98,76 @@ static int take_function(struct parser *parser, const char *value,
                      value);
 }
 
-static int take_step(struct parser *parser, const char *value,
-                     struct error *err)
+static int take_seconds(const char *value, int64_t *out, struct error *err)
 {
-    usec step;
+    usec duration;
 
-    if (scalar_duration(value, strlen(value), &step, err) < 0)
+    if (scalar_duration(value, strlen(value), &duration, err) < 0)
         return error_result(err);
-    if (step <= 0 || step % USEC_PER_SECOND || step > SECONDS(MAX_ROW_SECONDS))
+    if (duration <= 0 || duration % USEC_PER_SECOND ||
+        duration > SECONDS(MAX_ROW_SECONDS))
         return error_set(err, EINVAL,
                          "'%s' is not a whole number of seconds from 1 to %lld",
                          value, (long long)MAX_ROW_SECONDS);
-    parser->query->step = step / USEC_PER_SECOND;
+    *out = duration / USEC_PER_SECOND;
     return 0;
+}
+
+static int take_step(struct parser *parser, const char *value,
+                     struct error *err)
+{
+    if (grid_parse_period(value, &parser->query->grid))
+        return 0;
+    if (isalpha((unsigned char)value[0]))
+        return error_set(err, EINVAL,
+                         "'%s' is not a step; use a duration such as 5m, or "
+                         "day, week, month or year",
+                         value);
+    return take_seconds(value, &parser->query->grid.step, err);
+}
+
+static int take_zone(struct parser *parser, const char *value,
+                     struct error *err)
+{
+    return zone_find(value, &parser->query->grid.zone, err);
+}
+
+static int take_shift(struct parser *parser, const char *value,
+                      struct error *err)
+{
+    return take_seconds(value, &parser->query->shift, err);
+}
+
+static int take_scale(struct parser *parser, const char *value,
+                      struct error *err)
+{
+    struct value factor;
+
+    if (scalar_value(value, strlen(value), &factor, err) < 0)
+        return error_result(err);
+    parser->query->scale = value_to_double(factor);
+    if (!isnormal(parser->query->scale))
+        return error_set(err, EINVAL, "'%s' is not a factor such as 8 or 0.001",
+                         value);
+    return 0;
+}
+
+static int take_combine(struct parser *parser, const char *value,
+                        struct error *err)
+{
+    static const char *const names[] = { "sum", "average", "min", "max",
+                                         "count" };
+
+    parser->query->uses_clock = true; /* to tell which metrics are live */
+    for (unsigned i = 0; i < COUNT_OF(names); i++) {
+        if (strcasecmp(value, names[i]) == 0) {
+            parser->query->combine = COMBINE_SUM + i;
+            return 0;
+        }
+    }
+    return error_set(err, EINVAL,
+                     "'%s' is not known; use sum, average, min, max or count",
+                     value);
 }
 
 static int take_source(struct parser *parser, const char *value,
@@ -145,27 +205,33 @@ static int take_label(struct parser *parser, const char *value,
     return keep_another(parser, value, query->labels, &query->label_count, err);
 }
 
-static int take_pixels(const char *value, uint32_t *out, struct error *err)
+static int take_count(const char *value, uint32_t most, uint32_t *out,
+                      struct error *err)
 {
     const unsigned long n = strtoul(value, NULL, 10);
 
-    if (value[strspn(value, "0123456789")] || n < 1 || n > MAX_PIXELS)
-        return error_set(err, EINVAL, "'%s' is not a whole number from 1 to %d",
-                         value, MAX_PIXELS);
+    if (value[strspn(value, "0123456789")] || n < 1 || n > most)
+        return error_set(err, EINVAL, "'%s' is not a whole number from 1 to %u",
+                         value, most);
     *out = (uint32_t)n;
     return 0;
+}
+
+static int take_top(struct parser *parser, const char *value, struct error *err)
+{
+    return take_count(value, QUERY_MAX_TOP, &parser->query->top, err);
 }
 
 static int take_width(struct parser *parser, const char *value,
                       struct error *err)
 {
-    return take_pixels(value, &parser->query->width, err);
+    return take_count(value, MAX_PIXELS, &parser->query->width, err);
 }
 
 static int take_height(struct parser *parser, const char *value,
                        struct error *err)
 {
-    return take_pixels(value, &parser->query->height, err);
+    return take_count(value, MAX_PIXELS, &parser->query->height, err);
 }
 
 static int take_title(struct parser *parser, const char *value,
@@ -196,6 +262,11 @@ static const struct option {
     { "time", take_time_form, QUERY_TIME, false },
     { "match", take_match, QUERY_FILTER, false },
     { "label", take_label, QUERY_FILTER, true },
+    { "zone", take_zone, QUERY_RANGE, false },
+    { "shift", take_shift, QUERY_ROWS, false },
+    { "scale", take_scale, QUERY_ROWS, false },
+    { "combine", take_combine, QUERY_ACROSS, false },
+    { "top", take_top, QUERY_ACROSS, false },
     { "width", take_width, QUERY_SIZE, false },
     { "height", take_height, QUERY_SIZE, false },
     { "title", take_title, QUERY_TITLE, false },
@@ -208,7 +279,7 @@ static const struct option *find_option(const char *name, size_t length,
     for (size_t i = 0; i < COUNT_OF(known_options); i++) {
         const struct option *option = &known_options[i];
 
-        if ((option->set & allowed) && strlen(option->name) == length &&
+        if (!(option->set & ~allowed) && strlen(option->name) == length &&
             memcmp(option->name, name, length) == 0)
             return option;
     }
@@ -221,7 +292,7 @@ static int refuse_option(const char *name, size_t length, unsigned allowed,
     AUTO(buf_free) struct buf names = { 0 };
 
     for (size_t i = 0; i < COUNT_OF(known_options); i++)
-        if (known_options[i].set & allowed)
+        if (!(known_options[i].set & ~allowed))
             buf_printf(&names, "%s%s", names.size ? ", " : "",
                        known_options[i].name);
     return error_set(
@@ -271,6 +342,23 @@ static int parse_option(struct parser *parser, const char *text, size_t length,
     return error_wrap(err, "%s", option->name);
 }
 
+/* Takes either the zone, which dates need, or all the rest. */
+static int parse_options(struct parser *parser, const char *text, size_t length,
+                         unsigned allowed, bool zone, struct error *err)
+{
+    for (size_t at = 0; length > 0 && at <= length;) {
+        const char *comma = memchr(text + at, ',', length - at);
+        const size_t end = comma ? (size_t)(comma - text) : length;
+        struct span option = { text + at, end - at };
+
+        if (span_skip(&option, "zone=") == zone &&
+            parse_option(parser, text + at, end - at, allowed, err) < 0)
+            return error_result(err);
+        at = end + 1;
+    }
+    return 0;
+}
+
 int query_parse(const char *options, size_t length, unsigned allowed, usec now,
                 struct query *out, struct error *err)
 {
@@ -283,18 +371,21 @@ int query_parse(const char *options, size_t length, unsigned allowed, usec now,
 
     if (length > MAX_NAME)
         return error_set(err, EINVAL, "longer than a file's name can be");
-    for (size_t at = 0; length > 0 && at <= length;) {
-        const char *comma = memchr(options + at, ',', length - at);
-        const size_t end = comma ? (size_t)(comma - options) : length;
-
-        if (parse_option(&parser, options + at, end - at, allowed, err) < 0)
-            return error_result(err);
-        at = end + 1;
-    }
+    if (parse_options(&parser, options, length, allowed, true, err) < 0 ||
+        parse_options(&parser, options, length, allowed, false, err) < 0)
+        return error_result(err);
     if (query.has_start && !query.has_end)
         query.uses_clock = true;
     if (query.has_start && query.has_end && query.start > query.end)
         return error_set(err, EINVAL, "start is later than end");
     *out = query;
     return 0;
+}
+
+bool query_wants_source(const struct query *query, const char *name)
+{
+    for (uint16_t i = 0; i < query->source_count; i++)
+        if (strcmp(query->text + query->sources[i], name) == 0)
+            return true;
+    return query->source_count == 0;
 }

@@ -1,21 +1,33 @@
 /* query.h: the options in a file's name, as in data,start=-7d,cf=max.csv. */
 #pragma once
 
+#include "fs/query/grid.h"
 #include "store/series/definition.h"
 
 /* Sets of options, for a file to say which it takes. */
 enum {
-    QUERY_RANGE = 1 << 0,  /* start, end */
-    QUERY_ROWS = 1 << 1,   /* cf, step */
-    QUERY_SOURCE = 1 << 2, /* source */
-    QUERY_TIME = 1 << 3,   /* time */
-    QUERY_FILTER = 1 << 4, /* match, label */
-    QUERY_SIZE = 1 << 5,   /* width, height */
-    QUERY_TITLE = 1 << 6,  /* title */
-    QUERY_OLD = 1 << 7,    /* old */
+    QUERY_RANGE = 1 << 0,                     /* start, end, zone */
+    QUERY_ROWS = 1 << 1,                      /* cf, step, shift, scale */
+    QUERY_SOURCE = 1 << 2,                    /* source */
+    QUERY_TIME = 1 << 3,                      /* time */
+    QUERY_FILTER = 1 << 4,                    /* match, label */
+    QUERY_SIZE = 1 << 5,                      /* width, height */
+    QUERY_TITLE = 1 << 6,                     /* title */
+    QUERY_OLD = 1 << 7,                       /* old */
+    QUERY_ACROSS = QUERY_FILTER | QUERY_ROWS, /* both: combine, top */
     QUERY_PICTURE = QUERY_SIZE | QUERY_TITLE,
 
     QUERY_MAX_REPEATS = 64,
+    QUERY_MAX_TOP = 1000,
+};
+
+enum combine {
+    COMBINE_NOT,
+    COMBINE_SUM,
+    COMBINE_AVERAGE,
+    COMBINE_MIN,
+    COMBINE_MAX,
+    COMBINE_COUNT,
 };
 
 /* Zeroed, a query has no options. Strings are offsets into `text`, so that it
@@ -25,8 +37,12 @@ struct query {
     bool uses_clock; /* the range moves with `now`, in whole seconds */
     usec start, end;
     enum function function;
-    bool sum;     /* cf=sum; `function` is then the average */
-    int64_t step; /* seconds, or 0 */
+    bool sum;         /* cf=sum; `function` is then the average */
+    struct grid grid; /* from `step`, or 0, and `zone` */
+    int64_t shift;    /* seconds */
+    double scale;     /* or 0 */
+    enum combine combine;
+    uint32_t top; /* or 0 */
     bool iso_time, merge;
     uint32_t width, height; /* or 0 */
     uint16_t title, match;
@@ -35,6 +51,7 @@ struct query {
     char text[MAX_NAME + 2];
 
     /* No name has these. */
+    bool sources_filter; /* a metric need not have them all */
     bool one_row_more;   /* past the end, as RRDtool's fetch gives */
     uint32_t most_cells; /* a limit below the usual one, or 0 */
 };
@@ -47,3 +64,6 @@ static inline const char *query_text(const struct query *query, uint16_t offset)
 {
     return offset ? query->text + offset : NULL;
 }
+
+/* Whether the query names that source, or none. */
+bool query_wants_source(const struct query *query, const char *name);

@@ -9,16 +9,22 @@ struct table_heading {
     char *name;
     char *unit;      /* or NULL */
     uint32_t source; /* in table->definition */
+    size_t awaited;  /* the last rows, which a live source has yet to reach */
 };
 
-/* Row i is stamped first + i * step, and covers the step that ends then. */
+/* A row is stamped with its end, and begins where the one before it ends. */
 struct table {
-    int64_t first, step; /* seconds */
+    int64_t first, step; /* seconds: row 0's end, and the usual width */
+    enum period period;
+    int64_t *bounds;    /* of calendar rows: rows + 1 of them; else NULL */
+    int64_t resolution; /* the widest rows that the cells are made from */
+    usec updated;       /* the latest sample of its metrics, or 0 */
     size_t rows;
     uint32_t columns;
     struct table_heading *headings;
     double *cells; /* rows * columns; NaN is unknown */
     enum function function;
+    bool sum;                            /* the cells are amounts, not rates */
     const struct definition *definition; /* if it is of one metric; or NULL */
 };
 
@@ -31,6 +37,19 @@ int table_init(struct table *table, const struct plan *plan, uint32_t columns,
 int table_name(struct table *table, uint32_t column, const char *path,
                const char *name, const char *unit, struct error *err);
 
+/* For a table that is made from another: takes on `updated` and `resolution`.
+ */
+void table_note_origin(struct table *table, const struct table *from);
+
+/* Between tables with the same rows. The column gets `path`, which may be NULL.
+ */
+int table_copy_column(struct table *table, uint32_t column,
+                      const struct table *from, uint32_t from_column,
+                      const char *path, struct error *err);
+
+/* The first row that ends after `time`, or table->rows. */
+size_t table_row_after(const struct table *table, int64_t time);
+
 /* Leaves it zeroed. Fits AUTO(). */
 void table_free(struct table *table);
 
@@ -40,8 +59,20 @@ static inline double *table_cell(const struct table *table, size_t row,
     return &table->cells[row * table->columns + column];
 }
 
+/* When a row begins; `row` may be table->rows. */
+static inline int64_t table_start(const struct table *table, size_t row)
+{
+    return table->bounds ? table->bounds[row]
+                         : table->first + ((int64_t)row - 1) * table->step;
+}
+
 /* When a row ends. */
 static inline int64_t table_time(const struct table *table, size_t row)
 {
-    return table->first + (int64_t)row * table->step;
+    return table_start(table, row + 1);
+}
+
+static inline int64_t table_seconds(const struct table *table, size_t row)
+{
+    return table_time(table, row) - table_start(table, row);
 }

@@ -3,8 +3,8 @@
 #include <math.h>
 
 #include "fs/formats/prometheus/prometheus.h"
+#include "fs/query/latest.h"
 #include "fs/query/members.h"
-#include "fs/render/latest.h"
 #include "fs/render/render.h"
 #include "store/base/cleanup.h"
 #include "store/base/escape.h"

@@ -54,11 +54,11 @@ static int add_csv_header(const struct table *table, struct buf *out,
     return buf_check(&name, err);
 }
 
-static int add_csv(const struct table *table, bool iso_time, struct buf *out,
-                   struct error *err)
+static int add_csv(const struct table *table, const struct query *query,
+                   struct buf *out, struct error *err)
 {
     const double *cell = table->cells;
-    struct calendar calendar = { 0 };
+    struct calendar calendar = { .in = query->grid.zone };
 
     if (add_csv_header(table, out, err) < 0 || reserve(table, out, err) < 0)
         return error_result(err);
@@ -68,8 +68,8 @@ static int add_csv(const struct table *table, bool iso_time, struct buf *out,
 
         if (!at)
             break;
-        at = iso_time ? calendar_iso(&calendar, at, SECONDS(time))
-                      : decimal_signed(at, time);
+        at = query->iso_time ? calendar_iso(&calendar, at, SECONDS(time))
+                             : decimal_signed(at, time);
         for (uint32_t c = 0; c < table->columns; c++, cell++) {
             *at++ = ',';
             if (!isnan(*cell))
@@ -87,7 +87,7 @@ int render_data_csv(const struct render_request *request, struct buf *out,
 
     if (fetch_metric(request, &table, err) < 0)
         return error_result(err);
-    return add_csv(&table, request->query->iso_time, out, err);
+    return add_csv(&table, request->query, out, err);
 }
 
 int render_all_csv(const struct render_request *request, struct buf *out,
@@ -97,7 +97,7 @@ int render_all_csv(const struct render_request *request, struct buf *out,
 
     if (all_table(request, &table, err) < 0)
         return error_result(err);
-    return add_csv(&table, request->query->iso_time, out, err);
+    return add_csv(&table, request->query, out, err);
 }
 
 char *data_json_number(char *at, double x)
@@ -109,11 +109,19 @@ char *data_json_number(char *at, double x)
     return x < 0 ? WRITE_TEXT(at, "-1e999") : WRITE_TEXT(at, "1e999");
 }
 
-static void add_json_rows(const struct table *table, bool iso_time,
+void data_json_step(struct buf *out, const struct table *table)
+{
+    if (table->period)
+        buf_printf(out, "\"step\":\"%s\"", grid_period_name(table->period));
+    else
+        buf_printf(out, "\"step\":%lld", (long long)table->step);
+}
+
+static void add_json_rows(const struct table *table, const struct query *query,
                           struct buf *out)
 {
     const double *cell = table->cells;
-    struct calendar calendar = { 0 };
+    struct calendar calendar = { .in = query->grid.zone };
 
     for (size_t row = 0; row < table->rows; row++) {
         const int64_t time = table_time(table, row);
@@ -122,7 +130,7 @@ static void add_json_rows(const struct table *table, bool iso_time,
         if (!at)
             return;
         at = row ? WRITE_TEXT(at, ",\n[") : WRITE_TEXT(at, "\n[");
-        if (iso_time) {
+        if (query->iso_time) {
             *at++ = '"';
             at = calendar_iso(&calendar, at, SECONDS(time));
             *at++ = '"';
@@ -144,7 +152,9 @@ int render_data_json(const struct render_request *request, struct buf *out,
 
     if (fetch_metric(request, &table, err) < 0)
         return error_result(err);
-    buf_printf(out, "{\"step\":%lld,\"sources\":[", (long long)table.step);
+    buf_add_char(out, '{');
+    data_json_step(out, &table);
+    buf_add_text(out, ",\"sources\":[");
     for (uint32_t c = 0; c < table.columns; c++) {
         buf_add_text(out, c ? ",\"" : "\"");
         escape_json(out, table.headings[c].name);
@@ -153,7 +163,7 @@ int render_data_json(const struct render_request *request, struct buf *out,
     buf_add_text(out, "],\"rows\":[");
     if (reserve(&table, out, err) < 0)
         return error_result(err);
-    add_json_rows(&table, request->query->iso_time, out);
+    add_json_rows(&table, request->query, out);
     buf_add_text(out, "]}\n");
     return buf_check(out, err);
 }

@@ -76,7 +76,7 @@ static void add_samples(const struct listing *listing,
     const size_t room =
         1 + CALENDAR_MAX + (size_t)listing->columns * (1 + VALUE_TEXT_MAX);
     struct cursor in = sample_log_cursor(&image->samples);
-    struct calendar calendar = { 0 };
+    struct calendar calendar = { .in = listing->query->grid.zone };
     struct value values[MAX_SOURCES];
     usec time;
 

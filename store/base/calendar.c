@@ -1,6 +1,7 @@
 #include "store/base/calendar.h"
 
 #include <stdbool.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "store/base/bytes.h"
@@ -73,19 +74,9 @@ static inline char *write_date_and_time(struct calendar *calendar, char *at,
     return write_time_of_day(at, seconds);
 }
 
-static struct tm zone_at(int64_t time)
-{
-    const time_t moment = (time_t)time;
-    struct tm local;
-
-    if (!localtime_r(&moment, &local) || !local.tm_zone)
-        return (struct tm){ .tm_zone = "UTC" };
-    return local;
-}
-
 static bool zone_holds_at(const struct calendar *calendar, int64_t time)
 {
-    const struct tm local = zone_at(time);
+    const struct tm local = zone_fields(calendar->in, time);
 
     return local.tm_gmtoff == calendar->offset &&
            strncmp(local.tm_zone, calendar->zone, sizeof calendar->zone) == 0;
@@ -94,7 +85,7 @@ static bool zone_holds_at(const struct calendar *calendar, int64_t time)
 __attribute__((cold)) static void look_up_zone(struct calendar *calendar,
                                                int64_t time)
 {
-    const struct tm local = zone_at(time);
+    const struct tm local = zone_fields(calendar->in, time);
     int64_t holds = time;
     int64_t ends = time + STEADY_SECONDS;
 
@@ -142,10 +133,20 @@ static char *write_fraction(char *at, usec time)
 
 char *calendar_iso(struct calendar *calendar, char *at, usec time)
 {
-    at = write_date_and_time(calendar, at, usec_seconds(time), 'T');
+    const int64_t seconds = usec_seconds(time);
+    const long minutes =
+        calendar->in ? (long)(zone_offset(calendar->in, seconds) / 60) : 0;
+
+    at = write_date_and_time(calendar, at, seconds + minutes * 60, 'T');
     at = write_fraction(at, time);
-    *at++ = 'Z';
-    return at;
+    if (!calendar->in) {
+        *at++ = 'Z';
+        return at;
+    }
+    *at++ = minutes < 0 ? '-' : '+';
+    at = write_two_digits(at, (unsigned)labs(minutes) / 60);
+    *at++ = ':';
+    return write_two_digits(at, (unsigned)labs(minutes) % 60);
 }
 
 char *calendar_epoch(char *at, usec time)

@@ -9,13 +9,16 @@
 #include <stdint.h>
 
 #include "store/base/usec.h"
+#include "store/base/zone.h"
 
 enum {
     CALENDAR_MAX = 64
 };
 
 struct calendar {
-    /* The local zone, from `zone_from` until just before `zone_until`. */
+    const struct zone *in; /* the caller may set it; else NULL */
+
+    /* What holds there from `zone_from` until just before `zone_until`. */
     int64_t zone_from, zone_until;
     long offset;
     char zone[16];
@@ -26,10 +29,11 @@ struct calendar {
     size_t date_length;
 };
 
-/* "2026-12-25 11:00:00 CET", in the daemon's zone. */
+/* "2026-12-25 11:00:00 CET", in its zone or else the daemon's. */
 char *calendar_local(struct calendar *calendar, char *at, int64_t time);
 
-/* "2026-12-25T10:00:00Z", with as much of a fraction as the time has. */
+/* "2026-12-25T10:00:00Z", with as much of a fraction as the time has. In a
+ * zone, "2026-12-25T11:00:00+01:00". */
 char *calendar_iso(struct calendar *calendar, char *at, usec time);
 
 /* "1798192800", likewise. The time is not negative. */

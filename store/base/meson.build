@@ -14,4 +14,5 @@ store_sources += files(
   'text.c',
   'utf8.c',
   'value.c',
+  'zone.c',
 )

@@ -7,6 +7,7 @@
 #include "store/base/buf.h"
 #include "store/base/bytes.h"
 #include "store/base/value.h"
+#include "store/base/zone.h"
 
 /* "0.42", "-7", "1e3", "0,42", "U", "nan", "inf". Correctly rounded. */
 int scalar_value(const char *text, size_t length, struct value *out,
@@ -92,10 +93,18 @@ int scalar_seconds(const char *text, size_t length, int64_t most, int64_t *out,
 int scalar_size(const char *text, size_t length, uint64_t *out,
                 struct error *err);
 
-/* "N", "now", epoch seconds with a fraction, 13, 16 or 19 digits, ISO 8601, or
- * an offset from `now` such as "-5" or "-90m". */
-int scalar_time(const char *text, size_t length, usec now, usec *out,
-                struct error *err);
+/* "N", "now", epoch seconds with a fraction, 13, 16 or 19 digits, ISO 8601, an
+ * offset from `now` such as "-5" or "-90m", or the beginning of "2026-11",
+ * "today" or "yesterday". What names no zone is in `zone`. */
+int scalar_time_in(const char *text, size_t length, usec now,
+                   const struct zone *zone, usec *out, struct error *err);
+
+/* The same in the zone of the process. */
+static inline int scalar_time(const char *text, size_t length, usec now,
+                              usec *out, struct error *err)
+{
+    return scalar_time_in(text, length, now, NULL, out, err);
+}
 
 /* How much of the text is an ISO 8601 date with a time to the second, which may
  * hold colons and spaces; 0 if it does not start with one. */

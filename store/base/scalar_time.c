@@ -12,7 +12,7 @@ struct calendar {
     struct tm fields;
     usec fraction;
     int zone_hours, zone_minutes, zone_sign; /* the sign is 0 without a zone */
-    bool has_seconds;
+    bool has_time, has_seconds;
 };
 
 static bool take(struct scanner *in, char c)
@@ -109,7 +109,7 @@ static void take_zone(struct scanner *in, struct calendar *calendar)
     *in = ahead;
 }
 
-/* "2026-12-25", "2026-12-25T10:00", "2026-12-25 10:00:00.5+01:00" or
+/* "2026-12", "2026-12-25", "2026-12-25T10:00", "2026-12-25 10:00:00.5+01:00" or
  * "20261225T100000Z". */
 static bool take_calendar(struct scanner *in, struct calendar *calendar)
 {
@@ -118,14 +118,19 @@ static bool take_calendar(struct scanner *in, struct calendar *calendar)
     if (!take_digits(in, 4, &fields->tm_year))
         return false;
     const bool marked = take(in, '-');
-    if (!take_digits(in, 2, &fields->tm_mon) || (marked && !take(in, '-')) ||
-        !take_digits(in, 2, &fields->tm_mday))
+    if (!take_digits(in, 2, &fields->tm_mon))
         return false;
     fields->tm_year -= 1900;
     fields->tm_mon -= 1;
+    fields->tm_mday = 1;
+    if (marked && !take(in, '-'))
+        return true;
+    if (!take_digits(in, 2, &fields->tm_mday))
+        return false;
     if (!take_word(in, "T") && !(marked && take(in, ' ')))
         return marked;
 
+    calendar->has_time = true;
     if (!take_digits(in, 2, &fields->tm_hour) || (marked && !take(in, ':')) ||
         !take_digits(in, 2, &fields->tm_min))
         return false;
@@ -150,26 +155,18 @@ size_t scalar_iso_length(const char *text, size_t length)
     return (size_t)(in.at - text);
 }
 
-static int64_t local_offset(int64_t seconds)
-{
-    const time_t moment = (time_t)seconds;
-    struct tm fields;
-
-    return localtime_r(&moment, &fields) ? fields.tm_gmtoff : 0;
-}
-
 /* When the local clock reads `*seconds`. Where clocks go back it does so twice,
  * and the one nearer to now is meant; where they go forward, never. */
-static bool from_local(int64_t *seconds, int64_t now)
+static bool from_local(const struct zone *zone, int64_t *seconds, int64_t now)
 {
     const int64_t reading = *seconds;
     bool found = false;
 
     for (int64_t day = -1; day <= 1; day += 2) {
-        const int64_t offset = local_offset(reading + day * 86400);
+        const int64_t offset = zone_offset(zone, reading + day * 86400);
         const int64_t moment = reading - offset;
 
-        if (local_offset(moment) != offset ||
+        if (zone_offset(zone, moment) != offset ||
             (found && llabs(*seconds - now) <= llabs(moment - now)))
             continue;
         *seconds = moment;
@@ -180,7 +177,7 @@ static bool from_local(int64_t *seconds, int64_t now)
 
 /* Returns what is wrong with it, or NULL. */
 static const char *calendar_time(const struct calendar *calendar, usec now,
-                                 usec *out)
+                                 const struct zone *zone, usec *out)
 {
     const struct tm *written = &calendar->fields;
     struct tm normal = *written;
@@ -195,7 +192,9 @@ static const char *calendar_time(const struct calendar *calendar, usec now,
     if (calendar->zone_sign)
         seconds -= (int64_t)calendar->zone_sign * 60 *
                    (calendar->zone_hours * 60 + calendar->zone_minutes);
-    else if (!from_local(&seconds, usec_seconds(now)))
+    else if (!calendar->has_time)
+        seconds = zone_reach(zone, seconds);
+    else if (!from_local(zone, &seconds, usec_seconds(now)))
         return "is skipped by the local clock; add its zone, as in +01:00";
     *out = SECONDS(seconds) + calendar->fraction;
     return NULL;
@@ -217,10 +216,26 @@ static bool epoch_time(struct scanner in, usec *out)
     return in.at == in.end;
 }
 
-/* "N", "now", "-90m", "now-90m" or "now+1h". */
-static bool relative_time(struct scanner in, usec now, usec *out)
+/* Moves *time back to where "today" or "yesterday" begins. */
+static bool take_day(struct scanner *in, const struct zone *zone, usec *time)
 {
-    const bool named = take_word(&in, "now") || take_word(&in, "N");
+    const bool yesterday = take_word(in, "yesterday");
+
+    if (!yesterday && !take_word(in, "today"))
+        return false;
+    const struct tm day = zone_fields(zone, usec_seconds(*time));
+
+    *time = SECONDS(
+        zone_midnight(zone, day.tm_year, day.tm_mon, day.tm_mday - yesterday));
+    return true;
+}
+
+/* "N", "now", "-90m", "now-90m", "today" or "yesterday+22h". */
+static bool relative_time(struct scanner in, usec now, const struct zone *zone,
+                          usec *out)
+{
+    const bool named = take_word(&in, "now") || take_word(&in, "N") ||
+                       take_day(&in, zone, &now);
     struct error ignored;
     usec offset = 0;
 
@@ -236,17 +251,17 @@ static bool relative_time(struct scanner in, usec now, usec *out)
     return true;
 }
 
-int scalar_time(const char *text, size_t length, usec now, usec *out,
-                struct error *err)
+int scalar_time_in(const char *text, size_t length, usec now,
+                   const struct zone *zone, usec *out, struct error *err)
 {
     struct scanner in = { text, text + length };
     struct calendar calendar = { 0 };
     usec time = 0;
 
-    if (!epoch_time(in, &time) && !relative_time(in, now, &time)) {
+    if (!epoch_time(in, &time) && !relative_time(in, now, zone, &time)) {
         const char *fault =
             take_calendar(&in, &calendar) && in.at == in.end
-                ? calendar_time(&calendar, now, &time)
+                ? calendar_time(&calendar, now, zone, &time)
                 : "is not a time; write epoch seconds as `date +%s` does, "
                   "ISO 8601 like 2026-12-25T10:00:00Z, or N for now";
         if (fault)

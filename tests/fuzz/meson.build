@@ -5,7 +5,7 @@ fuzz_targets += ['dump', 'erase', 'rrd_file', 'table', 'whisper']
 fuzz_targets += 'series'
 fuzz_targets += 'config'
 fuzz_targets += 'definition'
-fuzz_targets += 'query'
+fuzz_targets += ['query', 'zone']
 fuzz_targets += 'rrdcached'
 fuzz_targets += have_forward ? 'forward_queue' : []
 

@@ -42,11 +42,13 @@ static void check_table(const struct query *query, const struct image *image)
         plan_range(query, NOW, NOW, &start, &end, &err) < 0)
         return;
 
-    const int64_t after = table.first + (int64_t)table.rows * table.step;
-    assert(query->step == 0 || table.step == query->step);
-    assert(SECONDS(table.first - table.step) <= start);
+    const int64_t after =
+        grid_end(&plan.grid, plan.first + (int64_t)table.rows);
+    assert(query->grid.step == 0 || table.step == query->grid.step);
+    assert(SECONDS(table_start(&table, 0)) <= start);
     assert(start < SECONDS(table.first));
-    assert(SECONDS(after - table.step) <= end && end < SECONDS(after));
+    assert(SECONDS(table_start(&table, table.rows)) <= end &&
+           end < SECONDS(after));
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

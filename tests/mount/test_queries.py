@@ -171,6 +171,7 @@ class Formats(MountTestCase):
         name = f"summary,start={START - 3000},end={START + 1000}"
         self.assertEqual(json.loads((metric / f"{name}.json").read_text()), {
             "start": START - 3000, "end": START + 1000, "step": 10,
+            "resolution": 10,
             "cf": "average", "unit": None, "sources": {
                 "a": {"min": 1, "max": 100, "average": 50.5, "p95": 95,
                       "total": 50500, "unknown": 0.75},

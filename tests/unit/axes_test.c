@@ -115,7 +115,7 @@ static void expect_times(int64_t start, int64_t span, const char *expected)
 {
     AUTO(buf_free) struct buf labels = { 0 };
     struct time_tick ticks[TIME_AXIS_MAX_TICKS];
-    const size_t count = time_axis_ticks(start, start + span, 6, ticks);
+    const size_t count = time_axis_ticks(NULL, start, start + span, 6, ticks);
 
     for (size_t i = 0; i < count; i++)
         buf_printf(&labels, "%s%s", i ? "|" : "", ticks[i].label);
@@ -159,7 +159,8 @@ Test(axes, ticks_rise_within_the_range_in_odd_zones)
             1325239200 - (int64_t)(erand48(seed) * (double)span);
 
         set_zone(zones[i / 1000]);
-        const size_t count = time_axis_ticks(start, start + span, 8, ticks);
+        const size_t count =
+            time_axis_ticks(NULL, start, start + span, 8, ticks);
         bool rising = count >= 2 && count <= 15 && ticks[0].time >= start &&
                       ticks[count - 1].time <= start + span;
 
@@ -174,6 +175,6 @@ Test(axes, a_range_names_both_zones_if_they_differ)
 {
     AUTO(buf_free) struct buf text = { 0 };
 
-    time_axis_format_range(&text, FALL_BACK - 1800, FALL_BACK + 1800);
+    time_axis_format_range(&text, NULL, FALL_BACK - 1800, FALL_BACK + 1800);
     cr_expect_str_eq(buf_string(&text), "Oct 25, 2026 02:30 CEST – 02:30 CET");
 }

@@ -51,7 +51,7 @@ static void lay_out(const struct image *image, struct scene *scene)
     struct plot plot = {
         .title = "a/title/far/too/long/for/most/pictures/ΩΩΩ/温度温度/and/more",
         .window = { SECONDS(END - ROWS * 10), SECONDS(END),
-                    (uint32_t)scene->width / 2 + 1, false },
+                    (uint32_t)scene->width / 2 + 1, false, NULL },
     };
     struct error err;
 
@@ -59,7 +59,7 @@ static void lay_out(const struct image *image, struct scene *scene)
     struct graph_data data = { .window = plot.window,
                                .image = image_clone(image) };
     cr_assert_eq(graph_data_gather(&(struct query){ 0 }, &data, &err), 0);
-    cr_assert_eq(plot_add(&plot, &(struct query){ 0 }, &data, NULL, &err), 0);
+    cr_assert_eq(plot_add(&plot, &data, NULL, &err), 0);
     cr_assert_eq(layout_plot(&plot, scene, &err), 0);
 }
 

@@ -27,7 +27,7 @@ Test(query, every_option_is_read)
     cr_expect_eq(q.start, SECONDS(1700000000 - 5400));
     cr_expect_eq(q.end, SECONDS(1700006400));
     cr_expect_eq(q.function, FUNCTION_MAX);
-    cr_expect_eq(q.step, 3600);
+    cr_expect_eq(q.grid.step, 3600);
     cr_expect_eq(q.source_count, 2);
     cr_expect_str_eq(query_text(&q, q.sources[1]), "tx");
     cr_expect_str_eq(query_text(&q, q.match), "eth*");
@@ -55,7 +55,7 @@ Test(query, a_mistake_is_einval_and_names_its_cause)
         { "title=x", "takes start, end, cf, step, source" },
         { "start", "start: no value" },
         { "start=", "start: no value" },
-        { "start=yesterday", "start: " },
+        { "start=soon", "start: " },
         { "end=999999999999", "end: " },
         { "start=-1h,end=-2h", "start is later than end" },
         { "cf=mean", "'mean' is not a function" },

@@ -1,0 +1,114 @@
+#include "fs/query/figures.h"
+
+#include <math.h>
+#include <stddef.h>
+
+#include "store/base/cleanup.h"
+
+/* What sorting would put at x[rank], by Hoare's selection. The pivots are
+ * scattered, because a metric's values often rise and fall in order. */
+static double select_rank(double *x, ptrdiff_t count, ptrdiff_t rank)
+{
+    ptrdiff_t low = 0, high = count - 1;
+    uint64_t dice = 0;
+
+    while (low < high) {
+        dice = dice * UINT64_C(6364136223846793005) + 1;
+        const double pivot =
+            x[low + (ptrdiff_t)((dice >> 32) % (uint64_t)(high - low + 1))];
+        ptrdiff_t up = low, down = high;
+
+        while (up <= down) {
+            while (x[up] < pivot)
+                up++;
+            while (x[down] > pivot)
+                down--;
+            if (up <= down) {
+                const double moved = x[up];
+
+                x[up++] = x[down];
+                x[down--] = moved;
+            }
+        }
+        if (down < rank)
+            low = up;
+        if (rank < up)
+            high = down;
+    }
+    return x[rank];
+}
+
+double figures_percentile(double *x, size_t count, double percent)
+{
+    /* The slack is for a product such as 99.9 * 1000, which is not exact. */
+    const double rank = ceil(percent * (double)count / 100 * (1 - 1e-15));
+
+    return select_rank(x, (ptrdiff_t)count, rank < 1 ? 0 : (ptrdiff_t)rank - 1);
+}
+
+struct tally {
+    double sum, weight;
+    double lost; /* to rounding, so that the average of 0.1s is 0.1 */
+};
+
+static void tally_add(struct tally *tally, double x, double weight)
+{
+    const double sum = tally->sum, term = x * weight, next = sum + term;
+
+    if (isfinite(next))
+        tally->lost +=
+            fabs(sum) >= fabs(term) ? sum - next + term : term - next + sum;
+    tally->sum = next;
+    tally->weight += weight;
+}
+
+/* All but the percentile. Rates count by the time that they last. */
+static struct figures add_up(const struct table *table, uint32_t column)
+{
+    const bool weighted = table->bounds && !table->sum;
+    struct figures f = { NAN, NAN, NAN, NAN, NAN, 1 };
+    struct tally tally = { 0 };
+    size_t count = 0;
+
+    for (size_t row = 0; row < table->rows; row++) {
+        const double x = *table_cell(table, row, column);
+
+        if (isnan(x))
+            continue;
+        if (count == 0 || x < f.min)
+            f.min = x;
+        if (count++ == 0 || x > f.max)
+            f.max = x;
+        tally_add(&tally, x, weighted ? (double)table_seconds(table, row) : 1);
+    }
+    if (count == 0)
+        return f;
+    f.total = tally.sum + tally.lost;
+    f.average = f.min == f.max ? f.min : f.total / tally.weight;
+    if (!weighted && !table->sum)
+        f.total *= (double)table->step;
+    f.unknown = (double)(table->rows - count) / (double)table->rows;
+    return f;
+}
+
+double figures_average(const struct table *table, uint32_t column)
+{
+    return add_up(table, column).average;
+}
+
+int figures_of(const struct table *table, uint32_t column, struct figures *out,
+               struct error *err)
+{
+    AUTO_FREE double *known = malloc((table->rows + 1) * sizeof *known);
+    size_t count = 0;
+
+    if (!known)
+        return error_no_memory(err);
+    for (size_t row = 0; row < table->rows; row++)
+        if (!isnan(*table_cell(table, row, column)))
+            known[count++] = *table_cell(table, row, column);
+    *out = add_up(table, column);
+    if (count > 0)
+        out->p95 = figures_percentile(known, count, 95);
+    return 0;
+}
