@@ -3,6 +3,7 @@
 #include "fs/query/fetch.h"
 
 #include <math.h>
+#include <sys/param.h>
 
 #include "fs/query/latest.h"
 #include "store/base/cleanup.h"
@@ -282,6 +283,12 @@ int fetch_table(const struct query *query, usec now, const struct image *image,
         copy_rows(image, plan, out);
     else
         blend_rows(image, plan, out);
+    if (plan->archive >= 0 && out->rows > 0)
+        out->resolution =
+            MAX(out->resolution,
+                definition_resolution(definition, (uint32_t)plan->archive,
+                                      plan_shown_end(plan, plan->first - 1),
+                                      plan_shown_end(plan, plan->last)));
     if (query->sum)
         averages_to_sums(plan, out, definition->step);
     for (size_t row = 0; query->scale != 0 && row < out->rows; row++)

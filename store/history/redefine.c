@@ -148,12 +148,41 @@ static int find_twin(const struct definition *old, const struct definition *new,
     return best;
 }
 
+static int note_spread(const struct transfer *transfer, struct spread spread,
+                       struct error *err)
+{
+    if (!transfer->noted || spread.start >= spread.end ||
+        spread.width <= row_seconds(transfer->noted, spread.archive))
+        return 0;
+    return definition_add_spread(transfer->noted, spread, err);
+}
+
+static int inherit_spreads(const struct transfer *transfer, uint32_t twin,
+                           uint32_t index, struct error *err)
+{
+    const struct definition *old = transfer->old->definition;
+    const int64_t reach =
+        (transfer->old->rings[twin].first - 1) * row_seconds(old, twin);
+
+    for (uint32_t i = 0; i < old->spread_count; i++) {
+        struct spread spread = old->spreads[i];
+
+        if (spread.archive != twin)
+            continue;
+        spread.archive = index;
+        spread.start = spread.start > reach ? spread.start : reach;
+        if (note_spread(transfer, spread, err) < 0)
+            return error_result(err);
+    }
+    return 0;
+}
+
 /* Fills one source's rows up to row `last`, and perhaps its open row. Wider
  * rows are not stretched over time that the samples show to be a gap, nor when
  * winding back, which is to make nothing up. */
-static void fill_column(const struct transfer *transfer, uint32_t index,
-                        uint32_t source, int64_t last, bool open_row,
-                        struct timeline *timeline)
+static int fill_column(const struct transfer *transfer, uint32_t index,
+                       uint32_t source, int64_t last, bool open_row,
+                       struct timeline *timeline, struct error *err)
 {
     struct image *new = transfer->new;
     const struct archive *archive = &new->definition->archives[index];
@@ -163,21 +192,31 @@ static void fill_column(const struct transfer *transfer, uint32_t index,
     const int64_t first_replayed = (replayed_from - 1) / SECONDS(seconds) + 2;
     const int64_t newest = row_newest(new->definition, index, end);
     struct open_cell *cell = &new->state->archives[index].cells[source];
+    int64_t widest;
 
     timeline_init(timeline, transfer->old, (uint32_t)transfer->heirs[source],
                   archive->steps == 1 ? FUNCTION_AVERAGE : archive->function,
                   seconds, end);
+    timeline->widest = &widest;
     for (int64_t n = row_oldest(new->definition, index, end); n <= last; n++) {
         double *rate = &image_row(new, index, n)[source];
         const bool replayed = n >= first_replayed;
 
-        if (!replayed || isnan(*rate)) {
-            const double filled = timeline_row(timeline, archive, n,
-                                               !replayed && !transfer->rewound);
+        if (replayed && !isnan(*rate))
+            continue;
+        widest = 0;
+        const double filled =
+            timeline_row(timeline, archive, n, !replayed && !transfer->rewound);
+        const struct spread spread = { index, (n - 1) * seconds, n * seconds,
+                                       widest };
 
-            *rate = isnan(filled) ? *rate : filled;
-        }
+        if (isnan(filled))
+            continue;
+        *rate = filled;
+        if (note_spread(transfer, spread, err) < 0)
+            return error_result(err);
     }
+    timeline->widest = NULL;
     if (open_row && archive->steps > 1 && newest + 1 < first_replayed) {
         struct open_cell filled = *cell;
 
@@ -185,10 +224,11 @@ static void fill_column(const struct transfer *transfer, uint32_t index,
         if (filled.unknown_steps <= cell->unknown_steps)
             *cell = filled;
     }
+    return 0;
 }
 
-static void carry_archive(const struct transfer *transfer, uint32_t index,
-                          struct timeline *timeline)
+static int carry_archive(const struct transfer *transfer, uint32_t index,
+                         struct timeline *timeline, struct error *err)
 {
     const struct image *old = transfer->old;
     const struct definition *definition = transfer->new->definition;
@@ -203,14 +243,18 @@ static void carry_archive(const struct transfer *transfer, uint32_t index,
     for (uint32_t i = 0; i < definition->source_count; i++) {
         if (transfer->heirs[i] == NO_ORIGIN)
             continue;
-        if (!same_open_row || last >= row_oldest(definition, index, end))
-            fill_column(transfer, index, i, last, !same_open_row, timeline);
+        if ((!same_open_row || last >= row_oldest(definition, index, end)) &&
+            fill_column(transfer, index, i, last, !same_open_row, timeline,
+                        err) < 0)
+            return error_result(err);
         if (same_open_row)
             transfer->new->state->archives[index].cells[i] =
                 old->state->archives[twin].cells[transfer->heirs[i]];
     }
-    if (twin >= 0)
-        transfer_rows(transfer, (uint32_t)twin, index);
+    if (twin < 0)
+        return 0;
+    transfer_rows(transfer, (uint32_t)twin, index);
+    return inherit_spreads(transfer, (uint32_t)twin, index, err);
 }
 
 static int carry_all(struct transfer *transfer,
@@ -235,8 +279,9 @@ static int carry_all(struct transfer *transfer,
             open_step_forget(transfer->new, i);
     }
     for (uint32_t a = 0; a < definition->archive_count; a++)
-        if (function_is_plain(definition->archives[a].function))
-            carry_archive(transfer, a, timeline);
+        if (function_is_plain(definition->archives[a].function) &&
+            carry_archive(transfer, a, timeline, err) < 0)
+            return error_result(err);
     return transfer_forecasts(transfer, err);
 }
 
@@ -315,12 +360,15 @@ int rewrite_redefine(const struct image *old,
 {
     AUTO(transfer_freep)
     struct transfer *transfer = calloc(1, sizeof *transfer);
+    AUTO(definition_discardp)
+    struct definition *noted = definition_clone(definition);
 
-    if (!transfer)
+    if (!transfer || !noted)
         return error_no_memory(err);
     transfer->old = old;
-    if (carry_all(transfer, definition, origins, old->state->last_update, err) <
-        0)
+    transfer->noted = noted; /* sealed, but not shared until we return */
+    if (definition_seal(noted, err) < 0 ||
+        carry_all(transfer, noted, origins, old->state->last_update, err) < 0)
         return error_result(err);
     *lossy = is_lossy(transfer);
     *out = TAKE(transfer->new);

@@ -1,5 +1,7 @@
 #include "store/history/timeline.h"
 
+#include <sys/param.h>
+
 uint32_t open_row_steps(const struct image *image, uint32_t archive)
 {
     const struct definition *definition = image->definition;
@@ -211,6 +213,7 @@ void timeline_init(struct timeline *timeline, const struct image *image,
     timeline->source = source;
     timeline->function = function;
     timeline->width = SECONDS(seconds);
+    timeline->widest = NULL;
     timeline->count = 0;
     for (enum fitness fitness = 0; fitness < UNFIT; fitness++)
         for (uint32_t a = 0; a < definition->archive_count; a++)
@@ -245,6 +248,11 @@ static void count_donor(const struct timeline *timeline,
         count_in(tally, donor->value, (double)(to - from) / 1e6 * donor->share);
         return;
     }
+    if (timeline->widest)
+        *timeline->widest = MAX(
+            *timeline->widest,
+            definition_resolution(timeline->image->definition, donor->archive,
+                                  usec_seconds(from), usec_seconds(to)));
     for (int64_t n = from / donor->width + 1; from < to; n++) {
         const usec end = n * donor->width < to ? n * donor->width : to;
 

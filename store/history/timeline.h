@@ -19,6 +19,7 @@ struct timeline {
     uint32_t source;
     enum function function;
     usec width;
+    int64_t *widest; /* if set, is raised to the resolution of what is used */
     size_t count;
     struct donor donors[2 * MAX_ARCHIVES + 1]; /* the best first */
 };

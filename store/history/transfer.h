@@ -9,8 +9,9 @@ enum {
 
 struct transfer {
     const struct image *old;
-    struct image *new; /* so far, what the exact samples made */
-    bool rewound;      /* the new one ends earlier */
+    struct image *new;        /* so far, what the exact samples made */
+    bool rewound;             /* the new one ends earlier */
+    struct definition *noted; /* the new one, which gets the spreads; or NULL */
 
     /* For each new source: the old one whose rows it takes, or NO_ORIGIN; and
      * the time from which its exact samples reach, or INT64_MAX. */

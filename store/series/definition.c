@@ -1,6 +1,8 @@
 /* definition.c: building, sharing and comparing definitions. */
 #include "store/series/definition.h"
 
+#include <sys/param.h>
+
 #include "store/base/cleanup.h"
 #include "store/base/value.h"
 
@@ -21,6 +23,8 @@ static int copy_parts(struct definition *to, const struct definition *from,
 {
     int result = definition_set_unit(to, from->unit, err);
 
+    if (result == 0 && from->view)
+        result = definition_set_view(to, from->view, strlen(from->view), err);
     for (uint32_t i = 0; result == 0 && i < from->source_count; i++)
         result = definition_add_source(to, &from->sources[i], err);
     for (uint32_t i = 0; result == 0 && i < from->archive_count; i++)
@@ -90,6 +94,56 @@ static int copy_text(const char *text, const char *what, char **out,
                          MAX_LABEL_TEXT);
     *out = strdup(text);
     return *out ? 0 : error_no_memory(err);
+}
+
+int definition_set_view(struct definition *definition, const char *sql,
+                        size_t length, struct error *err)
+{
+    if (length > MAX_VIEW_BYTES)
+        return error_set(err, EFBIG, "a view has at most %d bytes",
+                         MAX_VIEW_BYTES);
+    free(definition->view);
+    definition->view = strndup(sql, length);
+    return definition->view ? 0 : error_no_memory(err);
+}
+
+int definition_add_spread(struct definition *definition, struct spread spread,
+                          struct error *err)
+{
+    for (uint32_t i = 0; i < definition->spread_count; i++) {
+        struct spread *known = &definition->spreads[i];
+
+        if (known->archive == spread.archive && known->width == spread.width) {
+            known->start = MIN(known->start, spread.start);
+            known->end = MAX(known->end, spread.end);
+            return 0;
+        }
+    }
+    if (definition->spread_count >= MAX_SPREADS)
+        return error_set(err, EFBIG, "rows of too many widths would be mixed");
+    struct spread *spreads = reallocarray(
+        definition->spreads, definition->spread_count + 1, sizeof *spreads);
+
+    if (!spreads)
+        return error_no_memory(err);
+    spreads[definition->spread_count++] = spread;
+    definition->spreads = spreads;
+    return 0;
+}
+
+int64_t definition_resolution(const struct definition *definition,
+                              uint32_t archive, int64_t start, int64_t end)
+{
+    int64_t widest = row_seconds(definition, archive);
+
+    for (uint32_t i = 0; i < definition->spread_count; i++) {
+        const struct spread *spread = &definition->spreads[i];
+
+        if (spread->archive == archive && spread->start < end &&
+            spread->end > start)
+            widest = MAX(widest, spread->width);
+    }
+    return widest;
 }
 
 int definition_add_label(struct definition *definition, const char *name,
@@ -190,6 +244,8 @@ void definition_release(const struct definition *definition)
     free(shared->sources);
     free(shared->archives);
     free(shared->unit);
+    free(shared->view);
+    free(shared->spreads);
     free(shared);
 }
 
@@ -233,7 +289,7 @@ bool definition_equal(const struct definition *a, const struct definition *b)
                  a->label_count == b->label_count &&
                  a->samples_budget == b->samples_budget && a->mode == b->mode &&
                  a->old == b->old && a->rrd_version == b->rrd_version &&
-                 text_equal(a->unit, b->unit);
+                 text_equal(a->unit, b->unit) && text_equal(a->view, b->view);
 
     for (uint32_t i = 0; equal && i < a->source_count; i++)
         equal = source_equal(&a->sources[i], &b->sources[i]);

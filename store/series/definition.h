@@ -92,6 +92,18 @@ struct label {
     char *value;
 };
 
+/* A change of definition has filled an archive's rows in (start, end] from rows
+ * that were `width` wide, and so they tell no more than those. In seconds. */
+struct spread {
+    uint32_t archive;
+    int64_t start, end, width;
+};
+
+enum {
+    MAX_SPREADS = 1024,
+    MAX_VIEW_BYTES = 16384,
+};
+
 struct definition {
     uint32_t step; /* seconds */
     uint32_t source_count, archive_count, label_count;
@@ -103,6 +115,14 @@ struct definition {
     enum storage_mode mode;
     enum old_policy old;
     uint8_t rrd_version; /* 3 to 5; sealing raises it to what the rest needs */
+
+    /* The SQL of a view, which has no sources and no archives; else NULL. */
+    char *view;
+
+    /* These are about one metric's history: no clone has them, and they do not
+     * count in definition_equal(). */
+    uint32_t spread_count;
+    struct spread *spreads;
 
     /* Set by sealing. */
     uint32_t input_count;     /* sources that are not computed */
@@ -127,6 +147,18 @@ int definition_add_label(struct definition *definition, const char *name,
                          const char *value, struct error *err);
 int definition_set_unit(struct definition *definition, const char *unit,
                         struct error *err);
+
+int definition_set_view(struct definition *definition, const char *sql,
+                        size_t length, struct error *err);
+
+/* Joins it with any other of that archive and width. */
+int definition_add_spread(struct definition *definition, struct spread spread,
+                          struct error *err);
+
+/* The widest rows, in seconds, that an archive's rows in (start, end] come
+ * from. */
+int64_t definition_resolution(const struct definition *definition,
+                              uint32_t archive, int64_t start, int64_t end);
 
 /* Adds a predictor and the four archives that RRDtool implies after it. */
 int definition_add_forecast(struct definition *definition,

@@ -12,6 +12,8 @@ enum {
 enum option_tag {
     OPTION_END,
     OPTION_OLD,
+    OPTION_VIEW,
+    OPTION_SPREAD,
 };
 
 static void put_text(struct buf *out, const char *text)
@@ -79,6 +81,19 @@ static void put_options(struct buf *out, const struct definition *definition)
     if (definition->old != OLD_REFUSE) {
         put_u8(out, OPTION_OLD);
         put_u8(out, (uint8_t)definition->old);
+    }
+    if (definition->view) {
+        put_u8(out, OPTION_VIEW);
+        put_text(out, definition->view);
+    }
+    for (uint32_t i = 0; i < definition->spread_count; i++) {
+        const struct spread *spread = &definition->spreads[i];
+
+        put_u8(out, OPTION_SPREAD);
+        put_varint(out, spread->archive);
+        put_varint(out, (uint64_t)spread->start);
+        put_varint(out, (uint64_t)spread->end);
+        put_varint(out, (uint64_t)spread->width);
     }
 }
 
@@ -225,14 +240,35 @@ static int get_parts(struct cursor *in, struct definition *definition,
     return 0;
 }
 
-static void get_options(struct cursor *in, struct definition *definition)
+static struct spread get_spread(struct cursor *in)
 {
-    for (uint8_t tag; (tag = get_u8(in)) != OPTION_END;) {
-        if (tag == OPTION_OLD)
+    struct spread spread = { .archive = get_up_to(in, MAX_ARCHIVES) };
+
+    spread.start = (int64_t)get_varint(in);
+    spread.end = (int64_t)get_varint(in);
+    spread.width = get_up_to(in, MAX_ROW_SECONDS);
+    return spread;
+}
+
+static int get_options(struct cursor *in, struct definition *definition,
+                       struct error *err)
+{
+    char sql[MAX_VIEW_BYTES + 1];
+    int result = 0;
+
+    for (uint8_t tag; result == 0 && (tag = get_u8(in)) != OPTION_END;) {
+        if (tag == OPTION_OLD) {
             definition->old = (enum old_policy)get_u8(in);
-        else
+        } else if (tag == OPTION_VIEW) {
+            get_text(in, sql, MAX_VIEW_BYTES);
+            result = definition_set_view(definition, sql, strlen(sql), err);
+        } else if (tag == OPTION_SPREAD) {
+            result = definition_add_spread(definition, get_spread(in), err);
+        } else {
             in->overrun = true;
+        }
     }
+    return result;
 }
 
 int definition_decode(struct cursor *in, const struct definition **out,
@@ -249,8 +285,8 @@ int definition_decode(struct cursor *in, const struct definition **out,
     definition->samples_budget = get_number(in);
     if (get_parts(in, definition, err) < 0)
         return error_result(err);
-    if (first & HAS_OPTIONS)
-        get_options(in, definition);
+    if (first & HAS_OPTIONS && get_options(in, definition, err) < 0)
+        return error_result(err);
     if (in->overrun)
         return error_set(err, EIO, "damaged definition");
     if (definition_seal(definition, err) < 0) {

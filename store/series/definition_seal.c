@@ -200,9 +200,13 @@ static int check_outline(const struct definition *definition, struct error *err)
     if (definition->step > MAX_ROW_SECONDS)
         return error_set(err, EFBIG, "the step is at most %" PRId64 " seconds",
                          MAX_ROW_SECONDS);
-    if (definition->source_count == 0)
+    if (definition->view &&
+        (definition->source_count || definition->archive_count ||
+         definition->samples_budget))
+        return error_set(err, EINVAL, "a view stores nothing of its own");
+    if (definition->source_count == 0 && !definition->view)
         return error_set(err, EINVAL, "a metric needs at least one source");
-    if (definition->archive_count == 0)
+    if (definition->archive_count == 0 && !definition->view)
         return error_set(err, EINVAL, "a metric needs at least one archive");
     if (definition->mode > MODE_NONE)
         return error_set(err, EINVAL, "unknown mode");
@@ -303,7 +307,7 @@ int definition_seal(struct definition *definition, struct error *err)
             return error_wrap(err, "source \"%.*s\"", MAX_SOURCE_NAME,
                               definition->sources[i].name);
     summarize(definition);
-    if (definition->input_count == 0)
+    if (definition->input_count == 0 && !definition->view)
         return error_set(err, EINVAL,
                          "a metric needs a source that is not computed");
     for (uint32_t i = 0; i < definition->archive_count; i++)

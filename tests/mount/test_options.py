@@ -77,18 +77,20 @@ class Calendar(MountTestCase):
                 parts = [[values[t] for t in range(a + 1800, b + 1, 1800)]
                          for a, b in zip(edges, edges[1:])]
                 query = f"start={start},end={end},step={period},{zoned(zone)}"
-                for cf, make in (("max", max), ("sum", sum),
-                                 ("average", lambda x: sum(x) / len(x))):
+                for cf, expected in (
+                        ("max", [float(max(part)) for part in parts]),
+                        ("sum", [math.fsum(part) for part in parts]),
+                        ("average", [sum(part) / len(part) for part in parts])):
                     rows = rows_of(metric / f"data,{query},cf={cf}.csv")
                     self.assertEqual([row[0] for row in rows], edges[1:])
-                    for (_, [cell]), part in zip(rows, parts):
-                        self.assertAlmostEqual(cell or 0, make(part))
+                    for (_, [cell]), value in zip(rows, expected):
+                        self.assertAlmostEqual(cell or 0, value)
                 figures = json.loads(
                     (metric / f"summary,{query}.json").read_text())
                 self.assertEqual((figures["start"], figures["end"],
                                   figures["step"]),
                                  (edges[0], edges[-1], period))
-                whole = sum(parts, [])
+                whole = [value for part in parts for value in part]
                 a = figures["sources"]["a"]
                 self.assertAlmostEqual(a["total"], sum(whole) * 1800, 3)
                 self.assertAlmostEqual(a["average"], sum(whole) / len(whole))
@@ -220,3 +222,41 @@ class Combining(MountTestCase):
         self.assertEqual((figures["unit"], figures["sources"]["rx"]["max"]),
                          (None, 24))
         self.assertNotIn("bytes", (self.mnt / "a/graph,scale=8.txt").read_text())
+
+
+class Resolution(MountTestCase):
+    def test_it_tells_of_wide_rows_also_once_they_are_spread(self) -> None:
+        def definition(*archives: tuple[str, str]) -> str:
+            return ("step: 5m\nsamples: 0\nsources: [{name: rx, type: gauge}]\n"
+                    "archives:\n" + "".join(
+                        f"  - {{cf: average, resolution: {width}, keep: {keep}}}\n"
+                        for width, keep in archives))
+
+        def told(days_ago: int, days: int = 1) -> tuple[int, int]:
+            start = end - days_ago * DAY
+            figures = json.loads((
+                metric / f"summary,start={start},end={start + days * DAY}.json"
+            ).read_text())
+            self.assertEqual(figures["sources"]["rx"]["unknown"], 0)
+            return figures["step"], figures["resolution"]
+
+        first = START // DAY * DAY
+        end = first + 20 * DAY
+        metric = make_metric(
+            self.mnt / "port", definition(("5m", "2d"), ("1h", "8d"), ("1d", "1M")),
+            [f"{t}:{t % 7}" for t in range(first, end + 1, 300)])
+        self.assertEqual([told(1), told(5), told(15)],
+                         [(300, 300), (3600, 3600), (DAY, DAY)])
+
+        (metric / "definition.yaml").write_text(
+            definition(("5m", "6d"), ("1h", "1M")))
+        self.assertEqual([told(2), told(3), told(5, 5), told(8), told(15)],
+                         [(300, 300), (300, 3600), (300, 3600), (3600, 3600),
+                          (3600, DAY)])
+
+        # Rows that were spread once are spread again.
+        (metric / "definition.yaml").write_text(definition(("5m", "1M")))
+        self.fs.stop()
+        self.fs.start()
+        self.assertEqual([told(2), told(3), told(8), told(15)],
+                         [(300, 300), (300, 3600), (300, 3600), (300, DAY)])
