@@ -6,26 +6,15 @@
 #include "fs/query/members.h"
 #include "store/base/cleanup.h"
 #include "store/base/escape.h"
-#include "store/base/text.h"
-
-static void add_printable(struct buf *out, const char *text)
-{
-    AUTO(buf_free) struct buf printable = { 0 };
-
-    text_printable(&printable, text, strlen(text));
-    escape_xml(out, buf_string(&printable));
-    if (printable.failure)
-        out->failure = printable.failure;
-}
 
 static void add_labels(struct buf *out, const struct definition *definition)
 {
     buf_add_text(out, " data-labels=\"");
     for (uint32_t i = 0; i < definition->label_count; i++) {
         buf_add_text(out, i ? " " : "");
-        add_printable(out, definition->labels[i].name);
+        escape_xml(out, definition->labels[i].name);
         buf_add_char(out, ':');
-        add_printable(out, definition->labels[i].value);
+        escape_xml(out, definition->labels[i].value);
     }
     buf_add_char(out, '"');
 }
@@ -42,7 +31,7 @@ static int add_link(void *context, const struct walk_entry *entry,
     if (definition->label_count)
         add_labels(out, definition);
     buf_add_char(out, '>');
-    add_printable(out, entry->path);
+    escape_xml(out, entry->path);
     buf_add_text(out, "</a></li>\n");
     return buf_check(out, err);
 }

@@ -214,114 +214,66 @@ size_t batch_middle(const struct batch *batch, struct batch_part part)
 
 /* ---- Encoding ---- */
 
-/* protobuf-c wants arrays of pointers to messages. */
-struct messages {
-    Wire__Series *series, **series_list;
-    Wire__Sample *samples, **sample_list;
-    Wire__Label *labels, **label_list;
-    size_t series_count, label_count;
-};
-
-static void messages_free(struct messages *messages)
+/* Adds a request with this one series: protobuf reads several in a row as one
+ * that has them all. protobuf-c wants arrays of pointers to messages. */
+static int pack_series(const struct batch *batch, const struct point *points,
+                       size_t count, struct buf *out, struct error *err)
 {
-    free(messages->series);
-    free(messages->series_list);
-    free(messages->samples);
-    free(messages->sample_list);
-    free(messages->labels);
-    free(messages->label_list);
-}
+    Wire__Label labels[MAX_LABELS + 5], *label_list[COUNT_OF(labels)];
+    AUTO_FREE Wire__Sample *samples = calloc(count, sizeof *samples);
+    AUTO_FREE Wire__Sample **sample_list =
+        calloc(count, sizeof(Wire__Sample *));
+    Wire__Series series = WIRE__SERIES__INIT, *series_list = &series;
+    Wire__Request request = WIRE__REQUEST__INIT;
+    char *text = batch->text.data + points->labels_at;
 
-static bool messages_allocate(struct messages *messages,
-                              const struct batch *batch, struct batch_part part)
-{
-    const size_t points = part.end - part.first;
-    size_t series = 1, labels = points_of(batch)[part.first].label_count;
-
-    for (size_t i = part.first + 1; i < part.end; i++) {
-        if (begins_series(batch, i)) {
-            series++;
-            labels += points_of(batch)[i].label_count;
-        }
-    }
-    messages->series = calloc(series, sizeof(Wire__Series));
-    messages->series_list = calloc(series, sizeof(Wire__Series *));
-    messages->samples = calloc(points, sizeof(Wire__Sample));
-    messages->sample_list = calloc(points, sizeof(Wire__Sample *));
-    messages->labels = calloc(labels, sizeof(Wire__Label));
-    messages->label_list = calloc(labels, sizeof(Wire__Label *));
-    return messages->series && messages->series_list && messages->samples &&
-           messages->sample_list && messages->labels && messages->label_list;
-}
-
-static Wire__Series *add_series(struct messages *messages, char *text,
-                                size_t label_count, Wire__Sample **samples)
-{
-    Wire__Series *series = &messages->series[messages->series_count];
-
-    messages->series_list[messages->series_count++] = series;
-    wire__series__init(series);
-    series->samples = samples;
-    series->labels = &messages->label_list[messages->label_count];
-    for (; series->n_labels < label_count; series->n_labels++) {
-        Wire__Label *label = &messages->labels[messages->label_count++];
-
-        wire__label__init(label);
-        label->name = text;
-        label->value = text + strlen(text) + 1;
-        text = label->value + strlen(label->value) + 1;
-        series->labels[series->n_labels] = label;
-    }
-    return series;
-}
-
-static void messages_fill(struct messages *messages, const struct batch *batch,
-                          struct batch_part part)
-{
-    Wire__Series *series = NULL;
-
-    for (size_t n = 0; n < part.end - part.first; n++) {
-        const struct point *point = &points_of(batch)[part.first + n];
-        Wire__Sample *sample = &messages->samples[n];
-
-        if (!series || begins_series(batch, part.first + n))
-            series = add_series(messages, batch->text.data + point->labels_at,
-                                point->label_count, &messages->sample_list[n]);
-        wire__sample__init(sample);
-        sample->value_bits = point->reading.bits;
-        sample->milliseconds = milliseconds(&point->reading);
-        series->samples[series->n_samples++] = sample;
-    }
-}
-
-static int pack(const Wire__Request *request, struct buf *out,
-                struct error *err)
-{
-    const size_t size = wire__request__get_packed_size(request);
-    AUTO_FREE uint8_t *plain = malloc(size);
-    size_t compressed = snappy_max_compressed_length(size);
-
-    buf_clear(out);
-    if (!plain || !buf_room(out, compressed))
+    if (!samples || !sample_list)
         return error_no_memory(err);
-    wire__request__pack(request, plain);
-    if (snappy_compress((const char *)plain, size, out->data, &compressed) !=
-        SNAPPY_OK)
-        return error_set(err, EIO, "snappy failed");
-    out->size = compressed;
-    return 0;
+    for (size_t i = 0; i < points->label_count; i++) {
+        wire__label__init(label_list[i] = &labels[i]);
+        labels[i].name = text;
+        labels[i].value = text + strlen(text) + 1;
+        text = labels[i].value + strlen(labels[i].value) + 1;
+    }
+    for (size_t i = 0; i < count; i++) {
+        wire__sample__init(sample_list[i] = &samples[i]);
+        samples[i].value_bits = points[i].reading.bits;
+        samples[i].milliseconds = milliseconds(&points[i].reading);
+    }
+    series.labels = label_list;
+    series.n_labels = points->label_count;
+    series.samples = sample_list;
+    series.n_samples = count;
+    request.series = &series_list;
+    request.n_series = 1;
+
+    char *room = buf_room(out, wire__request__get_packed_size(&request));
+
+    if (room)
+        out->size += wire__request__pack(&request, (uint8_t *)room);
+    return buf_check(out, err);
 }
 
 int batch_encode(const struct batch *batch, struct batch_part part,
                  struct buf *out, struct error *err)
 {
-    AUTO(messages_free) struct messages messages = { 0 };
-    Wire__Request request = WIRE__REQUEST__INIT;
+    AUTO(buf_free) struct buf plain = { 0 };
 
-    if (!messages_allocate(&messages, batch, part))
+    for (size_t first = part.first, end = first + 1; first < part.end; end++) {
+        if (end < part.end && !begins_series(batch, end))
+            continue;
+        if (pack_series(batch, &points_of(batch)[first], end - first, &plain,
+                        err) < 0)
+            return error_result(err);
+        first = end;
+    }
+    size_t size = snappy_max_compressed_length(plain.size);
+
+    buf_clear(out);
+    if (!buf_room(out, size))
         return error_no_memory(err);
-    messages_fill(&messages, batch, part);
-    request.n_series = messages.series_count;
-    request.series = messages.series_list;
-    return pack(&request, out, err);
+    if (snappy_compress(plain.data, plain.size, out->data, &size) != SNAPPY_OK)
+        return error_set(err, EIO, "snappy failed");
+    out->size = size;
+    return 0;
 }
