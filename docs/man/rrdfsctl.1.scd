@@ -12,6 +12,8 @@ rrdfsctl - check, fill and back up an rrdfs store
 
 *rrdfsctl backup* _MOUNTPOINT_ _DEST_
 
+*rrdfsctl forward* [*--start* _TIME_] _MOUNTDIR_
+
 *rrdfsctl* *--help* | *--version*
 
 # COMMANDS
@@ -30,6 +32,12 @@ rrdfsctl - check, fill and back up an rrdfs store
 *backup*
 	Write a consistent copy of a mounted store, which can itself be mounted.
 	_DEST_ must be new or empty.
+
+*forward*
+	Send the history of the metrics at and beneath _MOUNTDIR_ to the server that
+	the daemon forwards to, and print a line for each metric. With *--start*,
+	send only what came after _TIME_, such as _-30d_ or _2026-01-01_. It is safe
+	to run again. It needs the right to read the configured token or password.
 
 # EXIT STATUS
 

@@ -12,7 +12,8 @@ enum {
 
 static const char usage[] = "usage: rrdfsctl check [--repair] STORE\n"
                             "       rrdfsctl import [--verify] DIR MOUNTDIR\n"
-                            "       rrdfsctl backup MOUNTPOINT DEST\n";
+                            "       rrdfsctl backup MOUNTPOINT DEST\n"
+                            "       rrdfsctl forward [--start TIME] MOUNTDIR\n";
 
 static const char help[] =
     "\n"
@@ -26,13 +27,16 @@ static const char help[] =
     "         compares every row.\n"
     "backup   Writes a consistent, mountable copy of a live store to DEST,\n"
     "         which must be new or empty.\n"
+    "forward  Sends the history of the metrics beneath MOUNTDIR to the server\n"
+    "         that the daemon forwards to. With --start, only what came\n"
+    "         after TIME, such as -30d. It is safe to run again.\n"
     "\n"
     "The exit status is 0 if all went well, 1 if not, and 2 for wrong usage.\n";
 
 struct arguments {
     const char *words[3]; /* the command and its operands */
     int count;            /* may exceed those kept */
-    const char *option;
+    const char *option, *value;
     bool help, version;
 };
 
@@ -61,6 +65,14 @@ static int split(int argc, char **argv, struct arguments *out)
             out->version = true;
         } else if (out->option) {
             return misuse("one option too many: ", word);
+        } else if (strncmp(word, "--start=", strlen("--start=")) == 0) {
+            out->option = "--start";
+            out->value = strchr(word, '=') + 1;
+        } else if (strcmp(word, "--start") == 0) {
+            out->option = word;
+            out->value = argv[++i];
+            if (!out->value)
+                return misuse("no time after ", word);
         } else {
             out->option = word;
         }
@@ -96,6 +108,10 @@ static int run(const struct arguments *given)
     if (strcmp(words[0], "backup") == 0)
         return check_usage(given, "", 2) ? EXIT_USAGE
                                          : command_backup(words[1], words[2]);
+    if (strcmp(words[0], "forward") == 0)
+        return check_usage(given, "--start", 1)
+                   ? EXIT_USAGE
+                   : command_forward(words[1], given->value);
     return misuse("unknown command ", words[0]);
 }
 

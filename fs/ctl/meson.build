@@ -7,6 +7,7 @@ rrdfsctl = executable('rrdfsctl',
   'main.c',
   'original.c',
   'verify.c',
+  have_forward ? ['forward.c', 'forward_metric.c'] : 'forward_absent.c',
   c_args: strict,
   dependencies: [fs, dependency('zlib')],
   install: true)

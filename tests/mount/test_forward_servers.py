@@ -2,10 +2,12 @@
 
 import json
 import time
+import urllib.parse
 import urllib.request
 from pathlib import Path
 
-from harness import FULL, Daemon, Server, TestCase, free_port, wait_until
+from harness import (FULL, RRDFSCTL, Daemon, Server, TestCase, free_port, run,
+                     wait_until)
 from mount.test_forward import await_all, put, tally
 
 ROUND = 5000 if FULL else 200  # samples of each metric, in each of four rounds
@@ -70,17 +72,71 @@ class ServerTestCase(TestCase):
 
 
 class VictoriaMetrics(ServerTestCase):
-    def test_every_sample_arrives_through_an_outage_and_kills(self) -> None:
-        self.check_that_nothing_is_lost(self.serve(
+    def victoria(self, *flags: str) -> Server:
+        return self.serve(
             "victoria-metrics", f"-httpListenAddr={self.address}",
-            f"-storageDataPath={self.tmp}/data", "-search.disableCache",
-            ready=lambda: self.get("health")))
+            f"-storageDataPath={self.tmp}/data", "-search.disableCache", *flags,
+            ready=lambda: self.get("health"))
+
+    def exported(self, series: str) -> dict[str, list[tuple[float, float]]]:
+        """Every point as it is stored, repeats included, by source."""
+        self.get("internal/force_flush")
+        text = self.get("api/v1/export?match[]=" + urllib.parse.quote(series))
+        return {line["metric"].get("source"): [
+                    (when / 1000, value) for when, value
+                    in zip(line["timestamps"], line["values"])]
+                for line in map(json.loads, text.replace("empty", "").splitlines())}
+
+    def test_every_sample_arrives_through_an_outage_and_kills(self) -> None:
+        self.check_that_nothing_is_lost(self.victoria())
+
+    def test_the_history_arrives_once_however_often_it_is_sent(self) -> None:
+        self.victoria("-dedup.minScrapeInterval=1ms")
+        fs = self.mount(config="")
+        end = int(time.time()) // 3600 * 3600 - 3600
+        (fs / "net").mkdir()
+        (fs / "net/definition.yaml").write_text(
+            f"step: 1m\nstart: {end - 3 * 86400}\nsamples: 0\n"
+            "sources: [{name: load}, {name: rx, type: absolute}]\narchives:\n"
+            "  - {cf: average, resolution: 1m, keep: 1d}\n"
+            "  - {cf: average, resolution: 1h, keep: 7d}\n")
+        put(fs, *(f"net {end - 60 * n}:{n // 60}:600" for n in range(4320)[::-1]),
+            f"young {end}:1.5", f"young {end + 7}.25:2.5")
+        fs.reload(f"forward: {{url: 'http://{self.address}/api/v1/write'}}\n")
+        wait_until(lambda: self.address in (fs / ".rrdfs/config.yaml").read_text())
+
+        rows = [(end - 3600 * n, n) for n in range(71, 23, -1)]
+        rows += [(end - 60 * n, n // 60) for n in range(1439, -1, -1)]
+        for marker in 1, 2:
+            run(RRDFSCTL, "forward", fs.mountpoint)
+            put(fs, f"marker{marker} {end}:1")
+            wait_until(lambda: self.exported(f'{{path="marker{marker}"}}'))
+            self.assertEqual(self.exported('rrdfs_value{path="net"}'),
+                             {"load": rows, "rx": [(when, 10) for when, _ in rows]})
+            self.assertEqual(self.exported('{path="young"}'),
+                             {"value": [(end, 1.5), (end + 7.25, 2.5)]})
+
+    def test_the_warning_comes_with_the_first_label_that_is_lost(self) -> None:
+        self.victoria()
+        fs = self.host("one")
+        for sent, (count, sources) in enumerate(((26, {"a", "b"}), (27, {None})), 1):
+            labels = ", ".join(f"l{n}: x" for n in range(count - 1))
+            (fs / f"m{count}").mkdir()
+            (fs / f"m{count}/definition.yaml").write_text(
+                f"sources: [{{name: a}}, {{name: b}}]\nlabels: {{n: m{count}, {labels}}}\n")
+            put(fs, f"m{count} {self.start_ms}:1:2")
+            await_all(fs, 2 * sent)
+            wait_until(lambda: self.exported(f'{{n="m{count}"}}').keys() == sources)
+            self.assertEqual(
+                "there are 31 on those of m27" in (fs / ".rrdfs/errors").read_text(),
+                count == 27)
+        self.assertNotIn("m26", fs.log())
 
 
 class Prometheus(ServerTestCase):
-    def prometheus(self) -> Server:
+    def prometheus(self, more: str = "") -> Server:
         config: Path = self.tmp / "prometheus.yml"
-        config.write_text("scrape_configs: []\n")
+        config.write_text("scrape_configs: []\n" + more)
         return self.serve(
             "prometheus", f"--web.listen-address={self.address}",
             f"--config.file={config}", f"--storage.tsdb.path={self.tmp}/data",
@@ -92,6 +148,13 @@ class Prometheus(ServerTestCase):
 
     def test_samples_that_are_too_old_cost_no_others(self) -> None:
         self.prometheus()
+        self.check_that_an_old_sample_costs_no_others()
+
+    def test_nor_do_those_from_before_the_window_for_late_ones(self) -> None:
+        self.prometheus("storage: {tsdb: {out_of_order_time_window: 1d}}\n")
+        self.check_that_an_old_sample_costs_no_others()
+
+    def check_that_an_old_sample_costs_no_others(self) -> None:
         fs = self.host("one")
         now = self.start_ms
         put(fs, f"a {now}:1")

@@ -13,6 +13,7 @@
 
 enum {
     MAX_SERIES_BYTES = 16 * KIB, /* in all the labels of one */
+    SAFE_LABELS = 30, /* that VictoriaMetrics and Mimir take by default */
     RECENT_SLOTS = 1 << 16,
 };
 
@@ -34,6 +35,7 @@ struct batch {
     struct buf text; /* names and values in turn, each ended by NUL */
     struct prometheus_labels labels;
     uint64_t unusable;
+    struct error warning; /* its code is 0 if there is none */
 
     /* The last reading of each series, as far as there is room. One that is
      * forgotten costs at worst a refusal, which the sender survives. */
@@ -74,6 +76,7 @@ void batch_reset(struct batch *batch, const char *instance)
 {
     batch->instance = instance;
     batch->unusable = 0;
+    batch->warning.code = 0;
     buf_clear(&batch->points);
     buf_clear(&batch->text);
 }
@@ -86,8 +89,37 @@ static void add_label(struct buf *text, const char *name, const char *value)
     buf_add(text, value, strlen(value) + 1);
 }
 
-static bool add_point(struct batch *batch, usec time,
-                      const struct record_value *value)
+int batch_name_metric(struct batch *batch, const char *path,
+                      struct label *labels, uint32_t label_count,
+                      struct error *err)
+{
+    struct source any = { .name = "value" };
+    const struct definition definition = { .source_count = 1,
+                                           .sources = &any,
+                                           .label_count = label_count,
+                                           .labels = labels };
+
+    if (prometheus_labels_fill(&batch->labels, &definition, path,
+                               batch->instance, err) < 0)
+        return error_result(err);
+    const size_t count = batch->labels.count + 1;
+
+    if (count > SAFE_LABELS)
+        error_format(&batch->warning, E2BIG,
+                     "VictoriaMetrics keeps %d labels unless "
+                     "-maxLabelsPerTimeseries is raised, and then mixes or "
+                     "drops series; there are %zu on those of %s",
+                     SAFE_LABELS, count, path);
+    return 0;
+}
+
+const char *batch_warning(const struct batch *batch)
+{
+    return batch->warning.code ? batch->warning.text : NULL;
+}
+
+bool batch_add_value(struct batch *batch, usec time,
+                     const struct record_value *value)
 {
     const struct prometheus_labels *labels = &batch->labels;
     struct buf *text = &batch->text;
@@ -116,29 +148,19 @@ static bool add_point(struct batch *batch, usec time,
     return !batch->points.failure;
 }
 
-static bool fill_labels(struct batch *batch, struct record_sample *sample)
-{
-    struct source any = { .name = "value" };
-    const struct definition definition = { .source_count = 1,
-                                           .sources = &any,
-                                           .label_count = sample->label_count,
-                                           .labels = sample->labels };
-    struct error err;
-
-    return prometheus_labels_fill(&batch->labels, &definition, sample->path,
-                                  batch->instance, &err) == 0;
-}
-
 void batch_add(void *context, const struct record *record)
 {
     struct batch *batch = context;
     struct record_sample sample;
     struct record_value value;
+    struct error err;
     uint32_t added = 0;
 
-    if (record_read(record, &sample) && fill_labels(batch, &sample)) {
+    if (record_read(record, &sample) &&
+        batch_name_metric(batch, sample.path, sample.labels, sample.label_count,
+                          &err) == 0) {
         while (added < record->count && record_next_value(&sample, &value) &&
-               add_point(batch, sample.time, &value))
+               batch_add_value(batch, sample.time, &value))
             added++;
     }
     batch->unusable += record->count - added;

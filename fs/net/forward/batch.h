@@ -28,6 +28,17 @@ void batch_reset(struct batch *batch, const char *instance);
 /* Fits queue_take(). */
 void batch_add(void *context, const struct record *record);
 
+/* The same without a record. Values belong to the metric that was named last,
+ * even before a reset. False if one is unusable. */
+int batch_name_metric(struct batch *batch, const char *path,
+                      struct label *labels, uint32_t label_count,
+                      struct error *err);
+bool batch_add_value(struct batch *batch, usec time,
+                     const struct record_value *value);
+
+/* What a server may do to this batch without a word; or NULL. */
+const char *batch_warning(const struct batch *batch);
+
 /* Returns the whole of it. */
 struct batch_part batch_arrange(struct batch *batch,
                                 struct batch_losses *losses);

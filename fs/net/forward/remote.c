@@ -217,11 +217,14 @@ const char *remote_instance(const struct remote *remote)
 
 /* ---- Posting ---- */
 
-static enum verdict verdict_of(long status)
+/* Before version 2.50, Prometheus blames itself for a sample from before its
+ * out_of_order_time_window, although it will never take it. */
+static enum verdict verdict_of(long status, const char *answer)
 {
     if (status / 100 == 2)
         return VERDICT_TAKEN;
-    if (status == 400 || status == 413)
+    if (status == 400 || status == 413 ||
+        (status == 500 && strstr(answer, "too old sample")))
         return VERDICT_FAULTED;
     if (status / 100 == 4 && status != 429)
         return VERDICT_REFUSED;
@@ -236,7 +239,7 @@ static void judge(struct remote *remote, struct reply *reply)
 
     curl_easy_getinfo(remote->curl, CURLINFO_RESPONSE_CODE, &status);
     curl_easy_getinfo(remote->curl, CURLINFO_RETRY_AFTER, &seconds);
-    reply->verdict = verdict_of(status);
+    reply->verdict = verdict_of(status, answer);
     reply->retry_after = SECONDS(MIN(MAX(seconds, 0), MAX_RETRY_AFTER));
     if (!may_show(remote, status, answer))
         answer = "";

@@ -24,6 +24,7 @@
 #define TIME_TO_STOP SECONDS(1)
 #define TALLY_EVERY (SECONDS(1) / 4)
 #define REPORT_EVERY SECONDS(10)
+#define WARN_EVERY SECONDS(3600) /* of what may be no fault at all */
 
 enum {
     WORTH_SENDING_BYTES = 64 * KIB,
@@ -68,6 +69,7 @@ struct sender {
     struct batch *batch;
     struct buf body;
     usec backoff; /* 0 while the remote answers */
+    usec next_warning;
     struct drops drops[DROPS_KINDS];
 };
 
@@ -308,6 +310,10 @@ static bool send_batch(struct sender *sender)
          "a series can have only one in each millisecond");
     drop(sender, DROPS_UNUSABLE, lost.unusable,
          "the path and labels are too long, or the record unreadable");
+    if (batch_warning(sender->batch) && now() >= sender->next_warning) {
+        warn(sender, batch_warning(sender->batch));
+        sender->next_warning = now() + WARN_EVERY;
+    }
     if (!deliver(sender, whole))
         return false;
     queue_finish(sender->queue);
