@@ -183,8 +183,10 @@ int store_access(struct store *store, const struct node *node,
 uint64_t store_names_generation(const struct store *store);
 
 /* Whether a mkdir, rename, removal or change of attributes would now be done
- * without waiting for the disk. If not, an event loop hands it to a worker. */
+ * without waiting for the disk. If not, an event loop hands it to a worker,
+ * or has one call store_make_ready(), which is slow. */
 bool store_is_ready(struct store *store);
+int store_make_ready(struct store *store, struct error *err);
 
 struct store_entry {
     struct node *node; /* a reference */

@@ -1,4 +1,5 @@
 fs_sources += files(
+  'barriers.c',
   'log.c',
   'path_cache.c',
   'paths.c',

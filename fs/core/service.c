@@ -8,6 +8,8 @@ int service_init(struct service *service, const struct config *config,
     if (!refusals)
         return error_no_memory(err);
     *service = (struct service){ .refusals = refusals,
+                                 .barriers.lock = PTHREAD_MUTEX_INITIALIZER,
+                                 .barriers.changed = PTHREAD_COND_INITIALIZER,
                                  .config_lock = PTHREAD_MUTEX_INITIALIZER,
                                  .config = config_retain(config) };
     return 0;

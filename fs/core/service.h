@@ -3,6 +3,7 @@
 #pragma once
 
 #include <pthread.h>
+#include <sys/queue.h>
 
 #include "config/settings/config.h"
 #include "fs/core/refusals.h"
@@ -17,10 +18,25 @@ struct tallies {
     atomic_ullong forward_queue_bytes;
 };
 
+/* See barriers.h. Only the mount's thread changes the list, so it reads it
+ * without the lock. */
+struct barriers {
+    atomic_uint count;
+    atomic_ullong asked; /* how often the mount was asked to catch up */
+    int wake_fd;         /* an eventfd that the mount waits on */
+
+    pthread_mutex_t lock;
+    pthread_cond_t changed;
+    LIST_HEAD(, barrier) list;
+    uint64_t answered; /* of `asked` */
+    uint64_t serial;   /* of the newest request that the mount had by then */
+};
+
 struct service {
     struct store *store; /* set by the daemon once it is open */
     struct refusals *refusals;
     struct tallies tallies;
+    struct barriers barriers;
     const char *store_path, *mount_path; /* absolute; the daemon owns them */
     const char *const *reserved_names;   /* likewise; as in store_options */
 

@@ -1,5 +1,6 @@
 #include "fs/ingest/dispatch.h"
 
+#include "fs/core/barriers.h"
 #include "fs/core/paths.h"
 #include "store/base/cleanup.h"
 #include "store/base/encoding.h"
@@ -18,6 +19,9 @@ void delivery_begin(struct delivery *delivery, struct channel *channel,
 
     delivery->channel = channel;
     delivery->judging = pace == PACE_JUDGING;
+    delivery->passes_barriers = pace < PACE_CLOSING &&
+                                channel->plan.kind != INTAKE_METRIC &&
+                                barriers_any(channel->service);
     delivery->origin =
         (struct origin){ .config = service_config(channel->service),
                          .now = usec_now(),
@@ -158,6 +162,19 @@ static void decode_graphite(struct span name, struct buf *out)
     }
 }
 
+/* Into channel->path. */
+static int decode_path(struct delivery *delivery, struct span name)
+{
+    struct buf *path = &delivery->channel->path;
+
+    buf_clear(path);
+    if (delivery->channel->plan.kind == INTAKE_GRAPHITE)
+        decode_graphite(name, path);
+    else if (scalar_unescape(name.text, name.length, path, &delivery->err) < 0)
+        return error_result(&delivery->err);
+    return buf_check(path, &delivery->err);
+}
+
 /* Gives a reference. After ENOENT, channel->path is what to make. */
 static int find_metric(struct delivery *delivery, struct span name,
                        struct node **out)
@@ -167,13 +184,9 @@ static int find_metric(struct delivery *delivery, struct span name,
     struct buf *path = &channel->path;
     struct error *err = &delivery->err;
 
-    buf_clear(path);
-    if (channel->plan.kind == INTAKE_GRAPHITE)
-        decode_graphite(name, path);
-    else if (scalar_unescape(name.text, name.length, path, err) < 0)
-        return error_result(err);
-    if (buf_check(path, err) < 0 || paths_find(service, path->data, path->size,
-                                               &channel->who, out, err) < 0)
+    if (decode_path(delivery, name) < 0 ||
+        paths_find(service, path->data, path->size, &channel->who, out, err) <
+            0)
         return error_result(err);
     if (*out == store_root(service->store))
         return error_set(err, EINVAL, "the path names no metric");
@@ -249,15 +262,34 @@ OUT_OF_LINE int to_path(struct delivery *delivery, struct span line,
     return to_route(delivery, route ? route : &uncached, text);
 }
 
+/* False if it is hurried, and would have to wait. */
+OUT_OF_LINE bool pass_barriers(struct delivery *delivery, struct span line)
+{
+    struct service *service = delivery->channel->service;
+    const struct buf *path = &delivery->channel->path;
+
+    if (decode_path(delivery,
+                    (struct span){ line.text, first_word_length(line) }) < 0)
+        return true;
+    if (delivery->origin.hurried)
+        return !barriers_in_way(service, path->data, path->size);
+    barriers_pass(service, path->data, path->size);
+    return true;
+}
+
 int dispatch_line(struct delivery *delivery, const char *text, size_t length)
 {
     struct channel *channel = delivery->channel;
-    const uint64_t generation = store_names_generation(channel->service->store);
     struct span line = trim(text, length);
     struct route *route = &channel->metric;
 
     if (says_nothing(line))
         return 0;
+    if (delivery->passes_barriers && !pass_barriers(delivery, line))
+        return -EWOULDBLOCK;
+
+    const uint64_t generation = store_names_generation(channel->service->store);
+
     delivery->origin.line = line.text;
     delivery->origin.line_length = line.length;
     if (channel->plan.kind != INTAKE_METRIC) {

@@ -23,6 +23,7 @@ struct channel {
 struct delivery {
     struct channel *channel;
     bool judging; /* nothing is stored or recorded */
+    bool passes_barriers;
     struct origin origin;
     struct error err;
     struct line line;
@@ -31,6 +32,7 @@ struct delivery {
 enum pace {
     PACE_PATIENT,
     PACE_HURRIED, /* as origin.hurried */
+    PACE_CLOSING, /* patient, but it is itself what a barrier stands for */
     PACE_JUDGING,
 };
 

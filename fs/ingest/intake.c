@@ -316,7 +316,7 @@ int intake_judge(struct intake *intake)
 int intake_finish(struct intake *intake)
 {
     const int deferred = intake->deferred;
-    const int result = end_line(intake, PACE_PATIENT);
+    const int result = end_line(intake, PACE_CLOSING);
 
     intake->deferred = 0;
     return deferred ? deferred : result;

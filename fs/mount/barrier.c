@@ -2,20 +2,19 @@
 
 #include "fs/core/paths.h"
 
-void barrier_raise(struct mount *mount, struct barrier *barrier,
-                   const struct target *target)
+struct barrier barrier_for(const struct target *target)
 {
-    *barrier = (struct barrier){
-        .serial = mount->requests.serial,
+    return (struct barrier){
         .node = target->file->place == IN_CONTROL ? NULL : target->node,
         .child = target->child,
     };
-    LIST_INSERT_HEAD(&mount->barriers, barrier, link);
 }
 
-void barrier_lower(struct barrier *barrier)
+void barrier_set(struct mount *mount, struct barrier *barrier,
+                 enum barrier_state state)
 {
-    LIST_REMOVE(barrier, link);
+    barriers_set(&mount->service->barriers, barrier, state,
+                 mount->requests.serial);
 }
 
 static bool is_earlier(const struct mount *mount, const struct barrier *barrier)
@@ -23,34 +22,49 @@ static bool is_earlier(const struct mount *mount, const struct barrier *barrier)
     return barrier->serial < mount->requests.serial;
 }
 
-bool barrier_at(const struct mount *mount, const struct node *node)
+/* A NULL name stands for any. */
+static bool is_for_child(const struct barrier *barrier, const char *name,
+                         size_t length)
 {
-    const struct barrier *barrier;
-
-    /* A later one counts too: the store would make the loop wait for it. */
-    LIST_FOREACH(barrier, &mount->barriers, link)
-    if (barrier->node ? barrier->node == node : is_earlier(mount, barrier))
-        return true;
-    return false;
+    return !name || (strlen(barrier->child) == length &&
+                     memcmp(barrier->child, name, length) == 0);
 }
 
 bool barrier_at_child(const struct mount *mount, const struct node *directory,
-                      const char *name)
+                      const char *name, size_t length)
 {
     const struct barrier *barrier;
 
-    LIST_FOREACH(barrier, &mount->barriers, link)
-    if (barrier->node == directory && strcmp(barrier->child, name) == 0)
-        return true;
+    LIST_FOREACH(barrier, &mount->service->barriers.list, link)
+    {
+        if (barrier->state != BARRIER_AT_WORK)
+            continue;
+
+        /* A later one counts too: the store would make the loop wait for it. */
+        if (barrier->node ? barrier->node == directory &&
+                                is_for_child(barrier, name, length)
+                          : is_earlier(mount, barrier))
+            return true;
+    }
     return false;
+}
+
+bool barrier_at(const struct mount *mount, const struct node *node)
+{
+    return barrier_at_child(mount, node, "", 0);
+}
+
+bool barrier_in(const struct mount *mount, const struct node *directory)
+{
+    return barrier_at_child(mount, directory, NULL, 0);
 }
 
 bool barrier_beneath(const struct mount *mount, const struct node *node)
 {
     const struct barrier *barrier;
 
-    LIST_FOREACH(barrier, &mount->barriers, link)
-    if (is_earlier(mount, barrier) &&
+    LIST_FOREACH(barrier, &mount->service->barriers.list, link)
+    if (barrier->state == BARRIER_AT_WORK && is_earlier(mount, barrier) &&
         (!barrier->node || paths_is_within(mount->store, barrier->node, node)))
         return true;
     return false;

@@ -1,32 +1,26 @@
-/* barrier.h: keeps requests in order, though some of the work is done aside.
+/* barrier.h: the mount's own requests, and the barriers of fs/core.
  *
- * A document takes effect at its RELEASE, which the kernel queues without
- * waiting for the reply. `cp x m/dump.xml; cat m/last` is right only if the
- * requests behind that RELEASE see its effect. So while a worker applies it, a
- * *barrier* stands at its directory, and requests about that are parked.
- *
- * A barrier has its request's number. Where a request may wait for many
- * directories, it waits only for earlier barriers, so none starves. */
+ * `cp x m/dump.xml; cat m/last` is right only if the requests behind the
+ * RELEASE see its effect. The kernel keeps them in order, so only a barrier
+ * that is at work matters here, and the requests that it concerns are parked.
+ * Where one may wait for many directories, it waits only for earlier barriers,
+ * so that none starves. */
 #pragma once
 
+#include "fs/core/barriers.h"
 #include "fs/files/sink.h"
 #include "fs/mount/mount.h"
 
-struct barrier {
-    LIST_ENTRY(barrier) link;
-    uint64_t serial;
-    const struct node *node; /* NULL: it may touch any */
-    const char *child;       /* of `node`, that it makes; or "" */
-};
-
-/* The caller keeps `barrier` and `target` until it lowers it. */
-void barrier_raise(struct mount *mount, struct barrier *barrier,
-                   const struct target *target);
-void barrier_lower(struct barrier *barrier);
+/* One that is down. The caller keeps `target` for as long as the barrier. */
+struct barrier barrier_for(const struct target *target);
+void barrier_set(struct mount *mount, struct barrier *barrier,
+                 enum barrier_state state);
 
 /* Whether the request must wait before it uses: the directory's own files; its
- * subdirectory `name`; anything at or beneath it. */
+ * subdirectory of that name; either, whatever the name; anything at or beneath
+ * it. */
 bool barrier_at(const struct mount *mount, const struct node *node);
 bool barrier_at_child(const struct mount *mount, const struct node *directory,
-                      const char *name);
+                      const char *name, size_t length);
+bool barrier_in(const struct mount *mount, const struct node *directory);
 bool barrier_beneath(const struct mount *mount, const struct node *node);

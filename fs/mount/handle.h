@@ -20,7 +20,7 @@ struct handle_type {
     /* Sees to it that handle_close() is called. */
     void (*release)(struct handle *handle, fuse_req_t req);
 
-    /* Pays what it owes: the RELEASE was lost with an unmount. */
+    /* Does what the RELEASE would have, which was lost with an unmount. */
     void (*orphan)(struct handle *handle);
 
     /* Frees the struct that the handle is part of; without it, free() does. */
@@ -31,7 +31,8 @@ struct handle {
     const struct handle_type *type;
     struct inode *inode; /* held */
     TAILQ_ENTRY(handle) link;
-    bool owes; /* a close has succeeded, but its effect awaits the RELEASE */
+    uint32_t uid;
+    uint64_t held[RESOURCES];
 };
 
 static inline struct handle *handle_of(const struct fuse_file_info *info)
@@ -41,12 +42,14 @@ static inline struct handle *handle_of(const struct fuse_file_info *info)
 }
 
 /* Takes its own hold on `inode`, and leaves the handle in `info`. */
-void handle_init(struct mount *mount, struct handle *handle,
+void handle_init(fuse_req_t req, struct handle *handle,
                  const struct handle_type *type, struct inode *inode,
                  struct fuse_file_info *info);
 void handle_close(struct mount *mount, struct handle *handle);
 
-bool handles_owe(const struct handles *handles);
+/* Sets how much of a resource it holds. */
+void handle_hold(struct mount *mount, struct handle *handle,
+                 enum resource resource, uint64_t amount);
 
 /* Closes all that are still open. No job may be under way. */
 void handles_close_all(struct mount *mount, bool unmounted);

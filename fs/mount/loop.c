@@ -1,12 +1,15 @@
 #include "fs/mount/loop.h"
 
 #include <fcntl.h>
+#include <linux/fuse.h>
 #include <poll.h>
 #include <sched.h>
 #include <sys/eventfd.h>
 #include <sys/sysinfo.h>
 #include <unistd.h>
 
+#include "fs/core/barriers.h"
+#include "fs/mount/handle.h"
 #include "fs/mount/notify.h"
 #include "fs/mount/operations/operations.h"
 #include "fs/mount/parking.h"
@@ -53,7 +56,34 @@ static void on_init(void *context, struct fuse_conn_info *connection)
     connection->max_background = MAX_BACKGROUND;
     connection->congestion_threshold = MAX_BACKGROUND;
     connection->time_gran = 1000;
-    mount->answering = true;
+    mount->answering = mount->greeting = true;
+}
+
+/* Without this flag the kernel lets one lookup at a time into a directory, and
+ * a lookup may wait for a rendering. libfuse asks for it only from 3.17 on. */
+static void amend_greeting(struct iovec *parts, int count)
+{
+    if (count == 2 && parts[1].iov_len >= FUSE_COMPAT_22_INIT_OUT_SIZE)
+        ((struct fuse_init_out *)parts[1].iov_base)->flags |=
+            FUSE_PARALLEL_DIROPS;
+}
+
+static ssize_t send_to_kernel(int fd, struct iovec *parts, int count,
+                              void *context)
+{
+    struct mount *mount = context;
+
+    if (mount->greeting) {
+        mount->greeting = false;
+        amend_greeting(parts, count);
+    }
+    return writev(fd, parts, count);
+}
+
+static ssize_t read_from_kernel(int fd, void *data, size_t size, void *context)
+{
+    (void)context;
+    return read(fd, data, size);
 }
 
 /* What is missing fails with ENOSYS, and the kernel stops asking. */
@@ -94,6 +124,9 @@ int mount_init(struct mount *mount, struct service *service, struct error *err)
     pool_init(&mount->renderers, "render",
               (unsigned)get_nprocs() + SPARE_RENDERERS, &mount->mailbox);
     pool_init(&mount->writers, "write", WRITERS, &mount->mailbox);
+    pool_init(&mount->streamers, "stream", WRITERS, &mount->mailbox);
+    pool_init(&mount->syncer, "sync", 1, &mount->mailbox);
+    mount->syncer.in_groups = true;
     pool_init(&mount->notifier, "notify", 1, &mount->mailbox);
     TAILQ_INIT(&mount->requests.parked);
     TAILQ_INIT(&mount->cache.renderings);
@@ -103,12 +136,18 @@ int mount_init(struct mount *mount, struct service *service, struct error *err)
     TAILQ_INIT(&mount->scratches.all);
     service->name_changed = notify_name_changed;
     service->name_changed_context = mount;
-    return mailbox_init(&mount->mailbox, err);
+
+    const int result = mailbox_init(&mount->mailbox, err);
+
+    service->barriers.wake_fd = mount->mailbox.event_fd;
+    return result;
 }
 
 int mount_attach(struct mount *mount, const char *options, struct error *err)
 {
     const char *words[] = { "rrdfs", "-o", options, NULL };
+    static const struct fuse_custom_io io = { .writev = send_to_kernel,
+                                              .read = read_from_kernel };
     struct fuse_args arguments = FUSE_ARGS_INIT(3, (char **)words);
 
     mount->store = mount->service->store;
@@ -122,6 +161,9 @@ int mount_attach(struct mount *mount, const char *options, struct error *err)
     if (fuse_session_mount(mount->session, mount->service->mount_path) != 0)
         return error_set(err, EIO, "cannot mount on %s",
                          mount->service->mount_path);
+    if (fuse_session_custom_io(mount->session, &io,
+                               fuse_session_fd(mount->session)) < 0)
+        return error_no_memory(err);
     if (fcntl(fuse_session_fd(mount->session), F_SETFL, O_NONBLOCK) < 0)
         return error_system(err, errno, "/dev/fuse");
     return 0;
@@ -145,11 +187,31 @@ static bool finish_job(struct mount *mount)
     return job;
 }
 
+/* Tells those who want to pass a barrier when the loop has caught up with the
+ * kernel: it has found no request, or read more than can have been queued. */
+static void catch_up(struct mount *mount, bool found_none)
+{
+    struct barriers *barriers = &mount->service->barriers;
+
+    if (mount->barriers_asked != barriers->answered &&
+        (found_none || ++mount->caught_up > 2 * MAX_BACKGROUND))
+        barriers_answer(barriers, mount->barriers_asked,
+                        mount->requests.arrivals);
+}
+
 /* 1 if there was a request, 0 if not; -ENODEV once unmounted. */
 static int handle_request(struct mount *mount)
 {
+    const struct barriers *barriers = &mount->service->barriers;
+
+    if (mount->barriers_asked == barriers->answered) {
+        mount->barriers_asked = barriers->asked;
+        mount->caught_up = 0;
+    }
+
     const int size = fuse_session_receive_buf(mount->session, &mount->request);
 
+    catch_up(mount, size == -EAGAIN);
     if (size == -EAGAIN || size == -EINTR)
         return 0;
     if (size <= 0)
@@ -218,8 +280,11 @@ static bool wait_for_work(struct mount *mount, int request_fd, int signal_fd,
         { .fd = request_fd, .events = POLLIN },
     };
     eventfd_t posts;
+    const struct barriers *barriers = &mount->service->barriers;
+    const bool has_work =
+        mount->mailbox.full || barriers->asked > barriers->answered;
 
-    poll(sources, COUNT_OF(sources), mount->mailbox.full ? 0 : milliseconds);
+    poll(sources, COUNT_OF(sources), has_work ? 0 : milliseconds);
     if (sources[1].revents)
         eventfd_read(mount->mailbox.event_fd, &posts);
     return sources[0].revents;
@@ -248,6 +313,7 @@ int mount_serve(struct mount *mount, int signal_fd)
 static bool has_jobs(struct mount *mount)
 {
     return !pool_is_idle(&mount->renderers) || !pool_is_idle(&mount->writers) ||
+           !pool_is_idle(&mount->streamers) || !pool_is_idle(&mount->syncer) ||
            !pool_is_idle(&mount->notifier) || mount->mailbox.full;
 }
 
@@ -262,11 +328,13 @@ static bool drain(struct mount *mount)
      * notifier may be waiting for a lock that a request holds. */
     while (handled >= 0 &&
            (!pool_is_idle(&mount->notifier) ||
-            (handles_owe(&mount->handles) && mount_uptime() < deadline))) {
+            (barriers_any(mount->service) && mount_uptime() < deadline))) {
         wait_for_work(mount, request_fd, -1, DRAIN_POLL_MILLISECONDS);
         finish_job(mount);
         handled = handle_request(mount);
     }
+    /* No more will be read, so nobody is to wait for that. */
+    barriers_answer(&mount->service->barriers, UINT64_MAX, UINT64_MAX);
     while (has_jobs(mount))
         if (!finish_job(mount) && has_jobs(mount))
             wait_for_work(mount, -1, -1, -1);
@@ -291,6 +359,8 @@ void mount_destroy(struct mount *mount)
 {
     pool_destroy(&mount->renderers);
     pool_destroy(&mount->writers);
+    pool_destroy(&mount->streamers);
+    pool_destroy(&mount->syncer);
     pool_destroy(&mount->notifier);
     while (finish_job(mount))
         continue;

@@ -22,6 +22,7 @@ mount_sources = files(
   'scratch/scratch.c',
   'scratch/scratch_disk.c',
   'scratch/scratch_io.c',
+  'share.c',
   'write/backup.c',
   'write/private_inode.c',
   'write/text.c',

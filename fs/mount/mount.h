@@ -30,13 +30,24 @@ struct requests {           /* parking.c */
     uint64_t serial;        /* that of the one being handled */
     struct parked *resumed; /* the same, if it was parked before */
     TAILQ_HEAD(, parked) parked;
+    struct job readying; /* the store; under way while it has an owner */
+    uint64_t readied;    /* the newest request when that last ended */
 };
 
-struct handles { /* handle.c, and write/ */
+/* What open files hold of the daemon. */
+enum resource {
+    OPEN_DOCUMENTS,
+    DOCUMENT_BYTES,
+    LINE_BYTES,
+    OPEN_FOLLOWERS,
+    OPEN_RENDERINGS,
+    RENDERING_BYTES,
+    RESOURCES,
+};
+
+struct handles { /* handle.c, share.c */
     TAILQ_HEAD(, handle) all;
-    unsigned documents;
-    uint64_t document_bytes; /* written to those */
-    uint64_t line_bytes;     /* of unfinished lines */
+    uint64_t held[RESOURCES];
 };
 
 struct cache {                          /* read/cache.c */
@@ -82,16 +93,21 @@ struct mount {
     usec started;
     usec crowded_until; /* the loop does not linger before then */
     bool answering;     /* the kernel's first request has had its reply */
+    bool greeting;      /* that reply is the next to be sent */
     bool stopping;
+    uint64_t barriers_asked; /* what the loop is catching up with */
+    unsigned caught_up;      /* the requests that it has read for that */
 
     struct mailbox mailbox;
     struct pool renderers;
-    struct pool writers;  /* so that no reader holds up a write */
-    struct pool notifier; /* may wait for the kernel, which may wait for us */
+    struct pool writers;   /* so that no reader holds up a write */
+    struct pool streamers; /* .rrdfs/update and its like, which wait for any */
+    struct pool syncer;    /* so that a slow disk takes up no writer */
+    struct pool notifier;  /* may wait for the kernel, which may wait for us */
 
     struct inodes inodes;
     struct requests requests;
-    LIST_HEAD(, barrier) barriers;
+    LIST_HEAD(, writer) held_up; /* those whose samples wait on a worker */
     struct cache cache;
     TAILQ_HEAD(, retry) retries; /* at most one for each thread */
     struct handles handles;

@@ -56,3 +56,33 @@ void requests_resume(struct mount *mount)
         }
     }
 }
+
+static void ready_store(struct job *job)
+{
+    struct error left_to_the_request;
+
+    store_make_ready(job_mount(job)->store, &left_to_the_request);
+}
+
+static void store_readied(struct job *job)
+{
+    struct mount *mount = TAKE(job->owner);
+
+    mount->requests.readied = mount->requests.arrivals;
+}
+
+/* A request waits once: on a full disk, the store is never ready. */
+bool request_store_is_ready(struct mount *mount)
+{
+    struct requests *requests = &mount->requests;
+
+    if (requests->serial <= requests->readied || store_is_ready(mount->store))
+        return true;
+    if (!requests->readying.owner) {
+        requests->readying = (struct job){ .owner = mount,
+                                           .run = ready_store,
+                                           .finish = store_readied };
+        pool_add(&mount->writers, &requests->readying);
+    }
+    return false;
+}

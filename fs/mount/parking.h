@@ -16,3 +16,7 @@ void request_park(fuse_req_t req);
 
 /* Handles each parked request again. */
 void requests_resume(struct mount *mount);
+
+/* Whether the request can change the store's directories without holding up the
+ * loop. If not, a job is under way for it to be parked behind. */
+bool request_store_is_ready(struct mount *mount);

@@ -3,11 +3,10 @@
 #include "store/base/cleanup.h"
 
 struct late_reply {
-    struct job job;
+    struct syncing syncing;
     fuse_req_t req;
     enum reply_kind kind;
     struct inode *inode;
-    int result;
 };
 
 void reply_entry(fuse_req_t req, struct inode *inode)
@@ -67,17 +66,26 @@ static void send(fuse_req_t req, enum reply_kind kind, struct inode *inode,
 static void sync_store(struct job *job)
 {
     struct error err;
+    const int result = store_sync(job_mount(job)->store, &err);
 
-    CONTAINER_OF(job, struct late_reply, job)->result =
-        store_sync(job_mount(job)->store, &err);
+    for (; job; job = STAILQ_NEXT(job, link))
+        CONTAINER_OF(job, struct syncing, job)->result = result;
+}
+
+void syncing_start(struct mount *mount, struct syncing *syncing,
+                   void (*finish)(struct job *job))
+{
+    syncing->job =
+        (struct job){ .owner = mount, .run = sync_store, .finish = finish };
+    pool_add(&mount->syncer, &syncing->job);
 }
 
 static void send_late(struct job *job)
 {
     AUTO_FREE struct late_reply *late =
-        CONTAINER_OF(job, struct late_reply, job);
+        CONTAINER_OF(job, struct late_reply, syncing.job);
 
-    send(late->req, late->kind, late->inode, late->result);
+    send(late->req, late->kind, late->inode, late->syncing.result);
 }
 
 static void send_after_sync(fuse_req_t req, enum reply_kind kind,
@@ -90,13 +98,8 @@ static void send_after_sync(fuse_req_t req, enum reply_kind kind,
         send(req, kind, inode, -ENOMEM);
         return;
     }
-    *late = (struct late_reply){
-        .job = { .owner = mount, .run = sync_store, .finish = send_late },
-        .req = req,
-        .kind = kind,
-        .inode = inode,
-    };
-    pool_add(&mount->writers, &late->job);
+    *late = (struct late_reply){ .req = req, .kind = kind, .inode = inode };
+    syncing_start(mount, &late->syncing, send_late);
 }
 
 void reply_settled(fuse_req_t req, enum reply_kind kind, struct inode *inode)

@@ -26,3 +26,13 @@ void reply_settled(fuse_req_t req, enum reply_kind kind, struct inode *inode);
 
 /* Replies when all changes so far are on disk. */
 void reply_synced(fuse_req_t req);
+
+/* A wait for all changes so far to be on disk. */
+struct syncing {
+    struct job job;
+    int result;
+};
+
+/* One sync serves all that wait when it begins. */
+void syncing_start(struct mount *mount, struct syncing *syncing,
+                   void (*finish)(struct job *job));

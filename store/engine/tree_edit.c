@@ -247,11 +247,23 @@ int tree_edit_run(struct store *store, plan_fn *plan, void *context,
     }
 }
 
+#define READY_BYTES (2 * MAX_EDITS * sizeof(struct entry))
+
 bool store_is_ready(struct store *store)
 {
     LOCKED(store);
 
     return store->slots.free_count >= MAX_EDITS &&
-           journal_has_room(store->journal,
-                            2 * MAX_EDITS * sizeof(struct entry));
+           journal_has_room(store->journal, READY_BYTES);
+}
+
+int store_make_ready(struct store *store, struct error *err)
+{
+    LOCKED(store);
+
+    if (store->slots.free_count < MAX_EDITS && add_slots(store, true, err) < 0)
+        return error_result(err);
+    return journal_has_room(store->journal, READY_BYTES)
+               ? 0
+               : engine_make_room(store, err);
 }

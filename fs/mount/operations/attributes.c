@@ -120,7 +120,7 @@ void on_setattr(fuse_req_t req, fuse_ino_t number, struct stat *wanted,
         set_on_private(req, private_inode_of(inode), wanted, fields);
     else if (inode->kind != INODE_DIRECTORY)
         reply_attributes(req, inode); /* `cp -p` and `chown -R` must succeed */
-    else if (barrier_at(mount, inode->node))
+    else if (barrier_at(mount, inode->node) || !request_store_is_ready(mount))
         request_park(req);
     else
         set_on_directory(req, inode, wanted, fields);

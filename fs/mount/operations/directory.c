@@ -143,7 +143,7 @@ static bool listing_must_wait(const struct mount *mount,
 {
     if (node == store_trash(mount->store))
         return barrier_beneath(mount, store_root(mount->store));
-    return barrier_at(mount, node) ||
+    return barrier_in(mount, node) ||
            (mount->config->list_rrd_names && barrier_beneath(mount, node));
 }
 
@@ -187,6 +187,10 @@ void on_mkdir(fuse_req_t req, fuse_ino_t parent, const char *name, mode_t mode)
     if (directory->kind == INODE_CONTROL ||
         paths_is_in_trash(mount->store, above)) {
         fuse_reply_err(req, EPERM);
+        return;
+    }
+    if (!request_store_is_ready(mount)) {
+        request_park(req);
         return;
     }
     if (store_mkdir(mount->store, above, name,

@@ -15,28 +15,33 @@
 bool lookup_must_wait(const struct mount *mount, const struct inode *directory,
                       const char *name)
 {
-
     const struct node *node = directory->node;
+    const bool in_control = directory->kind == INODE_CONTROL;
 
-    if (LIST_EMPTY(&mount->barriers))
+    if (!barriers_any(mount->service))
         return false;
-    if (directory->kind == INODE_CONTROL || node == store_trash(mount->store))
+
+    const struct virtual_file *file = files_find(name, in_control);
+
+    if (in_control ? !file || file->render : node == store_trash(mount->store))
         return barrier_beneath(mount, store_root(mount->store));
+    if (barrier_at_child(mount, node, name, strlen(name)))
+        return true;
 
     AUTO(node_releasep) struct node *child = mount_child(mount, node, name);
 
     if (child)
-        return barrier_at_child(mount, node, name);
-
-    const struct virtual_file *file = files_find(name, false);
-
-    if (file && file->source == FROM_TREE)
-        return barrier_beneath(mount, node);
+        return false;
+    if (file)
+        return file->source == FROM_TREE ? barrier_beneath(mount, node)
+                                         : barrier_at(mount, node);
 
     AUTO(node_releasep)
     struct node *metric = files_named_by_rrd(mount->store, node, name);
 
-    return barrier_at(mount, node) || (metric && barrier_at(mount, metric));
+    return barrier_at_child(mount, node, name,
+                            files_metric_name_length(name)) ||
+           (metric && barrier_at(mount, metric));
 }
 
 static void reply_directory(fuse_req_t req, struct node *node)

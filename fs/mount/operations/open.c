@@ -44,17 +44,16 @@ static int aim(const struct inode *inode, const struct fuse_file_info *info,
 static int open_handle(fuse_req_t req, struct inode *inode,
                        struct fuse_file_info *info, struct error *err)
 {
-    struct mount *mount = mount_of(req);
     AUTO(target_free) struct target target = { 0 };
 
     if (inode->kind == INODE_SCRATCH)
-        return scratch_open(mount, scratch_of(inode), info, err);
+        return scratch_open(req, scratch_of(inode), info, err);
     if (!is_for_writing(info))
         return inode->file->flags & FILE_FOLLOWS
-                   ? follower_open(mount, inode, info, err)
-                   : reader_open(mount, inode, info, err);
+                   ? follower_open(req, inode, info, err)
+                   : reader_open(req, inode, info, err);
     if (inode->file->input == INPUT_BACKUP)
-        return backup_open(mount, inode, info, err);
+        return backup_open(req, inode, info, err);
     if (aim(inode, info, &target, err) < 0)
         return error_result(err);
     return writer_open(req, inode, &target, info, err);
@@ -158,7 +157,7 @@ static int create_scratch(fuse_req_t req, const struct inode *directory,
         return error_result(err);
     *out = &scratch->inode;
     scratch->inode.holds++;
-    return scratch_open(mount, scratch, info, err);
+    return scratch_open(req, scratch, info, err);
 }
 
 void on_create(fuse_req_t req, fuse_ino_t parent, const char *name, mode_t mode,

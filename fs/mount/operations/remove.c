@@ -159,7 +159,7 @@ void on_rmdir(fuse_req_t req, fuse_ino_t parent, const char *name)
         fuse_reply_err(req, EPERM);
     else if (!node)
         fuse_reply_err(req, ENOENT);
-    else if (barrier_at(mount, node))
+    else if (barrier_in(mount, node) || !request_store_is_ready(mount))
         request_park(req);
     else if (holds_more(mount, node) || (mount_stat(mount, node).is_metric &&
                                          !was_emptied_by_caller(req, node)))

@@ -86,7 +86,7 @@ static void delivered(struct job *job)
     AUTO_FREE struct delivery *delivery =
         CONTAINER_OF(job, struct delivery, job);
 
-    barrier_lower(&delivery->barrier);
+    barrier_set(job->owner, &delivery->barrier, BARRIER_DOWN);
     delivery->scratch->delivered = delivery->result == 0;
     if (delivery->result == 0)
         scratch_delete(job->owner, delivery->scratch);
@@ -118,7 +118,8 @@ static int start_delivery(const struct move *move, struct scratch *scratch,
     scratch->delivered = true;
     delivery->target = *target;
     target->node = NULL;
-    barrier_raise(mount, &delivery->barrier, &delivery->target);
+    delivery->barrier = barrier_for(&delivery->target);
+    barrier_set(mount, &delivery->barrier, BARRIER_AT_WORK);
     pool_add(&mount->writers, &TAKE(delivery)->job);
     return 0;
 }
@@ -149,7 +150,7 @@ static void rename_directory(const struct move *move, struct node *node)
         mount_child(mount, move->to->node, move->new_name);
     struct error err;
 
-    if (in_the_way && barrier_at(mount, in_the_way))
+    if (in_the_way && barrier_in(mount, in_the_way))
         request_park(move->req);
     else if (in_the_way && scratch_any_in(mount, in_the_way))
         fuse_reply_err(move->req, ENOTEMPTY);
@@ -248,7 +249,8 @@ void on_rename(fuse_req_t req, fuse_ino_t parent, const char *name,
         fuse_reply_err(req, EPERM);
     else if (lookup_must_wait(mount, move.from, name) ||
              lookup_must_wait(mount, move.to, new_name) ||
-             (node && barrier_beneath(mount, node)))
+             (node && barrier_beneath(mount, node)) ||
+             !request_store_is_ready(mount))
         request_park(req);
     else if (scratch)
         rename_scratch(&move, scratch);

@@ -1,5 +1,7 @@
 #include "fs/mount/read/cache.h"
 
+#include <sys/mman.h>
+#include <unistd.h>
 #include <xxhash.h>
 
 #include "fs/mount/parking.h"
@@ -45,7 +47,8 @@ static void enter_cache(struct mount *mount, struct rendering *rendering)
     rendering->cost = sizeof *rendering + rendering->inode.name_size;
     if (rendering->state == RENDERING_READY)
         rendering->cost += (size_t)rendering->size;
-    if (rendering->cost > mount->config->cache)
+    rendering->outlived_cache = rendering->cost > mount->config->cache;
+    if (rendering->outlived_cache)
         return;
     rendering->cached = true;
     TAILQ_INSERT_TAIL(&mount->cache.renderings, rendering, link);
@@ -58,11 +61,29 @@ void cache_trim(struct mount *mount)
     while (mount->cache.bytes > mount->config->cache) {
         struct rendering *oldest = TAILQ_FIRST(&mount->cache.renderings);
 
+        oldest->outlived_cache = oldest->inode.holds > 0;
         oldest->inode.holds++;
         leave_cache(mount, oldest);
         inode_release(mount, &oldest->inode);
     }
     mount->service->tallies.cache_bytes = mount->cache.bytes;
+}
+
+/* free() would keep the pages for later, and after a burst of readers they are
+ * far more than the cache may hold. */
+static void free_bytes(struct rendering *rendering)
+{
+    const size_t page = (size_t)getpagesize();
+
+    if (rendering->state == RENDERING_READY && rendering->outlived_cache &&
+        rendering->size >= 2 * page) {
+        const size_t before = -(uintptr_t)rendering->data % page;
+
+        madvise(rendering->data + before,
+                ((size_t)rendering->size - before) / page * page,
+                MADV_DONTNEED);
+    }
+    free(TAKE(rendering->data));
 }
 
 /* One that has left the cache loses its bytes. */
@@ -71,7 +92,7 @@ static bool stays(struct inode *inode)
     struct rendering *rendering = rendering_of(inode);
 
     if (!rendering->cached && rendering->state == RENDERING_READY) {
-        free(TAKE(rendering->data));
+        free_bytes(rendering);
         rendering->state = RENDERING_EVICTED;
     }
     return rendering->cached && inode->current;
@@ -80,7 +101,7 @@ static bool stays(struct inode *inode)
 static void destroy(struct mount *mount, struct inode *inode)
 {
     leave_cache(mount, rendering_of(inode));
-    free(rendering_of(inode)->data);
+    free_bytes(rendering_of(inode));
 }
 
 static void describe(const struct inode *inode,

@@ -34,10 +34,13 @@ struct rendering {
     uint64_t asked_by; /* the request that it was begun for */
     uint64_t digest;
 
-    uint32_t reader; /* the uid that a personal file is for */
+    uint32_t reader;              /* the uid that a personal file is for */
+    unsigned readers;             /* the handles that have it open */
+    const struct handle *counted; /* the one of those whose share it takes */
     int failure;
     enum rendering_state state;
     bool cached;
+    bool outlived_cache; /* it was held when the cache had no room for it */
 };
 
 static inline struct rendering *rendering_of(const struct inode *inode)

@@ -6,11 +6,9 @@
 #include <inttypes.h>
 #include <poll.h>
 
-#define MAX_UNREAD_BYTES (256 * KIB)
+#include "fs/mount/share.h"
 
-enum {
-    MAX_FOLLOWERS = 4096
-};
+#define MAX_UNREAD_BYTES (256 * KIB)
 
 struct follower {
     struct handle handle;
@@ -249,7 +247,7 @@ static void close_follower(struct handle *handle, struct mount *mount)
     free(follower);
 }
 
-int follower_open(struct mount *mount, struct inode *inode,
+int follower_open(fuse_req_t req, struct inode *inode,
                   struct fuse_file_info *info, struct error *err)
 {
     static const struct handle_type type = {
@@ -257,17 +255,19 @@ int follower_open(struct mount *mount, struct inode *inode,
         .poll = poll_follower,
         .close = close_follower,
     };
+    struct mount *mount = mount_of(req);
     struct followers *followers = &mount->followers;
 
-    if (followers->count == MAX_FOLLOWERS)
-        return error_set(err, ENFILE, "%d `follow` files are open already",
-                         MAX_FOLLOWERS);
+    if (share_check(mount, fuse_req_ctx(req)->uid, OPEN_FOLLOWERS, NULL, err) <
+        0)
+        return error_result(err);
 
     struct follower *follower = calloc(1, sizeof *follower);
 
     if (!follower)
         return error_no_memory(err);
-    handle_init(mount, &follower->handle, &type, inode, info);
+    handle_init(req, &follower->handle, &type, inode, info);
+    handle_hold(mount, &follower->handle, OPEN_FOLLOWERS, 1);
     info->direct_io = true;
     info->nonseekable = true;
 

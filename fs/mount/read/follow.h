@@ -12,5 +12,5 @@ void followers_observe(struct mount *mount, const struct store_event *event);
 /* Gives the followers of a metric, or with NULL of all, the end of the file. */
 void followers_end(struct mount *mount, const struct node *node);
 
-int follower_open(struct mount *mount, struct inode *inode,
+int follower_open(fuse_req_t req, struct inode *inode,
                   struct fuse_file_info *info, struct error *err);

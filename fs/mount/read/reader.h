@@ -4,5 +4,5 @@
 #include "fs/mount/handle.h"
 
 /* For a rendering that is ready, or a stream. */
-int reader_open(struct mount *mount, struct inode *inode,
+int reader_open(fuse_req_t req, struct inode *inode,
                 struct fuse_file_info *info, struct error *err);

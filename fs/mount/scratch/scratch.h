@@ -64,7 +64,7 @@ void scratch_unpin(struct mount *mount, struct scratch *scratch);
 
 /* ---- The content: scratch_io.c ---- */
 
-int scratch_open(struct mount *mount, struct scratch *scratch,
+int scratch_open(fuse_req_t req, struct scratch *scratch,
                  struct fuse_file_info *info, struct error *err);
 int scratch_resize(struct mount *mount, struct scratch *scratch, uint64_t size);
 

@@ -140,7 +140,7 @@ static void close_scratch(struct handle *handle, struct mount *mount)
     free(handle);
 }
 
-int scratch_open(struct mount *mount, struct scratch *scratch,
+int scratch_open(fuse_req_t req, struct scratch *scratch,
                  struct fuse_file_info *info, struct error *err)
 {
     static const struct handle_type type = {
@@ -149,6 +149,7 @@ int scratch_open(struct mount *mount, struct scratch *scratch,
         .sync = sync_scratch,
         .close = close_scratch,
     };
+    struct mount *mount = mount_of(req);
     AUTO_FREE struct handle *handle = malloc(sizeof *handle);
     const int result =
         info->flags & O_TRUNC ? scratch_resize(mount, scratch, 0) : 0;
@@ -159,6 +160,6 @@ int scratch_open(struct mount *mount, struct scratch *scratch,
         return error_no_memory(err);
     if (scratch_pin(mount, scratch, err) < 0)
         return error_result(err);
-    handle_init(mount, TAKE(handle), &type, &scratch->inode, info);
+    handle_init(req, TAKE(handle), &type, &scratch->inode, info);
     return 0;
 }

@@ -112,7 +112,7 @@ static void write_backup(struct handle *handle, fuse_req_t req,
         reply_refusal(req, NULL, "backup", &err);
 }
 
-int backup_open(struct mount *mount, struct inode *inode,
+int backup_open(fuse_req_t req, struct inode *inode,
                 struct fuse_file_info *info, struct error *err)
 {
     static const struct handle_type type = { .write = write_backup };
@@ -120,7 +120,7 @@ int backup_open(struct mount *mount, struct inode *inode,
 
     if (!handle)
         return error_no_memory(err);
-    handle_init(mount, handle, &type, inode, info);
+    handle_init(req, handle, &type, inode, info);
     info->direct_io = true;
     return 0;
 }

@@ -5,5 +5,5 @@
 
 #include "fs/mount/handle.h"
 
-int backup_open(struct mount *mount, struct inode *inode,
+int backup_open(fuse_req_t req, struct inode *inode,
                 struct fuse_file_info *info, struct error *err);

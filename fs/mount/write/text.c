@@ -3,51 +3,35 @@
 #include <fcntl.h>
 
 #include "fs/mount/caller.h"
+#include "fs/mount/share.h"
 #include "store/base/cleanup.h"
 
-/* Limits on all open files together. */
-#define MAX_OPEN_DOCUMENTS 1024
-#define MAX_DOCUMENT_BYTES (2 * GIB) /* beside those of the one that writes */
-#define MAX_LINE_BYTES (64 * MIB)
-
 #define KEPT_LINE_BYTES (64 * KIB) /* an intake keeps no more of one line */
-
-static void set_line(struct mount *mount, struct text *text, size_t line)
-{
-    mount->handles.line_bytes -= text->line;
-    text->line = line < KEPT_LINE_BYTES ? line : KEPT_LINE_BYTES;
-    mount->handles.line_bytes += text->line;
-}
 
 int text_open(fuse_req_t req, struct text *text, const struct target *target,
               int flags, struct error *err)
 {
-    struct handles *handles = &mount_of(req)->handles;
-
     if (target->file->input == INPUT_DOCUMENT &&
-        handles->documents == MAX_OPEN_DOCUMENTS)
-        return error_set(err, ENFILE, "%d documents are being written already",
-                         MAX_OPEN_DOCUMENTS);
+        share_check(mount_of(req), fuse_req_ctx(req)->uid, OPEN_DOCUMENTS, NULL,
+                    err) < 0)
+        return error_result(err);
     *text = (struct text){ .target = *target, .flags = flags };
     if (caller_open_sink(req, target, &text->sink, err) < 0)
         return error_result(err);
-    handles->documents += text->sink.document != NULL;
+
     node_retain(target->node);
     return 0;
 }
 
-void text_close(struct mount *mount, struct text *text)
+void text_close(struct text *text)
 {
-    set_line(mount, text, 0);
-    mount->handles.documents -= text->sink.document != NULL;
-    mount->handles.document_bytes -= text->written;
     sink_close(&text->sink);
     target_free(&text->target);
 }
 
 void text_settle(struct mount *mount, struct text *text)
 {
-    set_line(mount, text, 0);
+    handle_hold(mount, &text->handle, LINE_BYTES, 0);
     if (text->state != TEXT_FAILED)
         text->state = TEXT_SETTLED;
 }
@@ -56,14 +40,15 @@ static int admit_lines(struct mount *mount, struct text *text, const char *data,
                        size_t size, struct error *err)
 {
     const char *newline = memrchr(data, '\n', size);
-    const size_t line =
-        newline ? (size_t)(data + size - newline - 1) : text->line + size;
+    const uint64_t before = text->handle.held[LINE_BYTES];
+    const uint64_t line =
+        newline ? (size_t)(data + size - newline - 1) : before + size;
 
-    if (line > text->line && mount->handles.line_bytes > MAX_LINE_BYTES)
-        return error_set(err, ENOBUFS,
-                         "open files hold over 64 MiB of unfinished lines: end "
-                         "each write with a newline");
-    set_line(mount, text, line);
+    if (line > before &&
+        share_check(mount, text->handle.uid, LINE_BYTES, NULL, err) < 0)
+        return error_result(err);
+    handle_hold(mount, &text->handle, LINE_BYTES,
+                line < KEPT_LINE_BYTES ? line : KEPT_LINE_BYTES);
     text->state = line ? TEXT_UNJUDGED : TEXT_SETTLED;
     return 0;
 }
@@ -100,17 +85,16 @@ int text_admit(struct mount *mount, struct text *text, const char *data,
                          "a document is written once, from start to end");
     if (offset - text->written > MAX_METRIC_BYTES)
         return error_set(err, EFBIG, "the file has a hole of over 1 GiB");
-    if (mount->handles.document_bytes - text->written > MAX_DOCUMENT_BYTES)
-        return error_set(err, ENOBUFS,
-                         "other open documents hold over 2 GiB: try again "
-                         "when they are closed");
+    if (share_check(mount, text->handle.uid, DOCUMENT_BYTES, &text->handle,
+                    err) < 0)
+        return error_result(err);
     if ((text->flags & (O_APPEND | O_TRUNC)) == O_APPEND &&
         text->written == 0 && text->target.file->kind == DOCUMENT_DEFINITION &&
         begin_with_definition(mount, text, err) < 0)
         return error_result(err);
     *hole = offset - text->written;
     text->written += *hole + size;
-    mount->handles.document_bytes += *hole + size;
+    handle_hold(mount, &text->handle, DOCUMENT_BYTES, text->written);
     text->state = TEXT_UNJUDGED;
     return 0;
 }

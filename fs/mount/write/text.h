@@ -10,7 +10,7 @@
 #pragma once
 
 #include "fs/files/sink.h"
-#include "fs/mount/mount.h"
+#include "fs/mount/handle.h"
 
 enum text_state {
     TEXT_SETTLED,
@@ -20,19 +20,19 @@ enum text_state {
 };
 
 struct text {
+    struct handle handle;
     struct target target;
     struct sink sink;
     int flags; /* of open(2) */
     enum text_state state;
     int failure;      /* of TEXT_FAILED */
     uint64_t written; /* to a document */
-    size_t line;      /* bytes of samples since the last newline */
 };
 
-/* Takes its own reference to the target. */
+/* Fills in all but the handle. Takes its own reference to the target. */
 int text_open(fuse_req_t req, struct text *text, const struct target *target,
               int flags, struct error *err);
-void text_close(struct mount *mount, struct text *text);
+void text_close(struct text *text);
 
 /* Counts bytes that the caller will give to the sink, after *hole zeros. */
 int text_admit(struct mount *mount, struct text *text, const char *data,

@@ -1,6 +1,7 @@
 /* Each request on a writer is a *step*, which moves its text on (text.h). A
- * quick step runs on the loop. Any other goes to a worker, and until it is back
- * the writer's next steps are parked. */
+ * step has up to three parts, and until the last is done the next steps are
+ * parked: what needs no waiting, on the loop; the rest, on a worker; and a
+ * sync, which serves all who wait for one. */
 #include "fs/mount/write/writer.h"
 
 #include <fcntl.h>
@@ -13,9 +14,6 @@
 #include "store/base/cleanup.h"
 
 #define QUICK_BYTES (16 * KIB)
-
-/* Each line of a stream may have a metric to load or make. */
-#define QUICK_STREAM_BYTES 256
 
 struct step {
     enum step_kind {
@@ -36,16 +34,17 @@ struct step {
 };
 
 struct writer {
-    struct handle handle;
     struct text text;
     struct step step;
     struct job job;
-    struct barrier barrier; /* while the text takes effect on a worker */
+    struct syncing syncing;
+    struct barrier barrier;
+    LIST_ENTRY(writer) held_up; /* while its samples are on a worker */
 };
 
 static struct writer *writer_of(struct handle *handle)
 {
-    return CONTAINER_OF(handle, struct writer, handle);
+    return CONTAINER_OF(handle, struct writer, text.handle);
 }
 
 static bool takes_effect(const struct step *step)
@@ -87,20 +86,36 @@ static int perform(struct text *text, const struct step *step)
 static void perform_aside(struct job *job)
 {
     struct writer *writer = CONTAINER_OF(job, struct writer, job);
-    struct error err;
 
     writer->step.result = perform(&writer->text, &writer->step);
+}
 
-    /* Even after a refusal: the good lines beside a bad one are stored. */
-    if (writer->step.syncs && store_sync(job_mount(job)->store, &err) < 0)
-        writer->step.result = error_result(&err);
+/* The same if that needs no waiting; else -EWOULDBLOCK. */
+static int try_step(struct text *text, const struct step *step)
+{
+    if (step->kind == STEP_WRITE && text->sink.intake)
+        return step->size > QUICK_BYTES
+                   ? -EWOULDBLOCK
+                   : intake_try_write(text->sink.intake, step->data,
+                                      step->size);
+
+    /* A document remembers its verdict. */
+    if (!text_is_pending(text) ||
+        (text->sink.document && text->state == TEXT_JUDGED &&
+         step->kind == STEP_FLUSH))
+        return perform(text, step);
+    return -EWOULDBLOCK;
 }
 
 /* ---- After it, on the loop ---- */
 
-/* Returns the result to reply with. */
-static int move_text_on(struct mount *mount, struct text *text,
-                        const struct step *step)
+static bool is_for_any_metric(const struct text *text)
+{
+    return text->target.file->place == IN_CONTROL;
+}
+
+static void move_text_on(struct mount *mount, struct text *text,
+                         struct step *step)
 {
     if (takes_effect(step)) {
         text_settle(mount, text);
@@ -108,47 +123,62 @@ static int move_text_on(struct mount *mount, struct text *text,
         if (step->result < 0 && text->sink.document)
             text_fail(text, step->result);
     } else if (text_is_pending(text) && mount->stopping) {
-        text_fail(text, -ESHUTDOWN); /* no RELEASE may come */
-        return text->failure;
+        text_fail(text, step->result = -ESHUTDOWN); /* no RELEASE may come */
     } else if (text_is_pending(text)) {
         text->state = TEXT_JUDGED;
     }
-    return step->result;
 }
 
 static void conclude(struct mount *mount, struct writer *writer)
 {
     const struct step step = writer->step;
-    const int result = move_text_on(mount, &writer->text, &step);
 
     free(step.copy);
     writer->step.kind = STEP_NONE;
-    writer->handle.owes = writer->text.state == TEXT_JUDGED;
     if (step.kind == STEP_RELEASE)
-        handle_close(mount, &writer->handle);
-    else if (step.kind == STEP_WRITE && result == 0)
+        handle_close(mount, &writer->text.handle);
+    else if (step.kind == STEP_WRITE && step.result == 0)
         fuse_reply_write(step.req, step.size);
-    else if (step.kind == STEP_RESIZE && result == 0)
-        reply_attributes(step.req, writer->handle.inode);
+    else if (step.kind == STEP_RESIZE && step.result == 0)
+        reply_attributes(step.req, writer->text.handle.inode);
     else
-        fuse_reply_err(step.req, -result);
+        fuse_reply_err(step.req, -step.result);
 }
 
-static void conclude_job(struct job *job)
+static void synced(struct job *job)
 {
-    struct writer *writer = CONTAINER_OF(job, struct writer, job);
+    struct writer *writer = CONTAINER_OF(job, struct writer, syncing.job);
 
-    if (takes_effect(&writer->step))
-        barrier_lower(&writer->barrier);
+    if (writer->syncing.result < 0)
+        writer->step.result = writer->syncing.result;
     conclude(job->owner, writer);
 }
 
-/* ---- Before it ---- */
-
-static bool is_for_any_metric(const struct text *text)
+static void performed(struct mount *mount, struct writer *writer)
 {
-    return text->target.file->place == IN_CONTROL;
+    move_text_on(mount, &writer->text, &writer->step);
+
+    barrier_set(mount, &writer->barrier,
+                writer->text.state == TEXT_JUDGED ? BARRIER_POSSIBLE
+                                                  : BARRIER_DOWN);
+
+    /* Even after a refusal: the good lines beside a bad one are stored. */
+    if (writer->step.syncs)
+        syncing_start(mount, &writer->syncing, synced);
+    else
+        conclude(mount, writer);
 }
+
+static void performed_aside(struct job *job)
+{
+    struct writer *writer = CONTAINER_OF(job, struct writer, job);
+
+    if (writer->text.sink.intake)
+        LIST_REMOVE(writer, held_up);
+    performed(job->owner, writer);
+}
+
+/* ---- Before it ---- */
 
 /* Whether the step ends with samples or a document in the store. */
 static bool stores(const struct text *text, const struct step *step)
@@ -157,45 +187,29 @@ static bool stores(const struct text *text, const struct step *step)
                               : step->kind == STEP_WRITE && text->sink.intake;
 }
 
-static bool is_quick(const struct mount *mount, const struct text *text,
-                     const struct step *step)
-{
-    if (step->syncs || step->size > QUICK_BYTES || step->hole > 0)
-        return false;
-    if (text->sink.intake) /* a line may name a metric that is changing */
-        return !stores(text, step) || !is_for_any_metric(text) ||
-               (step->size <= QUICK_STREAM_BYTES &&
-                LIST_EMPTY(&mount->barriers));
-    if (!text_is_pending(text) ||
-        (text->state == TEXT_JUDGED && step->kind == STEP_FLUSH))
-        return true;
-
-    /* A first definition has no history to carry over. */
-    return text->target.file->kind == DOCUMENT_DEFINITION &&
-           text->written <= QUICK_BYTES &&
-           (step->kind == STEP_WRITE ||
-            !mount_stat(mount, text->target.node).is_metric);
-}
-
 static void hand_over(struct mount *mount, struct writer *writer)
 {
     struct step *step = &writer->step;
+
+    /* These may wait for a barrier, whose work must not wait for them. */
+    const bool streams =
+        step->kind == STEP_WRITE && is_for_any_metric(&writer->text);
 
     if (step->size > 0) {
         step->copy = malloc(step->size);
         if (!step->copy) {
             text_fail(&writer->text, step->result = -ENOMEM);
-            conclude(mount, writer);
+            performed(mount, writer);
             return;
         }
         step->data = memcpy(step->copy, step->data, step->size);
     }
-    if (takes_effect(step))
-        barrier_raise(mount, &writer->barrier, &writer->text.target);
+    if (writer->text.sink.intake)
+        LIST_INSERT_HEAD(&mount->held_up, writer, held_up);
     writer->job = (struct job){ .owner = mount,
                                 .run = perform_aside,
-                                .finish = conclude_job };
-    pool_add(&mount->writers, &writer->job);
+                                .finish = performed_aside };
+    pool_add(streams ? &mount->streamers : &mount->writers, &writer->job);
 }
 
 static void start(struct mount *mount, struct writer *writer, struct step step)
@@ -206,13 +220,27 @@ static void start(struct mount *mount, struct writer *writer, struct step step)
     step.syncs = step.kind == STEP_SYNC ||
                  ((text->flags & O_DSYNC || mount_syncs_always(mount)) &&
                   stores(text, &step));
+    if (takes_effect(&step) && text_is_pending(text))
+        barrier_set(mount, &writer->barrier, BARRIER_AT_WORK);
+    else if (step.kind != STEP_FLUSH)
+        barrier_set(mount, &writer->barrier, BARRIER_DOWN);
     writer->step = step;
-    if (is_quick(mount, text, &step)) {
-        writer->step.result = perform(text, &step);
-        conclude(mount, writer);
-    } else {
+    writer->step.result = try_step(text, &step);
+    if (writer->step.result == -EWOULDBLOCK)
         hand_over(mount, writer);
-    }
+    else
+        performed(mount, writer);
+}
+
+/* However many write to a metric that is held up, they take one worker. */
+static bool is_held_up(const struct mount *mount, const struct node *node)
+{
+    const struct writer *writer;
+
+    LIST_FOREACH(writer, &mount->held_up, held_up)
+    if (writer->barrier.node == node)
+        return true;
+    return false;
 }
 
 static bool must_wait(const struct mount *mount, const struct writer *writer,
@@ -222,13 +250,19 @@ static bool must_wait(const struct mount *mount, const struct writer *writer,
 
     if (writer->step.kind != STEP_NONE)
         return true;
-    if (kind == STEP_RELEASE && !text_is_pending(text))
-        return false;
-    if (!is_for_any_metric(text))
-        return barrier_at(mount, text->target.node);
+    if (kind != STEP_WRITE && !text_is_pending(text))
+        return kind == STEP_SYNC && barrier_beneath(mount, text->target.node);
 
-    /* Parked, a RELEASE would not hold back the requests behind it. */
-    return kind != STEP_RELEASE && barrier_beneath(mount, text->target.node);
+    /* A stream's whole lines pass the barriers one by one. And a RELEASE that
+     * was parked would not hold back the requests behind it. */
+    if (is_for_any_metric(text))
+        return kind == STEP_WRITE
+                   ? barrier_at(mount, text->target.node)
+                   : kind != STEP_RELEASE &&
+                         barrier_beneath(mount, text->target.node);
+    return barrier_at_child(mount, text->target.node, text->target.child,
+                            strlen(text->target.child)) ||
+           (kind != STEP_RELEASE && is_held_up(mount, text->target.node));
 }
 
 /* ---- The requests ---- */
@@ -244,13 +278,13 @@ static void extend(struct writer *writer, struct step step, uint64_t offset)
     if (text_admit(mount, text, step.data, step.size, offset, &step.hole,
                    &err) < 0) {
         text_fail(text, error_result(&err));
-        writer->handle.owes = false;
+        barrier_set(mount, &writer->barrier, BARRIER_DOWN);
         reply_refusal(step.req, text->target.node, text->target.file->name,
                       &err);
         return;
     }
-    if (writer->handle.inode->kind == INODE_PRIVATE)
-        private_inode_of(writer->handle.inode)->size = text->written;
+    if (text->handle.inode->kind == INODE_PRIVATE)
+        private_inode_of(text->handle.inode)->size = text->written;
     start(mount, writer, step);
 }
 
@@ -288,6 +322,9 @@ static void closing_step(struct handle *handle, fuse_req_t req,
     struct mount *mount = mount_of(req);
 
     if (must_wait(mount, writer_of(handle), kind)) {
+        if (kind == STEP_RELEASE &&
+            writer_of(handle)->barrier.state == BARRIER_POSSIBLE)
+            barrier_set(mount, &writer_of(handle)->barrier, BARRIER_DUE);
         request_park(req);
         return;
     }
@@ -313,12 +350,14 @@ static void release_step(struct handle *handle, fuse_req_t req)
 
 static void orphan_writer(struct handle *handle)
 {
-    sink_finish(&writer_of(handle)->text.sink);
+    if (writer_of(handle)->text.state == TEXT_JUDGED)
+        sink_finish(&writer_of(handle)->text.sink);
 }
 
 static void close_writer(struct handle *handle, struct mount *mount)
 {
-    text_close(mount, &writer_of(handle)->text);
+    barrier_set(mount, &writer_of(handle)->barrier, BARRIER_DOWN);
+    text_close(&writer_of(handle)->text);
     if (handle->inode->kind == INODE_PRIVATE)
         private_inode_hand_down(mount, private_inode_of(handle->inode));
     free(writer_of(handle));
@@ -343,7 +382,10 @@ int writer_open(fuse_req_t req, struct inode *inode,
         return error_no_memory(err);
     if (text_open(req, &writer->text, target, info->flags, err) < 0)
         return error_result(err);
-    handle_init(mount_of(req), &TAKE(writer)->handle, &type, inode, info);
+    writer->barrier = barrier_for(&writer->text.target);
+    handle_init(req, &writer->text.handle, &type, inode, info);
+    handle_hold(mount_of(req), &TAKE(writer)->text.handle, OPEN_DOCUMENTS,
+                target->file->input == INPUT_DOCUMENT);
     if (inode->kind == INODE_PRIVATE)
         private_inode_of(inode)->stands_in = false;
     info->direct_io = true;

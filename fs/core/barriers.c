@@ -1,0 +1,108 @@
+#include "fs/core/barriers.h"
+
+#include <sys/eventfd.h>
+
+#include "fs/core/paths.h"
+#include "store/base/cleanup.h"
+
+/* `top` is a clean path. Without memory, all are in the way. */
+static bool is_beneath(const struct barrier *barrier, struct store *store,
+                       const struct buf *top)
+{
+    AUTO(buf_free) struct buf path = { 0 };
+
+    if (!barrier->node || top->size == 0)
+        return true;
+    store_path(store, barrier->node, &path);
+    if (path.size > 0)
+        buf_add_char(&path, '/');
+    buf_printf(&path, "%s/", barrier->child);
+
+    const char *text = buf_string(&path);
+
+    return path.failure || top->failure ||
+           (strncmp(text, top->data, top->size) == 0 && text[top->size] == '/');
+}
+
+/* Under the lock: whether one has come as far as `state` by request `serial`.
+ */
+static bool any_beneath(const struct service *service, const struct buf *top,
+                        enum barrier_state state, uint64_t serial)
+{
+    const struct barrier *barrier;
+
+    LIST_FOREACH(barrier, &service->barriers.list, link)
+    if (barrier->state >= state && barrier->serial <= serial &&
+        is_beneath(barrier, service->store, top))
+        return true;
+    return false;
+}
+
+bool barriers_in_way(struct service *service, const char *path, size_t length)
+{
+    struct barriers *barriers = &service->barriers;
+
+    if (!barriers_any(service))
+        return false;
+
+    AUTO(buf_free) struct buf top = { 0 };
+
+    paths_clean(path, length, &top);
+    pthread_mutex_lock(&barriers->lock);
+    const bool found = any_beneath(service, &top, BARRIER_POSSIBLE, UINT64_MAX);
+    pthread_mutex_unlock(&barriers->lock);
+    return found;
+}
+
+void barriers_pass(struct service *service, const char *path, size_t length)
+{
+    struct barriers *barriers = &service->barriers;
+
+    if (!barriers_in_way(service, path, length))
+        return;
+
+    AUTO(buf_free) struct buf top = { 0 };
+    const uint64_t asked = ++barriers->asked;
+
+    paths_clean(path, length, &top);
+    pthread_mutex_lock(&barriers->lock);
+    if (barriers_any(service))
+        eventfd_write(barriers->wake_fd, 1);
+    while (barriers_any(service) && barriers->answered < asked)
+        pthread_cond_wait(&barriers->changed, &barriers->lock);
+
+    /* Later ones do not count, or a busy directory would never be passed. */
+    const uint64_t serial = barriers->serial;
+
+    while (any_beneath(service, &top, BARRIER_DUE, serial))
+        pthread_cond_wait(&barriers->changed, &barriers->lock);
+    pthread_mutex_unlock(&barriers->lock);
+}
+
+void barriers_set(struct barriers *barriers, struct barrier *barrier,
+                  enum barrier_state state, uint64_t serial)
+{
+    if (barrier->state == state)
+        return;
+    pthread_mutex_lock(&barriers->lock);
+    if (barrier->state == BARRIER_DOWN) {
+        LIST_INSERT_HEAD(&barriers->list, barrier, link);
+        barriers->count++;
+    } else if (state == BARRIER_DOWN) {
+        LIST_REMOVE(barrier, link);
+        barriers->count--;
+        pthread_cond_broadcast(&barriers->changed);
+    }
+    barrier->state = state;
+    barrier->serial = serial;
+    pthread_mutex_unlock(&barriers->lock);
+}
+
+void barriers_answer(struct barriers *barriers, uint64_t asked, uint64_t serial)
+{
+    pthread_mutex_lock(&barriers->lock);
+    barriers->answered = asked;
+    barriers->serial = serial;
+    pthread_cond_broadcast(&barriers->changed);
+    pthread_mutex_unlock(&barriers->lock);
+}
