@@ -92,6 +92,10 @@ Options go into a file's name: _data,start=-7d,cf=max,step=1h.csv_.
 *match*, *label*
 	Which metrics _index_ and _all_ cover: a glob, or *label=env:prod*.
 
+*find*, *quiet*
+	The same by words in the path or labels, or with *quiet=yes* those whose last
+	sample is older than their heartbeat.
+
 *width*, *height*, *title*
 	For graphs.
 

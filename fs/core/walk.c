@@ -8,7 +8,10 @@ enum {
     BATCH = 32
 };
 
+typedef int order_fn(const char *, const char *);
+
 struct walker {
+    order_fn *order;
     struct store *store;
     const struct credentials *who;
     walk_fn *visit;
@@ -22,6 +25,7 @@ struct child {
 };
 
 struct listing {
+    order_fn *order;
     struct buf children; /* of struct child */
     struct buf names;
 };
@@ -43,10 +47,13 @@ static void listing_free(struct listing *listing)
     buf_free(&listing->names);
 }
 
-static int compare_children(const void *a, const void *b, void *names)
+static int compare_children(const void *a, const void *b, void *context)
 {
-    return strcmp((const char *)names + ((const struct child *)a)->name,
-                  (const char *)names + ((const struct child *)b)->name);
+    const struct listing *listing = context;
+
+    return listing->order(listing->names.data + ((const struct child *)a)->name,
+                          listing->names.data +
+                              ((const struct child *)b)->name);
 }
 
 static int list_sorted(struct store *store, const struct node *directory,
@@ -72,8 +79,7 @@ static int list_sorted(struct store *store, const struct node *directory,
 
     struct child *children = children_of(listing, &count);
     if (count > 1)
-        qsort_r(children, count, sizeof *children, compare_children,
-                listing->names.data);
+        qsort_r(children, count, sizeof *children, compare_children, listing);
     return 0;
 }
 
@@ -81,7 +87,7 @@ static int list_sorted(struct store *store, const struct node *directory,
 static int walk_from(struct walker *walker, struct node *node, const char *name,
                      struct error *err)
 {
-    AUTO(listing_free) struct listing listing = { 0 };
+    AUTO(listing_free) struct listing listing = { .order = walker->order };
     const size_t path_size = walker->path.size;
     struct walk_entry entry = {
         .node = node,
@@ -113,14 +119,11 @@ static int walk_from(struct walker *walker, struct node *node, const char *name,
     return result;
 }
 
-int walk_tree(struct store *store, struct node *top,
-              const struct credentials *who, walk_fn *visit, void *context,
-              struct error *err)
+static int walk(struct walker walker, struct node *top, struct error *err)
 {
-    struct walker walker = { store, who, visit, context, { 0 } };
     AUTO(buf_free) struct buf own_path = { 0 };
 
-    store_path(store, top, &own_path);
+    store_path(walker.store, top, &own_path);
     const char *path = buf_string(&own_path);
     const char *slash = strrchr(path, '/');
     if (buf_check(&own_path, err) < 0)
@@ -129,4 +132,21 @@ int walk_tree(struct store *store, struct node *top,
     const int result = walk_from(&walker, top, slash ? slash + 1 : path, err);
     buf_free(&walker.path);
     return result;
+}
+
+int walk_tree(struct store *store, struct node *top,
+              const struct credentials *who, walk_fn *visit, void *context,
+              struct error *err)
+{
+    return walk((struct walker){ strcmp, store, who, visit, context, { 0 } },
+                top, err);
+}
+
+int walk_tree_naturally(struct store *store, struct node *top,
+                        const struct credentials *who, walk_fn *visit,
+                        void *context, struct error *err)
+{
+    return walk(
+        (struct walker){ strverscmp, store, who, visit, context, { 0 } }, top,
+        err);
 }

@@ -24,3 +24,8 @@ typedef int walk_fn(void *context, const struct walk_entry *entry,
 int walk_tree(struct store *store, struct node *top,
               const struct credentials *who, walk_fn *visit, void *context,
               struct error *err);
+
+/* The same in the order that people expect: port2 comes before port10. */
+int walk_tree_naturally(struct store *store, struct node *top,
+                        const struct credentials *who, walk_fn *visit,
+                        void *context, struct error *err);

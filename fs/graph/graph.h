@@ -12,9 +12,11 @@ render_fn graph_txt;
 render_fn graph_all_svg;
 render_fn graph_index_html;
 
-/* Adds the `title` option, or else the directory's path, as printable text. So
- * all of these files depend on that path too. */
+/* Each fills an empty buffer with printable text. The title is the option, or
+ * else the directory's path and the filters: "web1: load, env:prod". So all of
+ * these files depend on that path too. */
 void graph_title(const struct render_request *request, struct buf *out);
+void graph_filters(const struct query *query, struct buf *out);
 
 /* Frees the fonts that drawing has loaded. For the end of the process, once no
  * thread draws any more. */

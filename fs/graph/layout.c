@@ -50,7 +50,7 @@ struct layout {
 
     size_t panel_count, omitted;
     struct panel panels[PLOT_MAX_TRACES];
-    int legend_lines[PLOT_MAX_TRACES];
+    int header_lines, legend_lines[PLOT_MAX_TRACES];
     double plot_height;
     bool with_footer;
 };
@@ -99,7 +99,7 @@ static void form_panels(struct layout *layout)
 static double chrome_height(const struct layout *layout)
 {
     const struct spacing *spacing = layout->spacing;
-    double height = 2 * spacing->margin + spacing->line;
+    double height = 2 * spacing->margin + spacing->line * layout->header_lines;
 
     if (layout->with_footer)
         height += spacing->above + spacing->line;
@@ -120,12 +120,12 @@ static bool cut_legend(struct layout *layout)
             longest = &layout->legend_lines[i];
     if (!*longest)
         return false;
-    *longest = *longest > 2 ? *longest - 1 : 0;
+    --*longest;
     return true;
 }
 
-/* Gives up lines of legend, then panels, then the footer. False if even so
- * there is no room. */
+/* Gives up lines of legend and title, then panels, then the footer. False if
+ * even so there is no room. */
 static bool fit_height(struct layout *layout)
 {
     const struct spacing *spacing = layout->spacing;
@@ -136,12 +136,14 @@ static bool fit_height(struct layout *layout)
         const double each = (height - chrome_height(layout)) / count;
 
         layout->plot_height = floor(each / spacing->grain) * spacing->grain;
-        if (each < fmax(spacing->least_plot, height / count / 3) &&
+        if (each < fmax(spacing->least_plot, height / count / 4) &&
             cut_legend(layout))
             continue;
         if (each >= spacing->least_plot || !layout->with_footer)
             return each >= spacing->least_plot;
-        if (layout->panel_count > 1)
+        if (layout->header_lines > 1)
+            layout->header_lines--;
+        else if (layout->panel_count > 1)
             layout->omitted += layout->panels[--layout->panel_count].count;
         else
             layout->with_footer = false;
@@ -151,11 +153,13 @@ static bool fit_height(struct layout *layout)
 static bool share_height(struct layout *layout)
 {
     const struct spacing *spacing = layout->spacing;
+    const double width = layout->page.right - layout->page.left;
 
+    layout->header_lines =
+        notes_header_lines(layout->scene, layout->plot, width);
     for (size_t i = 0; i < layout->panel_count; i++)
         layout->legend_lines[i] =
-            legend_lines(layout->scene, spacing, &layout->panels[i],
-                         layout->page.right - layout->page.left);
+            legend_lines(layout->scene, spacing, &layout->panels[i], width);
     if (layout->scene->height)
         return fit_height(layout);
     layout->plot_height =
@@ -325,9 +329,10 @@ int layout_plot(const struct plot *plot, struct scene *scene, struct error *err)
     form_panels(&layout);
     if (scene->width >= 3 * spacing->label && share_height(&layout)) {
         const double left = fit_scales(&layout);
-        double y = layout.page.top + spacing->line;
+        double y = layout.page.top + spacing->line * layout.header_lines;
         unsigned marks = 0;
 
+        layout.page.bottom = y;
         notes_header(scene, spacing, plot, layout.page);
         for (size_t i = 0; i < layout.panel_count; i++)
             marks |= draw_panel(&layout, i, left, &y);

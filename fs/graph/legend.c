@@ -43,12 +43,29 @@ static double key_width(const struct scene *scene,
     return scene->terminal ? 0 : spacing->swatch + spacing->gap;
 }
 
-/* Returns where the name ends. */
+/* How much all names of the panel begin with alike, up to a word's end. */
+static size_t shared_beginning(const struct panel *panel)
+{
+    const char *first = panel->traces->name;
+    size_t length = panel->count > 1 ? strlen(first) : 0;
+
+    for (size_t i = 1; i < panel->count; i++)
+        while (strncmp(first, panel->traces[i].name, length) != 0)
+            length--;
+    while (length && !strchr("/-_. ;", first[length - 1]))
+        length--;
+    return length;
+}
+
+/* A name that is too long first loses what does not tell it from the others.
+ * Returns where it ends. */
 static double draw_name(struct scene *scene, const struct spacing *spacing,
                         const struct panel *panel, size_t series,
                         struct placement place)
 {
     const double key = key_width(scene, spacing);
+    const char *name = panel->traces[series].name;
+    AUTO(buf_free) struct buf shorter = { 0 };
 
     if (key > 0)
         legend_key(scene, spacing,
@@ -56,8 +73,12 @@ static double draw_name(struct scene *scene, const struct spacing *spacing,
                    place.x, place.y);
     place.x += key;
     place.room -= key;
-    return place.x +
-           scene_text(scene, ROLE_LABEL, panel->traces[series].name, place);
+    if (scene_text_width(scene, ROLE_LABEL, name) > place.room &&
+        shared_beginning(panel)) {
+        buf_printf(&shorter, "…%s", name + shared_beginning(panel));
+        name = buf_string(&shorter);
+    }
+    return place.x + scene_text(scene, ROLE_LABEL, name, place);
 }
 
 /* From the right, leaving `keep` for the name. Returns where they begin. */
@@ -124,7 +145,7 @@ void legend_caption(struct scene *scene, const struct spacing *spacing,
 /* Traces fill the table's blocks from top to bottom, then left to right. */
 struct table_shape {
     double name, figure, between; /* widths */
-    size_t figures, blocks;
+    size_t figures, blocks, rows; /* the headings are no row */
 };
 
 static double block_width(const struct table_shape *table)
@@ -132,9 +153,11 @@ static double block_width(const struct table_shape *table)
     return table->name + (double)table->figures * table->figure;
 }
 
+/* Figures give way to names: so that each is whole, and all fit in `lines`. */
 static struct table_shape shape_table(const struct scene *scene,
                                       const struct spacing *spacing,
-                                      const struct panel *panel, double width)
+                                      const struct panel *panel, double width,
+                                      size_t lines)
 {
     struct table_shape table = {
         .figure = scene_text_width(scene, ROLE_NOTE, headings[1]),
@@ -154,12 +177,14 @@ static struct table_shape shape_table(const struct scene *scene,
     }
     table.name = ceil(table.name) + key_width(scene, spacing) + spacing->gap;
     table.figure += spacing->gap;
-    while ((double)table.figures * table.figure > width * 2 / 3)
-        table.figures--;
-    table.name = fmin(table.name, width - (double)table.figures * table.figure);
-    table.blocks = (size_t)fmax(
-        (width + table.between) / (block_width(&table) + table.between), 1);
-    return table;
+    table.name = fmin(table.name, width);
+    for (;; table.figures--) {
+        table.blocks = (size_t)((width + table.between) /
+                                (block_width(&table) + table.between));
+        table.rows = lines - (table.figures > 0);
+        if (!table.figures || table.rows * table.blocks >= panel->count)
+            return table;
+    }
 }
 
 int legend_lines(const struct scene *scene, const struct spacing *spacing,
@@ -167,9 +192,11 @@ int legend_lines(const struct scene *scene, const struct spacing *spacing,
 {
     if (panel->count < 2)
         return 0;
-    const size_t blocks = shape_table(scene, spacing, panel, width).blocks;
+    const struct table_shape table =
+        shape_table(scene, spacing, panel, width, panel->count + 1);
 
-    return 1 + (int)((panel->count + blocks - 1) / blocks);
+    return (table.figures > 0) +
+           (int)((panel->count + table.blocks - 1) / table.blocks);
 }
 
 /* The figures of a trace, or without one the headings. */
@@ -199,11 +226,11 @@ void legend_table(struct scene *scene, const struct spacing *spacing,
 {
     const size_t lines = (size_t)lround((box.bottom - box.top) / spacing->line);
 
-    if (lines < 2)
+    if (!lines)
         return;
     const struct table_shape table =
-        shape_table(scene, spacing, panel, box.right - box.left);
-    const size_t rows = lines - 1, places = rows * table.blocks;
+        shape_table(scene, spacing, panel, box.right - box.left, lines);
+    const size_t rows = table.rows, places = rows * table.blocks;
     char more[48];
 
     for (size_t i = 0; i < panel->count && i < places; i++) {
@@ -215,7 +242,7 @@ void legend_table(struct scene *scene, const struct spacing *spacing,
 
         if (i % rows == 0)
             draw_figures(scene, panel, NULL, &table, place);
-        place.y += (double)(i % rows + 1) * spacing->line;
+        place.y += (double)(i % rows + lines - rows) * spacing->line;
         if (i + 1 == places && places < panel->count) {
             snprintf(more, sizeof more, "and %zu more", panel->count - i);
             place.room = block_width(&table);

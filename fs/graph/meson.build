@@ -7,6 +7,7 @@ fs_sources += files(
   'notes.c',
   'page.c',
   'plot.c',
+  'plot_read.c',
   'scene.c',
   'style.c',
   'svg.c',

@@ -3,7 +3,6 @@
 #include "fs/graph/time_axis.h"
 #include "store/base/calendar.h"
 #include "store/base/cleanup.h"
-#include "store/base/scalar.h"
 
 /* A line that is filled from both ends. */
 struct line {
@@ -60,17 +59,41 @@ static void put_key(struct line *line, enum role role, const char *meaning)
     line->left = end + 2 * spacing->gap;
 }
 
+int notes_header_lines(const struct scene *scene, const struct plot *plot,
+                       double width)
+{
+    int lines = 1;
+
+    for (const char *rest = plot->title;
+         *(rest += scene_text_break(scene, ROLE_TITLE, rest, width));)
+        lines++;
+    return lines;
+}
+
 void notes_header(struct scene *scene, const struct spacing *spacing,
                   const struct plot *plot, struct box box)
 {
     AUTO(line_free) struct line line = line_in(scene, spacing, box);
     const struct window window = plot_window(plot);
-    const double title = scene_text_width(scene, ROLE_TITLE, plot->title);
+    const double width = box.right - box.left;
+    const char *rest = plot->title;
 
+    while (line.y + spacing->line < box.bottom) {
+        const size_t length = scene_text_break(scene, ROLE_TITLE, rest, width);
+
+        buf_add(&line.text, rest, length);
+        scene_text(
+            scene, ROLE_TITLE, buf_string(&line.text),
+            (struct placement){ line.left, line.y, ANCHOR_START, width });
+        buf_clear(&line.text);
+        rest += length;
+        line.y += spacing->line;
+    }
     time_axis_format_range(&line.text, window.zone, usec_seconds(window.start),
                            usec_seconds(window.end));
-    put_note(&line, fmin(title, (box.right - box.left) / 2) + 2 * spacing->gap);
-    scene_text(scene, ROLE_TITLE, plot->title,
+    put_note(&line,
+             scene_text_width(scene, ROLE_TITLE, rest) + 2 * spacing->gap);
+    scene_text(scene, ROLE_TITLE, rest,
                (struct placement){ line.left, line.y, ANCHOR_START,
                                    line.right - line.left });
 }
@@ -117,12 +140,7 @@ void notes_footer(struct scene *scene, const struct spacing *spacing,
     for (size_t i = 0; i < COUNT_OF(keys); i++)
         if (marks & 1U << keys[i].role)
             put_key(&line, keys[i].role, keys[i].meaning);
-    if (plot->function && plot->step && marks & 1U << ROLE_LINE) {
-        if (plot->period)
-            buf_add_text(&line.text, grid_period_name(plot->period));
-        else
-            scalar_format_duration(&line.text, SECONDS(plot->step));
-        buf_printf(&line.text, " %s", plot->function);
+    plot_describe_lines(plot, &line.text);
+    if (line.text.size && marks & 1U << ROLE_LINE)
         put_note(&line, 0);
-    }
 }

@@ -1,10 +1,14 @@
-/* notes.h: the first and the last line of a picture. Each takes the top line of
- * `box`, and leaves out what does not fit. */
+/* notes.h: the top and the last line of a picture. Each leaves out what does
+ * not fit its box. */
 #pragma once
 
 #include "fs/graph/panel.h"
 #include "fs/graph/plot.h"
 
+/* A long title goes on over the lines that it would like, if the box has them.
+ */
+int notes_header_lines(const struct scene *scene, const struct plot *plot,
+                       double width);
 void notes_header(struct scene *scene, const struct spacing *spacing,
                   const struct plot *plot, struct box box);
 

@@ -1,6 +1,7 @@
 #include "fs/graph/plot.h"
 
 #include "store/base/cleanup.h"
+#include "store/base/scalar.h"
 #include "store/base/text.h"
 
 static const char *function_words(const struct table *table)
@@ -80,6 +81,7 @@ static void note_metric(struct plot *plot, const struct graph_data *data)
         (!plot->first_shown || start < plot->first_shown))
         plot->first_shown = start;
     plot->period = data->rows.period;
+    plot->widens = !data->rows.sum && data->rows.function <= FUNCTION_MAX;
     plot->function = first || plot->function == function ? function : NULL;
     plot->step = first || plot->step == data->rows.step ? data->rows.step : 0;
 }
@@ -104,6 +106,37 @@ int plot_add(struct plot *plot, const struct graph_data *data, const char *path,
         return error_result(err);
     group_by_unit(plot, count);
     return 0;
+}
+
+static void add_width(const struct plot *plot, int64_t seconds, struct buf *out)
+{
+    if (!plot->period) {
+        scalar_format_duration(out, SECONDS(seconds));
+        return;
+    }
+    if (seconds > plot->step)
+        buf_printf(out, "%lld-", (long long)(seconds / plot->step));
+    buf_add_text(out, grid_period_name(plot->period));
+}
+
+void plot_describe_lines(const struct plot *plot, struct buf *out)
+{
+    const int64_t width = plot->traces[0].width;
+
+    for (size_t i = 0; i < plot->count; i++)
+        if (plot->traces[i].width != width)
+            return;
+    if (!plot->count || !plot->function)
+        return;
+    if (plot->widens || width == plot->step) {
+        add_width(plot, width, out);
+        buf_printf(out, " %s", plot->function);
+    } else if (plot->step) {
+        add_width(plot, width, out);
+        buf_add_text(out, " averages of ");
+        add_width(plot, plot->step, out);
+        buf_printf(out, " %s", plot->function);
+    }
 }
 
 struct window plot_window(const struct plot *plot)

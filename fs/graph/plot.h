@@ -16,17 +16,30 @@ struct plot {
     const char *function; /* "averages"; NULL if the traces differ in it */
     int64_t step;         /* seconds; 0 likewise */
     enum period period;
+    bool widens; /* a column is itself a wider row of that function */
 
     size_t omitted, unreadable; /* sources and metrics that have no trace */
     size_t count;
     struct trace traces[PLOT_MAX_TRACES]; /* those of one unit lie together */
 };
 
+/* Fills a plot that is zeroed but for its title, and is to be freed after a
+ * failure too. A trace gets at most about that many columns. */
+typedef int plot_read_fn(const struct render_request *request, uint32_t columns,
+                         struct plot *plot, struct error *err);
+
+plot_read_fn plot_read_metric;
+plot_read_fn plot_read_all; /* the members of a directory */
+
 /* Adds a trace for each column of data that was read for plot->window. In a
  * picture of many metrics, the traces' names begin with `path`; otherwise that
  * is NULL. */
 int plot_add(struct plot *plot, const struct graph_data *data, const char *path,
              struct error *err);
+
+/* Adds what a point of a line is, such as "30m averages"; but nothing if the
+ * traces differ in that. */
+void plot_describe_lines(const struct plot *plot, struct buf *out);
 
 /* The range to draw, once all traces are in. */
 struct window plot_window(const struct plot *plot);

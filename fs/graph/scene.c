@@ -128,6 +128,23 @@ double scene_text_width(const struct scene *scene, enum role role,
     return width;
 }
 
+size_t scene_text_break(const struct scene *scene, enum role role,
+                        const char *text, double room)
+{
+    const double em = em_of(role);
+    const char *end = text, *joint = NULL;
+    double width = 0;
+
+    for (const char *next = text; *next; end = next) {
+        width += advance(scene, em, &next);
+        if (width > room && end > text)
+            return (size_t)((joint ? joint : end) - text);
+        if (strchr("/ ", *end) && width > room / 2)
+            joint = next;
+    }
+    return (size_t)(end - text);
+}
+
 /* Paths and sources differ most at their ends, so the middle goes. */
 static void shorten(const struct scene *scene, enum role role, const char *text,
                     double room, struct buf *out)

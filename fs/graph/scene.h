@@ -89,6 +89,11 @@ double scene_text(struct scene *scene, enum role role, const char *text,
 double scene_text_width(const struct scene *scene, enum role role,
                         const char *text);
 
+/* How many bytes of the text to put on a line: at least one character, and by
+ * preference up to a slash or a space. */
+size_t scene_text_break(const struct scene *scene, enum role role,
+                        const char *text, double room);
+
 int scene_check(const struct scene *scene, struct error *err);
 void scene_free(struct scene *scene);
 

@@ -116,6 +116,21 @@ static void take_forecast(struct trace *trace, size_t index,
         out->failed |= *table_cell(&data->failures, row, column) > 0;
 }
 
+/* At least that many rows; up to twice as many, if they then make a round time.
+ * So a column is easy to name, and metrics with different steps share it. */
+static int64_t round_rows(int64_t rows, int64_t step)
+{
+    for (int64_t more = rows; rows > 1 && more <= 2 * rows; more++) {
+        const int64_t width = more * step;
+        const int64_t unit = width < 60 ? 1 : (width < 3600 ? 60 : 3600);
+        const int64_t whole = unit == 3600 ? 86400 : 60 * unit;
+
+        if (width % whole == 0 || (width % unit == 0 && whole % width == 0))
+            return more;
+    }
+    return rows;
+}
+
 /* Columns end on multiples of their width, so that a line keeps its shape from
  * one rendering to the next. */
 static bool cut_columns(struct trace *trace, const struct table *table,
@@ -124,7 +139,8 @@ static bool cut_columns(struct trace *trace, const struct table *table,
     const int64_t start = usec_seconds(window->start);
     const int64_t span = usec_seconds(window->end) - start + 1;
     const int64_t until = table->rows ? table_start(table, table->rows) : start;
-    const int64_t rows = ceil_div(span, table->step * window->columns);
+    const int64_t rows =
+        round_rows(ceil_div(span, table->step * window->columns), table->step);
 
     trace->width = table->step * rows;
     int64_t at = floor_div(start, trace->width) * trace->width;

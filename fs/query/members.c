@@ -1,6 +1,7 @@
 #include "fs/query/members.h"
 
 #include <fnmatch.h>
+#include <stdio.h>
 
 #include "store/base/cleanup.h"
 
@@ -25,32 +26,103 @@ static bool has_label(const struct definition *definition, const char *wanted)
     return false;
 }
 
-static bool passes(const struct query *query, const char *name,
+static bool mentions(const char *path, const struct definition *definition,
+                     const char *word)
+{
+    char label[2 * MAX_LABEL_TEXT + 2];
+
+    if (strcasestr(path, word))
+        return true;
+    for (uint32_t i = 0; i < definition->label_count; i++) {
+        snprintf(label, sizeof label, "%s:%s", definition->labels[i].name,
+                 definition->labels[i].value);
+        if (strcasestr(label, word))
+            return true;
+    }
+    return false;
+}
+
+static bool mentions_all(const char *path, const struct definition *definition,
+                         const char *words)
+{
+    char copy[MAX_NAME + 1], *rest = copy;
+
+    snprintf(copy, sizeof copy, "%s", words);
+    while (rest)
+        if (!mentions(path, definition, strsep(&rest, " ")))
+            return false;
+    return true;
+}
+
+/* An automatic heartbeat is in the metric's file, which is therefore opened
+ * only if the least one has passed. */
+bool members_is_quiet(const struct render_request *request,
+                      const struct walk_entry *entry,
+                      const struct definition *definition)
+{
+    const usec silence = request->now - entry->stat.last_update;
+    AUTO(image_freep) struct image *image = NULL;
+    bool has_auto = false;
+    struct error ignored; /* a damaged metric takes no samples either */
+
+    for (uint32_t i = 0; i < definition->source_count; i++) {
+        const uint32_t heartbeat = definition->sources[i].heartbeat;
+        const bool is_auto = heartbeat == HEARTBEAT_AUTO;
+
+        if (definition->sources[i].type == SOURCE_COMPUTE)
+            continue;
+        if (silence <= SECONDS(is_auto ? AUTO_HEARTBEAT_LEAST : heartbeat))
+            return false;
+        has_auto |= is_auto;
+    }
+    return !has_auto ||
+           store_read(request->service->store, entry->node, NULL, NULL, &image,
+                      &ignored) < 0 ||
+           request->now - image->state->last_update >
+               SECONDS(state_auto_heartbeat(image->definition, image->state));
+}
+
+static bool passes(const struct render_request *request,
+                   const struct walk_entry *entry,
                    const struct definition *definition)
 {
-    if (query->match && fnmatch(query->text + query->match, name, 0) != 0)
+    const struct query *query = request->query;
+    const bool is_top = entry->node == request->node;
+
+    if (query->match &&
+        fnmatch(query->text + query->match, entry->name, 0) != 0)
         return false;
     for (uint16_t i = 0; i < query->label_count; i++)
         if (!has_label(definition, query->text + query->labels[i]))
             return false;
-    return true;
+    if (query->find && !mentions_all(is_top ? entry->name : entry->path,
+                                     definition, query->text + query->find))
+        return false;
+    return !query->quiet || members_is_quiet(request, entry, definition);
+}
+
+const struct definition *members_admit(const struct render_request *request,
+                                       const struct walk_entry *entry)
+{
+    if (!entry->readable || !entry->stat.is_metric)
+        return NULL;
+    AUTO(definition_releasep)
+    const struct definition *definition =
+        store_definition(request->service->store, entry->node);
+
+    return definition && passes(request, entry, definition) ? TAKE(definition)
+                                                            : NULL;
 }
 
 static int visit_member(void *context, const struct walk_entry *entry,
                         struct error *err)
 {
     const struct filter *filter = context;
-    const struct render_request *request = filter->request;
-
-    if (!entry->readable || !entry->stat.is_metric)
-        return 0;
     AUTO(definition_releasep)
-    const struct definition *definition =
-        store_definition(request->service->store, entry->node);
+    const struct definition *definition = members_admit(filter->request, entry);
 
-    if (!definition || !passes(request->query, entry->name, definition))
-        return 0;
-    return filter->visit(filter->context, entry, definition, err);
+    return definition ? filter->visit(filter->context, entry, definition, err)
+                      : 0;
 }
 
 int members_walk(const struct render_request *request, members_fn *visit,
@@ -58,6 +130,7 @@ int members_walk(const struct render_request *request, members_fn *visit,
 {
     struct filter filter = { request, visit, context };
 
-    return walk_tree(request->service->store, request->node, request->who,
-                     visit_member, &filter, err);
+    return (request->query->natural_order ? walk_tree_naturally : walk_tree)(
+        request->service->store, request->node, request->who, visit_member,
+        &filter, err);
 }

@@ -1,5 +1,5 @@
 /* members.h: the metrics that a query of a directory is about: those at or
- * beneath it that the reader may read, and that pass `match` and `label`. */
+ * beneath it that the reader may read, and that pass its filters. */
 #pragma once
 
 #include "fs/core/walk.h"
@@ -9,7 +9,17 @@
 typedef int members_fn(void *context, const struct walk_entry *entry,
                        const struct definition *definition, struct error *err);
 
-/* Visits them in order of path. Opens no archive, and passes over a metric
- * whose definition damage has taken. */
+/* Visits them in order of path. Opens no archive, but for `quiet`, and passes
+ * over a metric whose definition damage has taken. */
 int members_walk(const struct render_request *request, members_fn *visit,
                  void *context, struct error *err);
+
+/* For a walk of one's own: a reference to the entry's definition if it is a
+ * member, or else NULL. */
+const struct definition *members_admit(const struct render_request *request,
+                                       const struct walk_entry *entry);
+
+/* Whether the last sample is older than the heartbeat of every source. */
+bool members_is_quiet(const struct render_request *request,
+                      const struct walk_entry *entry,
+                      const struct definition *definition);

@@ -194,6 +194,22 @@ static int take_match(struct parser *parser, const char *value,
     return keep_text(parser, value, &parser->query->match, err);
 }
 
+static int take_find(struct parser *parser, const char *value,
+                     struct error *err)
+{
+    return keep_text(parser, value, &parser->query->find, err);
+}
+
+static int take_quiet(struct parser *parser, const char *value,
+                      struct error *err)
+{
+    if (strcasecmp(value, "yes") != 0)
+        return error_set(err, EINVAL, "'%s' is not known; use quiet=yes",
+                         value);
+    parser->query->quiet = parser->query->uses_clock = true;
+    return 0;
+}
+
 static int take_label(struct parser *parser, const char *value,
                       struct error *err)
 {
@@ -262,6 +278,8 @@ static const struct option {
     { "time", take_time_form, QUERY_TIME, false },
     { "match", take_match, QUERY_FILTER, false },
     { "label", take_label, QUERY_FILTER, true },
+    { "find", take_find, QUERY_FILTER, false },
+    { "quiet", take_quiet, QUERY_FILTER, false },
     { "zone", take_zone, QUERY_RANGE, false },
     { "shift", take_shift, QUERY_ROWS, false },
     { "scale", take_scale, QUERY_ROWS, false },

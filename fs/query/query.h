@@ -10,7 +10,7 @@ enum {
     QUERY_ROWS = 1 << 1,                      /* cf, step, shift, scale */
     QUERY_SOURCE = 1 << 2,                    /* source */
     QUERY_TIME = 1 << 3,                      /* time */
-    QUERY_FILTER = 1 << 4,                    /* match, label */
+    QUERY_FILTER = 1 << 4,                    /* match, label, find, quiet */
     QUERY_SIZE = 1 << 5,                      /* width, height */
     QUERY_TITLE = 1 << 6,                     /* title */
     QUERY_OLD = 1 << 7,                       /* old */
@@ -34,7 +34,7 @@ enum combine {
  * can be copied: 0 is "not given". */
 struct query {
     bool has_start, has_end, has_function;
-    bool uses_clock; /* the range moves with `now`, in whole seconds */
+    bool uses_clock; /* the answer moves with `now`, in whole seconds */
     usec start, end;
     enum function function;
     bool sum;         /* cf=sum; `function` is then the average */
@@ -45,13 +45,15 @@ struct query {
     uint32_t top; /* or 0 */
     bool iso_time, merge;
     uint32_t width, height; /* or 0 */
-    uint16_t title, match;
+    bool quiet;
+    uint16_t title, match, find;
     uint16_t source_count, sources[QUERY_MAX_REPEATS];
     uint16_t label_count, labels[QUERY_MAX_REPEATS]; /* "name:value" */
     char text[MAX_NAME + 2];
 
     /* No name has these. */
     bool sources_filter; /* a metric need not have them all */
+    bool natural_order;  /* of metrics: port2 comes before port10 */
     bool one_row_more;   /* past the end, as RRDtool's fetch gives */
     uint32_t most_cells; /* a limit below the usual one, or 0 */
 };

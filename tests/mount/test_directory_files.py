@@ -67,6 +67,23 @@ class Tables(MountTestCase):
             ["web1/net"])
         self.assertEqual(self.paths("index,label=env:pro.csv"), [])
 
+    def test_find_wants_all_of_its_words_in_the_path_or_the_labels(self) -> None:
+        make_metric(self.mnt / "db/load", definition(more="labels: {Site: Oslo}"), [])
+        self.assertEqual(self.paths("index,find=LOAD  2%2F.csv"), ["web2/load"])
+        self.assertEqual(self.paths("index,find=site:os db.csv"), ["db/load"])
+        self.assertEqual(self.paths("index,find=oslo web.csv"), [])
+
+    def test_quiet_goes_by_each_metrics_own_heartbeat(self) -> None:
+        now = int(time.time())
+        for name, gap, silence in (("hourly", 3600, 8000), ("late", 3600, 10000),
+                                   ("brisk", 10, 800), ("dead", 10, 1000)):
+            make_metric(self.mnt / "q" / name, "sources: [{name: v}]",
+                        [f"{now - silence - n * gap}:1" for n in range(5, -1, -1)])
+        for name, silence in ("fixed", 3000), ("over", 4000):
+            make_metric(self.mnt / "q" / name, definition(start=now - 9000),
+                        [f"{now - silence}:1"])
+        self.assertEqual(self.paths("q/index,quiet=yes.csv"), ["dead", "late", "over"])
+
     def test_index_loads_no_metric(self) -> None:
         self.fs.remount()
         self.assertEqual(len(self.paths("index.csv")), 3)

@@ -51,7 +51,7 @@ class Content(GraphCase):
              for t in range(END - DAY, END + 1, 60)))
         svg = Svg(path / "graph.svg")
         for text in ("web1/net", "bytes/s", "v", "20 k", "12:00", "Nov 15",
-                     "updated 2023-11-15 00:00:00 UTC", "1m averages"):
+                     "updated 2023-11-15 00:00:00 UTC", "4m averages"):
             self.assertIn(text, svg.texts)
         self.assertEqual([svg.figure(name) for name in ("last", "average", "max")],
                          ["30 k", "20 k", "30 k"])
@@ -59,6 +59,30 @@ class Content(GraphCase):
         self.assertNear([line[0], line[-1]], [10000, 30000], 100)
         path.rename(self.mnt / "moved")
         self.assertIn("moved", Svg(self.mnt / "moved/graph.svg").texts)
+
+    def test_the_footer_says_what_a_point_of_the_line_is(self) -> None:
+        path = self.metric("m", definition(), (
+            (t, 29 if t == END - 3600 else 1) for t in range(END - DAY, END + 1, 60)))
+        for options, words, peak in (
+                ("", "4m averages", (29 + 3) / 4), (",width=4000", "1m averages", 29),
+                (",cf=max", "4m maxima", 29), (",cf=last", "4m averages of 1m last values", 8)):
+            svg = Svg(path / f"graph{options}.svg")
+            self.assertIn(words, svg.texts)
+            self.assertAlmostEqual(max(svg.values("line")), peak, delta=0.1)
+
+    def test_a_long_title_goes_on_in_the_next_line(self) -> None:
+        name = "k8s-prod-worker-01.eu-west-1.example.com/interface-eth0/if_octets"
+        path = self.steady(name, 1)
+        for options in "", ",width=520,height=300", ",width=260":
+            lines = Svg(path / f"graph{options}.svg").of_class("title")
+            self.assertEqual("".join(line.text or "" for line in lines), name)
+
+    def test_a_small_legend_gives_up_figures_before_names(self) -> None:
+        names = [f"source{n}" for n in range(16)]
+        path = self.metric("m", definition(", ".join(f"{{name: {n}}}" for n in names)),
+                           [(END, ":".join(["1"] * 16))])
+        self.assertLessEqual({*names},
+                             {*Svg(path / "graph,width=520,height=300.svg").texts})
 
     def test_unknown_is_a_gap_and_a_lone_sample_in_it_is_a_dot(self) -> None:
         times = [*range(END - DAY, END - 3 * DAY // 4 + 1, 60), END - DAY // 2,
@@ -198,6 +222,16 @@ class Directories(GraphCase):
         self.assertNear(sorted(set(loads.values("line"))), [1, 3], 0.02)
         self.assertEqual(Svg(self.mnt / "all,source=tx.svg").names("line"),
                          ["a/net: tx"])
+
+    def test_all_svg_names_its_filters_and_tells_its_lines_apart_in_order(self) -> None:
+        for n in 10, 2, 1:
+            self.metric(f"dc/k8s-prod-worker-{n}.eu-west-1.example.com/interface-eth0/load",
+                        definition(more="labels: {env: prod}"), [(END, 1)])
+        self.assertIn("load", Svg(self.mnt / "all,match=load.svg").texts)
+        svg = Svg(self.mnt / "dc/all,match=load,label=env:prod,width=300.svg")
+        self.assertIn("dc: load, env:prod", svg.texts)
+        self.assertEqual([text.partition(".")[0] for text in svg.texts if "…" in text],
+                         ["…1", "…2", "…10"])
 
     def test_all_svg_leaves_out_the_metrics_that_lack_the_function(self) -> None:
         for cf in "MAX", "MIN":
