@@ -2,23 +2,27 @@
 #pragma once
 
 #include "fs/net/protocol.h"
-#include "store/base/pool.h"
 
 struct clients;
-struct client;
 
-/* Each client joins `epoll` with itself as the event's pointer. Their slow
- * work comes back to `mailbox`. NULL if there is no memory. */
+/* Each client joins `epoll` with itself as the event's pointer, and comes back
+ * from slow work by `mailbox`. NULL without memory. */
 struct clients *clients_new(struct service *service, int epoll,
                             struct mailbox *mailbox);
 
 /* Takes the socket. */
 void clients_admit(struct clients *clients, int socket, struct door *door);
 
-/* Follows an event on the client's socket. May free that client, no other. */
-void client_ready(struct client *client);
-
 /* Ends all who came in by `door`, before their next request. */
 void clients_dismiss(struct clients *clients, const struct door *door);
 
-void clients_free(struct clients *clients); /* takes NULL */
+/* Lets each have an answer to what it has sent so far, and then ends it. */
+void clients_wind_up(struct clients *clients);
+
+/* Frees those whose time has come, so the loop must hold no events. Returns the
+ * milliseconds until it is due again, or -1. */
+int clients_sweep(struct clients *clients);
+
+bool clients_are_gone(const struct clients *clients);
+
+void clients_free(struct clients *clients); /* once they are; takes NULL */

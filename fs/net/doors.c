@@ -11,6 +11,11 @@ static const struct protocol *const protocols[] = {
 
 _Static_assert(COUNT_OF(protocols) <= MAX_PROTOCOLS, "raise MAX_PROTOCOLS");
 
+enum {
+    WORKERS = 16,
+    WAITERS = 256,
+};
+
 struct plan {
     struct service *service;
     struct shared *shared;
@@ -61,6 +66,8 @@ static int plan_door(const struct plan *plan,
     if (!door)
         return error_no_memory(err);
     door->service = plan->service;
+    pool_init(&door->workers, "net-worker", WORKERS, plan->shared->mailbox);
+    pool_init(&door->waiters, "net-waiter", WAITERS, plan->shared->mailbox);
     plan->next->list[plan->next->count++] = door;
     if (choose_protocol(plan->shared, settings->protocol, door, err) < 0 ||
         (address->transport != TRANSPORT_UNIX &&
@@ -128,6 +135,8 @@ void door_sweep(struct door *door)
 {
     if (door->listener || door->clients)
         return;
+    pool_destroy(&door->workers);
+    pool_destroy(&door->waiters);
     free(door->who);
     free(door);
 }

@@ -13,9 +13,10 @@ struct doors {
     size_t count;
 };
 
-/* What the doors of each protocol share. It begins zeroed. */
+/* What doors share. */
 struct shared {
-    void *commons[MAX_PROTOCOLS];
+    struct mailbox *mailbox;      /* for their pools */
+    void *commons[MAX_PROTOCOLS]; /* these begin as NULL */
 };
 
 /* Makes new doors beside those in `present`, so that a failure costs nothing.

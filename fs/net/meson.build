@@ -1,4 +1,5 @@
 fs_sources += files(
+  'client.c',
   'clients.c',
   'doors.c',
   'identity.c',

@@ -7,6 +7,7 @@
 #pragma once
 
 #include "fs/core/service.h"
+#include "store/base/pool.h"
 
 enum {
     SMALL_REPLY = 16 << 10, /* with this much to send, a conversation stops */
@@ -23,6 +24,7 @@ struct door {
     /* The server's own. */
     struct listener *listener; /* NULL once the door is shut */
     unsigned clients;
+    struct pool workers, waiters;
 };
 
 /* The first member of a protocol's own struct. One thread at a time. */
@@ -33,10 +35,13 @@ struct conversation {
     bool unsettled; /* before that, it calls store_settle() and clears this */
 };
 
+/* Workers may make large replies, so they are few. Waiters only wait for the
+ * disk or for a metric, so there can be one for each client that must. */
 enum need {
     NEEDS_INPUT,
     NEEDS_ROOM,   /* send `out`, then feed nothing */
-    NEEDS_WORKER, /* call work() on a thread that may take its time */
+    NEEDS_WORKER, /* call work() on another thread */
+    NEEDS_WAITER, /* the same */
     NEEDS_CLOSING,
 };
 
@@ -49,12 +54,12 @@ struct protocol {
     /* Checks the settings that are its own, and puts them in the door. */
     int (*prepare)(struct door *door, const struct listen_config *settings,
                    struct error *err);
-    void (*begin)(struct conversation *conversation);
+    enum need (*begin)(struct conversation *conversation);
 
-    /* Goes on with what was kept and then with `data`, which it overwrites. */
-    enum need (*feed)(struct conversation *conversation, char *data,
+    /* Goes on with what was kept, and then with `data`. */
+    enum need (*feed)(struct conversation *conversation, const char *data,
                       size_t size);
-    enum need (*work)(struct conversation *conversation);
+    enum need (*work)(struct conversation *conversation, enum need asked);
 
     /* An unfinished line is dropped: it may be a number cut short. */
     void (*end)(struct conversation *conversation);

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "fs/core/log.h"
+#include "fs/net/client.h"
 #include "fs/net/clients.h"
 #include "fs/net/doors.h"
 #include "fs/net/listener.h"
@@ -91,9 +92,12 @@ static void *loop(void *argument)
     struct epoll_event events[EVENTS_AT_ONCE];
 
     pthread_mutex_lock(&server->lock);
-    while (!server->stopping) {
-        const int timeout = server->resting ? REST_MILLISECONDS : -1;
+    for (;;) {
+        const int until_sweep = clients_sweep(server->clients);
+        const int timeout = server->resting ? REST_MILLISECONDS : until_sweep;
 
+        if (server->stopping && clients_are_gone(server->clients))
+            break;
         pthread_mutex_unlock(&server->lock);
         const int count =
             epoll_wait(server->epoll, events, EVENTS_AT_ONCE, timeout);
@@ -168,6 +172,7 @@ int server_reconfigure(struct server *server, struct error *err)
         swap_doors(server, &next);
     discard(server, &next);
     pthread_mutex_unlock(&server->lock);
+    eventfd_write(server->mailbox.event_fd, 1); /* for a sweep */
     return result;
 }
 
@@ -179,6 +184,7 @@ int server_start(struct service *service, struct server **out,
     if (!server)
         return error_no_memory(err);
     server->service = service;
+    server->shared.mailbox = &server->mailbox;
     pthread_mutex_init(&server->lock, NULL);
     server->epoll = epoll_create1(EPOLL_CLOEXEC);
     server->entrances = epoll_create1(EPOLL_CLOEXEC);
@@ -203,12 +209,17 @@ void server_stop(struct server *server)
         return;
     if (server->running) {
         pthread_mutex_lock(&server->lock);
+
+        struct doors all = server->doors;
+
+        server->doors.count = 0;
+        discard(server, &all);
+        clients_wind_up(server->clients);
         server->stopping = true;
         pthread_mutex_unlock(&server->lock);
         eventfd_write(server->mailbox.event_fd, 1);
         pthread_join(server->thread, NULL);
     }
-    doors_discard(&server->doors, &(struct doors){ 0 });
     clients_free(server->clients);
     shared_free(&server->shared);
     mailbox_destroy(&server->mailbox);

@@ -81,8 +81,8 @@ static bool say(struct session *session, const void *text, size_t size)
         const enum need need =
             rrdcached_protocol.feed(&session->base, copy, size);
 
-        if (need == NEEDS_WORKER)
-            rrdcached_protocol.work(&session->base);
+        if (need == NEEDS_WORKER || need == NEEDS_WAITER)
+            rrdcached_protocol.work(&session->base, need);
         if (need == NEEDS_CLOSING)
             return false;
         if (need == NEEDS_INPUT) {

@@ -22,6 +22,7 @@ int request_place(struct request *request, int rights, struct place *place,
 
     if (!words_next(&request->words, &name))
         return request_usage(request, err);
+    place->hurried = request->commons != NULL;
     return locate_metric(request->service, name.text, request->who, rights,
                          place, err);
 }
@@ -74,7 +75,7 @@ static int flush(struct request *request, struct error *err)
 
     if (request_place(request, 0, &place, err) < 0)
         return error_result(err);
-    request->commons->flushes_received++;
+    request->session->counts.flushes_received++;
     if (!place.node)
         return error_set(err, ENOENT, "No such file: %s.", place.file.data);
     buf_printf(request->out, "0 Successfully flushed %s.\n", place.file.data);
@@ -156,10 +157,11 @@ static int resume_all(struct request *request, struct error *err)
 
 static int stats(struct request *request, struct error *err)
 {
-    const struct commons *commons = request->commons;
+    const struct counts *counts = &request->commons->counts;
     AUTO(buf_free) struct buf body = { 0 };
     struct store_counters counters;
 
+    session_hand_in_counts(request->session);
     store_counters(request->service->store, &counters);
 
     const struct {
@@ -167,10 +169,10 @@ static int stats(struct request *request, struct error *err)
         uint64_t count;
     } figures[] = {
         { "QueueLength", 0 },
-        { "UpdatesReceived", commons->updates_received },
-        { "FlushesReceived", commons->flushes_received },
-        { "UpdatesWritten", commons->updates_written },
-        { "DataSetsWritten", commons->samples_written },
+        { "UpdatesReceived", counts->updates_received },
+        { "FlushesReceived", counts->flushes_received },
+        { "UpdatesWritten", counts->updates_written },
+        { "DataSetsWritten", counts->samples_written },
         { "TreeNodesNumber", counters.loaded_metrics },
         { "TreeDepth", counters.loaded_metrics > 0 },
         { "JournalBytes", counters.journal_bytes_written },
@@ -218,7 +220,8 @@ static const struct command commands[] = {
     { "FORGET", forget, COMMAND_BATCH, " <filename>",
       "Succeeds if the metric exists, and drops nothing." },
     { "QUEUE", queue, 0, "", "Lists nothing: no metric is ever held back." },
-    { "STATS", stats, 0, "", "Prints rrdcached's nine counters." },
+    { "STATS", stats, COMMAND_ON_LOOP, "",
+      "Prints rrdcached's nine counters." },
     { "HELP", help, COMMAND_FREE, " [<command>]",
       "Lists the commands, or explains one." },
     { "PING", ping, 0, "", "Answers PONG." },

@@ -13,14 +13,13 @@ struct request {
     struct buf *out;
     struct words words; /* after the verb */
     usec now;
-
-    /* NULL for a slow command. */
-    struct commons *commons;
     const struct config *config;
+    struct commons *commons; /* NULL unless this is the loop */
 };
 
 /* Adds the whole reply to request->out. After a failure the session takes back
- * whatever was added, and answers with the error's text. */
+ * whatever was added, and answers with the error's text. On the loop,
+ * EWOULDBLOCK has a waiter run the command again. */
 typedef int command_fn(struct request *request, struct error *err);
 
 enum {
@@ -28,6 +27,7 @@ enum {
     COMMAND_BATCH = 1 << 1,   /* may stand in a batch */
     COMMAND_CHANGES = 1 << 2, /* its reply waits for store_settle() */
     COMMAND_FREE = 1 << 3,    /* allowed whatever the configuration lists */
+    COMMAND_ON_LOOP = 1 << 4, /* needs the commons */
 };
 
 struct command {

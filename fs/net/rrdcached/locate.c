@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "fs/core/barriers.h"
 #include "fs/core/paths.h"
 #include "fs/formats/rrd/rrd_view.h"
 #include "store/base/cleanup.h"
@@ -70,6 +71,10 @@ static int try_path(struct service *service, const struct credentials *who,
     struct node_stat stat;
 
     place->length = length;
+    if (!place->hurried)
+        barriers_pass(service, place_path(place), length);
+    else if (barriers_in_way(service, place_path(place), length))
+        return error_set(err, EWOULDBLOCK, "a document is on its way");
     if (paths_find(service, place_path(place), length, who, &node, err) < 0)
         return err->code == EACCES ? denied(place->file.data, err) : 0;
     store_stat(service->store, node, &stat);

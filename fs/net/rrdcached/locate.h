@@ -8,9 +8,10 @@
 #include "fs/core/service.h"
 
 struct place {
-    struct buf file;   /* absolute and tidy, with a NUL after it */
-    size_t start;      /* where in `file` the part beneath the mount begins */
-    size_t length;     /* of the metric's path, from `start` */
+    bool hurried;    /* set by an event loop, to get EWOULDBLOCK and not wait */
+    struct buf file; /* absolute and tidy, with a NUL after it */
+    size_t start;    /* where in `file` the part beneath the mount begins */
+    size_t length;   /* of the metric's path, from `start` */
     struct node *node; /* a reference, or NULL if there is no such metric */
 };
 
@@ -19,7 +20,8 @@ static inline const char *place_path(const struct place *place)
     return place->file.data + place->start;
 }
 
-/* Fills all of a zeroed place. EACCES outside the mount, or if `who` lacks
+/* Fills the rest of a zeroed place, once a file that was closed there in the
+ * mount has taken effect. EACCES outside the mount, or if `who` lacks
  * `rights` on the metric; that it is missing is no failure. */
 int locate_metric(struct service *service, const char *name,
                   const struct credentials *who, int rights,

@@ -74,7 +74,7 @@ static int unknown_verb(struct session *session, const char *verb,
     return error_set(err, EINVAL, "Unknown command: %.*s", shown, verb);
 }
 
-/* Moves past the verb, and writes nothing: a slow line is read twice. */
+/* Moves past the verb. */
 static int choose_command(struct request *request, struct error *err)
 {
     struct session *session = request->session;
@@ -122,77 +122,104 @@ static int run_command(struct request *request, struct error *err)
     return result;
 }
 
-/* False, with nothing done, if the line is for a worker and this is none. */
-static bool answer(struct request *request, struct words line)
+/* Where a command must run, or NEEDS_INPUT if `here` will do. A waiter goes on
+ * with the quick commands that follow its own: after a restart, each of them
+ * may have a metric to load. */
+static enum need place_of(const struct command *command, enum need here)
 {
+    if (command->flags & COMMAND_SLOW)
+        return here == NEEDS_WORKER ? NEEDS_INPUT : NEEDS_WORKER;
+    return (command->flags & COMMAND_ON_LOOP) && here != NEEDS_INPUT
+               ? NEEDS_ROOM
+               : NEEDS_INPUT;
+}
+
+/* One thread's turn at a session. */
+struct turn {
+    struct request request;
+    enum need here; /* NEEDS_WORKER, NEEDS_WAITER, or else this is the loop */
+
+    /* Words are cut in place, and another thread may need the line again. */
+    char copy[SESSION_MAX_LINE + 1];
+};
+
+/* NEEDS_INPUT once the line is answered. */
+static enum need answer(struct turn *turn, const char *line, size_t length)
+{
+    struct request *request = &turn->request;
     struct session *session = request->session;
+    const bool in_batch = session->batch.open;
     struct error err;
     int result;
 
-    if (line.end > line.at && line.end[-1] == '\r')
-        line.end--;
-    request->words = line;
-
-    const ptrdiff_t length = line.end - line.at;
-
+    if (length && line[length - 1] == '\r')
+        length--;
     if (session->skipping || length > SESSION_MAX_LINE) {
         result = error_set(&err, EFBIG, "A request cannot pass %d KiB.",
                            SESSION_MAX_LINE >> 10);
         session->skipping = false;
-    } else if (session->batch.open && length == 1 && *line.at == '.') {
+    } else if (in_batch && length == 1 && *line == '.') {
         end_batch(session);
-        return true;
+        return NEEDS_INPUT;
     } else {
+        memcpy(turn->copy, line, length);
+        request->words = (struct words){ turn->copy, turn->copy + length };
         result = choose_command(request, &err);
     }
-    if (result == 0 && (request->command->flags & COMMAND_SLOW) &&
-        request->commons)
-        return false;
-    session->batch.commands += session->batch.open;
-    if (result < 0 || run_command(request, &err) < 0)
+    if (result == 0) {
+        const enum need place = place_of(request->command, turn->here);
+
+        if (place != NEEDS_INPUT)
+            return place;
+        result = run_command(request, &err);
+    }
+    if (result == -EWOULDBLOCK && request->commons)
+        return NEEDS_WAITER;
+    session->batch.commands += in_batch;
+    if (result < 0)
         refuse(session, &err);
-    return true;
+    return NEEDS_INPUT;
 }
 
-static struct request request_of(struct session *session)
+/* Moves *read past the lines that it answers; a worker answers only one. */
+static enum need answer_lines(struct session *session, enum need here,
+                              const char *data, size_t size, size_t *read)
 {
-    session->base.out.limit = SESSION_MAX_REPLY;
-    return (struct request){ .session = session,
-                             .service = session->base.door->service,
-                             .who = session->base.who,
-                             .out = &session->base.out,
-                             .now = usec_now() };
-}
-
-/* Moves *read past the lines that it answers. */
-static enum need answer_lines(struct session *session, char *data, size_t size,
-                              size_t *read)
-{
+    struct door *door = session->base.door;
+    struct buf *out = &session->base.out;
     AUTO(config_releasep)
-    const struct config *config = service_config(session->base.door->service);
-    struct request request = request_of(session);
+    const struct config *config = service_config(door->service);
     enum need need = NEEDS_INPUT;
     uint64_t answered = 0;
+    struct turn turn;
 
-    request.commons = session->base.door->commons;
-    request.config = config;
+    turn.here = here;
+    turn.request = (struct request){
+        .session = session,
+        .service = door->service,
+        .who = session->base.who,
+        .out = out,
+        .now = usec_now(),
+        .config = config,
+        .commons = here == NEEDS_INPUT ? door->commons : NULL,
+    };
+    out->limit = SESSION_MAX_REPLY;
     while (need == NEEDS_INPUT && *read < size && !session->ended &&
-           !session->base.out.failure) {
-        char *line = data + *read;
-        char *end = memchr(line, '\n', size - *read);
+           !out->failure) {
+        const char *line = data + *read;
+        const char *end = memchr(line, '\n', size - *read);
 
         if (!end)
             break;
-        if (session->base.out.size >= SMALL_REPLY) {
-            need = NEEDS_ROOM;
-        } else if (!answer(&request, (struct words){ line, end })) {
-            need = NEEDS_WORKER;
-        } else {
+        need = out->size >= SMALL_REPLY || (answered && here == NEEDS_WORKER)
+                   ? NEEDS_ROOM
+                   : answer(&turn, line, (size_t)(end - line));
+        if (need == NEEDS_INPUT) {
             *read += (size_t)(end - line) + 1;
             answered++;
         }
     }
-    session->base.door->service->tallies.rrdcached_requests += answered;
+    door->service->tallies.rrdcached_requests += answered;
     return need;
 }
 
@@ -208,7 +235,7 @@ static void keep(struct session *session, const char *data, size_t size)
     buf_add(in, data, size);
 }
 
-static enum need feed(struct conversation *base, char *data, size_t size)
+static enum need feed(struct conversation *base, const char *data, size_t size)
 {
     struct session *session = (struct session *)base;
     struct buf *in = &session->in;
@@ -217,14 +244,16 @@ static enum need feed(struct conversation *base, char *data, size_t size)
     if (in->size) {
         keep(session, data, size);
         if (!in->failure)
-            need = answer_lines(session, in->data, in->size, &session->in_read);
+            need = answer_lines(session, NEEDS_INPUT, in->data, in->size,
+                                &session->in_read);
     } else {
         size_t read = 0;
 
-        need = answer_lines(session, data, size, &read);
+        need = answer_lines(session, NEEDS_INPUT, data, size, &read);
         if (read < size)
             keep(session, data + read, size - read);
     }
+    session_hand_in_counts(session);
     if (session->ended || in->failure || session->base.out.failure)
         return NEEDS_CLOSING;
 
@@ -240,16 +269,12 @@ static enum need feed(struct conversation *base, char *data, size_t size)
     return need;
 }
 
-static enum need work(struct conversation *base)
+static enum need work(struct conversation *base, enum need here)
 {
     struct session *session = (struct session *)base;
-    struct request request = request_of(session);
-    char *line = session->in.data + session->in_read;
-    char *end = memchr(line, '\n', session->in.size - session->in_read);
 
-    answer(&request, (struct words){ line, end });
-    session->in_read += (size_t)(end - line) + 1;
-    session->base.door->service->tallies.rrdcached_requests++;
+    answer_lines(session, here, session->in.data, session->in.size,
+                 &session->in_read);
     return NEEDS_ROOM;
 }
 
@@ -266,16 +291,18 @@ static int prepare(struct door *door, const struct listen_config *settings,
     return 0;
 }
 
-static void begin(struct conversation *base)
+static enum need begin(struct conversation *base)
 {
     ((struct session *)base)->serial =
         ++base->door->service->tallies.rrdcached_connections;
+    return NEEDS_INPUT;
 }
 
 static void finish(struct conversation *base)
 {
     struct session *session = (struct session *)base;
 
+    session_hand_in_counts(session);
     buf_free(&session->in);
     buf_free(&session->batch.failures);
 }

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <unistd.h>
 
+#include "fs/core/barriers.h"
 #include "fs/core/paths.h"
 #include "fs/ingest/ingest.h"
 #include "fs/ingest/line.h"
@@ -28,10 +29,14 @@ static int find_metric(struct request *request, struct word name,
                        struct error *err)
 {
     struct store *store = request->service->store;
-    struct path_cache *cache = &request->commons->paths;
+    struct path_cache *cache =
+        request->commons && !barriers_any(request->service)
+            ? &request->commons->paths
+            : NULL;
     const uint64_t writer = request->session->serial;
     const uint64_t generation = store_names_generation(store);
-    struct route *route = path_cache_find(cache, name.text, name.length);
+    struct route *route =
+        cache ? path_cache_find(cache, name.text, name.length) : NULL;
 
     if (route && route->generation == generation &&
         (route->writer == writer ||
@@ -46,8 +51,9 @@ static int find_metric(struct request *request, struct word name,
         return error_result(err);
     if (!place->node)
         return no_metric(request, place, err);
-    route =
-        path_cache_put(cache, name.text, name.length, place->node, generation);
+    if (cache)
+        route = path_cache_put(cache, name.text, name.length, place->node,
+                               generation);
     if (route)
         route->writer = writer;
     *out = place->node;
@@ -87,6 +93,7 @@ static int take_sample(const struct request *request, struct node *node,
                                    .now = request->now,
                                    .who = request->who,
                                    .file = "rrdcached",
+                                   .hurried = request->commons != NULL,
                                    .line = text.text,
                                    .line_length = text.length };
     struct line line;
@@ -118,42 +125,56 @@ static void acknowledge(struct buf *out, uint64_t samples)
 static int take_samples(struct request *request, struct node *node,
                         struct error *err)
 {
-    struct error later;
+    struct session *session = request->session;
+    struct progress *progress = &session->progress;
     struct word text;
-    uint64_t taken = 0;
-    bool refused = false;
 
-    while (words_next(&request->words, &text)) {
-        if (take_sample(request, node, text, refused ? &later : err) < 0)
-            refused = true;
-        else
-            taken++;
+    for (uint64_t i = 0; words_next(&request->words, &text); i++) {
+        if (i < progress->samples)
+            continue;
+
+        const int result = take_sample(request, node, text, err);
+
+        if (result == -EWOULDBLOCK && request->commons)
+            return result;
+        if (result < 0 && progress->taken == progress->samples)
+            progress->refusal = *err;
+        progress->taken += result == 0;
+        progress->samples++;
     }
-    request->commons->samples_written += taken;
-    request->commons->updates_written += taken > 0;
-    if (refused)
+    session->counts.samples_written += progress->taken;
+    session->counts.updates_written += progress->taken > 0;
+    if (progress->taken < progress->samples) {
+        *err = progress->refusal;
         return error_result(err);
-    if (!taken)
+    }
+    if (!progress->taken)
         return error_set(err, EINVAL, "No values updated.");
-    if (!request->session->batch.open)
-        acknowledge(request->out, taken);
+    if (!session->batch.open)
+        acknowledge(request->out, progress->taken);
     return 0;
 }
 
 int command_update(struct request *request, struct error *err)
 {
-    struct place place = { 0 };
+    struct session *session = request->session;
+    struct place place = { .hurried = request->commons != NULL };
     struct node *node = NULL;
     struct word name;
 
     if (!words_next(&request->words, &name))
         return request_usage(request, err);
-    request->commons->updates_received++;
 
-    const int result = find_metric(request, name, &place, &node, err) < 0
-                           ? request_record(request, place.node, name.text, err)
-                           : take_samples(request, node, err);
+    int result = find_metric(request, name, &place, &node, err);
 
+    if (result == 0)
+        result = take_samples(request, node, err);
+    else if (result != -EWOULDBLOCK)
+        request_record(request, place.node, name.text, err);
+    if (result != -EWOULDBLOCK || !request->commons) {
+        session->counts.updates_received++;
+        session->progress.samples = session->progress.taken = 0;
+    }
     if (place.file.data)
         place_free(&place);
     return result;

@@ -1,0 +1,273 @@
+/* A client is in one of three places: in the epoll set waiting to read, in it
+ * waiting to write, or away with a pool. While it is away its socket is out of
+ * the set and the loop leaves its conversation alone, so nothing needs a lock.
+ *
+ * Nothing is read from a client until all of its replies are sent. One that
+ * never reads thus holds one reply, and delays only itself. A *hoarder* holds a
+ * large one; when those pass a budget, the longest stalled is cut off. */
+#include "fs/net/client.h"
+
+#include <sys/epoll.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "fs/core/log.h"
+#include "fs/net/doors.h"
+#include "store/base/cleanup.h"
+
+enum {
+    LARGE_REPLY = 2 * SMALL_REPLY,
+    HOARD_BUDGET = 32 << 20,
+    HOARDERS_SPARED = 4,
+};
+
+static const struct protocol *protocol_of(const struct client *client)
+{
+    return client->conversation->door->protocol;
+}
+
+/* ---- Away from the loop ---- */
+
+static void work(struct job *job)
+{
+    struct client *client = job->owner;
+
+    client->need =
+        protocol_of(client)->work(client->conversation, client->need);
+}
+
+/* The replies were written in hope: none may leave if the sync failed. */
+static void mark_settled(struct client *client, const struct error *failure)
+{
+    struct conversation *conversation = client->conversation;
+
+    conversation->unsettled = false;
+    if (failure) {
+        buf_clear(&conversation->out);
+        buf_printf(&conversation->out, "%s%s\n", protocol_of(client)->failure,
+                   failure->text);
+        client->need = NEEDS_CLOSING;
+    }
+}
+
+/* One sync serves all who were waiting when it began. */
+static void settle_together(struct job *job)
+{
+    const struct client *first = job->owner;
+    struct error err;
+    const bool failed = store_settle(first->clients->service->store, &err) < 0;
+
+    for (; job; job = STAILQ_NEXT(job, link))
+        mark_settled(job->owner, failed ? &err : NULL);
+}
+
+/* ---- Replies that wait ---- */
+
+static void stop_hoarding(struct client *client)
+{
+    struct clients *clients = client->clients;
+
+    if (!client->hoard)
+        return;
+    TAILQ_REMOVE(&clients->hoarders, client, hoard_link);
+    clients->hoarder_count--;
+    clients->hoarded -= client->hoard;
+    client->hoard = 0;
+}
+
+static void drop_output(struct client *client)
+{
+    struct buf *out = &client->conversation->out;
+
+    stop_hoarding(client);
+    if (out->capacity > SMALL_REPLY)
+        buf_free(out);
+    buf_clear(out);
+    client->sent = 0;
+}
+
+void client_dismiss(struct client *client)
+{
+    client->dismissed = true;
+    client->clients->next_sweep = 0;
+}
+
+static void start_hoarding(struct client *client)
+{
+    struct clients *clients = client->clients;
+
+    stop_hoarding(client);
+    client->hoard = client->conversation->out.size;
+    TAILQ_INSERT_TAIL(&clients->hoarders, client, hoard_link);
+    clients->hoarder_count++;
+    clients->hoarded += client->hoard;
+
+    while (clients->hoarded > HOARD_BUDGET &&
+           clients->hoarder_count > HOARDERS_SPARED) {
+        struct client *stalled = TAILQ_FIRST(&clients->hoarders);
+
+        log_warning("%s: cut off a client of user %u that was not "
+                    "reading its reply",
+                    protocol_of(stalled)->name,
+                    stalled->conversation->who->uid);
+        drop_output(stalled);
+        client_dismiss(stalled);
+    }
+}
+
+/* False if some must wait for room in the socket. */
+static bool send_output(struct client *client)
+{
+    const struct buf *out = &client->conversation->out;
+
+    while (client->sent < out->size && !client->deaf) {
+        const ssize_t sent = send(client->socket, out->data + client->sent,
+                                  out->size - client->sent, MSG_NOSIGNAL);
+
+        if (sent >= 0) {
+            client->sent += (size_t)sent;
+        } else if (errno == EAGAIN) {
+            if (out->size > LARGE_REPLY)
+                start_hoarding(client);
+            return false;
+        } else if (errno != EINTR) {
+            client->deaf = true;
+        }
+    }
+    drop_output(client);
+    return true;
+}
+
+/* ---- On the loop ---- */
+
+static bool watch(struct client *client, uint32_t events)
+{
+    struct epoll_event event = { .events = events, .data.ptr = client };
+    const uint32_t before = client->events;
+    const int operation = !events  ? EPOLL_CTL_DEL
+                          : before ? EPOLL_CTL_MOD
+                                   : EPOLL_CTL_ADD;
+
+    client->events = events;
+    return events == before || epoll_ctl(client->clients->epoll, operation,
+                                         client->socket, &event) == 0;
+}
+
+void client_free(struct client *client)
+{
+    struct clients *clients = client->clients;
+    struct conversation *conversation = client->conversation;
+
+    /* To close over unread input resets the connection, reply and all. */
+    recv(client->socket, clients->input, sizeof clients->input, 0);
+    watch(client, 0);
+    close(client->socket);
+    stop_hoarding(client);
+    LIST_REMOVE(client, link);
+    clients->count--;
+    protocol_of(client)->end(conversation);
+    conversation->door->clients--;
+    door_sweep(conversation->door);
+    buf_free(&conversation->out);
+    free(conversation->who);
+    free(conversation);
+    free(client);
+}
+
+static void come_back(struct job *job)
+{
+    struct client *client = job->owner;
+
+    client->away = false;
+    if (client_deadline(client) != NEVER &&
+        client_deadline(client) <= usec_of_clock(CLOCK_MONOTONIC))
+        client->dismissed = true;
+    client_ready(client);
+}
+
+static bool send_away(struct client *client, struct pool *pool,
+                      void (*run)(struct job *))
+{
+    if (!watch(client, 0))
+        return false;
+    client->job =
+        (struct job){ .owner = client, .run = run, .finish = come_back };
+    client->away = true;
+    pool_add(pool, &client->job);
+    return true;
+}
+
+/* False if that would mean waiting for the disk. */
+static bool settle_at_once(struct client *client)
+{
+    struct service *service = client->clients->service;
+    AUTO(config_releasep) const struct config *config = service_config(service);
+    struct error err;
+
+    if (config->store.sync == 0)
+        return false;
+    mark_settled(client, store_settle(service->store, &err) < 0 ? &err : NULL);
+    return true;
+}
+
+static void feed(struct client *client, size_t size)
+{
+    client->need = protocol_of(client)->feed(client->conversation,
+                                             client->clients->input, size);
+}
+
+/* Goes on until the client must wait for something. False if it is over. */
+static bool advance(struct client *client)
+{
+    const struct conversation *conversation = client->conversation;
+
+    while (!client->dismissed) {
+        if (conversation->unsettled && !settle_at_once(client))
+            return send_away(client, &client->clients->syncer, settle_together);
+        if (!send_output(client))
+            return watch(client, EPOLLOUT);
+        switch (client->need) {
+        case NEEDS_INPUT:
+            return watch(client, EPOLLIN);
+        case NEEDS_WORKER:
+            return send_away(client, &conversation->door->workers, work);
+        case NEEDS_WAITER:
+            return send_away(client, &conversation->door->waiters, work);
+        case NEEDS_ROOM:
+            feed(client, 0);
+            break;
+        case NEEDS_CLOSING:
+            return false;
+        }
+    }
+    return false;
+}
+
+/* One read for each event, so that a flood takes turns with the others. */
+static void receive(struct client *client)
+{
+    const ssize_t size =
+        recv(client->socket, client->clients->input, READ_BYTES, 0);
+
+    if (size > 0)
+        feed(client, (size_t)size);
+    else if (size == 0 || (errno != EAGAIN && errno != EINTR))
+        client->need = NEEDS_CLOSING;
+}
+
+usec client_deadline(const struct client *client)
+{
+    return client->dismissed ? 0 : client->clients->closing_time;
+}
+
+void client_ready(struct client *client)
+{
+    struct clients *clients = client->clients;
+
+    if (client->events == EPOLLIN && !client->dismissed)
+        receive(client);
+    if (!advance(client))
+        client_free(client);
+    else if (!client->away && client_deadline(client) < clients->next_sweep)
+        clients->next_sweep = client_deadline(client);
+}
