@@ -77,7 +77,8 @@ static inline void config_releasep(const struct config **config)
 void config_format(const struct config *config, struct buf *out);
 
 /* The definition for a metric at `path` that is made by `sample`: from the
- * first template that matches, or the built-in one. Gives a reference. */
+ * first template that matches, or the built-in one. Unless the template has
+ * sources, the sample's are of that `type`. Gives a reference. */
 int config_definition_for(const struct config *config, const char *path,
-                          const struct sample *sample,
+                          const struct sample *sample, enum source_type type,
                           const struct definition **out, struct error *err);

@@ -96,9 +96,10 @@ static struct definition *built_in(void)
     return reader.mistakes ? NULL : TAKE(draft.definition);
 }
 
-/* A gauge for each value: by its name, or else value, value2, value3. */
-static int add_gauges(struct definition *definition,
-                      const struct sample *sample, struct error *err)
+/* A source for each value: by its name, or else value, value2, value3. */
+static int add_sources(struct definition *definition,
+                       const struct sample *sample, enum source_type type,
+                       struct error *err)
 {
     for (uint32_t i = 0; i < sample->count; i++) {
         char numbered[32] = "value";
@@ -109,15 +110,19 @@ static int add_gauges(struct definition *definition,
         const struct source_name name =
             sample->names ? sample->names[i]
                           : (struct source_name){ numbered, strlen(numbered) };
-        if (draft_name_source(&source, name.text, name.length, err) < 0 ||
-            definition_add_source(definition, &source, err) < 0)
+        if (draft_name_source(&source, name.text, name.length, err) < 0)
+            return error_result(err);
+        source.type = type;
+        if (type == SOURCE_DDERIVE) /* a reset is a gap, not a spike */
+            source.min = 0;
+        if (definition_add_source(definition, &source, err) < 0)
             return error_result(err);
     }
     return 0;
 }
 
 int config_definition_for(const struct config *config, const char *path,
-                          const struct sample *sample,
+                          const struct sample *sample, enum source_type type,
                           const struct definition **out, struct error *err)
 {
     const struct template *template = NULL;
@@ -136,7 +141,7 @@ int config_definition_for(const struct config *config, const char *path,
     if (!definition)
         return error_no_memory(err);
     definition->source_count = 0;
-    if (add_gauges(definition, sample, err) < 0 ||
+    if (add_sources(definition, sample, type, err) < 0 ||
         definition_seal(definition, err) < 0)
         return error_result(err);
     *out = TAKE(definition);

@@ -78,6 +78,8 @@ const struct virtual_file files[] = {
 
     { "update", IN_CONTROL, FILE_LISTED, TAKES_SAMPLES(INTAKE_PATHS) },
     { "graphite", IN_CONTROL, FILE_LISTED, TAKES_SAMPLES(INTAKE_GRAPHITE) },
+    { "influx", IN_CONTROL, TAKES_SAMPLES(INTAKE_INFLUX) },
+    { "prometheus", IN_CONTROL, TAKES_SAMPLES(INTAKE_PROMETHEUS) },
     { "errors", IN_CONTROL, FILE_LISTED | FILE_QUICK | FILE_PERSONAL,
       render_all_errors, .source = FROM_REFUSALS },
     { "stats", IN_CONTROL, FILE_LISTED | FILE_QUICK, render_stats,

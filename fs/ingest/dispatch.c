@@ -6,31 +6,39 @@
 #include "store/base/encoding.h"
 #include "store/base/inlining.h"
 #include "store/base/scalar.h"
-#include "store/base/span.h"
+
+static const struct dialect *const dialects[] = {
+    [INTAKE_METRIC] = &metric_dialect,
+    [INTAKE_PATHS] = &update_dialect,
+    [INTAKE_GRAPHITE] = &graphite_dialect,
+    [INTAKE_INFLUX] = &influx_dialect,
+    [INTAKE_PROMETHEUS] = &prometheus_dialect,
+};
 
 void delivery_begin(struct delivery *delivery, struct channel *channel,
                     enum pace pace)
 {
-    static const char *const files[] = {
-        [INTAKE_METRIC] = "update",
-        [INTAKE_PATHS] = ".rrdfs/update",
-        [INTAKE_GRAPHITE] = ".rrdfs/graphite",
-    };
+    const struct intake_plan *plan = &channel->plan;
+    const struct dialect *dialect = dialects[plan->kind];
 
     delivery->channel = channel;
+    delivery->dialect = dialect;
     delivery->judging = pace == PACE_JUDGING;
     delivery->passes_barriers = pace < PACE_CLOSING &&
-                                channel->plan.kind != INTAKE_METRIC &&
+                                plan->kind != INTAKE_METRIC &&
                                 barriers_any(channel->service);
-    delivery->origin =
-        (struct origin){ .config = service_config(channel->service),
-                         .now = usec_now(),
-                         .who = &channel->who,
-                         .file = channel->plan.file ? channel->plan.file
-                                                    : files[channel->plan.kind],
-                         .first_refusal = channel->plan.first_refusal,
-                         .hurried = pace == PACE_HURRIED,
-                         .may_create = true };
+    delivery->line.left_out.length = 0;
+    delivery->origin = (struct origin){
+        .config = service_config(channel->service),
+        .now = usec_now(),
+        .who = &channel->who,
+        .file = plan->file ? plan->file : dialect->file,
+        .may_create = true,
+        .adds_sources = dialect->adds_sources,
+        .allowance = plan->allowance,
+        .hurried = pace == PACE_HURRIED,
+        .first_refusal = plan->first_refusal,
+    };
 }
 
 void delivery_end(struct delivery *delivery)
@@ -97,12 +105,10 @@ int dispatch_refuse(struct delivery *delivery, const char *text, size_t length)
 
 SPECIALIZED int parse(struct delivery *delivery, struct span text)
 {
-    const struct channel *channel = delivery->channel;
+    struct channel *channel = delivery->channel;
     const int result =
-        (channel->plan.kind == INTAKE_GRAPHITE
-             ? line_parse_graphite
-             : line_parse)(text.text, text.length, delivery->origin.now,
-                           &delivery->line, &delivery->err);
+        delivery->dialect->parse(&channel->spelling, text, delivery->origin.now,
+                                 &delivery->line, &delivery->err);
 
     /* Any large file has a digit between two newlines somewhere. */
     if (result == 0 && channel->binary &&
@@ -111,16 +117,36 @@ SPECIALIZED int parse(struct delivery *delivery, struct span text)
     return result;
 }
 
+OUT_OF_LINE void warn_of_text(struct delivery *delivery, struct node *node)
+{
+    struct error note;
+
+    error_format(&note, 0,
+                 "the field \"%.*s\" is text, and was left out; send it as a "
+                 "tag to keep it",
+                 SPAN_SHOWN(delivery->line.left_out));
+    if (!delivery->judging)
+        ingest_warn(delivery->channel->service, node, &delivery->origin,
+                    note.text);
+}
+
 SPECIALIZED int to_route(struct delivery *delivery, struct route *route,
                          struct span text)
 {
+    const struct line *line = &delivery->line;
+    int result = 0;
+
     if (parse(delivery, text) < 0)
         return refuse_text(delivery, route->node);
     delivery->origin.stamp =
-        delivery->line.timing == TIMING_GIVEN ? NULL : &route->stamp;
-    return (delivery->judging ? ingest_judge : ingest_sample)(
-        delivery->channel->service, route->node, &delivery->line.sample,
-        &delivery->origin, &delivery->err);
+        line->timing == TIMING_GIVEN ? NULL : &route->stamp;
+    if (line->sample.count)
+        result = (delivery->judging ? ingest_judge : ingest_sample)(
+            delivery->channel->service, route->node, &line->sample,
+            &delivery->origin, &delivery->err);
+    if (result == 0 && line->left_out.length)
+        warn_of_text(delivery, route->node);
+    return result;
 }
 
 /* A writer that holds `update` open must learn that its metric was removed, or
@@ -141,56 +167,45 @@ OUT_OF_LINE int check_own_metric(struct delivery *delivery, uint64_t generation)
     return refuse(delivery, route->node);
 }
 
-/* Dots part the names, except in the tags after a ";". Graphite's senders know
- * of no escapes, so a "%" that is not one stands for itself. */
-static void decode_graphite(struct span name, struct buf *out)
-{
-    bool in_tags = false;
-
-    for (size_t i = 0; i < name.length; i++) {
-        const int byte = scalar_escaped_byte(name.text + i, name.length - i);
-        char c = name.text[i];
-
-        in_tags |= c == ';';
-        if (byte >= 0) {
-            c = (char)byte;
-            i += 2;
-        } else if (c == '.' && !in_tags) {
-            c = '/';
-        }
-        buf_add_char(out, c);
-    }
-}
-
-/* Into channel->path. */
-static int decode_path(struct delivery *delivery, struct span name)
-{
-    struct buf *path = &delivery->channel->path;
-
-    buf_clear(path);
-    if (delivery->channel->plan.kind == INTAKE_GRAPHITE)
-        decode_graphite(name, path);
-    else if (scalar_unescape(name.text, name.length, path, &delivery->err) < 0)
-        return error_result(&delivery->err);
-    return buf_check(path, &delivery->err);
-}
-
-/* Gives a reference. After ENOENT, channel->path is what to make. */
-static int find_metric(struct delivery *delivery, struct span name,
-                       struct node **out)
+/* Gives a reference. Leaves the path from the root in *whole. */
+static int find_metric(struct delivery *delivery, const struct buf *path,
+                       struct buf *whole, struct node **out)
 {
     struct channel *channel = delivery->channel;
     struct service *service = channel->service;
-    struct buf *path = &channel->path;
     struct error *err = &delivery->err;
 
-    if (decode_path(delivery, name) < 0 ||
-        paths_find(service, path->data, path->size, &channel->who, out, err) <
-            0)
+    buf_clear(whole);
+    buf_add(whole, channel->under.data, channel->under.size);
+    buf_add(whole, path->data, path->size);
+    if (buf_check(&channel->under, err) < 0 || buf_check(whole, err) < 0)
+        return error_result(err);
+    if (delivery->passes_barriers &&
+        barriers_in_way(service, whole->data, whole->size)) {
+        if (delivery->origin.hurried)
+            return -EWOULDBLOCK;
+        barriers_pass(service, whole->data, whole->size);
+    }
+    if (paths_find(service, whole->data, whole->size, &channel->who, out, err) <
+        0)
         return error_result(err);
     if (*out == store_root(service->store))
         return error_set(err, EINVAL, "the path names no metric");
     return ingest_check_rights(service, *out, &channel->who, err);
+}
+
+/* A series stays where an earlier release put it. */
+static int find_series(struct delivery *delivery, const struct series *series,
+                       struct buf *whole, struct node **out)
+{
+    if (series->released_path.size) {
+        const int result =
+            find_metric(delivery, &series->released_path, whole, out);
+
+        if (result == -EWOULDBLOCK || *out)
+            return result;
+    }
+    return find_metric(delivery, &series->path, whole, out);
 }
 
 /* `echo "$path $time $value"` with no path must not make a metric named after
@@ -203,101 +218,107 @@ static bool is_a_time(struct span name, usec now)
     return scalar_time(name.text, name.length, now, &time, &ignored) == 0;
 }
 
-static int to_new_path(struct delivery *delivery, struct span name,
-                       struct span text, bool indented)
+static int to_new_path(struct delivery *delivery, const struct buf *path,
+                       struct span text)
 {
-    struct channel *channel = delivery->channel;
+    const struct line *line = &delivery->line;
     usec stamp = 0;
+    int result = 0;
 
-    if (indented && is_a_time(name, delivery->origin.now)) {
-        error_format(&delivery->err, EINVAL,
-                     "the path is empty, as from a shell variable that is not "
-                     "set; write PATH SAMPLE");
-        return refuse_text(delivery, NULL);
-    }
     if (parse(delivery, text) < 0)
         return refuse_text(delivery, NULL);
-    delivery->origin.stamp =
-        delivery->line.timing == TIMING_GIVEN ? NULL : &stamp;
-
-    const int result = (delivery->judging ? ingest_judge_at : ingest_sample_at)(
-        channel->service, channel->path.data, channel->path.size,
-        &delivery->line.sample, &delivery->origin, &delivery->err);
+    delivery->origin.stamp = line->timing == TIMING_GIVEN ? NULL : &stamp;
+    if (line->sample.count)
+        result = (delivery->judging ? ingest_judge_at : ingest_sample_at)(
+            delivery->channel->service, path->data, path->size, &line->sample,
+            &delivery->origin, &delivery->err);
     delivery->origin.stamp = NULL;
+    if (result == 0 && line->left_out.length)
+        warn_of_text(delivery, NULL);
     return result;
 }
 
-static inline size_t first_word_length(struct span line)
-{
-    const char *space = memchr(line.text, ' ', line.length);
-    const size_t length = space ? (size_t)(space - line.text) : line.length;
-    const char *tab = memchr(line.text, '\t', length);
-
-    return tab ? (size_t)(tab - line.text) : length;
-}
-
-OUT_OF_LINE int to_path(struct delivery *delivery, struct span line,
-                        uint64_t generation, bool indented)
+/* Only a metric gets a route: the line that makes one needs its whole series.
+ */
+static int to_series(struct delivery *delivery, struct span key,
+                     struct span text, uint64_t generation, bool indented)
 {
     struct channel *channel = delivery->channel;
-    const struct span name = { line.text, first_word_length(line) };
-    const size_t skip = name.length + (name.length < line.length);
-    const struct span text = { line.text + skip, line.length - skip };
-    struct route *route =
-        path_cache_find(&channel->routes, name.text, name.length);
-
-    if (route && route->generation == generation)
-        return to_route(delivery, route, text);
-
     AUTO(node_releasep) struct node *node = NULL;
-    const int result = find_metric(delivery, name, &node);
-    if (result == -ENOENT)
-        return to_new_path(delivery, name, text, indented);
+    AUTO(buf_free) struct buf path = { 0 };
+    struct node_stat stat;
+    const int result =
+        find_series(delivery, delivery->origin.series, &path, &node);
+
+    if (result == -EWOULDBLOCK)
+        return result;
+    if (result == -ENOENT && indented && is_a_time(key, delivery->origin.now))
+        error_format(&delivery->err, EINVAL,
+                     "the path is empty, as from a shell variable that is not "
+                     "set; write PATH SAMPLE");
+    else if (result == -ENOENT)
+        return to_new_path(delivery, &path, text);
     if (result < 0) /* not in the errors of a metric that is not theirs */
         return refuse_text(delivery, NULL);
 
+    store_stat(channel->service->store, node, &stat);
     struct route uncached = { .node = node };
-    route = path_cache_put(&channel->routes, name.text, name.length, node,
-                           generation);
+    struct route *route = stat.is_metric
+                              ? path_cache_put(&channel->routes, key.text,
+                                               key.length, node, generation)
+                              : NULL;
     return to_route(delivery, route ? route : &uncached, text);
 }
 
-/* False if it is hurried, and would have to wait. */
-OUT_OF_LINE bool pass_barriers(struct delivery *delivery, struct span line)
+/* Barriers stand at paths, which a route does not know. */
+static inline bool is_usable(const struct delivery *delivery,
+                             const struct route *route, uint64_t generation)
 {
-    struct service *service = delivery->channel->service;
-    const struct buf *path = &delivery->channel->path;
+    return route && route->generation == generation &&
+           !delivery->passes_barriers;
+}
 
-    if (decode_path(delivery,
-                    (struct span){ line.text, first_word_length(line) }) < 0)
-        return true;
-    if (delivery->origin.hurried)
-        return !barriers_in_way(service, path->data, path->size);
-    barriers_pass(service, path->data, path->size);
-    return true;
+OUT_OF_LINE int to_key(struct delivery *delivery, struct span line,
+                       uint64_t generation, bool indented)
+{
+    struct channel *channel = delivery->channel;
+    const struct span key = delivery->dialect->cut(&channel->spelling, &line);
+    struct route *route =
+        path_cache_find(&channel->routes, key.text, key.length);
+
+    if (is_usable(delivery, route, generation))
+        return to_route(delivery, route, line);
+
+    AUTO(series_free) struct series series = { 0 };
+    if (delivery->dialect->name(&channel->spelling, key, &series,
+                                &delivery->err) < 0)
+        return refuse_text(delivery, NULL);
+    delivery->origin.series = &series;
+
+    const int result = to_series(delivery, key, line, generation, indented);
+    delivery->origin.series = NULL;
+    return result;
 }
 
 int dispatch_line(struct delivery *delivery, const char *text, size_t length)
 {
     struct channel *channel = delivery->channel;
+    const uint64_t generation = store_names_generation(channel->service->store);
     struct span line = trim(text, length);
     struct route *route = &channel->metric;
 
-    if (says_nothing(line))
+    if (says_nothing(line)) {
+        if (line.length && delivery->dialect->comment)
+            delivery->dialect->comment(&channel->spelling, line);
         return 0;
-    if (delivery->passes_barriers && !pass_barriers(delivery, line))
-        return -EWOULDBLOCK;
-
-    const uint64_t generation = store_names_generation(channel->service->store);
-
+    }
     delivery->origin.line = line.text;
     delivery->origin.line_length = line.length;
     if (channel->plan.kind != INTAKE_METRIC) {
         route = path_cache_guess(&channel->routes, line.text, line.length);
-        if (!route || route->generation != generation)
-            return to_path(delivery, line, generation, line_is_blank(*text));
-        line.text += route->length + 1;
-        line.length -= route->length + 1;
+        if (!is_usable(delivery, route, generation))
+            return to_key(delivery, line, generation, line_is_blank(*text));
+        line = span_from(line, route->length + 1);
     } else if (route->generation != generation &&
                check_own_metric(delivery, generation) < 0) {
         return error_result(&delivery->err);

@@ -2,9 +2,9 @@
 #pragma once
 
 #include "fs/core/path_cache.h"
+#include "fs/ingest/dialects/dialect.h"
 #include "fs/ingest/ingest.h"
 #include "fs/ingest/intake.h"
-#include "fs/ingest/line.h"
 
 /* What lasts as long as the file is open. */
 struct channel {
@@ -13,8 +13,9 @@ struct channel {
     struct credentials who; /* the copy that plan.who points to */
     struct route metric;    /* INTAKE_METRIC */
     struct path_cache routes;
-    struct buf path; /* the last one that was decoded */
-    bool binary;     /* a NUL has come, so not all of this is text */
+    struct buf under; /* plan.under and a slash, or empty */
+    struct dialect_state spelling;
+    bool binary; /* a NUL has come, so not all of this is text */
     bool told_binary;
 };
 
@@ -22,6 +23,7 @@ struct channel {
  * or takes a lock for it. */
 struct delivery {
     struct channel *channel;
+    const struct dialect *dialect;
     bool judging; /* nothing is stored or recorded */
     bool passes_barriers;
     struct origin origin;

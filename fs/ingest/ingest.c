@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "fs/core/paths.h"
+#include "fs/ingest/growth.h"
 #include "store/base/cleanup.h"
 #include "store/base/inlining.h"
 #include "store/base/scalar.h"
@@ -36,6 +37,12 @@ int ingest_refuse(struct service *service, struct node *node,
     return error_result(err);
 }
 
+void ingest_warn(struct service *service, struct node *node,
+                 const struct origin *origin, const char *cause)
+{
+    record(service, node, origin, true, cause);
+}
+
 OUT_OF_LINE void warn(struct service *service, struct node *node,
                       const struct origin *origin,
                       const struct sample_outcome *outcome)
@@ -62,7 +69,7 @@ OUT_OF_LINE void warn(struct service *service, struct node *node,
 
 OUT_OF_LINE int refuse_future(usec ahead, usec most, struct error *err)
 {
-    const usec unit = ahead > SECONDS(10 * 86400) ? SECONDS(86400) : SECONDS(1);
+    const usec unit = ahead > DAYS(10) ? DAYS(1) : SECONDS(1);
     AUTO(buf_free) struct buf text = { 0 };
 
     scalar_format_duration(&text, (ahead + unit - 1) / unit * unit);
@@ -96,89 +103,26 @@ int ingest_check_rights(struct service *service, const struct node *node,
     return result < 0 ? error_system(err, -result, "the metric") : 0;
 }
 
-static int check_sample(const struct definition *definition,
-                        const struct state *state, const struct sample *sample,
-                        struct error *err)
+/* Makes the metric or the sources whose lack refused the sample, if it may. */
+OUT_OF_LINE int grow_and_append(struct service *service, struct node *node,
+                                const struct sample *sample,
+                                const struct origin *origin,
+                                struct sample_outcome *outcome,
+                                struct error *err)
 {
-    struct value scratch[MAX_SOURCES];
-    const struct value *inputs = NULL;
-    const int result =
-        consolidate_check(definition, state, sample, scratch, &inputs, err);
+    const bool is_new = err->code == ENODATA && origin->may_create;
 
-    return result < 0 ? result : 0;
-}
-
-/* The definition that the sample would make at a path, if that will take it. So
- * a metric is made only for a sample that is known to be good. */
-static int choose_definition(const struct origin *origin, struct buf *path,
-                             const struct sample *sample,
-                             const struct definition **out, struct error *err)
-{
-    AUTO(definition_releasep) const struct definition *definition = NULL;
-    const char *text = buf_string(path);
-
-    if (buf_check(path, err) < 0 ||
-        config_definition_for(origin->config, text, sample, &definition, err) <
-            0)
+    if (!is_new && !(err->code == EINVAL && origin->adds_sources))
         return error_result(err);
-
-    AUTO_FREE struct state *state = state_new(definition, USEC_EARLIEST - 1);
-    if (!state)
-        return error_no_memory(err);
-    if (check_sample(definition, state, sample, err) < 0)
-        return error_wrap(err, "the template for this path does not fit");
-    *out = TAKE(definition);
-    return 0;
-}
-
-/* The same for a plain directory. */
-static int first_definition(struct service *service, struct node *node,
-                            const struct sample *sample,
-                            const struct origin *origin,
-                            const struct definition **out, struct error *err)
-{
-    AUTO(buf_free) struct buf path = { 0 };
-
-    if (refusals_definition_stands(service, node))
-        return error_set(err, EINVAL,
-                         "the definition written here was refused, so there "
-                         "is no metric yet; correct it and write "
-                         "definition.yaml again");
-    for (const char *const *name = service->reserved_names; *name; name++) {
-        AUTO(node_releasep)
-        struct node *child =
-            store_child(service->store, node, *name, strlen(*name));
-
-        if (child)
-            return error_set(err, EEXIST,
-                             "this directory cannot become a metric while its "
-                             "subdirectory \"%s\" has the name of a metric's "
-                             "file; rename that first",
-                             *name);
-    }
-    store_path(service->store, node, &path);
-    return choose_definition(origin, &path, sample, out, err);
-}
-
-static bool is_metric(struct service *service, const struct node *node)
-{
-    struct node_stat stat;
-
-    store_stat(service->store, node, &stat);
-    return stat.is_metric;
-}
-
-/* Succeeds too if another writer has just made it. */
-OUT_OF_LINE int create(struct service *service, struct node *node,
-                       const struct sample *sample, const struct origin *origin,
-                       struct error *err)
-{
-    AUTO(definition_releasep) const struct definition *definition = NULL;
-
-    if (first_definition(service, node, sample, origin, &definition, err) < 0 ||
-        store_create(service->store, node, definition, 0, err) < 0)
-        return is_metric(service, node) ? 0 : error_result(err);
-    return 0;
+    if (origin->hurried)
+        return -EWOULDBLOCK;
+    if (is_new && growth_make_metric(service, node, sample, origin, err) < 0)
+        return error_result(err);
+    if (growth_is_due(service, node, sample, origin) &&
+        growth_add_sources(service, node, sample, err) < 0)
+        return error_result(err);
+    return store_append(service->store, node, sample, origin->now, outcome,
+                        err);
 }
 
 SPECIALIZED int append(struct service *service, struct node *node,
@@ -188,14 +132,9 @@ SPECIALIZED int append(struct service *service, struct node *node,
     const int result = (origin->hurried ? store_try_append : store_append)(
         service->store, node, sample, origin->now, outcome, err);
 
-    if (result != -ENODATA || !origin->may_create)
+    if (result >= 0 || result == -EWOULDBLOCK)
         return result;
-    if (origin->hurried)
-        return -EWOULDBLOCK;
-    if (create(service, node, sample, origin, err) < 0)
-        return error_result(err);
-    return store_append(service->store, node, sample, origin->now, outcome,
-                        err);
+    return grow_and_append(service, node, sample, origin, outcome, err);
 }
 
 /* Moves a sample that means "now" just past the last, unless that one lies in
@@ -270,8 +209,9 @@ int ingest_judge(struct service *service, struct node *node,
                  const struct sample *sample, const struct origin *origin,
                  struct error *err)
 {
-    AUTO(definition_releasep) const struct definition *definition = NULL;
     AUTO(image_freep) struct image *image = NULL;
+    struct value scratch[MAX_SOURCES];
+    const struct value *inputs = NULL;
     struct sample moved = *sample;
 
     if (check_future(sample, origin, err) < 0)
@@ -280,27 +220,32 @@ int ingest_judge(struct service *service, struct node *node,
     const int result =
         store_read(service->store, node, NULL, NULL, &image, err);
     if (result == -ENODATA && origin->may_create)
-        return first_definition(service, node, sample, origin, &definition,
-                                err);
-    if (result < 0)
+        return growth_judge_directory(service, node, sample, origin, err);
+    if (result < 0 || growth_is_due(service, node, sample, origin))
         return result;
     if (origin->stamp)
         follow_last(&moved, image->state->last_update, *origin->stamp);
-    return check_sample(image->definition, image->state, &moved, err);
+    if (consolidate_check(image->definition, image->state, &moved, scratch,
+                          &inputs, err) < 0)
+        return error_result(err);
+    return 0;
 }
 
 int ingest_judge_at(struct service *service, const char *path, size_t length,
                     const struct sample *sample, const struct origin *origin,
                     struct error *err)
 {
-    AUTO(definition_releasep) const struct definition *definition = NULL;
     AUTO(buf_free) struct buf clean = { 0 };
 
     if (check_future(sample, origin, err) < 0 ||
         paths_may_make(service, path, length, origin->who, err) < 0)
         return error_result(err);
     paths_clean(path, length, &clean);
-    return choose_definition(origin, &clean, sample, &definition, err);
+
+    const char *text = buf_string(&clean);
+    if (buf_check(&clean, err) < 0)
+        return error_result(err);
+    return growth_judge_path(text, sample, origin, err);
 }
 
 int ingest_sample_at(struct service *service, const char *path, size_t length,

@@ -1,28 +1,7 @@
 /* ingest.h: where every live sample enters, whoever sent it. */
 #pragma once
 
-#include "fs/core/service.h"
-
-/* Where a sample came from, for rights and for `errors`. */
-struct origin {
-    const struct config *config; /* in force */
-    usec now;
-    const struct credentials *who;
-    const char *file;
-    const char *line;
-    size_t line_length;
-    bool may_create; /* a first sample makes the metric from a template */
-
-    /* The caller is an event loop. What would wait is -EWOULDBLOCK instead,
-     * changes nothing and is no refusal. */
-    bool hurried;
-
-    struct error *first_refusal; /* or NULL; set while its code is 0 */
-
-    /* Only for a sample that means "now". It goes after *stamp and after any
-     * sample of the same moment, and *stamp becomes the time that it got. */
-    usec *stamp;
-};
+#include "fs/ingest/origin.h"
 
 /* Checks max_future, appends, and records a refusal or warning. The caller has
  * checked rights, and calls store_settle() before it replies. */
@@ -52,3 +31,7 @@ int ingest_check_rights(struct service *service, const struct node *node,
  * be NULL. */
 int ingest_refuse(struct service *service, struct node *node,
                   const struct origin *origin, const struct error *err);
+
+/* Records a warning about origin->line, which was taken. */
+void ingest_warn(struct service *service, struct node *node,
+                 const struct origin *origin, const char *cause);

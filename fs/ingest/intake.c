@@ -51,7 +51,10 @@ struct intake *intake_open(struct service *service,
     if (!intake)
         return NULL;
     *intake = (struct intake){
-        .channel = { .service = service, .plan = *plan, .who = *writer },
+        .channel = { .service = service,
+                     .plan = *plan,
+                     .spelling.time_unit = plan->time_unit,
+                     .who = *writer },
         .unfinished = { .limit = MAX_LINE },
     };
     if (group_bytes)
@@ -64,6 +67,8 @@ struct intake *intake_open(struct service *service,
             .generation =
                 store_names_generation(service->store) - 1, /* stale */
         };
+    if (plan->under)
+        buf_printf(&intake->channel.under, "%s/", plan->under);
     return intake;
 }
 
@@ -73,7 +78,9 @@ void intake_close(struct intake *intake)
         return;
     node_release(intake->channel.metric.node);
     path_cache_clear(&intake->channel.routes);
-    buf_free(&intake->channel.path);
+    buf_free(&intake->channel.under);
+    buf_free(&intake->channel.spelling.key);
+    buf_free(&intake->channel.spelling.scratch);
     buf_free(&intake->unfinished);
     free(intake);
 }

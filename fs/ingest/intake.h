@@ -11,6 +11,9 @@ enum intake_kind {
     INTAKE_METRIC,
     INTAKE_PATHS,
     INTAKE_GRAPHITE,
+    INTAKE_INFLUX,
+    INTAKE_PROMETHEUS,
+    INTAKE_KINDS
 };
 
 struct intake_plan {
@@ -25,14 +28,20 @@ struct intake_plan {
      * them anywhere; so the slips of shells and stdio are not looked for. */
     bool from_socket;
 
+    /* Of Influx's times, in nanoseconds. With 0, each one's size tells it. */
+    int64_t time_unit;
+
     /* Each may be NULL, and must outlast the intake. */
     const char *file;            /* its name in `errors` */
     struct error *first_refusal; /* set by a refusal while its code is 0 */
+    atomic_long *allowance;      /* how many more metrics it may make */
+
+    const char *under; /* where its paths start; NULL is the root */
 };
 
 struct intake;
 
-/* Copies `who`, and retains `node`. NULL without memory. */
+/* Copies `who` and `under`, and retains `node`. NULL without memory. */
 struct intake *intake_open(struct service *service,
                            const struct intake_plan *plan);
 

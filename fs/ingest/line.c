@@ -5,8 +5,6 @@
 #include "store/base/inlining.h"
 #include "store/base/scalar.h"
 
-#define DAY SECONDS(86400)
-
 /* What is left of a line. */
 struct fields {
     const char *at, *end;
@@ -136,6 +134,16 @@ static int refuse_no_value(struct error *err)
     return refuse_empty("a value", "write a number, or U for unknown", err);
 }
 
+int line_parse_value(struct span text, struct value *out, struct error *err)
+{
+    if (text.length == 0)
+        return refuse_no_value(err);
+    if (scalar_value(text.text, text.length, out, err) == 0)
+        return 0;
+    err->code = EINVAL; /* for a sample, ERANGE means the future */
+    return -EINVAL;
+}
+
 static int add_value(struct line *out, struct field field, struct error *err)
 {
     struct sample *sample = &out->sample;
@@ -153,11 +161,9 @@ static int add_value(struct line *out, struct field field, struct error *err)
         return error_set(err, EINVAL,
                          "some values have names and some have none; name all "
                          "of them or none");
-    if (scalar_value(field.text, field.length, &out->values[sample->count],
-                     err) < 0) {
-        err->code = EINVAL; /* for a sample, ERANGE means the future */
-        return -EINVAL;
-    }
+    if (line_parse_value((struct span){ field.text, field.length },
+                         &out->values[sample->count], err) < 0)
+        return error_result(err);
     out->names[sample->count++] = field.name;
     return 0;
 }
@@ -179,7 +185,7 @@ static int check_lone_value(struct field field, usec now, struct error *err)
     if (field.length < 10 || !scalar_is_digit(*field.text) ||
         scalar_time(field.text, field.length, now, &time, &ignored) < 0)
         return 0;
-    if (llabs(time - now) <= DAY)
+    if (llabs(time - now) <= DAYS(1))
         return error_set(err, EINVAL,
                          "a number alone that is within a day of the clock is "
                          "taken for a time whose value is missing; write "
@@ -247,13 +253,18 @@ static int take_first(struct fields *in, usec now, struct line *out,
     return add_value(out, field, err);
 }
 
+void line_begin(struct line *out, usec now)
+{
+    out->sample = (struct sample){ .time = now, .values = out->values };
+    out->timing = TIMING_IMPLIED;
+}
+
 static struct fields begin(const char *text, size_t length, usec now,
                            struct line *out)
 {
     struct fields in = { .at = text, .end = text + length };
 
-    out->sample = (struct sample){ .time = now, .values = out->values };
-    out->timing = TIMING_IMPLIED;
+    line_begin(out, now);
     skip_blanks(&in);
     return in;
 }
@@ -300,5 +311,38 @@ int line_parse_graphite(const char *text, size_t length, usec now,
     if (!scalar_is(time.text, time.length, "-1"))
         return set_time(out, time, now, err);
     out->timing = TIMING_NOW;
+    return 0;
+}
+
+/* No time from 1980 to 5000 can be read in two of these units. */
+static int64_t likely_unit(uint64_t count)
+{
+    int64_t unit = 1000000000;
+
+    for (; unit > 1 && count >= UINT64_C(100000000000); count /= 1000)
+        unit /= 1000;
+    return unit;
+}
+
+int line_set_epoch(struct line *out, struct span text, int64_t unit,
+                   struct error *err)
+{
+    const char *const end = text.text + text.length;
+    uint64_t count = 0;
+
+    if (text.length == 0)
+        return 0;
+    if (!is_digit(*text.text))
+        return error_set(err, EINVAL, "\"%.*s\" is no time since 1970",
+                         SPAN_SHOWN(text));
+    out->timing = TIMING_GIVEN;
+    if (text.length > 19 || scalar_scan_digits(text.text, end, &count) != end)
+        return scalar_time(text.text, text.length, 0, &out->sample.time, err);
+    if (unit == 0)
+        unit = likely_unit(count);
+    if (unit < 1000)
+        out->sample.time = (usec)(count / (uint64_t)(1000 / unit));
+    else if (__builtin_mul_overflow(count, unit / 1000, &out->sample.time))
+        return error_set(err, ERANGE, "the time is after the year 9999");
     return 0;
 }

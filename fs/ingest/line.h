@@ -4,6 +4,7 @@
 
 #include "store/base/bounds.h"
 #include "store/base/error.h"
+#include "store/base/span.h"
 #include "store/base/value.h"
 
 enum {
@@ -21,6 +22,7 @@ enum line_timing {
 struct line {
     struct sample sample;
     enum line_timing timing;
+    struct span left_out; /* a field that is no number, if there is one */
     struct value values[MAX_SOURCES];
     struct source_name names[MAX_SOURCES];
 };
@@ -33,6 +35,15 @@ int line_parse(const char *text, size_t length, usec now, struct line *out,
 /* The "VALUE TIME" of a Graphite line. */
 int line_parse_graphite(const char *text, size_t length, usec now,
                         struct line *out, struct error *err);
+
+/* For other parsers. A line begins with no values, and means now. */
+void line_begin(struct line *out, usec now);
+int line_parse_value(struct span text, struct value *out, struct error *err);
+
+/* Gives the line a time since 1970, unless the text is empty. `unit` is in
+ * nanoseconds; with 0, the size of the number tells it. */
+int line_set_epoch(struct line *out, struct span text, int64_t unit,
+                   struct error *err);
 
 static inline bool line_is_blank(char c)
 {

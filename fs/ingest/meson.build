@@ -1,6 +1,12 @@
 fs_sources += files(
+  'dialects/graphite.c',
+  'dialects/influx.c',
+  'dialects/prometheus.c',
+  'dialects/update.c',
   'dispatch.c',
+  'growth.c',
   'ingest.c',
   'intake.c',
   'line.c',
+  'series.c',
 )

@@ -90,6 +90,25 @@ static inline struct span span_cut(struct span *rest, char separator)
     return first;
 }
 
+static inline bool span_is_one_of(char c, const char *set)
+{
+    while (*set && *set != c)
+        set++;
+    return *set != '\0';
+}
+
+/* Takes all before the first of `stops`, and leaves that one. */
+static inline struct span span_take_until(struct span *rest, const char *stops)
+{
+    struct span first = { rest->text, 0 };
+
+    while (first.length < rest->length &&
+           !span_is_one_of(first.text[first.length], stops))
+        first.length++;
+    *rest = span_from(*rest, first.length);
+    return first;
+}
+
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define NO_BREAK_SPACE "\xc2\xa0"
 #define NARROW_SPACE "\xe2\x80\xaf"

@@ -75,7 +75,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
     const unsigned long long refusals = service->tallies.refusals;
     struct intake *intake = intake_open(
-        service, &(struct intake_plan){ .kind = data[0] % 3, .node = node });
+        service,
+        &(struct intake_plan){ .kind = data[0] % INTAKE_KINDS, .node = node });
     if (!intake)
         abort();
     const bool failed = write_all(intake, (const char *)data + 2, size - 2,

@@ -146,7 +146,8 @@ static void assert_made(const char *path, const struct sample *sample,
     AUTO(buf_free) struct buf text = { 0 };
     struct error err;
 
-    cr_assert_eq(config_definition_for(config, path, sample, &definition, &err),
+    cr_assert_eq(config_definition_for(config, path, sample, SOURCE_GAUGE,
+                                       &definition, &err),
                  0);
     blueprint_format(definition, &text);
     cr_assert(strstr(buf_string(&text), start_of_definition) == text.data, "%s",

@@ -1,0 +1,47 @@
+/* dialect.h: the kinds of line that name their own metric.
+ *
+ * A line is one sample. Its *key* spells the series, and the rest is the
+ * sample. Lines with equal keys go to one metric, so a key is decoded only the
+ * first time that it comes. A new dialect is one file, and a row in dispatch.c.
+ */
+#pragma once
+
+#include "fs/ingest/line.h"
+#include "fs/ingest/series.h"
+
+/* What a dialect keeps for as long as its stream is open. */
+struct dialect_state {
+    int64_t time_unit;  /* as in struct intake_plan */
+    struct buf key;     /* where that is not one piece of the line */
+    struct buf scratch; /* lasts until the next line */
+    struct family {
+        char name[MAX_NAME + 1];
+        bool accumulates, has_quantiles;
+    } family; /* of Prometheus: what the last "# TYPE" said */
+};
+
+struct dialect {
+    const char *file;
+    bool adds_sources; /* for names that its metric does not have */
+
+    /* Gives the key, and leaves the rest in *line. */
+    struct span (*cut)(struct dialect_state *state, struct span *line);
+    int (*name)(struct dialect_state *state, struct span key,
+                struct series *out, struct error *err);
+    int (*parse)(struct dialect_state *state, struct span rest, usec now,
+                 struct line *out, struct error *err);
+
+    /* Or NULL. Gets each line that starts with "#". */
+    void (*comment)(struct dialect_state *state, struct span line);
+};
+
+extern const struct dialect metric_dialect, update_dialect, graphite_dialect,
+    influx_dialect, prometheus_dialect;
+
+/* Shared by those that spell things alike. */
+struct span update_cut(struct dialect_state *state, struct span *line);
+
+/* "a.b.c;key=value", where any of `marks` may start a tag. Does not finish the
+ * series. */
+int graphite_add_name(struct dialect_state *state, struct span key,
+                      const char *marks, struct series *out, struct error *err);

@@ -1,0 +1,163 @@
+/* influx.c: InfluxDB's lines, "cpu,host=a user=0.5,tasks=12i TIME". */
+#include "fs/ingest/dialects/dialect.h"
+#include "store/base/scalar.h"
+
+static bool is_escape(struct span text, size_t at)
+{
+    return text.text[at] == '\\' && at + 1 < text.length &&
+           span_is_one_of(text.text[at + 1], ",= ");
+}
+
+/* Takes all before the first of `stops` that no backslash hides. */
+static inline struct span take_until(struct span *rest, const char *stops)
+{
+    struct span word = { rest->text, 0 };
+
+    while (word.length < rest->length &&
+           !span_is_one_of(word.text[word.length], stops))
+        word.length += 1 + (size_t)is_escape(*rest, word.length);
+    *rest = span_from(*rest, word.length);
+    return word;
+}
+
+/* The result lies in `room`, which has as many bytes as the text. */
+static struct span unescape(struct span text, char *room)
+{
+    size_t length = 0;
+
+    for (size_t i = 0; i < text.length; i++) {
+        i += is_escape(text, i);
+        room[length++] = text.text[i];
+    }
+    return (struct span){ room, length };
+}
+
+static struct span cut(struct dialect_state *state, struct span *line)
+{
+    (void)state;
+    return take_until(line, " ");
+}
+
+static int name(struct dialect_state *state, struct span key,
+                struct series *out, struct error *err)
+{
+    char *room = buf_room(&state->scratch, key.length + 1);
+
+    if (!room)
+        return error_no_memory(err);
+    if (key.length == 0 || *key.text == ',')
+        return error_set(err, EINVAL, "the line names no measurement");
+    series_add_name(out, unescape(take_until(&key, ","), room));
+    while (span_skip(&key, ",")) {
+        const struct span tag = unescape(take_until(&key, "=,"), room);
+
+        span_skip(&key, "=");
+        if (series_add_tag(out, tag,
+                           unescape(take_until(&key, ","), room + tag.length),
+                           err) < 0)
+            return error_result(err);
+    }
+    return series_finish(out, err);
+}
+
+/* Steps over a text whose opening quote is gone already. */
+static bool skip_text(struct span *rest)
+{
+    for (size_t i = 0; i < rest->length; i += rest->text[i] == '\\' ? 2 : 1) {
+        if (rest->text[i] == '"') {
+            *rest = span_from(*rest, i + 1);
+            return true;
+        }
+    }
+    return false;
+}
+
+static int take_value(struct span *rest, struct value *out, struct error *err)
+{
+    static const char *const yes[] = { "t", "true", NULL };
+    static const char *const no[] = { "f", "false", NULL };
+    struct span text = span_take_until(rest, ", ");
+
+    if (text.length > 1 && span_is_one_of(text.text[text.length - 1], "iu"))
+        text.length--;
+    if (scalar_scan_decimal(text.text, text.text + text.length, out) ==
+        text.text + text.length)
+        return 0;
+    if (span_is_any(text, yes) || span_is_any(text, no)) {
+        *out = value_of_double(span_is_any(text, yes));
+        return 0;
+    }
+    return line_parse_value(text, out, err);
+}
+
+/* A field's name is its source's if it can be, and else the nearest to it. */
+static int name_source(struct dialect_state *state, struct span field,
+                       struct source_name *out, struct error *err)
+{
+    *out = (struct source_name){ field.text, field.length };
+    if (source_name_is_valid(field.text, field.length))
+        return 0;
+
+    /* One allocation for all, so that the names before do not move. */
+    const size_t most = (size_t)MAX_SOURCES * (MAX_SOURCE_NAME + 1);
+    char *room = buf_room(&state->scratch, most - state->scratch.size);
+    if (!room)
+        return error_no_memory(err);
+    source_name_of_text(field.text, field.length, room);
+    *out = (struct source_name){ room, strlen(room) };
+    state->scratch.size += out->length;
+    if (out->length == 0)
+        return error_set(err, EINVAL,
+                         "the field \"%.*s\" has no letter or digit to name a "
+                         "source by",
+                         SPAN_SHOWN(field));
+    return 0;
+}
+
+static int take_field(struct dialect_state *state, struct span *rest,
+                      struct line *out, struct error *err)
+{
+    const struct span field = take_until(rest, "=, ");
+    const uint32_t index = out->sample.count;
+
+    if (field.length == 0 || !span_skip(rest, "="))
+        return error_set(err, EINVAL,
+                         "a field is NAME=VALUE; write a line like "
+                         "cpu,host=a user=0.5,idle=99 TIME");
+    if (span_skip(rest, "\"")) {
+        out->left_out = field;
+        return skip_text(rest) ? 0
+                               : error_set(err, EINVAL,
+                                           "the text of \"%.*s\" has no "
+                                           "closing quote",
+                                           SPAN_SHOWN(field));
+    }
+    if (index == MAX_SOURCES)
+        return error_set(err, EFBIG, "more than the limit of %d fields",
+                         MAX_SOURCES);
+    out->sample.count++;
+    if (take_value(rest, &out->values[index], err) < 0)
+        return error_wrap(err, "%.*s", SPAN_SHOWN(field));
+    return name_source(state, field, &out->names[index], err);
+}
+
+static int parse(struct dialect_state *state, struct span rest, usec now,
+                 struct line *out, struct error *err)
+{
+    line_begin(out, now);
+    out->sample.names = out->names;
+    out->left_out.length = 0;
+    buf_clear(&state->scratch);
+    rest = span_trim(rest);
+    do {
+        if (take_field(state, &rest, out, err) < 0)
+            return error_result(err);
+    } while (span_skip(&rest, ","));
+    return line_set_epoch(out, span_trim(rest), state->time_unit, err);
+}
+
+const struct dialect influx_dialect = { .file = ".rrdfs/influx",
+                                        .adds_sources = true,
+                                        .cut = cut,
+                                        .name = name,
+                                        .parse = parse };

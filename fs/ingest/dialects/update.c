@@ -1,0 +1,38 @@
+/* update.c: our own lines, "PATH SAMPLE", or in a metric just "SAMPLE". */
+#include "fs/ingest/dialects/dialect.h"
+#include "store/base/scalar.h"
+
+struct span update_cut(struct dialect_state *state, struct span *line)
+{
+    const char *space = memchr(line->text, ' ', line->length);
+    const size_t most = space ? (size_t)(space - line->text) : line->length;
+    const char *tab = memchr(line->text, '\t', most);
+    const struct span key = { line->text,
+                              tab ? (size_t)(tab - line->text) : most };
+
+    (void)state;
+    *line = span_from(*line, key.length + (key.length < line->length));
+    return key;
+}
+
+static int name(struct dialect_state *state, struct span key,
+                struct series *out, struct error *err)
+{
+    (void)state;
+    if (scalar_unescape(key.text, key.length, &out->path, err) < 0)
+        return error_result(err);
+    return buf_check(&out->path, err);
+}
+
+static int parse(struct dialect_state *state, struct span rest, usec now,
+                 struct line *out, struct error *err)
+{
+    (void)state;
+    return line_parse(rest.text, rest.length, now, out, err);
+}
+
+const struct dialect update_dialect = {
+    .file = ".rrdfs/update", .cut = update_cut, .name = name, .parse = parse
+};
+
+const struct dialect metric_dialect = { .file = "update", .parse = parse };

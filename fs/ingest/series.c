@@ -1,0 +1,138 @@
+#include "fs/ingest/series.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <xxhash.h>
+
+enum {
+    HASH_LENGTH = 1 + 16 /* "~" and 64 bits in hexadecimal */
+};
+
+static void add_escaped(struct buf *out, struct span text, const char *special)
+{
+    for (size_t i = 0; i < text.length; i++) {
+        if (strchr(special, text.text[i]))
+            buf_printf(out, "%%%02X", (unsigned char)text.text[i]);
+        else
+            buf_add_char(out, text.text[i]);
+    }
+}
+
+void series_add_name(struct series *series, struct span name)
+{
+    /* So that it is none of ".", ".." and ".rrdfs". */
+    if (span_skip(&name, "."))
+        buf_add_text(&series->path, "%2E");
+    add_escaped(&series->path, name, "%/;");
+}
+
+int series_add_tag(struct series *series, struct span name, struct span value,
+                   struct error *err)
+{
+    if (name.length == 0 || value.length == 0)
+        return error_set(err, EINVAL, "a tag needs both a name and a value");
+    if (memchr(name.text, '\0', name.length) ||
+        memchr(value.text, '\0', value.length))
+        return error_set(err, EINVAL, "a tag cannot hold a NUL byte");
+    if (series->tag_count == MAX_LABELS)
+        return error_set(err, EFBIG, "more than the limit of %d tags",
+                         MAX_LABELS);
+    if (name.length > MAX_LABEL_TEXT || value.length > MAX_LABEL_TEXT)
+        return error_set(err, EFBIG,
+                         "the tag \"%.*s\" is longer than the limit of %d "
+                         "bytes",
+                         SPAN_SHOWN(name), MAX_LABEL_TEXT);
+    buf_add(&series->tags, name.text, name.length);
+    buf_add_char(&series->tags, '\0');
+    buf_add(&series->tags, value.text, value.length);
+    buf_add_char(&series->tags, '\0');
+    series->tag_count++;
+    return buf_check(&series->tags, err);
+}
+
+static int compare_names(const void *a, const void *b)
+{
+    return strcmp(((const struct label *)a)->name,
+                  ((const struct label *)b)->name);
+}
+
+static void sort_tags(const struct series *series, struct label *out)
+{
+    char *at = series->tags.data;
+
+    for (uint32_t i = 0; i < series->tag_count; i++) {
+        out[i] = (struct label){ at, at + strlen(at) + 1 };
+        at = out[i].value + strlen(out[i].value) + 1;
+    }
+    qsort(out, series->tag_count, sizeof *out, compare_names);
+}
+
+static void cut_last_name(struct buf *path)
+{
+    const char *slash = memrchr(path->data, '/', path->size);
+    const char *name = slash ? slash + 1 : path->data;
+    const size_t length = (size_t)(path->data + path->size - name);
+    size_t kept = MAX_NAME - HASH_LENGTH;
+
+    if (length <= MAX_NAME)
+        return;
+    while (kept > 0 && (name[kept] & 0xc0) == 0x80) /* inside a character */
+        kept--;
+    path->size -= length - kept;
+    buf_printf(path, "~%016" PRIx64, (uint64_t)XXH3_64bits(name, length));
+}
+
+int series_finish(struct series *series, struct error *err)
+{
+    struct buf *path = &series->path;
+    struct label tags[MAX_LABELS];
+
+    if (buf_check(path, err) < 0)
+        return error_result(err);
+    if (path->size == 0 || path->data[path->size - 1] == '/')
+        return error_set(err, EINVAL, "the series has no name");
+    sort_tags(series, tags);
+    for (uint32_t i = 0; i < series->tag_count; i++) {
+        if (i > 0 && compare_names(&tags[i - 1], &tags[i]) == 0)
+            return error_set(err, EINVAL, "the tag \"%s\" is given twice",
+                             tags[i].name);
+        buf_add_char(path, ';');
+        add_escaped(path, span_of(tags[i].name), "%/;=");
+        buf_add_char(path, '=');
+        add_escaped(path, span_of(tags[i].value), "%/;=");
+    }
+    cut_last_name(path);
+    return buf_check(path, err);
+}
+
+int series_label(const struct series *series, struct definition *definition,
+                 struct error *err)
+{
+    struct label tags[MAX_LABELS];
+    uint32_t kept = 0;
+
+    sort_tags(series, tags);
+    for (uint32_t i = 0; i < definition->label_count; i++) {
+        const struct label own = definition->labels[i];
+
+        if (bsearch(&own, tags, series->tag_count, sizeof own, compare_names)) {
+            free(own.name);
+            free(own.value);
+        } else {
+            definition->labels[kept++] = own;
+        }
+    }
+    definition->label_count = kept;
+    for (uint32_t i = 0; i < series->tag_count; i++)
+        if (definition_add_label(definition, tags[i].name, tags[i].value, err) <
+            0)
+            return error_result(err);
+    return 0;
+}
+
+void series_free(struct series *series)
+{
+    buf_free(&series->path);
+    buf_free(&series->tags);
+    buf_free(&series->released_path);
+}
