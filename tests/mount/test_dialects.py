@@ -124,7 +124,7 @@ class Prometheus(DialectCase):
     stream = "prometheus"
 
     def type_of(self, name: str) -> str:
-        return re.findall(r"type: (\w+)", self.definition(name))[0]
+        return str(re.findall(r"type: (\w+)", self.definition(name))[0])
 
     def test_the_type_comment_picks_the_type(self) -> None:
         types = {"up": "gauge", "req_total": "dderive", "req_totals": "gauge",
