@@ -5,7 +5,6 @@
 
 #include <inttypes.h>
 #include <strings.h>
-#include <unistd.h>
 
 #include "store/base/cleanup.h"
 
@@ -71,14 +70,12 @@ static int reply(struct request *request, const char *line, struct error *err)
 
 static int flush(struct request *request, struct error *err)
 {
-    AUTO(place_free) struct place place = { 0 };
-
-    if (request_place(request, 0, &place, err) < 0)
-        return error_result(err);
     request->session->counts.flushes_received++;
-    if (!place.node)
-        return error_set(err, ENOENT, "No such file: %s.", place.file.data);
-    buf_printf(request->out, "0 Successfully flushed %s.\n", place.file.data);
+    if (!request->place.node)
+        return error_set(err, ENOENT, "No such file: %s.",
+                         request->place.file.data);
+    buf_printf(request->out, "0 Successfully flushed %s.\n",
+               request->place.file.data);
     return 0;
 }
 
@@ -89,20 +86,12 @@ static int flush_all(struct request *request, struct error *err)
 
 static int pending(struct request *request, struct error *err)
 {
-    AUTO(place_free) struct place place = { 0 };
-
-    if (request_place(request, 0, &place, err) < 0)
-        return error_result(err);
     return reply(request, "0 updates pending\n", err);
 }
 
 static int forget(struct request *request, struct error *err)
 {
-    AUTO(place_free) struct place place = { 0 };
-
-    if (request_place(request, 0, &place, err) < 0)
-        return error_result(err);
-    if (!place.node)
+    if (!request->place.node)
         return error_set(err, ENOENT, "No such file or directory");
     return reply(request, "0 Gone!\n", err);
 }
@@ -114,14 +103,10 @@ static int queue(struct request *request, struct error *err)
 
 static int confirm(struct request *request, const char *done, struct error *err)
 {
-    AUTO(place_free) struct place place = { 0 };
-
-    if (request_place(request, 0, &place, err) < 0)
-        return error_result(err);
-    if (!place.node)
+    if (!request->place.node)
         return error_set(err, ENOENT, "%s - No such file or directory",
-                         place.file.data);
-    buf_printf(request->out, "0 %s %s\n", place.file.data, done);
+                         request->place.file.data);
+    buf_printf(request->out, "0 %s %s\n", request->place.file.data, done);
     return 0;
 }
 
@@ -211,13 +196,13 @@ static const struct command commands[] = {
     { "UPDATE", command_update, COMMAND_BATCH | COMMAND_CHANGES,
       " <filename> <values> [<values> ...]",
       "Stores each good <time>:<value>[:<value>...]; reports the first bad." },
-    { "FLUSH", flush, COMMAND_BATCH, " <filename>",
+    { "FLUSH", flush, COMMAND_BATCH | COMMAND_NAMES, " <filename>",
       "Succeeds if the metric exists: its samples are readable already." },
     { "FLUSHALL", flush_all, 0, "",
       "Succeeds: all samples are readable already." },
-    { "PENDING", pending, 0, " <filename>",
+    { "PENDING", pending, COMMAND_NAMES, " <filename>",
       "Lists nothing: no sample is ever held back." },
-    { "FORGET", forget, COMMAND_BATCH, " <filename>",
+    { "FORGET", forget, COMMAND_BATCH | COMMAND_NAMES, " <filename>",
       "Succeeds if the metric exists, and drops nothing." },
     { "QUEUE", queue, 0, "", "Lists nothing: no metric is ever held back." },
     { "STATS", stats, COMMAND_ON_LOOP, "",
@@ -231,11 +216,11 @@ static const struct command commands[] = {
       "Prints rows of the finest archive that reaches back to <start>." },
     { "FETCHBIN", command_fetch_binary, COMMAND_SLOW, FETCH_ARGUMENTS,
       "As FETCH, with each column as raw doubles." },
-    { "INFO", command_info, COMMAND_SLOW, " <filename>",
+    { "INFO", command_info, COMMAND_SLOW | COMMAND_READS, " <filename>",
       "Prints the definition and state, as 'key type value'." },
-    { "FIRST", command_first, 0, " <filename> <rra index>",
+    { "FIRST", command_first, COMMAND_READS, " <filename> <rra index>",
       "Prints the time of the oldest row of an archive." },
-    { "LAST", command_last, 0, " <filename>",
+    { "LAST", command_last, COMMAND_READS, " <filename>",
       "Prints the time of the last update." },
     { "CREATE", command_create, COMMAND_SLOW | COMMAND_BATCH | COMMAND_CHANGES,
       " <filename> [-b start] [-s step] [-O] <DS definitions>"
@@ -243,15 +228,16 @@ static const struct command commands[] = {
       "Makes a metric. One that was there goes to the trash; -O refuses." },
     { "LIST", command_list, COMMAND_SLOW, " [RECURSIVE] /[<path>]",
       "Lists metrics as NAME.rrd; / is the mount point." },
-    { "SUSPEND", suspend, COMMAND_BATCH, " <filename>",
+    { "SUSPEND", suspend, COMMAND_BATCH | COMMAND_NAMES, " <filename>",
       "Changes nothing: a copy of NAME.rrd is consistent at any time." },
-    { "RESUME", resume, COMMAND_BATCH, " <filename>",
+    { "RESUME", resume, COMMAND_BATCH | COMMAND_NAMES, " <filename>",
       "Changes nothing, as SUSPEND." },
     { "SUSPENDALL", suspend_all, COMMAND_BATCH, "",
       "Changes nothing, as SUSPEND." },
     { "RESUMEALL", resume_all, COMMAND_BATCH, "",
       "Changes nothing, as SUSPEND." },
-    { "DUMP", command_dump, COMMAND_SLOW, " <filename> [none|xsd|dtd]",
+    { "DUMP", command_dump, COMMAND_SLOW | COMMAND_READS,
+      " <filename> [none|xsd|dtd]",
       "Sends the XML with no status line, and closes the connection." },
     { "TUNE", command_tune, COMMAND_SLOW | COMMAND_BATCH | COMMAND_CHANGES,
       " <filename> <argc> tune [<options>] <filename> [<changes>]",

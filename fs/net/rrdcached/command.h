@@ -12,6 +12,7 @@ struct request {
     const struct credentials *who;
     struct buf *out;
     struct words words; /* after the verb */
+    struct place place; /* for the command to fill, unless a flag has it done */
     usec now;
     const struct config *config;
     struct commons *commons; /* NULL unless this is the loop */
@@ -28,6 +29,8 @@ enum {
     COMMAND_CHANGES = 1 << 2, /* its reply waits for store_settle() */
     COMMAND_FREE = 1 << 3,    /* allowed whatever the configuration lists */
     COMMAND_ON_LOOP = 1 << 4, /* needs the commons */
+    COMMAND_NAMES = 1 << 5,   /* its first word is put in request->place */
+    COMMAND_READS = 1 << 6,   /* the same, and must be a readable metric */
 };
 
 struct command {

@@ -1,6 +1,5 @@
 /* INFO, DUMP, FIRST, LAST and LIST. */
 #include <inttypes.h>
-#include <unistd.h>
 
 #include "fs/core/paths.h"
 #include "fs/core/walk.h"
@@ -17,19 +16,16 @@ static void add_item(void *body, const char *key, enum info_type type,
 
 int command_info(struct request *request, struct error *err)
 {
-    AUTO(place_free) struct place place = { 0 };
     AUTO(image_freep) struct image *image = NULL;
     AUTO(buf_free) struct buf body = { .limit = SESSION_MAX_REPLY };
     AUTO(buf_free) struct buf title = { 0 };
 
-    if (request_metric(request, R_OK, &place, err) < 0)
-        return error_result(err);
-    add_item(&body, "filename", INFO_TEXT, place.file.data);
-    if (store_read(request->service->store, place.node, NULL, NULL, &image,
-                   err) < 0 ||
+    add_item(&body, "filename", INFO_TEXT, request->place.file.data);
+    if (store_read(request->service->store, request->place.node, NULL, NULL,
+                   &image, err) < 0 ||
         info_items(image, true, add_item, &body, err) < 0)
         return error_wrap(err, "RRD Error");
-    buf_printf(&title, "Info for %s follows", place.file.data);
+    buf_printf(&title, "Info for %s follows", request->place.file.data);
     return request_reply_lines(request, buf_string(&title), &body, err);
 }
 
@@ -53,15 +49,13 @@ static int parse_header(struct request *request, enum dump_header *header,
 
 int command_dump(struct request *request, struct error *err)
 {
-    AUTO(place_free) struct place place = { 0 };
     AUTO(image_freep) struct image *image = NULL;
     enum dump_header header = DUMP_HEADER_DTD;
 
-    if (request_metric(request, R_OK, &place, err) < 0 ||
-        parse_header(request, &header, err) < 0)
+    if (parse_header(request, &header, err) < 0)
         return error_result(err);
-    if (store_read(request->service->store, place.node, select_all_rows, NULL,
-                   &image, err) < 0 ||
+    if (store_read(request->service->store, request->place.node,
+                   select_all_rows, NULL, &image, err) < 0 ||
         dump_image(image, header, request->out, err) < 0)
         return error_wrap(err, "RRD Error");
     request->session->ended = true; /* nothing else marks the end of the XML */
@@ -70,14 +64,11 @@ int command_dump(struct request *request, struct error *err)
 
 int command_first(struct request *request, struct error *err)
 {
-    AUTO(place_free) struct place place = { 0 };
     struct store *store = request->service->store;
     struct node_stat stat;
     struct word word;
     int64_t archive;
 
-    if (request_metric(request, R_OK, &place, err) < 0)
-        return error_result(err);
     if (!words_next(&request->words, &word))
         return request_usage(request, err);
     if (!word_integer(word.text, &archive) || archive < 0)
@@ -85,13 +76,15 @@ int command_first(struct request *request, struct error *err)
                          word.text);
 
     AUTO(definition_releasep)
-    const struct definition *definition = store_definition(store, place.node);
+    const struct definition *definition =
+        store_definition(store, request->place.node);
 
     if (!definition)
-        return error_set(err, EIO, "RRD Error: %s is damaged", place.file.data);
+        return error_set(err, EIO, "RRD Error: %s is damaged",
+                         request->place.file.data);
     if (archive >= definition->archive_count)
         return error_set(err, EINVAL, "RRD Error: invalid rraindex number");
-    store_stat(store, place.node, &stat);
+    store_stat(store, request->place.node, &stat);
     buf_printf(request->out, "0 %" PRId64 "\n",
                row_oldest(definition, (uint32_t)archive, stat.last_update) *
                    row_seconds(definition, (uint32_t)archive));
@@ -100,14 +93,11 @@ int command_first(struct request *request, struct error *err)
 
 int command_last(struct request *request, struct error *err)
 {
-    AUTO(place_free) struct place place = { 0 };
     struct node_stat stat;
 
-    if (request_metric(request, R_OK, &place, err) < 0)
-        return error_result(err);
-    store_stat(request->service->store, place.node, &stat);
+    store_stat(request->service->store, request->place.node, &stat);
     buf_printf(request->out, "0 %" PRId64 "\n", usec_seconds(stat.last_update));
-    return 0;
+    return buf_check(request->out, err);
 }
 
 struct listing {

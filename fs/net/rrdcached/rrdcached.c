@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <strings.h>
+#include <unistd.h>
 
 #include "fs/net/rrdcached/command.h"
 #include "store/base/cleanup.h"
@@ -106,8 +107,17 @@ static int run_command(struct request *request, struct error *err)
     struct buf *out = request->out;
     const size_t before = out->size;
     const bool silent = request->session->batch.open;
-    int result = request->command->run(request, err);
+    const unsigned flags = request->command->flags;
+    int result = flags & COMMAND_READS
+                     ? request_metric(request, R_OK, &request->place, err)
+                 : flags & COMMAND_NAMES
+                     ? request_place(request, 0, &request->place, err)
+                     : 0;
 
+    if (result == 0)
+        result = request->command->run(request, err);
+    if (request->place.file.data)
+        place_free(&request->place);
     if (out->failure == EFBIG)
         result = error_set(err, EFBIG, "The reply would pass %d MiB.",
                            SESSION_MAX_REPLY >> 20);
@@ -117,7 +127,7 @@ static int run_command(struct request *request, struct error *err)
         out->size = before;
         out->failure = 0;
     }
-    if ((request->command->flags & COMMAND_CHANGES) && !silent)
+    if ((flags & COMMAND_CHANGES) && !silent)
         request->session->base.unsettled = true;
     return result;
 }

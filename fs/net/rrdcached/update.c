@@ -23,12 +23,12 @@ static int no_metric(const struct request *request, const struct place *place,
     return error_set(err, ENOENT, "No such file: %s", place->file.data);
 }
 
-/* The node is the cache's, or else that of `place`. */
+/* The node is the cache's, or else that of request->place. */
 static int find_metric(struct request *request, struct word name,
-                       struct place *place, struct node **out,
-                       struct error *err)
+                       struct node **out, struct error *err)
 {
     struct store *store = request->service->store;
+    struct place *place = &request->place;
     struct path_cache *cache =
         request->commons && !barriers_any(request->service)
             ? &request->commons->paths
@@ -46,6 +46,7 @@ static int find_metric(struct request *request, struct word name,
         return 0;
     }
 
+    place->hurried = request->commons != NULL;
     if (locate_metric(request->service, name.text, request->who, W_OK, place,
                       err) < 0)
         return error_result(err);
@@ -158,24 +159,21 @@ static int take_samples(struct request *request, struct node *node,
 int command_update(struct request *request, struct error *err)
 {
     struct session *session = request->session;
-    struct place place = { .hurried = request->commons != NULL };
     struct node *node = NULL;
     struct word name;
 
     if (!words_next(&request->words, &name))
         return request_usage(request, err);
 
-    int result = find_metric(request, name, &place, &node, err);
+    int result = find_metric(request, name, &node, err);
 
     if (result == 0)
         result = take_samples(request, node, err);
     else if (result != -EWOULDBLOCK)
-        request_record(request, place.node, name.text, err);
+        request_record(request, request->place.node, name.text, err);
     if (result != -EWOULDBLOCK || !request->commons) {
         session->counts.updates_received++;
         session->progress.samples = session->progress.taken = 0;
     }
-    if (place.file.data)
-        place_free(&place);
     return result;
 }
