@@ -82,6 +82,7 @@ struct store_options {
     /* For tests; 0 is the default. */
     bool no_threads; /* nothing syncs, checkpoints or expires unless asked */
     usec (*clock)(void);
+    uint32_t pack_from; /* metrics, from which on small ones share files */
     uint32_t segment_bytes;
     uint32_t max_segments;
     size_t max_waiting_bytes;
@@ -235,6 +236,12 @@ int store_expire(struct store *store, struct error *err);
 int store_create(struct store *store, struct node *node,
                  const struct definition *definition, usec start,
                  struct error *err);
+
+/* Whether the limits and the disk would let the node have such a metric, for
+ * callers that must say so before they make it. A NULL node is a new directory
+ * of that owner. Slow. */
+int store_check_room(struct store *store, const struct node *node, uint32_t uid,
+                     const struct definition *definition, struct error *err);
 
 /* The one way in for a sample; `now` is the clock. ENODATA for a plain
  * directory; otherwise refuses as consolidate_check() does. *outcome is set on

@@ -1,7 +1,5 @@
 #include "fs/documents/destination.h"
 
-#include <sys/statvfs.h>
-
 #include "store/base/cleanup.h"
 
 static int check_subdirectories(const struct service *service,
@@ -57,42 +55,6 @@ static int check_child(const struct destination *to, bool parent_is_metric,
 }
 
 /* True also if there is no telling. */
-static bool has_room(const char *store_path, uint64_t bytes)
-{
-    struct statvfs disk;
-
-    return !store_path || statvfs(store_path, &disk) < 0 ||
-           disk.f_blocks == 0 ||
-           (uint64_t)disk.f_bavail * disk.f_frsize >= bytes;
-}
-
-/* Without this, `mv` into a full store would see a close that succeeds, and
- * remove the only copy. */
-static int check_room(const struct service *service,
-                      const struct definition *definition, struct error *err)
-{
-    if (definition->mode == MODE_RAM || definition->mode == MODE_NONE)
-        return 0;
-
-    uint64_t need = 2 * (uint64_t)state_encoded_size(definition) +
-                    definition->samples_budget;
-    for (uint32_t i = 0; i < definition->archive_count; i++)
-        need += (uint64_t)definition->archives[i].rows *
-                definition->source_count * sizeof(double);
-    need += need / 32 + 4 * (uint64_t)FILE_ALIGNMENT; /* checksums, header */
-    if (has_room(service->store_path, need))
-        return 0;
-    /* What has just been removed leaves the disk at the next sync. */
-    if (store_sync(service->store, err) < 0)
-        return error_result(err);
-    if (has_room(service->store_path, need))
-        return 0;
-    return error_set(err, ENOSPC,
-                     "the store's disk has no room for %llu KiB; free some, or "
-                     "empty .rrdfs/trash",
-                     (unsigned long long)(need / KIB));
-}
-
 int destination_check(const struct destination *to,
                       const struct definition *definition, struct error *err)
 {
@@ -107,7 +69,14 @@ int destination_check(const struct destination *to,
                            : check_subdirectories(to->service, to->node, err);
     if (result < 0)
         return result;
-    return check_room(to->service, definition, err);
+    /* Without this, `mv` into a full store would see a close that succeeds, and
+     * remove the only copy. */
+    AUTO(node_releasep)
+    struct node *child = to->child ? store_child(to->service->store, to->node,
+                                                 to->child, strlen(to->child))
+                                   : NULL;
+    return store_check_room(to->service->store, to->child ? child : to->node,
+                            to->child_owner.uid, definition, err);
 }
 
 int destination_check_rewrite(struct destination *to,

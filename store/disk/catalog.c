@@ -16,17 +16,27 @@ static const char schema[] =
     " sources TEXT, unit TEXT, encoded BLOB);"
     "CREATE TABLE labels(definition INTEGER, name TEXT, value TEXT,"
     " PRIMARY KEY(definition, name)) WITHOUT ROWID;"
+    "CREATE INDEX children ON directories(parent);";
+
+/* A catalog of format 1 lacks the table, and has another view. */
+static const char schema_of_packs[] =
+    "CREATE TABLE IF NOT EXISTS packs(first INTEGER PRIMARY KEY, count INTEGER,"
+    " cell_bytes INTEGER, file TEXT);"
+    "DROP VIEW IF EXISTS metrics;"
     "CREATE VIEW metrics AS WITH RECURSIVE paths(id, slot, path) AS ("
     "  SELECT id, slot, iif(id = 1, '', '/.rrdfs/trash') FROM directories"
     "   WHERE parent = 0"
     "  UNION ALL SELECT d.id, d.slot, path || '/' || name"
     "   FROM paths JOIN directories d ON d.parent = paths.id)"
-    " SELECT substr(path, 2) AS path, '" IO_ARCHIVES "/' || file AS file,"
+    " SELECT substr(path, 2) AS path,"
+    "  coalesce(p.file, '" IO_ARCHIVES "/' || d.file) AS file,"
     "  uid, gid, printf('%o', mode) AS mode, definition, step, sources, unit,"
-    "  last_update / 1e6 AS last_update"
-    " FROM paths JOIN directories USING (slot)"
-    " LEFT JOIN definitions ON definitions.id = definition WHERE file != 0;"
-    "CREATE INDEX children ON directories(parent);";
+    "  last_update / 1e6 AS last_update,"
+    "  coalesce((d.file - first) * cell_bytes, 0) AS offset"
+    " FROM paths JOIN directories d USING (slot)"
+    " LEFT JOIN packs p ON d.file < first + count AND first ="
+    "  (SELECT max(first) FROM packs WHERE first <= d.file)"
+    " LEFT JOIN definitions ON definitions.id = definition WHERE d.file != 0;";
 
 enum statement {
     PUT_ROW,
@@ -215,6 +225,12 @@ static int open_to_write(struct catalog *catalog, struct io *io,
                    err);
 }
 
+static bool has_packs(struct catalog *catalog)
+{
+    return sqlite3_exec(catalog->db, "SELECT offset FROM metrics LIMIT 0", NULL,
+                        NULL, NULL) == SQLITE_OK;
+}
+
 static int start(struct catalog *catalog, struct io *io, enum catalog_use use,
                  struct error *err)
 {
@@ -225,6 +241,9 @@ static int start(struct catalog *catalog, struct io *io, enum catalog_use use,
         return error_result(err);
     if (use == CATALOG_ANEW &&
         (catalog_begin(catalog, err) < 0 || execute(catalog, schema, err) < 0))
+        return error_result(err);
+    if (use != CATALOG_READ && !has_packs(catalog) &&
+        execute(catalog, schema_of_packs, err) < 0)
         return error_result(err);
     for (int i = 0; i < STATEMENTS; i++)
         if (sqlite3_prepare_v2(catalog->db, statement_text[i], -1,
@@ -415,6 +434,21 @@ int catalog_put(struct catalog *catalog, const struct catalog_row *row,
         return error_result(err);
     bind_text(catalog, PUT_ROW, NUMBERS + 1, row->entry.name);
     return run(catalog, PUT_ROW, numbers, NUMBERS, err);
+}
+
+int catalog_put_packs(struct catalog *catalog, const struct pack *packs,
+                      size_t count, struct error *err)
+{
+    AUTO(buf_free) struct buf sql = { 0 };
+
+    buf_add_text(&sql, "DELETE FROM packs;");
+    for (size_t i = 0; i < count; i++)
+        buf_printf(&sql, "INSERT INTO packs VALUES (%llu, %u, %u, '%s');",
+                   (unsigned long long)packs[i].first, packs[i].count,
+                   packs[i].cell_bytes, pack_name(&packs[i]).text);
+    const char *text = buf_string(&sql);
+    return buf_check(&sql, err) < 0 ? error_result(err)
+                                    : execute(catalog, text, err);
 }
 
 int catalog_commit(struct catalog *catalog, uint64_t as_of, struct error *err)

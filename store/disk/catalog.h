@@ -7,6 +7,7 @@
 
 #include "store/disk/layout.h"
 #include "store/disk/names.h"
+#include "store/disk/packs.h"
 
 struct catalog;
 
@@ -59,6 +60,8 @@ int catalog_read(struct catalog *catalog, const struct catalog_reader *reader,
 int catalog_begin(struct catalog *catalog, struct error *err);
 int catalog_put(struct catalog *catalog, const struct catalog_row *row,
                 const struct layout *layout, struct error *err);
+int catalog_put_packs(struct catalog *catalog, const struct pack *packs,
+                      size_t count, struct error *err); /* all of them */
 
 /* With an `as_of` other than 0, also records that and drops the definitions
  * that no row uses. */

@@ -58,10 +58,20 @@ static inline int refuse_newer_format(uint32_t version, struct error *err)
                      version, FORMAT_VERSION);
 }
 
+/* Of a handle that is borrowed, and so not to be closed. */
+struct loan {
+    void (*give_back)(struct loan *loan);
+};
+
 /* An open file, with the disk that it is on. Zeroed, it is closed. */
 struct file {
     struct io *io;
     struct io_file *handle;
+    struct loan *loan;
+
+    /* With a limit, only so many bytes from `base` on: see file_part(). */
+    uint64_t base, limit;
+    uint8_t *copy; /* of those, read and written in their stead; or NULL */
 };
 
 static inline int file_open(struct io *io, const char *name,
@@ -75,14 +85,38 @@ static inline int file_open(struct io *io, const char *name,
 /* Fits AUTO(). */
 static inline void file_close(struct file *file)
 {
-    if (file->handle)
+    if (file->loan)
+        file->loan->give_back(file->loan);
+    else if (file->handle)
         file->io->close(file->io, file->handle);
-    file->handle = NULL;
+    *file = (struct file){ .io = file->io };
+}
+
+/* A range that acts as a file. Only one of the two is to be closed. */
+static inline struct file file_part(const struct file *file, uint64_t offset,
+                                    uint64_t size)
+{
+    struct file part = *file;
+
+    part.base += offset;
+    part.limit = size;
+    part.copy = file->copy ? file->copy + offset : NULL;
+    return part;
+}
+
+static inline bool file_reaches(const struct file *file, uint64_t offset,
+                                size_t size)
+{
+    return !file->limit ||
+           (offset <= file->limit && size <= file->limit - offset);
 }
 
 static inline uint64_t file_size(const struct file *file)
 {
-    return file->io->size(file->io, file->handle);
+    const uint64_t whole = file->io->size(file->io, file->handle);
+    const uint64_t rest = whole > file->base ? whole - file->base : 0;
+
+    return file->limit && file->limit < rest ? file->limit : rest;
 }
 
 static inline bool file_is_intact(const struct file *file)
@@ -99,15 +133,25 @@ static inline int file_allocate(const struct file *file, uint64_t size)
 static inline int file_read(const struct file *file, uint64_t offset,
                             void *data, size_t size)
 {
-    if (!file->handle)
+    if (!file->handle || !file_reaches(file, offset, size))
         return -EIO;
-    return file->io->read(file->io, file->handle, offset, data, size);
+    if (!file->copy)
+        return file->io->read(file->io, file->handle, file->base + offset, data,
+                              size);
+    memcpy(data, file->copy + offset, size);
+    return 0;
 }
 
 static inline int file_write(const struct file *file, uint64_t offset,
                              const void *data, size_t size)
 {
-    return file->io->write(file->io, file->handle, offset, data, size);
+    if (!file_reaches(file, offset, size))
+        return -EIO;
+    if (!file->copy)
+        return file->io->write(file->io, file->handle, file->base + offset,
+                               data, size);
+    memcpy(file->copy + offset, data, size);
+    return 0;
 }
 
 static inline int file_sync(const struct file *file)
@@ -118,9 +162,10 @@ static inline int file_sync(const struct file *file)
 static inline void file_advise(const struct file *file, uint64_t offset,
                                uint64_t size, enum io_advice advice)
 {
-    const uint64_t slack = offset % file->io->page_bytes;
+    const uint64_t from = file->base + offset;
+    const uint64_t slack = from % file->io->page_bytes;
 
-    if (file->handle)
-        file->io->advise(file->io, file->handle, offset - slack, size + slack,
+    if (file->handle && !file->copy)
+        file->io->advise(file->io, file->handle, from - slack, size + slack,
                          advice);
 }

@@ -53,6 +53,7 @@ enum io_advice {
 };
 
 struct io_file;
+struct packs;
 
 struct io_space {
     uint64_t free, total; /* bytes */
@@ -77,6 +78,10 @@ struct io {
                 void *data, size_t size);
     int (*write)(struct io *io, struct io_file *file, uint64_t offset,
                  const void *data, size_t size);
+
+    /* Frees the space of a range if it can, which then reads as zeros. */
+    void (*discard)(struct io *io, struct io_file *file, uint64_t offset,
+                    uint64_t size);
 
     int (*sync)(struct io *io, struct io_file *file); /* its bytes and size */
     int (*sync_names)(struct io *io); /* files made and removed */
@@ -103,6 +108,9 @@ struct io {
 
     /* Where SQLite keeps the catalog, or NULL to go without one. */
     const char *catalog_path;
+
+    /* NULL but while a store is open on it: see packs.h. */
+    struct packs *packs;
 };
 
 /* The real disk, under `path`; with `create`, makes that if need be, for its

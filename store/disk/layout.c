@@ -49,8 +49,8 @@ int layout_init(struct layout *layout, const struct definition *definition,
         SECTOR_BYTES);
 
     const struct lane last = layout_lane(layout, 0, definition->archive_count);
-    layout->file_bytes =
-        round_up(last.offset + last.sectors * SECTOR_BYTES, FILE_ALIGNMENT);
+    layout->used_bytes = last.offset + last.sectors * SECTOR_BYTES;
+    layout->file_bytes = round_up(layout->used_bytes, FILE_ALIGNMENT);
     return 0;
 }
 

@@ -16,6 +16,7 @@ struct layout {
     const struct definition *definition; /* a reference */
     struct buf encoded;                  /* the definition's disk form */
     uint32_t head_bytes;
+    uint64_t used_bytes; /* which is all that it takes of a pack */
     uint64_t file_bytes;
 };
 
@@ -26,6 +27,13 @@ void layout_free(struct layout *layout); /* fits AUTO() */
 /* The lane of an archive; that of index archive_count has the exact samples. */
 struct lane layout_lane(const struct layout *layout, uint64_t id,
                         uint32_t index);
+
+/* What file_size() should say of the metric's file, or its cell. */
+static inline uint64_t layout_size(const struct layout *layout,
+                                   const struct file *file)
+{
+    return file->limit ? layout->used_bytes : layout->file_bytes;
+}
 
 static inline bool mode_is_on_disk(enum storage_mode mode)
 {

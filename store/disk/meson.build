@@ -8,6 +8,7 @@ store_sources += files(
   'layout.c',
   'metric_file.c',
   'names.c',
+  'packs.c',
   'posix_file.c',
   'replay.c',
   'row_lane.c',

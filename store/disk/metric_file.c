@@ -9,9 +9,15 @@ enum {
 int metric_file_open(struct io *io, uint64_t id, enum io_intent intent,
                      enum io_access access, struct file *out, struct error *err)
 {
-    const struct file_name name = layout_file_name(id);
-    const int rc = file_open(io, name.text, intent, access, out);
+    int rc = packs_open_cell(io, id, intent, access, out);
 
+    if (rc == 0)
+        return 0;
+    if (rc < 0)
+        return rc == -ENOENT ? error_set(err, EBADMSG, "its pack is missing")
+                             : error_system(err, -rc, "open its pack");
+    const struct file_name name = layout_file_name(id);
+    rc = file_open(io, name.text, intent, access, out);
     if (rc == -ENOENT && intent != IO_CREATE)
         return error_set(err, EBADMSG, "its file %s is missing", name.text);
     return rc < 0 ? error_system(err, -rc, "open %s", name.text) : 0;
@@ -23,7 +29,7 @@ int metric_file_open_whole(struct io *io, uint64_t id,
 {
     if (metric_file_open(io, id, IO_CREATE, access, out, err) < 0)
         return error_result(err);
-    const int rc = file_size(out) < layout->file_bytes
+    const int rc = !out->limit && file_size(out) < layout->file_bytes
                        ? file_allocate(out, layout->file_bytes)
                        : 0;
     return rc < 0 ? error_system(err, -rc, "allocate %llu bytes for the metric",

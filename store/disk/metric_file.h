@@ -1,9 +1,11 @@
 /* metric_file.h: a metric's file as a whole: its heads and all its lanes. */
 #pragma once
 
+#include "store/disk/packs.h"
 #include "store/disk/sample_lane.h"
 
-/* A missing file is EBADMSG, like any other damage. */
+/* Its own file, or its cell of a pack. A missing file is EBADMSG, like any
+ * other damage. */
 int metric_file_open(struct io *io, uint64_t id, enum io_intent intent,
                      enum io_access access, struct file *out,
                      struct error *err);

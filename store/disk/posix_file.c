@@ -196,6 +196,14 @@ static int posix_write(struct io *io, struct io_file *file, uint64_t offset,
     return write_all(file->fd, offset, data, size);
 }
 
+static void posix_discard(struct io *io, struct io_file *file, uint64_t offset,
+                          uint64_t size)
+{
+    (void)io;
+    fallocate(file->fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE,
+              (off_t)offset, (off_t)size);
+}
+
 /* On Linux this covers stores into a shared mapping too. */
 static int posix_sync(struct io *io, struct io_file *file)
 {
@@ -268,6 +276,7 @@ void posix_file_operations(struct io *io)
     io->allocate = posix_allocate;
     io->read = posix_read;
     io->write = posix_write;
+    io->discard = posix_discard;
     io->sync = posix_sync;
     io->advise = posix_advise;
     io->resident = posix_resident;

@@ -3,7 +3,7 @@
  * The names are copied in one hold of the lock, and each metric is pinned, so
  * that it can still be read if it is removed or replaced before its turn. The
  * table of names is written last: a copy that was cut off says so. */
-#include "store/engine/metric.h"
+#include "store/engine/packing.h"
 
 struct backup {
     struct store *store;
@@ -61,6 +61,17 @@ static int note_damage(void *context, const struct definition *definition,
     return 0;
 }
 
+/* The copy has the same packs. Opening it frees the cells that stay unused. */
+static int copy_pack(struct backup *backup, const struct metric *metric,
+                     struct error *err)
+{
+    struct io *io = backup->destination;
+
+    if (!metric->roster || packs_find(io, metric->head.id))
+        return 0;
+    return packs_add(io, &metric->roster->pack) < 0 ? error_no_memory(err) : 0;
+}
+
 static int copy_metric(struct backup *backup, uint32_t slot, struct error *err)
 {
     struct store *store = backup->store;
@@ -86,9 +97,22 @@ static int copy_metric(struct backup *backup, uint32_t slot, struct error *err)
         backup->entries[slot].file = 0;
         return 0;
     }
+    if (copy_pack(backup, metric, err) < 0)
+        return error_result(err);
     head.samples_end = 0;
     return metric_file_create(backup->destination, &metric->shape->layout,
                               &head, image, false, err);
+}
+
+static int copy_metrics(struct backup *backup, struct error *err)
+{
+    int rc = packs_attach(backup->destination) ? 0 : error_no_memory(err);
+
+    for (uint32_t slot = 0; rc == 0 && slot < backup->header.slots; slot++)
+        if (backup->metrics[slot])
+            rc = copy_metric(backup, slot, err);
+    packs_detach(backup->destination);
+    return rc;
 }
 
 static int write_names(const struct backup *backup, struct error *err)
@@ -136,12 +160,8 @@ int store_backup(struct store *store, struct io *destination, struct error *err)
 
     if (rc < 0)
         return error_system(err, -rc, "a store at the destination");
-    if (take_names(&backup, err) < 0)
-        return error_result(err);
-    for (uint32_t slot = 0; slot < backup.header.slots; slot++)
-        if (backup.metrics[slot] && copy_metric(&backup, slot, err) < 0)
-            return error_result(err);
-    if (write_names(&backup, err) < 0 || complete(destination, err) < 0)
+    if (take_names(&backup, err) < 0 || copy_metrics(&backup, err) < 0 ||
+        write_names(&backup, err) < 0 || complete(destination, err) < 0)
         return error_result(err);
     if (backup.damaged == 0)
         return 0;

@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "store/engine/metric.h"
+#include "store/engine/packing.h"
 
 #define LOST_AND_FOUND "lost+found"
 
@@ -62,6 +62,7 @@ static struct node *place(struct store *store, const struct entry *entry,
     if (!node->metric)
         return NULL;
     node->metric->node = node;
+    packing_join(store, node->metric);
     store->counters.metrics++;
     return node;
 }

@@ -48,6 +48,23 @@ static int put_stale(struct store *store, bool all, struct error *err)
     return 0;
 }
 
+static int put_packs(struct store *store, bool always, struct error *err)
+{
+    AUTO(buf_free) struct buf packs = { 0 };
+
+    engine_lock(store);
+    const bool wanted = always || store->packing.changed;
+    store->packing.changed = false;
+    for (const struct pack *pack = packs_next(store->io, 0); wanted && pack;
+         pack = packs_next(store->io, pack->first))
+        buf_add(&packs, pack, sizeof *pack);
+    engine_unlock(store);
+    if (!wanted || buf_check(&packs, err) < 0)
+        return wanted ? error_result(err) : 0;
+    return catalog_put_packs(store->catalog, (struct pack *)(void *)packs.data,
+                             packs.size / sizeof(struct pack), err);
+}
+
 static int flush(struct store *store, uint64_t as_of, struct error *err)
 {
     const bool anew = !store->catalog;
@@ -56,7 +73,8 @@ static int flush(struct store *store, uint64_t as_of, struct error *err)
                              &store->catalog, err) < 0)
         return error_result(err);
     if (catalog_begin(store->catalog, err) < 0 ||
-        put_stale(store, anew, err) < 0)
+        put_stale(store, anew, err) < 0 ||
+        put_packs(store, anew || as_of, err) < 0)
         return error_result(err);
     return catalog_commit(store->catalog, as_of, err);
 }

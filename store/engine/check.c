@@ -41,7 +41,7 @@ static int inspect_file(struct inspection *inspection, struct error *err)
     if (metric_file_open(inspection->store->io, metric->head.id, IO_READ,
                          IO_PREAD, &file, err) < 0)
         return error_result(err);
-    if (file_size(&file) != metric->shape->layout.file_bytes) {
+    if (file_size(&file) != layout_size(&metric->shape->layout, &file)) {
         note_fault(inspection, "its file has the wrong size");
         return 1;
     }

@@ -19,6 +19,7 @@
 #include "store/store.h"
 
 struct metric;
+struct roster;
 
 /* When something changed: see node_stat. */
 struct stamp {
@@ -65,6 +66,20 @@ struct limits {
     bool waiting_is_fixed, journal_is_fixed; /* by the options */
 };
 
+/* The pack that the next metric of one size goes into. */
+struct filling {
+    struct roster *roster; /* NULL once it is full */
+    uint32_t count;        /* of its cells */
+    bool busy;             /* the next is being made */
+};
+
+/* See packing.h. */
+struct packing {
+    struct filling fillings[MAX_CELL_BYTES / SECTOR_BYTES];
+    struct roster *untidy;
+    bool changed; /* since the catalog was told */
+};
+
 struct store {
     struct io *io;
     struct store_options options;
@@ -84,10 +99,12 @@ struct store {
     atomic_ullong names_generation;
 
     struct hash_table shapes;
+    struct shape *latest_shape;
+    struct packing packing;
     struct metric *loaded; /* those with a live state */
     struct metric *doomed; /* whose files are yet to be removed */
     struct metric *tending, *tending_end; /* whose pages are to be sorted out */
-    size_t tending_count;
+    size_t tending_files;                 /* those that are in no pack */
 
     struct journal *journal;
     uint64_t committed; /* the end of the last record that must be synced */

@@ -5,123 +5,164 @@
  * each load, checkpoint or read, the hot blocks are asked for and all others
  * given back. That waits a moment, so that a burst of reads pays for its pages
  * once, but only for a few metrics, so that a sweep over all does not fill the
- * page cache. */
-#include "store/engine/metric.h"
+ * page cache. Metrics that share a pack share blocks, and are tended together.
+ */
+#include "store/engine/packing.h"
 
 #define TENDING_DELAY SECONDS(3)
 
 enum {
-    MAX_WAITING_METRICS = 64
+    MAX_WAITING_FILES = 64,
+    MARKED_AT_ONCE = 256, /* metrics, in one hold of the lock */
 };
 
-/* What marking needs of a metric, copied under the lock. */
-struct heat {
-    const struct layout *layout;
-    struct head head;
-    bool is_written;
-    usec from, to;
-    size_t page_bytes, pages;
+/* The blocks of the file that holds a metric. */
+struct survey {
+    struct io *io;
+    uint64_t id;
+    struct pack pack; /* zeroed for a file of its own */
+    uint64_t bytes;
+    size_t count;
+    uint8_t *blocks; /* PAGE_HOT | PAGE_RESIDENT */
+    struct file file;
 };
 
-static struct heat heat_of(const struct store *store,
-                           const struct metric *metric)
+static void survey_free(struct survey *survey)
 {
-    const struct layout *layout = &metric->shape->layout;
-    const size_t page_bytes = store->io->page_bytes;
-    struct heat heat = {
-        .layout = layout,
-        .head = metric->head,
-        .is_written = metric->live && mode_is_on_disk(layout->definition->mode),
-        .page_bytes = page_bytes,
-        .pages =
-            (size_t)(round_up(layout->file_bytes, page_bytes) / page_bytes),
-    };
+    file_close(&survey->file);
+    free(survey->blocks);
+}
 
-    if (heat.is_written) {
-        const usec last_update = metric->live->state->last_update;
+static bool survey_begin(struct survey *survey, struct io *io,
+                         const struct metric *metric)
+{
+    survey->io = io;
+    survey->id = metric->head.id;
+    if (metric->roster)
+        survey->pack = metric->roster->pack;
+    survey->bytes = metric->roster ? pack_bytes(&survey->pack)
+                                   : metric->shape->layout.file_bytes;
+    survey->count = (size_t)((survey->bytes - 1) / io->page_bytes + 1);
+    survey->blocks = calloc(survey->count, 1);
+    return survey->blocks != NULL;
+}
 
-        heat.from = metric->saved_update > metric->head.kept_since &&
-                            metric->saved_update <= last_update
-                        ? metric->saved_update
-                        : metric->head.kept_since;
-        heat.to = last_update + store->options.settings.hot_horizon;
-    }
-    return heat;
+static uint64_t block_at(const struct survey *survey, uint64_t id,
+                         uint64_t offset)
+{
+    const uint64_t base =
+        survey->pack.count ? pack_offset(&survey->pack, id) : 0;
+    const uint64_t block = (base + offset) / survey->io->page_bytes;
+
+    /* Damage may have given it a shape that its cell cannot hold. */
+    return block < survey->count ? block : survey->count - 1;
 }
 
 /* The sectors of stream positions `begin` up to `end`; at least the first. */
-static void mark_lane(const struct heat *heat, uint32_t index, uint64_t begin,
-                      uint64_t end, uint8_t *blocks)
+static void mark_lane(struct survey *survey, const struct metric *metric,
+                      uint32_t index, uint64_t begin, uint64_t end)
 {
-    const struct lane lane = layout_lane(heat->layout, heat->head.id, index);
+    const uint64_t id = metric->head.id;
+    const struct lane lane = layout_lane(&metric->shape->layout, id, index);
     uint64_t position = begin - begin % LANE_PAYLOAD;
 
     for (uint64_t n = 0; n < lane.sectors && (n == 0 || position < end); n++) {
-        blocks[lane_locate(&lane, position) / heat->page_bytes] |= PAGE_HOT;
+        survey->blocks[block_at(survey, id, lane_locate(&lane, position))] |=
+            PAGE_HOT;
         position += LANE_PAYLOAD;
     }
 }
 
-static void mark_hot(const struct heat *heat, uint8_t *blocks)
+static void mark_hot(struct survey *survey, const struct metric *metric,
+                     usec horizon)
 {
-    const struct definition *definition = heat->layout->definition;
-    const uint64_t row_bytes = layout_row_bytes(heat->layout);
-
-    if (!heat->is_written)
+    if (!metric || !metric->live ||
+        !mode_is_on_disk(metric->live->definition->mode))
         return;
-    for (size_t i = 0;
-         i * heat->page_bytes < 2 * (size_t)heat->layout->head_bytes; i++)
-        blocks[i] |= PAGE_HOT;
+    const struct layout *layout = &metric->shape->layout;
+    const struct definition *definition = layout->definition;
+    const uint64_t row_bytes = layout_row_bytes(layout);
+    const usec last_update = metric->live->state->last_update;
+    const usec from = metric->saved_update > metric->head.kept_since &&
+                              metric->saved_update <= last_update
+                          ? metric->saved_update
+                          : metric->head.kept_since;
+
+    for (uint64_t at = 0; at < 2 * (uint64_t)layout->head_bytes;
+         at += SECTOR_BYTES)
+        survey->blocks[block_at(survey, metric->head.id, at)] |= PAGE_HOT;
     for (uint32_t i = 0; i < definition->archive_count; i++) {
-        const uint64_t first =
-            (uint64_t)row_newest(definition, i, heat->from) + 1;
-        const uint64_t end = (uint64_t)row_newest(definition, i, heat->to) + 1;
+        const uint64_t first = (uint64_t)row_newest(definition, i, from) + 1;
+        const uint64_t end =
+            (uint64_t)row_newest(definition, i, last_update + horizon) + 1;
 
         if (first < end)
-            mark_lane(heat, i, first * row_bytes, end * row_bytes, blocks);
+            mark_lane(survey, metric, i, first * row_bytes, end * row_bytes);
     }
-    mark_lane(heat, definition->archive_count, heat->head.samples_end, 0,
-              blocks);
+    mark_lane(survey, metric, definition->archive_count,
+              metric->head.samples_end, 0);
 }
 
-/* Which blocks are hot, and which in memory. Unlocked. */
-static int survey(struct io *io, const struct heat *heat, enum io_access access,
-                  struct file *file, uint8_t **out, struct error *err)
+/* Drops the lock. The pin keeps the roster. */
+static void mark_all_hot(struct survey *survey, struct store *store,
+                         const struct metric *pinned)
 {
-    if (metric_file_open(io, heat->head.id, IO_READ, access, file, err) < 0)
+    const usec horizon = store->options.settings.hot_horizon;
+
+    if (!pinned->roster)
+        mark_hot(survey, pinned, horizon);
+    for (uint32_t i = 0; i < survey->pack.count; i++) {
+        mark_hot(survey, pinned->roster->members[i], horizon);
+        if ((i + 1) % MARKED_AT_ONCE == 0) {
+            engine_unlock(store);
+            engine_lock(store);
+        }
+    }
+}
+
+/* Unlocked. */
+static int mark_resident(struct survey *survey, enum io_access access,
+                         struct error *err)
+{
+    struct io *io = survey->io;
+    struct file *file = &survey->file;
+
+    if ((survey->pack.count
+             ? pack_open(io, &survey->pack, IO_READ, access, file)
+             : metric_file_open(io, survey->id, IO_READ, access, file, err)) <
+        0)
         return error_set(err, EIO, "its file cannot be opened");
-    if (file_size(file) != heat->layout->file_bytes)
+    if (file_size(file) != survey->bytes)
         return error_set(err, EIO, "its file has the wrong size");
-    AUTO_FREE uint8_t *blocks = malloc(heat->pages);
-    if (!blocks)
+    AUTO_FREE uint8_t *resident = malloc(survey->count);
+    if (!resident)
         return error_no_memory(err);
-    const int rc = io->resident(io, file->handle, blocks);
+    const int rc = io->resident(io, file->handle, resident);
     if (rc < 0)
         return error_system(err, -rc, "ask which pages are in memory");
-    for (size_t i = 0; i < heat->pages; i++)
-        blocks[i] = blocks[i] ? PAGE_RESIDENT : 0;
-    mark_hot(heat, blocks);
-    *out = TAKE(blocks);
+    for (size_t i = 0; i < survey->count; i++)
+        survey->blocks[i] |= resident[i] ? PAGE_RESIDENT : 0;
     return 0;
 }
 
 /* One hint for each run of blocks, hot or not, that has one out of place. */
-static uint64_t give_hints(const struct file *file, const struct heat *heat,
-                           const uint8_t *blocks, enum io_advice advice)
+static uint64_t give_hints(const struct survey *survey, enum io_advice advice)
 {
     const uint8_t hot = advice == IO_ADVISE_KEEP ? PAGE_HOT : 0;
     const uint8_t misplaced = hot ? PAGE_HOT : PAGE_RESIDENT;
+    const uint64_t page_bytes = survey->io->page_bytes;
+    const uint8_t *blocks = survey->blocks;
     uint64_t hints = 0;
 
-    for (size_t first = 0, end; first < heat->pages; first = end + 1) {
+    for (size_t first = 0, end; first < survey->count; first = end + 1) {
         bool needed = false;
 
-        for (end = first; end < heat->pages && (blocks[end] & PAGE_HOT) == hot;
-             end++)
+        for (end = first;
+             end < survey->count && (blocks[end] & PAGE_HOT) == hot; end++)
             needed |= blocks[end] == misplaced;
         if (needed)
-            file_advise(file, (uint64_t)first * heat->page_bytes,
-                        (uint64_t)(end - first) * heat->page_bytes, advice);
+            file_advise(&survey->file, first * page_bytes,
+                        (end - first) * page_bytes, advice);
         hints += needed;
     }
     return hints;
@@ -129,46 +170,60 @@ static uint64_t give_hints(const struct file *file, const struct heat *heat,
 
 static void tend(struct store *store, struct metric *metric)
 {
-    struct heat heat = heat_of(store, metric);
     const enum io_access access = store->options.settings.io;
-    struct file file = { 0 };
-    AUTO_FREE uint8_t *blocks = NULL;
+    struct survey survey = { 0 };
     uint64_t released = 0, kept = 0;
     struct error ignored;
 
-    heat.is_written &= access != IO_DIRECT;
+    if (!survey_begin(&survey, store->io, metric))
+        return;
+    metric_pin(metric);
+    if (access != IO_DIRECT)
+        mark_all_hot(&survey, store, metric);
     engine_unlock(store);
-    if (survey(store->io, &heat, access, &file, &blocks, &ignored) == 0) {
-        released = give_hints(&file, &heat, blocks, IO_ADVISE_RELEASE);
-        kept = give_hints(&file, &heat, blocks, IO_ADVISE_KEEP);
+    if (survey.pack.count)
+        packs_rest(store->io); /* what a reader has mapped cannot leave */
+    if (mark_resident(&survey, access, &ignored) == 0) {
+        released = give_hints(&survey, IO_ADVISE_RELEASE);
+        kept = give_hints(&survey, IO_ADVISE_KEEP);
     }
-    file_close(&file);
+    survey_free(&survey);
     engine_lock(store);
+    metric_unpin(store, metric);
     store->counters.hints_release += released;
     store->counters.hints_keep += kept;
 }
 
 void hot_schedule(struct store *store, struct metric *metric)
 {
-    if (metric->tending || store->options.no_threads) {
+    struct roster *roster = metric->roster;
+
+    if (store->options.no_threads || (roster && roster->tended_by))
+        return;
+    if (metric->tending) {
         metric->tend_again = true;
         return;
     }
     metric->references++;
     metric->tending = true;
     metric->tend_again = false;
+    metric->tends_a_pack = roster != NULL;
     metric->tend_at = usec_of_clock(CLOCK_MONOTONIC) + TENDING_DELAY;
     metric->next_tending = NULL;
+    if (roster)
+        roster->tended_by = metric;
+    else
+        store->tending_files++;
+    if (!store->tending || store->tending_files == MAX_WAITING_FILES + 1)
+        pthread_cond_signal(&store->wake_keeper);
     *(store->tending ? &store->tending_end->next_tending : &store->tending) =
         metric;
     store->tending_end = metric;
-    if (store->tending_count++ % MAX_WAITING_METRICS == 0)
-        pthread_cond_signal(&store->wake_keeper);
 }
 
 static bool is_crowded(const struct store *store)
 {
-    return store->tending_count > MAX_WAITING_METRICS;
+    return store->tending_files > MAX_WAITING_FILES;
 }
 
 usec hot_next_due(const struct store *store)
@@ -184,8 +239,10 @@ void hot_tend_next(struct store *store)
     const bool in_use = metric->tend_again && !is_crowded(store);
 
     store->tending = metric->next_tending;
-    store->tending_count--;
+    store->tending_files -= !metric->tends_a_pack;
     metric->tending = false;
+    if (metric->roster)
+        metric->roster->tended_by = NULL;
     if (in_use)
         hot_schedule(store, metric);
     else if (metric->node && metric->shape)
@@ -193,31 +250,35 @@ void hot_tend_next(struct store *store)
     metric_release(store, metric);
 }
 
-static void visit_parts(const struct heat *heat, const uint8_t *blocks,
-                        void (*visit)(void *context,
-                                      const struct page_map *map),
-                        void *context)
+static struct page_map map_of(const struct survey *survey, uint64_t offset,
+                              uint64_t size)
 {
-    const uint32_t archives = heat->layout->definition->archive_count;
-    struct page_map map = {
-        .part = PART_HEAD,
-        .count = (2 * heat->layout->head_bytes - 1) / heat->page_bytes + 1,
-        .blocks = blocks,
-    };
+    const uint64_t first = block_at(survey, survey->id, offset);
+    const uint64_t last = block_at(survey, survey->id, offset + size - 1);
+
+    return (struct page_map){ .part = PART_HEAD,
+                              .first_block = first,
+                              .count = (size_t)(last - first + 1),
+                              .blocks = survey->blocks + first };
+}
+
+static void
+visit_parts(const struct survey *survey, const struct layout *layout,
+            void (*visit)(void *context, const struct page_map *map),
+            void *context)
+{
+    const uint32_t archives = layout->definition->archive_count;
+    struct page_map map = map_of(survey, 0, 2 * (uint64_t)layout->head_bytes);
 
     visit(context, &map);
     for (uint32_t i = 0; i <= archives; i++) {
-        const struct lane lane = layout_lane(heat->layout, heat->head.id, i);
-        const uint64_t end = lane.offset + lane.sectors * SECTOR_BYTES;
+        const struct lane lane = layout_lane(layout, survey->id, i);
 
         if (lane.sectors == 0)
             continue;
+        map = map_of(survey, lane.offset, lane.sectors * SECTOR_BYTES);
         map.part = i < archives ? PART_ARCHIVE : PART_SAMPLES;
         map.archive = i;
-        map.first_block = lane.offset / heat->page_bytes;
-        map.count =
-            (size_t)((end - 1) / heat->page_bytes + 1 - map.first_block);
-        map.blocks = blocks + map.first_block;
         visit(context, &map);
     }
 }
@@ -226,8 +287,7 @@ int store_pages(struct store *store, struct node *node,
                 void (*visit)(void *context, const struct page_map *map),
                 void *context, struct error *err)
 {
-    struct file file = { 0 };
-    AUTO_FREE uint8_t *blocks = NULL;
+    AUTO(survey_free) struct survey survey = { 0 };
     LOCKED(store);
     struct metric *metric = node->metric;
 
@@ -235,13 +295,14 @@ int store_pages(struct store *store, struct node *node,
         return error_set(err, ENODATA, "not a metric");
     if (!metric->shape)
         return error_set(err, EIO, "the head of its file is damaged");
-    const struct heat heat = heat_of(store, metric);
+    if (!survey_begin(&survey, store->io, metric))
+        return error_no_memory(err);
     metric_pin(metric);
+    mark_all_hot(&survey, store, metric);
     engine_unlock(store);
-    const int rc = survey(store->io, &heat, IO_MMAP, &file, &blocks, err);
-    file_close(&file);
+    const int rc = mark_resident(&survey, IO_MMAP, err);
     if (rc == 0)
-        visit_parts(&heat, blocks, visit, context);
+        visit_parts(&survey, &metric->shape->layout, visit, context);
     engine_lock(store);
     metric_unpin(store, metric);
     return rc;

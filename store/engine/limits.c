@@ -7,6 +7,7 @@
 
 enum {
     BURST_METRICS = 1000,
+    CLOSE_CALL_BYTES = 2 * FILE_ALIGNMENT, /* the filesystem's own needs */
 
     /* A checkpoint costs much the same for each metric however little it has to
      * save, so the more there are, the more may wait. */
@@ -50,16 +51,17 @@ void limits_refresh(struct store *store)
                              2 * KEPT_SEGMENTS, MAX_SEGMENTS));
 }
 
-int store_may_grow(struct store *store, uint64_t bytes, struct error *err)
+static int check_space(struct store *store, uint64_t bytes, bool grows,
+                       struct error *err)
 {
     struct io_space space;
 
     engine_lock(store);
-    uint64_t keep = store->options.settings.keep_free;
+    uint64_t keep = grows ? store->options.settings.keep_free : 0;
     engine_unlock(store);
 
     /* A disk that cannot tell will refuse for itself. */
-    if (keep == 0 || store->io->space(store->io, &space) < 0 || !space.total)
+    if (store->io->space(store->io, &space) < 0 || !space.total)
         return 0;
     if (keep == SIZE_AUTO)
         keep = within(space.total / 20, 0, GIB);
@@ -72,17 +74,26 @@ int store_may_grow(struct store *store, uint64_t bytes, struct error *err)
                      (bytes + KIB - 1) / KIB, space.free / KIB, keep / KIB);
 }
 
-static uint64_t ram_bytes(const struct shape *shape)
+int store_may_grow(struct store *store, uint64_t bytes, struct error *err)
 {
-    const struct definition *definition =
-        shape ? shape->layout.definition : NULL;
+    return check_space(store, bytes, true, err);
+}
+
+static uint64_t ram_bytes(const struct layout *layout)
+{
+    const struct definition *definition = layout->definition;
     uint64_t rows = 0;
 
-    if (!definition || definition->mode != MODE_RAM)
+    if (definition->mode != MODE_RAM)
         return 0;
     for (uint32_t i = 0; i < definition->archive_count; i++)
         rows += definition->archives[i].rows;
-    return rows * layout_row_bytes(&shape->layout) + definition->samples_budget;
+    return rows * layout_row_bytes(layout) + definition->samples_budget;
+}
+
+static uint64_t ram_of(const struct metric *metric)
+{
+    return metric && metric->shape ? ram_bytes(&metric->shape->layout) : 0;
 }
 
 static struct share *find_share(const struct store *store, uint32_t uid)
@@ -96,12 +107,10 @@ static struct share *find_share(const struct store *store, uint32_t uid)
     return NULL;
 }
 
-static int admit_to_ram(const struct store *store, const struct node *node,
+static int admit_to_ram(const struct store *store, uint32_t uid, uint64_t had,
                         uint64_t wanted, struct error *err)
 {
-    const uint32_t uid = node->owner.uid;
     const uint64_t most = store->options.settings.ram_per_user;
-    const uint64_t had = node->metric ? ram_bytes(node->metric->shape) : 0;
     const struct share *share = find_share(store, uid);
     const uint64_t used = share ? share->bytes : 0;
 
@@ -115,18 +124,47 @@ static int admit_to_ram(const struct store *store, const struct node *node,
                      uid, used / KIB, (wanted - had) / KIB);
 }
 
-int limits_admit(const struct store *store, const struct node *node,
-                 const struct shape *shape, struct error *err)
+int limits_admit(const struct store *store, uint32_t uid,
+                 const struct metric *earlier, const struct layout *layout,
+                 struct error *err)
 {
     const uint32_t most = store->options.settings.max_metrics;
-    const uint64_t ram = ram_bytes(shape);
+    const uint64_t ram = ram_bytes(layout);
 
-    if (most && !node->metric && store->limits.metrics >= most)
+    if (most && !earlier && store->limits.metrics >= most)
         return error_set(err, EDQUOT,
                          "the store has its %u metrics; remove some, or raise "
                          "max_metrics",
                          most);
-    return ram ? admit_to_ram(store, node, ram, err) : 0;
+    return ram ? admit_to_ram(store, uid, ram_of(earlier), ram, err) : 0;
+}
+
+bool limits_is_growth(const struct metric *earlier, const struct layout *layout)
+{
+    return !earlier || (earlier->shape &&
+                        earlier->shape->layout.file_bytes < layout->file_bytes);
+}
+
+int store_check_room(struct store *store, const struct node *node, uint32_t uid,
+                     const struct definition *definition, struct error *err)
+{
+    AUTO(layout_free) struct layout layout = { 0 };
+
+    if (layout_init(&layout, definition, err) < 0)
+        return error_result(err);
+    engine_lock(store);
+    const struct metric *earlier = node ? node->metric : NULL;
+    const bool grows = limits_is_growth(earlier, &layout);
+    const int rc = limits_admit(store, node ? node->owner.uid : uid, earlier,
+                                &layout, err);
+    engine_unlock(store);
+
+    const uint64_t bytes = layout.file_bytes + CLOSE_CALL_BYTES;
+    if (rc < 0 || check_space(store, bytes, grows, err) == 0)
+        return rc;
+    /* What has just been removed leaves the disk at the next sync. */
+    return store_sync(store, err) < 0 ? error_result(err)
+                                      : check_space(store, bytes, grows, err);
 }
 
 /* `sign` is 1 or -1. */
@@ -147,7 +185,7 @@ static void charge(struct store *store, uint32_t uid, uint64_t bytes, int sign)
 static void count(struct store *store, const struct node *node, bool whole,
                   int sign)
 {
-    const uint64_t ram = node->metric ? ram_bytes(node->metric->shape) : 0;
+    const uint64_t ram = ram_of(node->metric);
 
     if (node->metric && !tree_contains(store->trash, node))
         store->limits.metrics += (uint64_t)sign;
@@ -182,7 +220,7 @@ void limits_note_new(struct store *store, const struct node *node)
             .uid = node->owner.uid,
             .reported = burst->metrics >= BURST_METRICS && age < 2 * BURST_TIME,
         };
-    burst->bytes += node->metric->shape->layout.file_bytes;
+    burst->bytes += metric_bytes(node->metric);
     burst->of_others += node->owner.uid != burst->uid;
     if (++burst->metrics < BURST_METRICS || burst->reported)
         return;

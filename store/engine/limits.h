@@ -7,9 +7,15 @@
  * settings and the number of metrics. */
 void limits_refresh(struct store *store);
 
-/* EDQUOT if the node may not get a metric of that shape. */
-int limits_admit(const struct store *store, const struct node *node,
-                 const struct shape *shape, struct error *err);
+/* EDQUOT if a directory of that user may not have a metric of that layout in
+ * the place of `earlier`, which may be NULL. */
+int limits_admit(const struct store *store, uint32_t uid,
+                 const struct metric *earlier, const struct layout *layout,
+                 struct error *err);
+
+/* Whether keep_free applies to that. Erasing must work on a full disk. */
+bool limits_is_growth(const struct metric *earlier,
+                      const struct layout *layout);
 
 /* Each change of a node lies between these two, which keep the counts. `whole`
  * includes all beneath it. */

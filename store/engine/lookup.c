@@ -57,7 +57,7 @@ void store_stat(struct store *store, const struct node *node,
         return;
     out->last_update =
         metric->live ? metric->live->state->last_update : metric->saved_update;
-    out->file_bytes = metric->shape ? metric->shape->layout.file_bytes : 0;
+    out->file_bytes = metric_bytes(metric);
 }
 
 const struct definition *store_definition(struct store *store,

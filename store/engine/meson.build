@@ -16,6 +16,7 @@ store_sources += files(
   'lookup.c',
   'metric.c',
   'open.c',
+  'packing.c',
   'read.c',
   'reading.c',
   'recover.c',

@@ -1,5 +1,7 @@
 #include "store/engine/metric.h"
 
+#include "store/engine/packing.h"
+
 struct metric *metric_new(uint64_t id)
 {
     struct metric *metric = calloc(1, sizeof *metric);
@@ -16,6 +18,7 @@ void metric_release(struct store *store, struct metric *metric)
     if (!metric || --metric->references > 0)
         return;
     metric_unload(store, metric);
+    packing_leave(store, metric);
     shape_release(store, metric->shape);
     free(metric);
 }
@@ -97,7 +100,9 @@ static int load(struct store *store, struct metric *metric, struct error *err)
         return error_result(err);
     metric->head_suspect = copy == HEAD_SPARE;
     metric_adopt(store, metric, TAKE(image));
-    hot_schedule(store, metric);
+    /* Within one block, all has just been read. */
+    if (!metric->roster || metric_bytes(metric) > store->io->page_bytes)
+        hot_schedule(store, metric);
     return 0;
 }
 
@@ -166,15 +171,27 @@ void metric_reap(struct store *store, uint64_t synced)
 
     for (struct metric *rest = take_ripe(store, synced); rest;) {
         struct metric *metric = rest;
-        const struct file_name name = layout_file_name(metric->head.id);
+        const uint64_t id = metric->head.id;
+        const bool has_file = !metric->roster;
 
         rest = metric->next_doomed;
         metric_unload(store, metric);
+        packing_leave(store, metric);
         metric_release(store, metric);
         engine_unlock(store);
-        store->io->remove(store->io, name.text); /* or the next start will */
+        if (has_file) /* failing that, the next start removes it */
+            store->io->remove(store->io, layout_file_name(id).text);
         engine_lock(store);
     }
+    packing_tidy(store);
+}
+
+uint64_t metric_bytes(const struct metric *metric)
+{
+    if (!metric->shape)
+        return 0;
+    return metric->roster ? metric->shape->layout.used_bytes
+                          : metric->shape->layout.file_bytes;
 }
 
 void metric_describe(const struct metric *metric, struct buf *out)

@@ -18,10 +18,11 @@ struct shape {
 };
 
 struct metric {
-    struct head head;    /* but for the id, known only while it is loaded */
-    struct node *node;   /* NULL before it is in the tree, and after */
-    struct shape *shape; /* NULL if damage has taken it */
-    usec saved_update;   /* the last update in the file */
+    struct head head;      /* but for the id, known only while it is loaded */
+    struct node *node;     /* NULL before it is in the tree, and after */
+    struct shape *shape;   /* NULL if damage has taken it */
+    struct roster *roster; /* of its pack, if it is in one */
+    usec saved_update;     /* the last update in the file */
     struct image *live;
     size_t waiting_bytes;
     usec room_until; /* before it, the live rings have room for any sample */
@@ -34,7 +35,7 @@ struct metric {
     bool head_suspect;   /* a write to the head proper failed */
     uint8_t strikes;     /* checkpoints that have failed on it, in a row */
 
-    bool tending, tend_again;
+    bool tending, tend_again, tends_a_pack;
     usec tend_at;
     uint64_t doomed_at; /* the file goes once the journal is synced to here */
     struct metric *next_loaded, *next_tending, *next_doomed;
@@ -92,6 +93,9 @@ void metric_doom(struct store *store, struct metric *metric);
 /* Unlocked. Removes the files whose removal is synced, and nobody has pinned.
  */
 void metric_reap(struct store *store, uint64_t synced);
+
+/* What it takes of the disk; 0 if its shape is lost. */
+uint64_t metric_bytes(const struct metric *metric);
 
 /* Adds the metric's path, for a message. */
 void metric_describe(const struct metric *metric, struct buf *out);

@@ -2,6 +2,7 @@
 #include <unistd.h>
 
 #include "store/engine/limits.h"
+#include "store/engine/packing.h"
 
 enum {
     SEGMENT_BYTES = 4 * MIB,
@@ -37,8 +38,10 @@ static struct store *store_new(struct io *io, struct store_options options)
 {
     struct store *store = calloc(1, sizeof *store);
 
-    if (!store)
+    if (!store || !packs_attach(io)) {
+        free(store);
         return NULL;
+    }
     if (!options.clock)
         options.clock = usec_now;
     if (!options.segment_bytes)
@@ -151,6 +154,7 @@ void store_abandon(struct store *store)
     free((void *)store->slots.nodes);
     free(store->slots.stale);
     free(store->slots.free);
+    packing_free(store);
     hash_table_free(&store->children);
     hash_table_free(&store->shapes);
     buf_free(&store->limits.shares);

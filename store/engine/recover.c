@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "store/engine/limits.h"
+#include "store/engine/packing.h"
 #include "store/engine/redo.h"
 
 enum {
@@ -21,7 +22,7 @@ struct recovery {
     struct names_content names;
     uint32_t capacity; /* of names.entries */
     struct replay *replay;
-    struct buf files; /* the ids in IO_ARCHIVES */
+    struct buf files; /* the ids that have a file of their own */
 };
 
 static void recovery_free(struct recovery *recovery)
@@ -79,7 +80,12 @@ static int note_file(void *context, const char *name)
 {
     struct recovery *recovery = context;
     const uint64_t id = layout_file_id(name);
+    struct pack pack;
 
+    if (pack_of_name(name, &pack)) {
+        note_id(recovery->store, pack.first + pack.count - 1);
+        return packing_found(recovery->store, &pack);
+    }
     if (id)
         buf_add(&recovery->files, &id, sizeof id);
     note_id(recovery->store, id);
@@ -110,27 +116,63 @@ static bool adopt_file(struct recovery *recovery, uint64_t file)
     return true;
 }
 
+static bool has_archives(const struct recovery *recovery)
+{
+    return recovery->files.size > 0 || packs_next(recovery->store->io, 0);
+}
+
+/* Adds to the files each cell of a pack that has a head. */
+static void list_cells(struct recovery *recovery)
+{
+    struct io *io = recovery->store->io;
+
+    for (const struct pack *pack = packs_next(io, 0); pack;
+         pack = packs_next(io, pack->first)) {
+        for (uint64_t id = pack->first; id - pack->first < pack->count; id++) {
+            AUTO(image_freep) struct image *image = NULL;
+            struct head head;
+            enum head_copy copy;
+            struct error err;
+
+            if (metric_file_read_head(io, id, IO_PREAD, &head, &image, &copy,
+                                      &err) == 0)
+                buf_add(&recovery->files, &id, sizeof id);
+            else if (err.code != EIO)
+                recovery->files.failure = err.code;
+        }
+    }
+}
+
 /* A file without a name is what a crash leaves of a creation or a removal;
  * unless there is damage, when it may be the name that is lost. */
 static int settle_nameless(struct recovery *recovery, bool damaged,
                            struct error *err)
 {
     struct store *store = recovery->store;
-    const uint64_t *files = (const uint64_t *)(void *)recovery->files.data;
-    const uint32_t slots = recovery->names.header.slots;
-    AUTO_FREE uint64_t *named = calloc(slots, sizeof *named);
 
+    if (damaged)
+        list_cells(recovery);
+    if (recovery->files.failure)
+        return error_system(err, recovery->files.failure, "list the archives");
+    uint64_t *files = (uint64_t *)(void *)recovery->files.data;
+    const size_t count = recovery->files.size / sizeof *files;
+    if (count == 0)
+        return 0;
+    AUTO_FREE bool *named = calloc(count, sizeof *named);
     if (!named)
         return error_no_memory(err);
-    for (uint32_t slot = 0; slot < slots; slot++)
-        named[slot] = recovery->names.entries[slot].file;
-    qsort(named, slots, sizeof *named, by_number);
-    for (size_t i = 0; i < recovery->files.size / sizeof *files; i++) {
-        if (bsearch(&files[i], named, slots, sizeof *named, by_number))
-            continue;
-        if (damaged && !adopt_file(recovery, files[i]))
+    qsort(files, count, sizeof *files, by_number);
+    for (uint32_t slot = 0; slot < recovery->names.header.slots; slot++) {
+        const uint64_t *file = bsearch(&recovery->names.entries[slot].file,
+                                       files, count, sizeof *files, by_number);
+
+        if (file)
+            named[file - files] = true;
+    }
+    for (size_t i = 0; i < count; i++) {
+        if (!named[i] && damaged && !adopt_file(recovery, files[i]))
             return error_no_memory(err);
-        if (!damaged && !store->read_only)
+        if (!named[i] && !damaged && !store->read_only)
             store->io->remove(store->io, layout_file_name(files[i]).text);
     }
     return 0;
@@ -154,7 +196,7 @@ static int read_names(struct recovery *recovery, struct error *err)
     note_id(store, TRASH_ID);
     if (names->header.next_id > 0)
         note_id(store, names->header.next_id - 1);
-    if (!names->found && recovery->files.size > 0)
+    if (!names->found && has_archives(recovery))
         names->lost++;
     if (names->lost > 0)
         engine_damage(store, "the table of names is damaged in both copies");
@@ -180,7 +222,7 @@ static uint64_t new_position(const struct recovery *recovery)
 static bool report_journal(const struct recovery *recovery)
 {
     const struct replay_survey survey = replay_survey(recovery->replay);
-    const bool lacks_segment = survey.lacks_segment && recovery->files.size > 0;
+    const bool lacks_segment = survey.lacks_segment && has_archives(recovery);
 
     if (lacks_segment)
         engine_damage(recovery->store,

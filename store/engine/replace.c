@@ -5,6 +5,7 @@
  * remove. A new, empty metric is not worth a sync: the journal gets its
  * definition, from which replay can make it again. */
 #include "store/engine/limits.h"
+#include "store/engine/packing.h"
 #include "store/engine/tree_edit.h"
 
 /* As RRDtool, for a metric that has neither a start nor a sample. */
@@ -56,7 +57,8 @@ static int plan_arrival(struct tree_edit *change, void *context,
     struct node *node = arrival->node;
 
     if (check_arrival(change->store, arrival, err) < 0 ||
-        limits_admit(change->store, node, arrival->metric->shape, err) < 0)
+        limits_admit(change->store, node->owner.uid, node->metric,
+                     &arrival->metric->shape->layout, err) < 0)
         return error_result(err);
     if (arrival->to_trash && node->metric &&
         plan_to_trash(change, node, &(uint64_t){ 0 }, err) < 0)
@@ -75,7 +77,11 @@ static int try_file(struct store *store, const struct arrival *arrival,
 {
     const struct layout *layout = &arrival->metric->shape->layout;
 
-    if (arrival->grows && store_may_grow(store, layout->file_bytes, err) < 0)
+    /* Its cell is allocated, and a checkpoint will write it. */
+    if (arrival->metric->roster && is_journalled(arrival))
+        return 0;
+    if (arrival->grows && !arrival->metric->roster &&
+        store_may_grow(store, layout->file_bytes, err) < 0)
         return error_result(err);
     head->samples_end = 0;
     return metric_file_create(store->io, layout, head, arrival->image,
@@ -109,15 +115,9 @@ static int install(struct store *store, struct arrival *arrival,
         .kept_since = arrival->is_creation ? image->state->last_update : 0,
         .floating = arrival->floating,
     };
-    const struct metric *earlier = arrival->node->metric;
-    const bool is_new = !earlier;
+    const bool is_new = !arrival->node->metric;
 
-    if (metric_learn(store, metric, &head, image, err) < 0 ||
-        limits_admit(store, arrival->node, metric->shape, err) < 0)
-        return error_result(err);
-    arrival->grows =
-        is_new || (earlier->shape && earlier->shape->layout.file_bytes <
-                                         metric->shape->layout.file_bytes);
+    metric->saved_update = image->state->last_update;
     engine_unlock(store);
     AUTO(image_freep)
     struct image *live = stays_loaded ? image_clone(image) : NULL;
@@ -147,6 +147,23 @@ static int install(struct store *store, struct arrival *arrival,
     return 0;
 }
 
+static int find_place(struct store *store, struct arrival *arrival,
+                      struct error *err)
+{
+    const struct node *node = arrival->node;
+    struct metric *metric = arrival->metric;
+
+    metric->shape = shape_of(store, arrival->image->definition);
+    if (!metric->shape)
+        return error_no_memory(err);
+    if (limits_admit(store, node->owner.uid, node->metric,
+                     &metric->shape->layout, err) < 0)
+        return error_result(err);
+    arrival->grows = limits_is_growth(node->metric, &metric->shape->layout);
+    packing_place(store, metric);
+    return 0;
+}
+
 static int arrive(struct store *store, struct arrival *arrival,
                   struct error *err)
 {
@@ -154,10 +171,12 @@ static int arrive(struct store *store, struct arrival *arrival,
 
     if (engine_usable(store, err) < 0 || check_arrival(store, arrival, err) < 0)
         return error_result(err);
-    arrival->metric = metric_new(store->next_id++);
+    arrival->metric = metric_new(0);
     if (!arrival->metric)
         return error_no_memory(err);
-    const int rc = install(store, arrival, err);
+    int rc = find_place(store, arrival, err);
+    if (rc == 0)
+        rc = install(store, arrival, err);
     if (rc < 0)
         metric_release(store, arrival->metric);
     return rc;

@@ -7,14 +7,19 @@
  *   4. Write the head proper. Sync.
  *
  * Until step 4 the head proper has the earlier state, from which replay makes
- * the same rows again. */
-#include "store/engine/metric.h"
+ * the same rows again.
+ *
+ * Metrics go in the order of their ids, so the neighbours in a pack come
+ * together: a *run* of small ones is read and written in one piece. */
+#include "store/engine/packing.h"
 
 enum {
-    BATCH_METRICS = 2048,
+    BATCH_METRICS = 8192,
     BATCH_BYTES = 16 * MIB,
     /* For more, one sync of the filesystem is cheaper than one of each file. */
-    FEW_METRICS = 32,
+    FEW_FILES = 32,
+    RUN_METRICS = 64,
+    RUN_CELL_BYTES = FILE_ALIGNMENT, /* a larger cell has clean blocks */
 };
 
 struct saving {
@@ -28,7 +33,8 @@ struct batch {
     struct store *store;
     enum io_access access;
     struct error failure; /* the first, on a metric that is to be tried again */
-    size_t count, bytes;
+    size_t count, bytes, files;
+    uint8_t run[RUN_METRICS * RUN_CELL_BYTES];
     struct saving savings[BATCH_METRICS];
 };
 
@@ -54,6 +60,12 @@ static void note_failure(struct batch *batch, struct metric *metric,
         batch->failure = *err;
 }
 
+/* Pinned, a metric stays in its pack. */
+static bool share_a_file(const struct metric *a, const struct metric *b)
+{
+    return a->roster && a->roster == b->roster;
+}
+
 static void capture(struct batch *batch, struct metric *metric)
 {
     struct image *image = image_clone(metric->live);
@@ -66,6 +78,9 @@ static void capture(struct batch *batch, struct metric *metric)
     }
     metric_pin(metric);
     metric->unsaved = false;
+    batch->files +=
+        batch->count == 0 ||
+        !share_a_file(batch->savings[batch->count - 1].metric, metric);
     batch->savings[batch->count++] = (struct saving){ .metric = metric,
                                                       .head = metric->head,
                                                       .image = image };
@@ -107,116 +122,236 @@ static int sync_failed(struct store *store, int rc, struct error *err)
     return engine_fail(store, err);
 }
 
-static int sync_if_few(const struct batch *batch, const struct file *file,
-                       struct error *err)
-{
-    const int rc =
-        batch->count <= FEW_METRICS && file->handle ? file_sync(file) : 0;
+/* Steps 3 and 4. `write` runs unlocked, and returns the bytes that it wrote. */
+struct step {
+    int64_t (*write)(const struct saving *saving, struct head *head,
+                     const struct file *file, struct error *err);
+    void (*finish)(struct store *store, struct saving *saving);
+    bool writes_rows;
+};
 
-    return rc < 0 ? sync_failed(batch->store, rc, err) : 0;
+static int64_t write_rows(const struct saving *saving, struct head *head,
+                          const struct file *file, struct error *err)
+{
+    return metric_file_add(file, &saving->metric->shape->layout, head,
+                           saving->image, err);
 }
 
-static int sync_if_many(const struct batch *batch, struct error *err)
+static void finish_rows(struct store *store, struct saving *saving)
 {
-    struct io *io = batch->store->io;
-    const int rc = batch->count > FEW_METRICS ? io->sync_all(io) : 0;
+    if (saving->failed)
+        return;
+    saving->metric->head_suspect = false;
+    drop_saved(store, saving);
+}
 
-    return rc < 0 ? sync_failed(batch->store, rc, err) : 0;
+static int64_t write_head(const struct saving *saving, struct head *head,
+                          const struct file *file, struct error *err)
+{
+    const struct layout *layout = &saving->metric->shape->layout;
+
+    if (head_write(file, layout, HEAD_PROPER, head, saving->image->state, err) <
+        0)
+        return error_result(err);
+    return layout->head_bytes;
+}
+
+static void finish_head(struct store *store, struct saving *saving)
+{
+    struct metric *metric = saving->metric;
+
+    if (saving->failed) {
+        metric->head_suspect = true;
+        return;
+    }
+    metric->strikes = 0;
+    metric->saved_update = saving->image->state->last_update;
+    if (metric->node)
+        tree_mark_stale(store, metric->node, STALE_CATALOG);
+}
+
+/* Keeps readers out. Returns whether a head is in doubt. */
+static bool begin_writing(struct store *store, const struct saving *run,
+                          size_t count)
+{
+    bool suspect = false;
+    LOCKED(store);
+
+    for (size_t i = 0; i < count; i++) {
+        run[i].metric->writing = true;
+        while (run[i].metric->readers > 0)
+            engine_wait(store);
+        suspect |= run[i].metric->head_suspect;
+    }
+    return suspect;
+}
+
+static void end_writing(struct store *store, const struct saving *run,
+                        size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        run[i].metric->writing = false;
+    pthread_cond_broadcast(&store->released);
 }
 
 /* A file that was deleted or cut short is made whole again: its old rows read
  * as damaged, and the new ones are kept. */
-static int64_t write_file(const struct batch *batch, struct saving *saving,
-                          bool mend, struct file *file, struct error *err)
+static int open_file(const struct batch *batch, const struct metric *metric,
+                     struct file *file, struct error *err)
 {
-    const struct layout *layout = &saving->metric->shape->layout;
     struct io *io = batch->store->io;
 
-    /* The spare must not be touched while it may be the only good head. */
-    if (mend && metric_file_mend_heads(io, saving->head.id, layout, err) < 0)
-        return error_result(err);
-    if (metric_file_open_whole(io, saving->head.id, layout, batch->access, file,
-                               err) < 0)
-        return error_result(err);
-    return metric_file_add(file, layout, &saving->head, saving->image, err);
-}
-
-static int write_rows(struct batch *batch, struct saving *saving,
-                      struct error *err)
-{
-    struct store *store = batch->store;
-    struct metric *metric = saving->metric;
-    AUTO(file_close) struct file file = { 0 };
-
-    engine_lock(store);
-    metric->writing = true;
-    while (metric->readers > 0)
-        engine_wait(store);
-    const bool mend = metric->head_suspect;
-    engine_unlock(store);
-
-    const int64_t written = write_file(batch, saving, mend, &file, err);
-
-    engine_lock(store);
-    saving->failed = written < 0;
-    if (saving->failed) {
-        note_failure(batch, metric, err);
-    } else {
-        metric->head_suspect = false;
-        store->counters.archive_bytes_written += (uint64_t)written;
-        drop_saved(store, saving);
-    }
-    metric->writing = false;
-    pthread_cond_broadcast(&store->released);
-    engine_unlock(store);
-    return sync_if_few(batch, &file, err);
-}
-
-static int write_head(struct batch *batch, const struct saving *saving,
-                      struct error *err)
-{
-    struct store *store = batch->store;
-    struct metric *metric = saving->metric;
-    const struct layout *layout = &metric->shape->layout;
-    AUTO(file_close) struct file file = { 0 };
-
-    if (saving->failed)
+    if (file->handle)
         return 0;
-    int rc = metric_file_open_whole(store->io, saving->head.id, layout,
-                                    batch->access, &file, err);
-    if (rc == 0)
-        rc = head_write(&file, layout, HEAD_PROPER, &saving->head,
-                        saving->image->state, err);
+    if (!metric->roster)
+        return metric_file_open_whole(io, metric->head.id,
+                                      &metric->shape->layout, batch->access,
+                                      file, err);
+    const struct pack *pack = &metric->roster->pack;
+    const int rc = pack_open(io, pack, IO_CREATE, IO_PREAD, file);
+    return rc < 0 ? error_system(err, -rc, "open %s", pack_name(pack).text) : 0;
+}
 
-    engine_lock(store);
-    if (rc < 0) {
-        metric->head_suspect = true;
-        note_failure(batch, metric, err);
-    } else {
-        metric->strikes = 0;
-        metric->saved_update = saving->image->state->last_update;
-        store->counters.archive_bytes_written += layout->head_bytes;
-        if (metric->node)
-            tree_mark_stale(store, metric->node, STALE_CATALOG);
+static struct file cells_of(const struct file *file, const struct saving *first,
+                            size_t count)
+{
+    const struct roster *roster = first->metric->roster;
+
+    return roster ? file_part(file, pack_offset(&roster->pack, first->head.id),
+                              count * roster->pack.cell_bytes)
+                  : *file;
+}
+
+static int64_t write_alone(struct batch *batch, const struct step *step,
+                           struct saving *saving, bool mend, struct file *file,
+                           struct error *err)
+{
+    /* The spare must not be touched while it may be the only good head. */
+    if ((mend &&
+         metric_file_mend_heads(batch->store->io, saving->head.id,
+                                &saving->metric->shape->layout, err) < 0) ||
+        open_file(batch, saving->metric, file, err) < 0)
+        return error_result(err);
+    const struct file own = cells_of(file, saving, 1);
+    return step->write(saving, &saving->head, &own, err);
+}
+
+static int64_t write_together(struct batch *batch, const struct step *step,
+                              struct saving *run, size_t count,
+                              struct file *file, struct error *err)
+{
+    struct head heads[RUN_METRICS];
+    int64_t total = 0;
+
+    if (open_file(batch, run->metric, file, err) < 0)
+        return -EIO;
+    const struct file cells = cells_of(file, run, count);
+    const size_t size = (size_t)cells.limit;
+    if (file_read(&cells, 0, batch->run, size) < 0)
+        return -EIO;
+    for (size_t i = 0; i < count; i++) {
+        struct file own = cells_of(file, &run[i], 1);
+
+        own.copy = batch->run + i * own.limit;
+        heads[i] = run[i].head;
+        const int64_t written = step->write(&run[i], &heads[i], &own, err);
+        if (written < 0)
+            return -EIO;
+        total += written;
     }
-    engine_unlock(store);
-    return sync_if_few(batch, &file, err);
+    if (file_write(&cells, 0, batch->run, size) < 0)
+        return -EIO;
+    for (size_t i = 0; i < count; i++)
+        run[i].head = heads[i];
+    return total;
+}
+
+/* False if a run has failed, and nobody knows yet whose fault it was. */
+static bool write_run(struct batch *batch, const struct step *step,
+                      struct saving *run, size_t count, struct file *file)
+{
+    struct store *store = batch->store;
+    const bool mend = step->writes_rows && begin_writing(store, run, count);
+    struct error err;
+    int64_t written = -EIO;
+
+    if (count == 1)
+        written = write_alone(batch, step, run, mend, file, &err);
+    else if (!mend)
+        written = write_together(batch, step, run, count, file, &err);
+
+    const bool done = written >= 0 || count == 1;
+    LOCKED(store);
+    for (size_t i = 0; done && i < count; i++) {
+        run[i].failed = written < 0;
+        step->finish(store, &run[i]);
+    }
+    if (written >= 0)
+        store->counters.archive_bytes_written += (uint64_t)written;
+    else if (done)
+        note_failure(batch, run->metric, &err);
+    if (step->writes_rows)
+        end_writing(store, run, count);
+    return done;
+}
+
+static size_t run_length(const struct saving *run, const struct saving *end)
+{
+    const struct roster *roster = run->metric->roster;
+    size_t count = 1;
+
+    while (roster && roster->pack.cell_bytes <= RUN_CELL_BYTES &&
+           run + count < end && count < RUN_METRICS && !run[count].failed &&
+           run[count].head.id == run->head.id + count)
+        count++;
+    return count;
+}
+
+/* All from `at` up to `end` lie in one file. */
+static int write_file(struct batch *batch, const struct step *step,
+                      struct saving *at, const struct saving *end,
+                      struct error *err)
+{
+    AUTO(file_close) struct file file = { 0 };
+
+    for (size_t count; at < end; at += count) {
+        count = at->failed ? 1 : run_length(at, end);
+        if (at->failed || write_run(batch, step, at, count, &file))
+            continue;
+        for (size_t i = 0; i < count; i++)
+            write_run(batch, step, at + i, 1, &file);
+    }
+    const int rc =
+        batch->files <= FEW_FILES && file.handle ? file_sync(&file) : 0;
+    return rc < 0 ? sync_failed(batch->store, rc, err) : 0;
+}
+
+static int take_step(struct batch *batch, const struct step *step,
+                     struct error *err)
+{
+    struct io *io = batch->store->io;
+    struct saving *savings = batch->savings;
+
+    for (size_t first = 0, end = 0; first < batch->count; first = end) {
+        while (++end < batch->count &&
+               share_a_file(savings[first].metric, savings[end].metric))
+            continue;
+        if (write_file(batch, step, savings + first, savings + end, err) < 0)
+            return error_result(err);
+    }
+    const int rc = batch->files > FEW_FILES ? io->sync_all(io) : 0;
+    return rc < 0 ? sync_failed(batch->store, rc, err) : 0;
 }
 
 /* Fails only when a sync does, and the store with it. */
 static int write_batch(struct batch *batch, struct error *err)
 {
-    if (store_sync(batch->store, err) < 0)
+    static const struct step rows = { write_rows, finish_rows, true };
+    static const struct step heads = { write_head, finish_head, false };
+
+    if (store_sync(batch->store, err) < 0 || take_step(batch, &rows, err) < 0)
         return error_result(err);
-    for (size_t i = 0; i < batch->count; i++)
-        if (write_rows(batch, &batch->savings[i], err) < 0)
-            return error_result(err);
-    if (sync_if_many(batch, err) < 0)
-        return error_result(err);
-    for (size_t i = 0; i < batch->count; i++)
-        if (write_head(batch, &batch->savings[i], err) < 0)
-            return error_result(err);
-    return sync_if_many(batch, err);
+    return take_step(batch, &heads, err);
 }
 
 static int flush(struct batch *batch, struct error *err)
@@ -231,7 +366,7 @@ static int flush(struct batch *batch, struct error *err)
         hot_schedule(batch->store, saving->metric);
         metric_unpin(batch->store, saving->metric);
     }
-    batch->bytes = 0;
+    batch->bytes = batch->files = 0;
     return rc;
 }
 
@@ -257,6 +392,36 @@ static void visit(struct batch *batch, struct metric *metric, bool usable)
     }
 }
 
+struct listed {
+    uint64_t id;
+    struct metric *metric;
+};
+
+static int by_id(const void *left, const void *right)
+{
+    const struct listed *a = left, *b = right;
+
+    return (a->id > b->id) - (a->id < b->id);
+}
+
+/* Unlocked. Without memory the list stays as it is, which is only slower. */
+static struct metric *in_order(struct metric *list)
+{
+    AUTO(buf_free) struct buf array = { 0 };
+
+    for (struct metric *metric = list; metric; metric = metric->next_loaded)
+        buf_add(&array, &(struct listed){ metric->head.id, metric },
+                sizeof(struct listed));
+    if (!list || array.failure)
+        return list;
+    struct listed *all = (struct listed *)(void *)array.data;
+    size_t count = array.size / sizeof *all;
+    qsort(all, count, sizeof *all, by_id);
+    for (list = NULL; count-- > 0; list = all[count].metric)
+        all[count].metric->next_loaded = list;
+    return list;
+}
+
 int save_metrics(struct store *store, struct error *err)
 {
     AUTO_FREE struct batch *batch = calloc(1, sizeof *batch);
@@ -270,7 +435,7 @@ int save_metrics(struct store *store, struct error *err)
     struct metric *rest = TAKE(store->loaded);
     engine_unlock(store);
 
-    while (rest) {
+    for (rest = in_order(rest); rest;) {
         engine_lock(store);
         struct metric *metric = rest;
         rest = metric->next_loaded;

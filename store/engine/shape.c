@@ -15,7 +15,8 @@ struct shape *shape_by_key(struct store *store, uint64_t key)
     return NULL;
 }
 
-struct shape *shape_of(struct store *store, const struct definition *definition)
+static struct shape *find_or_add(struct store *store,
+                                 const struct definition *definition)
 {
     struct shape *fresh = calloc(1, sizeof *fresh);
     struct error ignored;
@@ -39,10 +40,24 @@ struct shape *shape_of(struct store *store, const struct definition *definition)
     return fresh;
 }
 
+struct shape *shape_of(struct store *store, const struct definition *definition)
+{
+    struct shape *latest = store->latest_shape;
+
+    /* New metrics come in runs, from one template. */
+    if (latest && definition_equal(latest->layout.definition, definition)) {
+        latest->users++;
+        return latest;
+    }
+    return store->latest_shape = find_or_add(store, definition);
+}
+
 void shape_release(struct store *store, struct shape *shape)
 {
     if (!shape || --shape->users > 0)
         return;
+    if (store->latest_shape == shape)
+        store->latest_shape = NULL;
     hash_table_remove(&store->shapes, &shape->link);
     layout_free(&shape->layout);
     free(shape);

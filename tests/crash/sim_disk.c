@@ -182,6 +182,16 @@ static int sim_write(struct io *io, struct io_file *handle, uint64_t offset,
     return rc;
 }
 
+static void sim_discard(struct io *io, struct io_file *file, uint64_t offset,
+                        uint64_t size)
+{
+    void *zeros = zeroed((size_t)size);
+
+    file_of(file)->mapped = false;
+    sim_write(io, file, offset, zeros, (size_t)size);
+    free(zeros);
+}
+
 static int flush(struct sim_disk *disk, struct sim_file *file, int rc)
 {
     for (size_t sector = 0; sector < file->size / SECTOR_BYTES; sector++) {
@@ -297,6 +307,7 @@ struct sim_disk *sim_disk_new(uint64_t seed)
                             .allocate = sim_allocate,
                             .read = sim_read,
                             .write = sim_write,
+                            .discard = sim_discard,
                             .sync = sim_sync,
                             .sync_names = sim_sync_names,
                             .sync_all = sim_sync_all,

@@ -13,7 +13,7 @@ enum {
 };
 
 struct sim_file {
-    char name[32];
+    char name[64];
     bool listed, listed_on_platter;
     unsigned handles;
     bool mapped; /* when last opened */

@@ -29,6 +29,7 @@ struct story *story_new(uint64_t seed, int item_count)
     story->disk = sim_disk_new(~seed);
     story->random = seed;
     story->item_count = item_count;
+    story->packs = seed % 3 != 0;
     return story;
 }
 
@@ -56,6 +57,7 @@ int story_open(struct story *story)
         .report = note_report,
         .context = story,
         .no_threads = true,
+        .pack_from = story->packs ? 1 : UINT32_MAX,
         .segment_bytes = wide ? 16384 : 4096,
         .max_segments = 3,
         .max_waiting_bytes = wide ? 400000 : 12000,

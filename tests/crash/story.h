@@ -54,6 +54,7 @@ struct story {
     struct error err;
     uint64_t random;
     int item_count;
+    bool packs; /* its metrics share files */
     unsigned damage_reports;
     bool journal_was_damaged;
     struct model model;

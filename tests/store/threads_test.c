@@ -257,6 +257,7 @@ Test(threads, every_value_is_right_while_all_goes_on_at_once)
 {
     const struct store_options options = { .settings = store_default_settings(),
                                            .segment_bytes = 4096,
+                                           .pack_from = 2,
                                            .max_segments = 4,
                                            .max_waiting_bytes = 8192 };
     const struct folder folder = folder_make();
