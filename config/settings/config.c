@@ -89,6 +89,7 @@ static struct config *new_config(void)
             .store = store_default_settings(),
             .cache = 64 * MIB,
             .max_future = SECONDS(600),
+            .view_timeout = SECONDS(10),
             .rrdcached = { .mode = 0660 },
             .forward = { .queue = 256 * MIB, .timeout = SECONDS(30) },
             .references = 1,

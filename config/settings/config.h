@@ -51,7 +51,7 @@ struct template;
 struct config {
     struct store_settings store;
     uint64_t cache;
-    usec max_future;
+    usec max_future, view_timeout;
     bool list_rrd_names;
     struct rrdcached_config rrdcached;
     struct forward_config forward;

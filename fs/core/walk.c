@@ -16,7 +16,8 @@ struct walker {
     const struct credentials *who;
     walk_fn *visit;
     void *context;
-    struct buf path;
+    struct buf path; /* from the root */
+    size_t top_length;
 };
 
 struct child {
@@ -89,17 +90,21 @@ static int walk_from(struct walker *walker, struct node *node, const char *name,
 {
     AUTO(listing_free) struct listing listing = { .order = walker->order };
     const size_t path_size = walker->path.size;
+    const size_t top = walker->top_length;
+    const char *path = buf_string(&walker->path);
+
+    if (buf_check(&walker->path, err) < 0)
+        return error_result(err);
     struct walk_entry entry = {
         .node = node,
-        .path = path_size ? buf_string(&walker->path) : ".",
+        .path = path_size > top ? path + top + (top > 0) : ".",
+        .full_path = path,
         .name = name,
         .readable =
             store_access(walker->store, node, walker->who, R_OK | X_OK) == 0,
     };
     size_t count;
 
-    if (buf_check(&walker->path, err) < 0)
-        return error_result(err);
     store_stat(walker->store, node, &entry.stat);
     int result = walker->visit(walker->context, &entry, err);
     if (result != 0 || !entry.readable || entry.stat.children == 0)
@@ -121,15 +126,13 @@ static int walk_from(struct walker *walker, struct node *node, const char *name,
 
 static int walk(struct walker walker, struct node *top, struct error *err)
 {
-    AUTO(buf_free) struct buf own_path = { 0 };
+    store_path(walker.store, top, &walker.path);
+    walker.top_length = walker.path.size;
 
-    store_path(walker.store, top, &own_path);
-    const char *path = buf_string(&own_path);
+    const char *path = buf_string(&walker.path);
     const char *slash = strrchr(path, '/');
-    if (buf_check(&own_path, err) < 0)
-        return error_result(err);
-
     const int result = walk_from(&walker, top, slash ? slash + 1 : path, err);
+
     buf_free(&walker.path);
     return result;
 }
@@ -138,8 +141,9 @@ int walk_tree(struct store *store, struct node *top,
               const struct credentials *who, walk_fn *visit, void *context,
               struct error *err)
 {
-    return walk((struct walker){ strcmp, store, who, visit, context, { 0 } },
-                top, err);
+    return walk(
+        (struct walker){ strcmp, store, who, visit, .context = context }, top,
+        err);
 }
 
 int walk_tree_naturally(struct store *store, struct node *top,
@@ -147,6 +151,6 @@ int walk_tree_naturally(struct store *store, struct node *top,
                         void *context, struct error *err)
 {
     return walk(
-        (struct walker){ strverscmp, store, who, visit, context, { 0 } }, top,
-        err);
+        (struct walker){ strverscmp, store, who, visit, .context = context },
+        top, err);
 }

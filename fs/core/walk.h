@@ -7,7 +7,8 @@
 struct walk_entry {
     struct node *node;
     const char *path; /* from where the walk began; "." for that directory */
-    const char *name; /* its own */
+    const char *full_path; /* from the root, as store_path() has it */
+    const char *name;      /* its own */
     struct node_stat stat;
     bool readable; /* if not, only its name may be shown */
 };

@@ -12,3 +12,4 @@ fs_sources += files(
   'roster.c',
   'table.c',
 )
+subdir('view')

@@ -88,6 +88,7 @@ static int take_function(struct parser *parser, const char *value,
     struct query *query = parser->query;
 
     query->has_function = true;
+    query->function = FUNCTION_AVERAGE;
     query->sum = strcasecmp(value, "sum") == 0;
     if (query->sum || function_parse(value, &query->function))
         return 0;
@@ -123,6 +124,7 @@ static int take_step(struct parser *parser, const char *value,
                          "'%s' is not a step; use a duration such as 5m, or "
                          "day, week, month or year",
                          value);
+    parser->query->grid.period = PERIOD_FIXED;
     return take_seconds(value, &parser->query->grid.step, err);
 }
 
@@ -136,6 +138,12 @@ static int take_shift(struct parser *parser, const char *value,
                       struct error *err)
 {
     return take_seconds(value, &parser->query->shift, err);
+}
+
+static int take_every(struct parser *parser, const char *value,
+                      struct error *err)
+{
+    return take_seconds(value, &parser->query->every, err);
 }
 
 static int take_scale(struct parser *parser, const char *value,
@@ -288,6 +296,7 @@ static const struct option {
     { "width", take_width, QUERY_SIZE, false },
     { "height", take_height, QUERY_SIZE, false },
     { "title", take_title, QUERY_TITLE, false },
+    { "every", take_every, QUERY_EVERY, false },
     { "old", take_old, QUERY_OLD, false },
 };
 
@@ -377,10 +386,10 @@ static int parse_options(struct parser *parser, const char *text, size_t length,
     return 0;
 }
 
-int query_parse(const char *options, size_t length, unsigned allowed, usec now,
-                struct query *out, struct error *err)
+static int parse_onto(struct query query, const char *options, size_t length,
+                      unsigned allowed, usec now, struct query *out,
+                      struct error *err)
 {
-    struct query query = { 0 };
     struct parser parser = {
         .query = &query,
         .now = SECONDS(usec_seconds(now)),
@@ -398,6 +407,29 @@ int query_parse(const char *options, size_t length, unsigned allowed, usec now,
         return error_set(err, EINVAL, "start is later than end");
     *out = query;
     return 0;
+}
+
+int query_parse(const char *options, size_t length, unsigned allowed, usec now,
+                struct query *out, struct error *err)
+{
+    return parse_onto((struct query){ 0 }, options, length, allowed, now, out,
+                      err);
+}
+
+int query_override(const char *options, size_t length, unsigned allowed,
+                   usec now, struct query *query, struct error *err)
+{
+    const usec span = query->end - query->start;
+
+    query->has_start = query->has_end = false;
+    if (parse_onto(*query, options, length, allowed, now, query, err) < 0)
+        return error_result(err);
+    if (!query->has_start)
+        query->start = query->end - span;
+    query->has_start = query->has_end = true;
+    return query->start > query->end
+               ? error_set(err, EINVAL, "start is later than end")
+               : 0;
 }
 
 bool query_wants_source(const struct query *query, const char *name)

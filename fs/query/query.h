@@ -14,6 +14,7 @@ enum {
     QUERY_SIZE = 1 << 5,                      /* width, height */
     QUERY_TITLE = 1 << 6,                     /* title */
     QUERY_OLD = 1 << 7,                       /* old */
+    QUERY_EVERY = 1 << 15,                    /* every */
     QUERY_ACROSS = QUERY_FILTER | QUERY_ROWS, /* both: combine, top */
     QUERY_PICTURE = QUERY_SIZE | QUERY_TITLE,
 
@@ -40,6 +41,7 @@ struct query {
     bool sum;         /* cf=sum; `function` is then the average */
     struct grid grid; /* from `step`, or 0, and `zone` */
     int64_t shift;    /* seconds */
+    int64_t every;    /* seconds, or 0 */
     double scale;     /* or 0 */
     enum combine combine;
     uint32_t top; /* or 0 */
@@ -61,6 +63,11 @@ struct query {
 /* `options` is what stands between the stem's comma and the extension. */
 int query_parse(const char *options, size_t length, unsigned allowed, usec now,
                 struct query *out, struct error *err);
+
+/* Lays more options over a query that has a range, and no strings. With only a
+ * new end, the range keeps its length. */
+int query_override(const char *options, size_t length, unsigned allowed,
+                   usec now, struct query *query, struct error *err);
 
 static inline const char *query_text(const struct query *query, uint16_t offset)
 {

@@ -10,4 +10,8 @@ struct render_request {
     const struct query *query;     /* never NULL */
     const struct credentials *who; /* limits what directory-wide files hold */
     usec now;
+
+    /* For SQL, which can name any metric and take long. Both may be NULL. */
+    const struct node *within; /* it sees nothing outside this directory */
+    const atomic_bool *stop;   /* it ends with EINTR once this is set */
 };

@@ -2,21 +2,20 @@
 
 #include <stdlib.h>
 
-int roster_add(void *context, const struct walk_entry *entry,
-               const struct definition *definition, struct error *err)
+int roster_enlist(struct roster *roster, const struct walk_entry *entry,
+                  const char *path, const struct definition *definition,
+                  struct error *err)
 {
-    struct roster *roster = context;
-    const struct query *query = roster->request->query;
     uint32_t columns = 0;
 
     for (uint32_t i = 0; i < definition->source_count; i++)
-        columns += query_wants_source(query, definition->sources[i].name);
-    if (columns == 0 || !plan_has_function(definition, query->function))
+        columns += query_wants_source(roster->request->query,
+                                      definition->sources[i].name);
+    if (columns == 0)
         return 0;
 
     const struct member member = { entry->node, definition,
-                                   entry->stat.last_update,
-                                   strdup(entry->path) };
+                                   entry->stat.last_update, strdup(path) };
     if (member.path)
         buf_add(&roster->members, &member, sizeof member);
     if (!member.path || roster->members.failure) {
@@ -27,6 +26,16 @@ int roster_add(void *context, const struct walk_entry *entry,
     definition_retain(member.definition);
     roster->columns += columns;
     return 0;
+}
+
+int roster_add(void *context, const struct walk_entry *entry,
+               const struct definition *definition, struct error *err)
+{
+    struct roster *roster = context;
+
+    if (!plan_has_function(definition, roster->request->query->function))
+        return 0;
+    return roster_enlist(roster, entry, entry->path, definition, err);
 }
 
 int roster_settle(struct roster *roster, struct error *err)

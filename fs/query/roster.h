@@ -35,8 +35,13 @@ static inline const struct member *roster_member(const struct roster *roster,
     return (const struct member *)(const void *)roster->members.data + index;
 }
 
-/* Adds a metric, unless it lacks the query's `cf` or all of its sources. The
- * context is the roster. */
+/* Adds a metric under `path`, unless it lacks all of the query's sources. */
+int roster_enlist(struct roster *roster, const struct walk_entry *entry,
+                  const char *path, const struct definition *definition,
+                  struct error *err);
+
+/* The same as a walk's visitor, with the roster for a context. It also leaves
+ * out a metric that lacks the query's `cf`. */
 members_fn roster_add;
 
 /* Gives all one range, and the widest step that any would have alone. */

@@ -27,15 +27,12 @@ static const struct family {
 
 struct scrape {
     const struct render_request *request;
-    struct buf path; /* of the directory, and then of a metric in it */
-    size_t directory_length;
     struct prometheus_labels labels;
     struct buf lines[COUNT_OF(families)]; /* each family must be in one piece */
 };
 
 static void scrape_free(struct scrape *scrape)
 {
-    buf_free(&scrape->path);
     prometheus_labels_free(&scrape->labels);
     for (size_t i = 0; i < COUNT_OF(families); i++)
         buf_free(&scrape->lines[i]);
@@ -94,17 +91,6 @@ static void add_sources(struct scrape *scrape, const struct image *image)
                    (double)last_update / USEC_PER_SECOND);
 }
 
-static const char *path_from_root(struct scrape *scrape, const char *relative)
-{
-    scrape->path.size = scrape->directory_length;
-    if (strcmp(relative, ".") != 0) {
-        if (scrape->path.size > 0)
-            buf_add_char(&scrape->path, '/');
-        buf_add_text(&scrape->path, relative);
-    }
-    return buf_string(&scrape->path);
-}
-
 static int add_metric(void *context, const struct walk_entry *entry,
                       const struct definition *definition, struct error *err)
 {
@@ -117,9 +103,9 @@ static int add_metric(void *context, const struct walk_entry *entry,
         return result;
     if (result == -ENOENT) /* removed just now */
         return 0;
-    if (prometheus_labels_fill(
-            &scrape->labels, image ? image->definition : definition,
-            path_from_root(scrape, entry->path), NULL, err) < 0)
+    if (prometheus_labels_fill(&scrape->labels,
+                               image ? image->definition : definition,
+                               entry->full_path, NULL, err) < 0)
         return error_result(err);
     if (image)
         add_sources(scrape, image);
@@ -129,7 +115,7 @@ static int add_metric(void *context, const struct walk_entry *entry,
     for (size_t i = 0; i < COUNT_OF(families); i++)
         if (buf_check(&scrape->lines[i], err) < 0)
             return error_result(err);
-    return buf_check(&scrape->path, err);
+    return 0;
 }
 
 int render_all_prom(const struct render_request *request, struct buf *out,
@@ -139,8 +125,6 @@ int render_all_prom(const struct render_request *request, struct buf *out,
 
     for (size_t i = 0; i < COUNT_OF(families); i++)
         scrape.lines[i].limit = out->limit;
-    store_path(request->service->store, request->node, &scrape.path);
-    scrape.directory_length = scrape.path.size;
     if (members_walk(request, add_metric, &scrape, err) < 0)
         return error_result(err);
 

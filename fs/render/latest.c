@@ -37,6 +37,19 @@ int render_last(const struct render_request *request, struct buf *out,
     return buf_check(out, err);
 }
 
+void render_value_line(struct buf *out, const double *values, uint32_t count)
+{
+    for (uint32_t i = 0; i < count; i++) {
+        if (i > 0)
+            buf_add_char(out, ' ');
+        if (isnan(values[i]))
+            buf_add_char(out, 'U');
+        else
+            output_number(out, values[i]);
+    }
+    buf_add_char(out, '\n');
+}
+
 int render_value(const struct render_request *request, struct buf *out,
                  struct error *err)
 {
@@ -47,14 +60,6 @@ int render_value(const struct render_request *request, struct buf *out,
                    err) < 0)
         return error_result(err);
     latest_values(image, request->now, values);
-    for (uint32_t i = 0; i < image->definition->source_count; i++) {
-        if (i > 0)
-            buf_add_char(out, ' ');
-        if (isnan(values[i]))
-            buf_add_char(out, 'U');
-        else
-            output_number(out, values[i]);
-    }
-    buf_add_char(out, '\n');
+    render_value_line(out, values, image->definition->source_count);
     return buf_check(out, err);
 }

@@ -9,4 +9,6 @@ fs_sources += files(
   'settings.c',
   'stats.c',
   'summary.c',
+  'view.c',
+  'watch.c',
 )

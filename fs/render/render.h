@@ -23,6 +23,13 @@ render_fn render_samples_csv;
 render_fn render_summary;
 render_fn render_pages; /* never the same twice */
 
+/* Of a view. All but the first depend on the clock, and on every metric. */
+render_fn render_view_sql;
+render_fn render_view_csv;
+render_fn render_view_json;
+render_fn render_view_summary;
+render_fn render_view_value;
+
 /* Of all metrics beneath a directory. */
 render_fn render_index_csv;
 render_fn render_all_csv;
@@ -38,3 +45,6 @@ uint64_t render_rrd_size(const struct definition *definition);
 /* One line of `last` or `follow`: "TIME:V1:V2\n". */
 void render_sample_line(struct buf *out, usec time, const struct value *values,
                         uint32_t count);
+
+/* The line of `value`: "0.42 U\n". */
+void render_value_line(struct buf *out, const double *values, uint32_t count);

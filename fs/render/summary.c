@@ -3,6 +3,7 @@
 
 #include "fs/query/fetch.h"
 #include "fs/query/figures.h"
+#include "fs/query/view/view.h"
 #include "fs/render/data.h"
 #include "fs/render/render.h"
 #include "store/base/calendar.h"
@@ -90,6 +91,16 @@ int render_summary(const struct render_request *request, struct buf *out,
     AUTO(table_free) struct table table = { 0 };
 
     if (fetch_metric(request, &table, err) < 0)
+        return error_result(err);
+    return add_summary(request->query, &table, out, err);
+}
+
+int render_view_summary(const struct render_request *request, struct buf *out,
+                        struct error *err)
+{
+    AUTO(table_free) struct table table = { 0 };
+
+    if (view_table(request, &table, err) < 0)
         return error_result(err);
     return add_summary(request->query, &table, out, err);
 }

@@ -127,9 +127,11 @@ static void render(struct job *job)
     struct flight *flight = CONTAINER_OF(job, struct flight, job);
     const struct inode *inode = &flight->rendering->inode;
     struct buf *content = &flight->content;
-    const struct render_request request = { job_mount(job)->service,
-                                            inode->node, &flight->query,
-                                            flight->who, flight->now };
+    const struct render_request request = { .service = job_mount(job)->service,
+                                            .node = inode->node,
+                                            .query = &flight->query,
+                                            .who = flight->who,
+                                            .now = flight->now };
 
     flight->failed =
         content_render(inode->file, &request, content, &flight->err) < 0;

@@ -38,8 +38,11 @@ int rendering_key_make(fuse_req_t req, struct node *node,
     if (find_key(key, req, name) < 0)
         return error_no_memory(err);
 
-    const struct render_request request = { mount_of(req)->service, node,
-                                            &key->query, key->who, key->now };
+    const struct render_request request = { .service = mount_of(req)->service,
+                                            .node = node,
+                                            .query = &key->query,
+                                            .who = key->who,
+                                            .now = key->now };
 
     key->version = content_version(file, &request);
     return 0;

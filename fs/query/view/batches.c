@@ -1,0 +1,246 @@
+#include "fs/query/view/batches.h"
+
+#include <sys/param.h>
+
+#include "fs/query/figures.h"
+#include "store/base/cleanup.h"
+#include "store/base/escape.h"
+
+enum {
+    BATCH_CELLS = 1 << 23, /* 64 MiB */
+    TABLE_BYTES = 512,     /* about, beside its cells */
+};
+
+/* A metric that was removed just now has no rows. */
+static int read_member(struct scan *scan, const struct member *member,
+                       struct table *table, struct error *err)
+{
+    struct answer *answer = scan->run->answer;
+    const int result = roster_read(&scan->roster, member, table, err);
+
+    if (result < 0)
+        return result == -ENOENT ? 0 : error_wrap(err, "%s", member->path);
+    answer->updated = MAX(answer->updated, table->updated);
+    answer->resolution = MAX(answer->resolution, table->resolution);
+    return 0;
+}
+
+/* ---- data ---- */
+
+static void note_rows(struct answer *answer, const struct query *query)
+{
+    if (answer->grid.step == 0 || query->start < answer->start)
+        answer->start = query->start;
+    if (answer->grid.step == 0 || query->end > answer->end)
+        answer->end = query->end;
+    if (query->grid.step > answer->grid.step)
+        answer->grid = query->grid;
+}
+
+int batches_plan_data(struct scan *scan, struct error *err)
+{
+    struct query *query = &scan->query;
+
+    if (query->grid.step == 0)
+        query->grid.step = MAX(scan->run->grid.step,
+                               run_default_step(query->start, query->end));
+    scan->plan.grid = query->grid;
+    plan_rows(query, query->start, query->end, &scan->plan);
+    note_rows(scan->run->answer, query);
+    return roster_settle(&scan->roster, err);
+}
+
+static int add_series(struct scan *scan, const struct member *member,
+                      struct error *err)
+{
+    struct table *table = (void *)buf_room(&scan->tables, sizeof *table);
+
+    if (!table)
+        return error_no_memory(err);
+    *table = (struct table){ 0 };
+    scan->tables.size += sizeof *table;
+    if (read_member(scan, member, table, err) < 0)
+        return error_result(err);
+    for (uint32_t c = 0; c < table->columns; c++) {
+        const struct series series = { member->path, table->headings[c].name,
+                                       table->cells + c, table->columns };
+
+        if (scan_wants_source(scan, series.source))
+            buf_add(&scan->series, &series, sizeof series);
+    }
+    if (buf_check(&scan->series, err) < 0)
+        return error_result(err);
+    return scan_charge(
+        scan,
+        (int64_t)(table->rows * table->columns * sizeof(double)) + TABLE_BYTES,
+        err);
+}
+
+int batches_load_data(struct scan *scan, size_t member, int64_t row,
+                      struct error *err)
+{
+    const struct plan *plan = &scan->plan;
+    struct roster *roster = &scan->roster;
+    const bool by_time = scan_key_text(scan, KEY_BY_TIME);
+
+    if (scan->from <= member && member < scan->to && scan->first <= row &&
+        row <= scan->last)
+        return 0;
+    scan_unload(scan);
+
+    const size_t to = by_time ? roster_count(roster) : member + 1;
+    const uint64_t columns =
+        by_time ? roster->columns
+                : roster_member(roster, member)->definition->source_count;
+    const int64_t rows = (int64_t)(BATCH_CELLS / (columns + 1)) + 1;
+
+    scan->first = row - (row - plan->first) % rows;
+    scan->last = MIN(scan->first + rows - 1, plan->last);
+    roster->query.start =
+        MAX(SECONDS(grid_end(&plan->grid, scan->first - 1)), scan->query.start);
+    roster->query.end = SECONDS(grid_end(&plan->grid, scan->last));
+    for (size_t m = member; m < to; m++)
+        if (add_series(scan, roster_member(roster, m), err) < 0)
+            return error_result(err);
+    scan->from = member;
+    scan->to = to;
+    return 0;
+}
+
+/* ---- samples ---- */
+
+static void add_time(struct cells *cells, usec time)
+{
+    if (time % USEC_PER_SECOND == 0)
+        cells_add_integer(cells, time / USEC_PER_SECOND);
+    else
+        cells_add_real(cells, (double)time / USEC_PER_SECOND);
+}
+
+/* A counter's reading keeps its last digits, which a double does not have. */
+static void add_value(struct cells *cells, struct value value, double scale)
+{
+    if (value.kind == VALUE_DECIMAL && !value.scale && scale == 0 &&
+        value.digits > UINT64_C(1) << 53 && value.digits <= INT64_MAX)
+        cells_add_integer(cells,
+                          (value.negative ? -1 : 1) * (int64_t)value.digits);
+    else
+        cells_add_real(cells,
+                       value_to_double(value) * (scale != 0 ? scale : 1));
+}
+
+struct sample_range {
+    usec start, end;
+};
+
+static int select_samples(void *context, const struct definition *definition,
+                          const struct state *state,
+                          struct selection *selection, struct error *err)
+{
+    const struct sample_range *range = context;
+
+    (void)definition;
+    (void)state;
+    (void)err;
+    selection->samples_start = range->start;
+    selection->samples_end = range->end;
+    return 0;
+}
+
+static void add_sample(struct scan *scan, const struct definition *definition,
+                       usec time, const struct value *values)
+{
+    for (uint32_t i = 0; i < definition->source_count; i++) {
+        const struct source *source = &definition->sources[i];
+
+        if (source->type == SOURCE_COMPUTE)
+            continue;
+        if (scan_wants_source(scan, source->name)) {
+            add_time(&scan->cells, time);
+            cells_add_text(&scan->cells, source->name);
+            add_value(&scan->cells, *values, scan->query.scale);
+        }
+        values++;
+    }
+}
+
+int batches_samples(struct scan *scan, const struct member *member,
+                    struct error *err)
+{
+    const struct query *query = &scan->query;
+    const usec now = scan->request.now, shift = SECONDS(query->shift);
+    /* A query's `now` is a whole second, and a sample's is not. */
+    struct sample_range range = {
+        query->start - shift,
+        (query->end == SECONDS(usec_seconds(now)) ? now : query->end) - shift,
+    };
+    AUTO(image_freep) struct image *image = NULL;
+    struct value values[MAX_SOURCES];
+    usec time;
+    const int result = store_read(scan->request.service->store, member->node,
+                                  select_samples, &range, &image, err);
+
+    if (result < 0)
+        return result == -ENOENT ? 0 : error_wrap(err, "%s", member->path);
+    for (struct cursor in = sample_log_cursor(&image->samples);
+         cells_bytes(&scan->cells) <= BUDGET_BYTES &&
+         sample_unpack(&in, &time, values, image->definition->input_count);)
+        if (time > range.start && time <= range.end)
+            add_sample(scan, image->definition, time + shift, values);
+    return 0;
+}
+
+/* ---- summary ---- */
+
+/* Unless a step is named, each metric has its own, as in summary.json. */
+int batches_summary(struct scan *scan, const struct member *member,
+                    struct error *err)
+{
+    AUTO(table_free) struct table table = { 0 };
+    struct cells *cells = &scan->cells;
+    struct figures f;
+
+    scan->roster.query = scan->query;
+    if (read_member(scan, member, &table, err) < 0)
+        return error_result(err);
+    for (uint32_t c = 0; c < table.columns; c++) {
+        if (!scan_wants_source(scan, table.headings[c].name))
+            continue;
+        if (figures_of(&table, c, &f, err) < 0)
+            return error_result(err);
+        const double figures[] = { f.min, f.max,   f.average,
+                                   f.p95, f.total, f.unknown };
+
+        cells_add_text(cells, table.headings[c].name);
+        for (size_t i = 0; i < COUNT_OF(figures); i++)
+            cells_add_real(cells, figures[i]);
+        cells_add_text(cells, table.headings[c].unit);
+        cells_add_integer(cells, table.step);
+        cells_add_integer(cells, table.resolution);
+    }
+    return 0;
+}
+
+/* ---- metrics ---- */
+
+int batches_metrics(struct scan *scan, const struct member *member,
+                    struct error *err)
+{
+    const struct definition *definition = member->definition;
+    AUTO(buf_free) struct buf labels = { 0 };
+
+    buf_add_char(&labels, '{');
+    for (uint32_t i = 0; i < definition->label_count; i++) {
+        buf_add_text(&labels, i ? ",\"" : "\"");
+        escape_json(&labels, definition->labels[i].name);
+        buf_add_text(&labels, "\":\"");
+        escape_json(&labels, definition->labels[i].value);
+        buf_add_char(&labels, '"');
+    }
+    buf_add_char(&labels, '}');
+    cells_add_integer(&scan->cells, definition->step);
+    cells_add_text(&scan->cells, definition->unit);
+    add_time(&scan->cells, member->last_update);
+    cells_add_text(&scan->cells, buf_string(&labels));
+    return buf_check(&labels, err);
+}

@@ -1,0 +1,230 @@
+#include "fs/query/view/functions.h"
+
+#include <math.h>
+#include <unistd.h>
+#include <xxhash.h>
+
+#include "fs/query/figures.h"
+#include "store/base/cleanup.h"
+#include "store/base/container.h"
+#include "store/base/span.h"
+
+static const char *text_of(sqlite3_value *value)
+{
+    return (const char *)sqlite3_value_text(value);
+}
+
+/* ---- label(path, name), part(path, n) ---- */
+
+struct labelled {
+    struct hash_link link;
+    const struct definition *definition; /* NULL if the reader has none there */
+    char path[];
+};
+
+static const struct definition *definition_at(const struct run *run,
+                                              const char *path)
+{
+    struct store *store = run->request->service->store;
+    AUTO(node_releasep) struct node *node = run_find(run, path, strlen(path));
+
+    if (!node || !run_reaches(run, node) ||
+        store_access(store, node, run->request->who, R_OK | X_OK) < 0)
+        return NULL;
+    return store_definition(store, node);
+}
+
+/* It is asked for each row, so the store is asked once. NULL without memory. */
+static const struct labelled *find_labelled(struct run *run, const char *path)
+{
+    const size_t size = strlen(path) + 1;
+    const uint64_t hash = XXH3_64bits(path, size);
+    struct labelled *found;
+
+    for (struct hash_link *link = hash_table_chain(&run->labelled, hash); link;
+         link = link->next) {
+        found = CONTAINER_OF(link, struct labelled, link);
+        if (link->hash == hash && strcmp(found->path, path) == 0)
+            return found;
+    }
+    found = sqlite3_malloc64(sizeof *found + size);
+    if (found) {
+        found->definition = definition_at(run, path);
+        memcpy(found->path, path, size);
+        hash_table_add(&run->labelled, &found->link, hash);
+    }
+    return found;
+}
+
+void functions_forget(struct run *run)
+{
+    for (size_t i = 0; i <= run->labelled.mask; i++) {
+        for (struct hash_link *link = hash_table_chain(&run->labelled, i);
+             link;) {
+            struct labelled *known = CONTAINER_OF(link, struct labelled, link);
+
+            link = link->next;
+            definition_release(known->definition);
+            sqlite3_free(known);
+        }
+    }
+    hash_table_free(&run->labelled);
+}
+
+static void label(sqlite3_context *call, int count, sqlite3_value **values)
+{
+    const char *path = text_of(values[0]), *name = text_of(values[1]);
+
+    (void)count;
+    if (!path || !name)
+        return;
+    const struct labelled *found = find_labelled(sqlite3_user_data(call), path);
+    const struct definition *definition = found ? found->definition : NULL;
+
+    if (!found)
+        sqlite3_result_error_nomem(call);
+    for (uint32_t i = 0; definition && i < definition->label_count; i++)
+        if (strcmp(definition->labels[i].name, name) == 0)
+            sqlite3_result_text(call, definition->labels[i].value, -1,
+                                SQLITE_STATIC);
+}
+
+static void part(sqlite3_context *call, int count, sqlite3_value **values)
+{
+    const char *path = text_of(values[0]);
+    struct span rest = span_of(path ? path : "");
+
+    (void)count;
+    for (int64_t n = sqlite3_value_int64(values[1]); rest.length && n > 0;) {
+        const struct span name = span_cut(&rest, '/');
+
+        if (--n == 0)
+            run_give_text(call, name.text, (int)name.length);
+    }
+}
+
+/* ---- Aggregates. Like SQLite's own, they pass over NULL. ---- */
+
+/* False for NULL, and after reporting what is no number. */
+static bool take_number(sqlite3_context *call, sqlite3_value *value, double *x)
+{
+    const int type = sqlite3_value_numeric_type(value);
+
+    *x = sqlite3_value_double(value);
+    if (type == SQLITE_TEXT || type == SQLITE_BLOB)
+        sqlite3_result_error(
+            call, "percentile() and the regr_ functions take only numbers", -1);
+    return type == SQLITE_INTEGER || type == SQLITE_FLOAT;
+}
+
+struct ranking {
+    double *values;
+    size_t count, room;
+    double percent;
+};
+
+static void add_to_ranking(sqlite3_context *call, int count,
+                           sqlite3_value **values)
+{
+    struct ranking *ranking = sqlite3_aggregate_context(call, sizeof *ranking);
+    double x;
+
+    (void)count;
+    if (!ranking || !take_number(call, values[0], &x))
+        return;
+    if (!take_number(call, values[1], &ranking->percent) ||
+        ranking->percent < 0 || ranking->percent > 100) {
+        sqlite3_result_error(call, "percentile(x, p) needs p from 0 to 100",
+                             -1);
+        return;
+    }
+    if (ranking->count == ranking->room) {
+        const size_t room = 2 * ranking->room + 64;
+        double *more = sqlite3_realloc64(ranking->values, room * sizeof x);
+
+        if (!more) {
+            sqlite3_result_error_nomem(call);
+            return;
+        }
+        ranking->values = more;
+        ranking->room = room;
+    }
+    ranking->values[ranking->count++] = x;
+}
+
+static void percentile(sqlite3_context *call)
+{
+    const struct ranking *ranking = sqlite3_aggregate_context(call, 0);
+
+    if (!ranking)
+        return;
+    if (ranking->count > 0)
+        sqlite3_result_double(call, figures_percentile(ranking->values,
+                                                       ranking->count,
+                                                       ranking->percent));
+    sqlite3_free(ranking->values);
+}
+
+/* Sums about the means, as Welford has them: the squares of times since 1970
+ * would leave no digits for their differences. */
+struct line {
+    double count, x, y, xx, xy;
+};
+
+static void add_to_line(sqlite3_context *call, int count,
+                        sqlite3_value **values)
+{
+    struct line *line = sqlite3_aggregate_context(call, sizeof *line);
+    double x, y;
+
+    (void)count;
+    if (!line || !take_number(call, values[0], &y) ||
+        !take_number(call, values[1], &x))
+        return;
+    const double away = x - line->x;
+
+    line->count++;
+    line->x += away / line->count;
+    line->y += (y - line->y) / line->count;
+    line->xx += away * (x - line->x);
+    line->xy += away * (y - line->y);
+}
+
+static void slope(sqlite3_context *call)
+{
+    const struct line *line = sqlite3_aggregate_context(call, 0);
+
+    if (line && line->xx > 0)
+        sqlite3_result_double(call, line->xy / line->xx);
+}
+
+static void intercept(sqlite3_context *call)
+{
+    const struct line *line = sqlite3_aggregate_context(call, 0);
+
+    if (line && line->xx > 0)
+        sqlite3_result_double(call, line->y - line->xy / line->xx * line->x);
+}
+
+int functions_add(sqlite3 *db, struct run *run)
+{
+    static const struct {
+        const char *name;
+        void (*call)(sqlite3_context *, int, sqlite3_value **);
+        void (*add)(sqlite3_context *, int, sqlite3_value **);
+        void (*finish)(sqlite3_context *);
+    } functions[] = {
+        { "label", label, NULL, NULL },
+        { "part", part, NULL, NULL },
+        { "percentile", NULL, add_to_ranking, percentile },
+        { "regr_slope", NULL, add_to_line, slope },
+        { "regr_intercept", NULL, add_to_line, intercept },
+    };
+    int result = SQLITE_OK;
+
+    for (size_t i = 0; i < COUNT_OF(functions) && result == SQLITE_OK; i++)
+        result = sqlite3_create_function(
+            db, functions[i].name, 2, SQLITE_UTF8 | SQLITE_DETERMINISTIC, run,
+            functions[i].call, functions[i].add, functions[i].finish);
+    return result;
+}

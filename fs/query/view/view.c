@@ -1,0 +1,277 @@
+/* Each run has a connection of its own, to a database that is empty but for the
+ * virtual tables. Nothing else can be read there, and nothing written. */
+#include "fs/query/view/view.h"
+
+#include <strings.h>
+
+#include "fs/query/view/functions.h"
+#include "fs/query/view/tables.h"
+#include "store/base/cleanup.h"
+
+enum {
+    MAX_VALUE_BYTES = 65536,
+    MAX_PATTERN_BYTES = 1024,
+    MAX_NESTING = 200,
+    STEPS_BETWEEN_CHECKS = 10000,
+};
+
+#define CHECK_TIME SECONDS(5)
+
+static const char only_select[] =
+    "a view is one SELECT, of the tables data, samples, summary and metrics";
+
+struct session {
+    struct run run;
+    sqlite3 *db;
+    sqlite3_stmt *statement;
+};
+
+static void session_end(struct session *session)
+{
+    sqlite3_finalize(session->statement);
+    sqlite3_close(session->db);
+    tables_forget(&session->run);
+    functions_forget(&session->run);
+    budget_end();
+}
+
+static bool begins(const char *text, const char *prefix)
+{
+    return strncasecmp(text, prefix, strlen(prefix)) == 0;
+}
+
+static bool is_allowed(int action, const char *table, const char *name)
+{
+    switch (action) {
+    case SQLITE_SELECT:
+    case SQLITE_RECURSIVE:
+        return true;
+    case SQLITE_READ:
+        return !begins(table, "pragma_");
+    case SQLITE_UPDATE: /* asked on declaring a virtual table, and never done */
+        return strcmp(table, "sqlite_master") == 0;
+    case SQLITE_FUNCTION:
+        return !begins(name, "load_extension") && !begins(name, "fts") &&
+               !begins(name, "rtree");
+    default:
+        return false;
+    }
+}
+
+static int authorize(void *context, int action, const char *table,
+                     const char *name, const char *database, const char *view)
+{
+    struct run *run = context;
+
+    (void)database;
+    (void)view;
+    if (is_allowed(action, table, name))
+        return SQLITE_OK;
+    error_format(&run->err, EINVAL, "not authorized: %s", only_select);
+    return SQLITE_DENY;
+}
+
+static int look_up_from_work(void *context)
+{
+    struct run *run = context;
+
+    return budget_check(&run->budget, &run->err) < 0;
+}
+
+/* Our own reasons come first: SQLite knows them only as a lack of memory. */
+static int refuse(const struct session *session, struct error *err)
+{
+    if (budget_check(&session->run.budget, err) < 0)
+        return error_result(err);
+    if (!session->run.err.code)
+        return error_set(err, EINVAL, "%s", sqlite3_errmsg(session->db));
+    *err = session->run.err;
+    return error_result(err);
+}
+
+static int connect_tables(struct session *session, struct error *err)
+{
+    static const char *modules[] = { "json_each", "json_tree", NULL };
+    const int flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX;
+
+    if (sqlite3_open_v2(":memory:", &session->db, flags, NULL) != SQLITE_OK)
+        return refuse(session, err);
+
+    sqlite3 *db = session->db;
+
+    /* Without DQS_DML off, a misspelt "column" would pass for a string. */
+    if (sqlite3_exec(db, "PRAGMA temp_store = MEMORY", NULL, NULL, NULL) ||
+        sqlite3_db_config(db, SQLITE_DBCONFIG_DQS_DML, 0, NULL) ||
+        sqlite3_drop_modules(db, modules) || tables_add(db, &session->run) ||
+        functions_add(db, &session->run) ||
+        sqlite3_set_authorizer(db, authorize, &session->run))
+        return refuse(session, err);
+    sqlite3_limit(db, SQLITE_LIMIT_ATTACHED, 0);
+    sqlite3_limit(db, SQLITE_LIMIT_LENGTH, MAX_VALUE_BYTES);
+    sqlite3_limit(db, SQLITE_LIMIT_LIKE_PATTERN_LENGTH, MAX_PATTERN_BYTES);
+    sqlite3_limit(db, SQLITE_LIMIT_EXPR_DEPTH, MAX_NESTING);
+    sqlite3_progress_handler(db, STEPS_BETWEEN_CHECKS, look_up_from_work,
+                             &session->run);
+    return 0;
+}
+
+static int bind_parameters(const struct session *session, struct error *err)
+{
+    const struct run *run = &session->run;
+    const char *const names[] = { ":start", ":end", ":step" };
+    const int64_t values[] = { usec_seconds(run->query.start),
+                               usec_seconds(run->query.end), run->grid.step };
+    int left = sqlite3_bind_parameter_count(session->statement);
+
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        const int at =
+            sqlite3_bind_parameter_index(session->statement, names[i]);
+
+        left -= at && !sqlite3_bind_int64(session->statement, at, values[i]);
+    }
+    return left ? error_set(err, EINVAL,
+                            "the only parameters are :start, :end and :step")
+                : 0;
+}
+
+static int prepare(struct session *session, const char *sql, struct error *err)
+{
+    struct cells *names = &session->run.answer->names;
+    sqlite3_stmt *second = NULL;
+
+    if (connect_tables(session, err) < 0)
+        return error_result(err);
+    if (sqlite3_prepare_v2(session->db, sql, -1, &session->statement, &sql) ||
+        sqlite3_prepare_v2(session->db, sql, -1, &second, NULL))
+        return refuse(session, err);
+
+    const bool has_second = second != NULL;
+    const int columns = sqlite3_column_count(session->statement);
+
+    sqlite3_finalize(second);
+    if (has_second || columns == 0 ||
+        sqlite3_stmt_isexplain(session->statement) ||
+        !sqlite3_stmt_readonly(session->statement))
+        return error_set(err, EINVAL, "%s", only_select);
+    for (int c = 0; c < columns; c++) {
+        const char *name = sqlite3_column_name(session->statement, c);
+
+        if (!name)
+            return refuse(session, err);
+        cells_add_text(names, name);
+    }
+    return cells_check(names, err) < 0 ? error_result(err)
+                                       : bind_parameters(session, err);
+}
+
+static void take_cell(sqlite3_stmt *statement, int column, double scale,
+                      struct cells *cells)
+{
+    const int type = sqlite3_column_type(statement, column);
+
+    if (type == SQLITE_INTEGER && scale == 1)
+        cells_add_integer(cells, sqlite3_column_int64(statement, column));
+    else if (type == SQLITE_INTEGER || type == SQLITE_FLOAT)
+        cells_add_real(cells, sqlite3_column_double(statement, column) * scale);
+    else
+        cells_add_text(cells,
+                       (const char *)sqlite3_column_text(statement, column));
+}
+
+static int take_rows(struct session *session, struct error *err)
+{
+    struct run *run = &session->run;
+    struct cells *cells = &run->answer->cells;
+    const int columns = (int)answer_columns(run->answer);
+    const int first_scaled = answer_has_time(run->answer);
+    const double scale = run->request->query->scale;
+    int step;
+
+    while ((step = sqlite3_step(session->statement)) == SQLITE_ROW) {
+        run->budget.bytes -= cells_bytes(cells);
+        for (int c = 0; c < columns; c++)
+            take_cell(session->statement, c,
+                      scale != 0 && c >= first_scaled ? scale : 1, cells);
+        run->budget.bytes += cells_bytes(cells);
+        if (cells_check(cells, err) < 0 || budget_check(&run->budget, err) < 0)
+            return error_result(err);
+    }
+    return step == SQLITE_DONE ? 0 : refuse(session, err);
+}
+
+/* The tables get the options that say which rows to read, and no others. */
+static int set_range(struct run *run, struct error *err)
+{
+    const struct render_request *request = run->request;
+    struct query *query = &run->query;
+    struct answer *answer = run->answer;
+
+    *query = *request->query;
+    query->has_start = query->has_end = true;
+    query->source_count = 0;
+    query->scale = 0;
+    if (plan_range(request->query, SECONDS(usec_seconds(request->now)),
+                   request->now, &query->start, &query->end, err) < 0)
+        return error_result(err);
+    run->grid = query->grid;
+    if (run->grid.step == 0)
+        run->grid.step = run_default_step(query->start, query->end);
+    answer->start = query->start;
+    answer->end = query->end;
+    return 0;
+}
+
+int view_run(const struct render_request *request, const char *sql,
+             struct answer *out, struct error *err)
+{
+    const struct config *config = service_config(request->service);
+    AUTO(session_end)
+    struct session session = { .run = { .request = request, .answer = out } };
+
+    budget_begin(&session.run.budget, config->view_timeout, request->stop);
+    config_release(config);
+    if (set_range(&session.run, err) < 0 || prepare(&session, sql, err) < 0 ||
+        take_rows(&session, err) < 0)
+        return error_result(err);
+    if (out->grid.step == 0)
+        out->grid = session.run.grid;
+    return 0;
+}
+
+int view_answer(const struct render_request *request, struct answer *out,
+                struct error *err)
+{
+    AUTO(definition_releasep)
+    const struct definition *definition =
+        store_definition(request->service->store, request->node);
+
+    if (!definition || !definition->view)
+        return error_set(err, ENOENT, "this is no longer a view");
+    return view_run(request, definition->view, out, err);
+}
+
+int view_check(const char *sql, struct answer *out, bool *mendable,
+               struct error *err)
+{
+    AUTO(session_end) struct session session = { .run.answer = out };
+
+    budget_begin(&session.run.budget, CHECK_TIME, NULL);
+    if (prepare(&session, sql, err) == 0)
+        return 0;
+    *mendable = !session.run.err.code && !sqlite3_complete(sql) &&
+                !strstr(err->text, "syntax error") &&
+                !begins(err->text, "no such table") &&
+                !begins(err->text, "no such function");
+    return error_result(err);
+}
+
+bool answer_has_time(const struct answer *answer)
+{
+    return strcasecmp(cells_text(&answer->names, 0), "time") == 0;
+}
+
+void answer_free(struct answer *answer)
+{
+    cells_free(&answer->names);
+    cells_free(&answer->cells);
+}

@@ -1,0 +1,50 @@
+/* view.h: SQL over the metrics, with the rights of whoever reads the answer.
+ * Any thread. All that is passed in to be filled is zeroed, and is to be freed
+ * whatever the result. */
+#pragma once
+
+#include "fs/query/fetch.h"
+#include "fs/query/view/cells.h"
+
+struct answer {
+    struct cells names; /* of the columns */
+    struct cells cells; /* row by row */
+
+    /* The range and the widest rows of the `data` that went into it. */
+    usec start, end;
+    struct grid grid;
+    int64_t resolution;
+    usec updated;
+};
+
+static inline uint32_t answer_columns(const struct answer *answer)
+{
+    return (uint32_t)cells_count(&answer->names);
+}
+
+static inline size_t answer_rows(const struct answer *answer)
+{
+    return cells_count(&answer->cells) / answer_columns(answer);
+}
+
+/* Whether the first column is `time`. */
+bool answer_has_time(const struct answer *answer);
+
+void answer_free(struct answer *answer);
+
+/* Runs one SELECT, over the range and step of the request's query. Slow. */
+int view_run(const struct render_request *request, const char *sql,
+             struct answer *out, struct error *err);
+
+/* Runs the SQL of the request's directory. Slow. */
+int view_answer(const struct render_request *request, struct answer *out,
+                struct error *err);
+
+/* The same as a table, if the first column is `time`: a column for each that
+ * holds numbers, and that again for each value of those that hold text. */
+table_fn view_table;
+
+/* Finds the mistakes that show without running it, and gives only the names.
+ * After one, *mendable says whether more text might put it right. */
+int view_check(const char *sql, struct answer *out, bool *mendable,
+               struct error *err);

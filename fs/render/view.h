@@ -1,0 +1,12 @@
+/* view.h: the answer to SQL, as CSV. */
+#pragma once
+
+#include "fs/query/view/view.h"
+
+/* With a header. */
+int view_csv(const struct answer *answer, const struct query *query,
+             struct buf *out, struct error *err);
+
+/* The cell that has that index in answer->cells. */
+void view_csv_cell(const struct answer *answer, const struct query *query,
+                   size_t index, struct buf *out);
