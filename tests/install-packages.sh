@@ -15,7 +15,7 @@ packages_of() {
     test)
         echo clang libclang-rt-dev llvm libcriterion-dev python3 tzdata git
         echo rrdtool rrdcached sqlite3 libxml2-utils jq rsync vim procps
-        echo collectd-core munin munin-node
+        echo collectd-core munin munin-node mrtg smokeping python3-rrdtool
         echo chromium gnuplot-nox
         echo prometheus victoria-metrics openssl strace
         echo build-essential debhelper lintian systemd man-db bash-completion

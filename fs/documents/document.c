@@ -24,6 +24,7 @@ static const struct document_type *const types[] = {
     [DOCUMENT_DEFINITION] = &definition_document,
     [DOCUMENT_DUMP] = &dump_document,
     [DOCUMENT_ARCHIVE] = &archive_document,
+    [DOCUMENT_RRD_EDIT] = &rrd_edit_document,
     [DOCUMENT_TABLE] = &sheet_document,
     [DOCUMENT_ERASE] = &erase_document,
 };
@@ -91,32 +92,62 @@ static int refuse(struct document *document, struct error *err)
 }
 
 static int take_text(struct document *document, const char *data, size_t size,
-                     struct error *err)
+                     const uint64_t *offset, struct error *err)
 {
     const struct document_type *type = document->type;
+    const uint64_t start = offset ? *offset : (uint64_t)document->size;
 
-    if (size > (uint64_t)(type->max_bytes - document->size))
+    if (start + size > (uint64_t)type->max_bytes)
         return error_set(err, EFBIG, "longer than the limit of %lld KiB",
                          (long long)(type->max_bytes / KIB));
+    if (offset)
+        return type->write_at(document->self, &document->to, data, size, start,
+                              err);
     document->size += (int64_t)size;
     return type->write(document->self, &document->to, data, size, err);
 }
 
-int document_write(struct document *document, const char *data, size_t size)
+/* A NULL offset stands for the end. */
+static int write_text(struct document *document, const char *data, size_t size,
+                      const uint64_t *offset)
 {
     struct error err;
 
     if (document->verdict == REFUSED_FOR_GOOD)
         return error_result(&document->refusal);
-    if (size == 0)
+    if (size == 0 && !offset)
         return 0;
     document->verdict = UNJUDGED;
-    if (take_text(document, data, size, &err) >= 0)
+    if (take_text(document, data, size, offset, &err) >= 0)
         return 0;
 
     const int result = refuse(document, &err);
     document->verdict = REFUSED_FOR_GOOD;
     return result;
+}
+
+int document_write(struct document *document, const char *data, size_t size)
+{
+    return write_text(document, data, size, NULL);
+}
+
+int document_write_at(struct document *document, const char *data, size_t size,
+                      uint64_t offset)
+{
+    return write_text(document, data, size, &offset);
+}
+
+int document_read_at(struct document *document, char *data, size_t size,
+                     uint64_t offset)
+{
+    struct error err;
+
+    memset(data, 0, size);
+    if (document->type->read_at(document->self, &document->to, data, size,
+                                offset, &err) == 0)
+        return 0;
+    destination_report(&document->to, false, err.text);
+    return error_result(&err);
 }
 
 int document_judge(struct document *document)

@@ -12,6 +12,7 @@ enum document_kind {
     DOCUMENT_DEFINITION, /* definition.yaml */
     DOCUMENT_DUMP,       /* dump.xml */
     DOCUMENT_ARCHIVE,    /* archive.rrd, NAME.rrd: RRD or whisper */
+    DOCUMENT_RRD_EDIT,   /* the same two, changed in place */
     DOCUMENT_TABLE,      /* data.csv */
     DOCUMENT_ERASE,      /* erase */
 };
@@ -33,6 +34,15 @@ struct document *document_open(struct service *service,
 
 /* write(2): the next bytes, in order. */
 int document_write(struct document *document, const char *data, size_t size);
+
+/* For the two kinds of RRD file, instead of that: any bytes, in any order. A
+ * write of none only sets the least size. Slow. */
+int document_write_at(struct document *document, const char *data, size_t size,
+                      uint64_t offset);
+
+/* Fills all of `data`, with zeros past the end. Slow. */
+int document_read_at(struct document *document, char *data, size_t size,
+                     uint64_t offset);
 
 /* Each close(2). Says whether the text so far would be taken, and changes
  * nothing: more may come through another descriptor. Slow. */

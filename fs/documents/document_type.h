@@ -14,6 +14,14 @@ struct document_type {
     /* Refuses only what no further text could mend. */
     int (*write)(void *self, struct destination *to, const char *data,
                  size_t size, struct error *err);
+
+    /* For a file that is mapped into memory. `data` starts zeroed for a read.
+     */
+    int (*write_at)(void *self, struct destination *to, const char *data,
+                    size_t size, uint64_t offset, struct error *err);
+    int (*read_at)(void *self, struct destination *to, char *data, size_t size,
+                   uint64_t offset, struct error *err);
+
     int (*judge)(void *self, struct destination *to, struct error *err);
 
     /* Follows a `judge` that succeeded, with no write in between. */
@@ -24,5 +32,6 @@ struct document_type {
 extern const struct document_type definition_document;
 extern const struct document_type dump_document;
 extern const struct document_type archive_document;
+extern const struct document_type rrd_edit_document;
 extern const struct document_type sheet_document;
 extern const struct document_type erase_document;

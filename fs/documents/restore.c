@@ -10,18 +10,6 @@ struct restoration {
     bool rounded;
 };
 
-static bool same_fields(const struct rrd_field *field, const void *a,
-                        const void *b, bool rounded)
-{
-    for (; field->tag; field++)
-        if (field->kind == RRD_FIELD_REAL
-                ? !imported_same(rrd_field_real(field, a),
-                                 rrd_field_real(field, b), rounded)
-                : rrd_field_count(field, a) != rrd_field_count(field, b))
-            return false;
-    return true;
-}
-
 /* ---- Definitions ---- */
 
 static bool alike_source(const struct source *old, const char *short_name,
@@ -44,7 +32,8 @@ static bool alike_archive(const struct archive *old, const struct archive *new,
     if (old->function != new->function || old->steps != new->steps ||
         old->rows != new->rows)
         return false;
-    return same_fields(rrd_archive_fields(old->function), old, new, rounded);
+    return imported_same_fields(rrd_archive_fields(old->function), old, new,
+                                rounded);
 }
 
 /* 1 if exporting a metric defined by `old` could give `new`; else 0. */
@@ -67,16 +56,6 @@ static int alike(const struct definition *old, const struct definition *new,
         if (!alike_archive(&old->archives[i], &new->archives[i], rounded))
             return 0;
     return 1;
-}
-
-/* The two definitions must give the state the same form. */
-static void set_definition(struct image *image,
-                           const struct definition *definition)
-{
-    const struct definition *earlier = image->definition;
-
-    image->definition = definition_retain(definition);
-    definition_release(earlier);
 }
 
 static int keep_long_names(const struct definition *old, struct definition *new,
@@ -115,7 +94,7 @@ static int keep_extras(const struct definition *old, struct image *image,
             return error_result(err);
     if (keep_long_names(old, new, err) < 0 || definition_seal(new, err) < 0)
         return error_result(err);
-    set_definition(image, new);
+    imported_set_definition(image, new);
     return 0;
 }
 
@@ -127,7 +106,7 @@ static void keep_definition(const struct definition *old, struct image *image)
         if (old->sources[i].heartbeat == HEARTBEAT_AUTO &&
             written[i].heartbeat != HEARTBEAT_AUTO)
             state_assume_heartbeat(image->state, written[i].heartbeat);
-    set_definition(image, old);
+    imported_set_definition(image, old);
 }
 
 /* ---- Content, of images that are defined alike ---- */
@@ -157,43 +136,11 @@ static bool keep_digits(const struct image *old, struct image *new,
     return same;
 }
 
-static bool same_source_state(enum source_type type,
-                              const struct source_state *a,
-                              const struct source_state *b, bool rounded)
-{
-    char a_text[VALUE_TEXT_MAX + 1], b_text[VALUE_TEXT_MAX + 1];
-
-    rrd_view_reading(a_text, type, a->last);
-    rrd_view_reading(b_text, type, b->last);
-    return (value_equal(a->last, b->last) || strcmp(a_text, b_text) == 0) &&
-           a->unknown_seconds == b->unknown_seconds &&
-           imported_same(a->sum, b->sum, rounded);
-}
-
-static bool same_state(const struct definition *definition,
-                       const struct state *a, const struct state *b,
-                       bool rounded)
-{
-    if (rounded ? usec_seconds(a->last_update) != usec_seconds(b->last_update)
-                : a->last_update != b->last_update)
-        return false;
-    for (uint32_t j = 0; j < definition->source_count; j++) {
-        if (!same_source_state(definition->sources[j].type, &a->sources[j],
-                               &b->sources[j], rounded))
-            return false;
-        for (uint32_t i = 0; i < definition->archive_count; i++)
-            if (!same_fields(rrd_cell_fields(definition->archives[i].function),
-                             &a->archives[i].cells[j], &b->archives[i].cells[j],
-                             rounded))
-                return false;
-    }
-    return true;
-}
-
 static bool keep_content(const struct image *old, struct image *new,
                          bool rounded)
 {
-    bool same = same_state(old->definition, old->state, new->state, rounded);
+    bool same =
+        imported_same_state(old->definition, old->state, new->state, rounded);
 
     for (uint32_t i = 0; i < old->definition->archive_count; i++)
         same &= keep_digits(old, new, i, rounded);

@@ -1,4 +1,6 @@
 /* restore_documents.c: writing dump.xml, archive.rrd and NAME.rrd. */
+#include <sys/param.h>
+
 #include "fs/documents/document_type.h"
 #include "fs/documents/restore.h"
 #include "fs/formats/archive_reader.h"
@@ -11,6 +13,7 @@ struct import {
     struct dump_reader *dump;
     struct buf file; /* of an archive */
     bool complete;
+    bool is_mapped;      /* any byte of `file` may yet change */
     struct image *image; /* from when it is complete until it is restored */
 };
 
@@ -66,7 +69,8 @@ static int judge_import(void *context, struct destination *to,
                                    &self->image, NULL, err)) < 0)
         return error_result(err);
     self->complete = true;
-    buf_free(&self->file);
+    if (!self->is_mapped)
+        buf_free(&self->file);
     return self->image ? destination_check(to, self->image->definition, err)
                        : 0;
 }
@@ -98,6 +102,44 @@ static int write_archive(void *context, struct destination *to,
     return archive_check_start(self->file.data, self->file.size, err);
 }
 
+/* `rrdtool resize` makes its file so. */
+static int write_archive_at(void *context, struct destination *to,
+                            const char *data, size_t size, uint64_t offset,
+                            struct error *err)
+{
+    struct import *self = context;
+    const size_t end = (size_t)offset + size;
+
+    (void)to;
+    self->is_mapped = true;
+    self->complete = false;
+    image_free(TAKE(self->image));
+    if (end > self->file.size) {
+        char *room = buf_room(&self->file, end - self->file.size);
+
+        if (!room)
+            return error_no_memory(err);
+        memset(room, 0, end - self->file.size);
+        self->file.size = end;
+    }
+    if (size > 0)
+        memcpy(self->file.data + offset, data, size);
+    return 0;
+}
+
+static int read_archive_at(void *context, struct destination *to, char *data,
+                           size_t size, uint64_t offset, struct error *err)
+{
+    const struct buf *file = &((struct import *)context)->file;
+
+    (void)to;
+    (void)err;
+    if (offset < file->size)
+        memcpy(data, file->data + offset,
+               MIN(size, file->size - (size_t)offset));
+    return 0;
+}
+
 static void clear_import(void *context)
 {
     struct import *self = context;
@@ -122,6 +164,8 @@ const struct document_type archive_document = {
     .max_bytes = MAX_ARCHIVE_FILE_BYTES,
     .size = sizeof(struct import),
     .write = write_archive,
+    .write_at = write_archive_at,
+    .read_at = read_archive_at,
     .judge = judge_import,
     .apply = apply_import,
     .clear = clear_import,

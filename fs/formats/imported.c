@@ -194,3 +194,58 @@ bool imported_same(double a, double b, bool rounded)
     return rrd_view_number(b_text, b) == b_text + length &&
            memcmp(a_text, b_text, length) == 0;
 }
+
+bool imported_same_fields(const struct rrd_field *field, const void *a,
+                          const void *b, bool rounded)
+{
+    for (; field->tag; field++)
+        if (field->kind == RRD_FIELD_REAL
+                ? !imported_same(rrd_field_real(field, a),
+                                 rrd_field_real(field, b), rounded)
+                : rrd_field_count(field, a) != rrd_field_count(field, b))
+            return false;
+    return true;
+}
+
+static bool same_source_state(enum source_type type,
+                              const struct source_state *a,
+                              const struct source_state *b, bool rounded)
+{
+    char a_text[VALUE_TEXT_MAX + 1], b_text[VALUE_TEXT_MAX + 1];
+
+    rrd_view_reading(a_text, type, a->last);
+    rrd_view_reading(b_text, type, b->last);
+    return (value_equal(a->last, b->last) || strcmp(a_text, b_text) == 0) &&
+           a->unknown_seconds == b->unknown_seconds &&
+           imported_same(a->sum, b->sum, rounded);
+}
+
+bool imported_same_state(const struct definition *definition,
+                         const struct state *a, const struct state *b,
+                         bool rounded)
+{
+    if (rounded ? usec_seconds(a->last_update) != usec_seconds(b->last_update)
+                : a->last_update != b->last_update)
+        return false;
+    for (uint32_t j = 0; j < definition->source_count; j++) {
+        if (!same_source_state(definition->sources[j].type, &a->sources[j],
+                               &b->sources[j], rounded))
+            return false;
+        for (uint32_t i = 0; i < definition->archive_count; i++)
+            if (!imported_same_fields(
+                    rrd_cell_fields(definition->archives[i].function),
+                    &a->archives[i].cells[j], &b->archives[i].cells[j],
+                    rounded))
+                return false;
+    }
+    return true;
+}
+
+void imported_set_definition(struct image *image,
+                             const struct definition *definition)
+{
+    const struct definition *earlier = image->definition;
+
+    image->definition = definition_retain(definition);
+    definition_release(earlier);
+}

@@ -2,6 +2,7 @@
  * keeps. */
 #pragma once
 
+#include "fs/formats/rrd/rrd_layout.h"
 #include "store/base/span.h"
 #include "store/series/image.h"
 
@@ -31,3 +32,15 @@ bool imported_has_history(const struct image *image);
 
 /* Whether two numbers are the same, or with `rounded`, the same in a dump. */
 bool imported_same(double a, double b, bool rounded);
+
+/* The same for those fields of two records, and for all that a file holds of
+ * two states. */
+bool imported_same_fields(const struct rrd_field *field, const void *a,
+                          const void *b, bool rounded);
+bool imported_same_state(const struct definition *definition,
+                         const struct state *a, const struct state *b,
+                         bool rounded);
+
+/* The two definitions must give the state the same form. */
+void imported_set_definition(struct image *image,
+                             const struct definition *definition);

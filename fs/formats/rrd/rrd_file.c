@@ -21,14 +21,25 @@ static struct rrd_layout layout_for(const struct definition *definition)
                          definition->source_count, definition->archive_count);
 }
 
-uint64_t rrd_file_size(const struct definition *definition)
+uint64_t rrd_file_head_size(const struct definition *definition)
+{
+    return layout_for(definition).rows_at;
+}
+
+uint64_t rrd_file_archive_at(const struct definition *definition,
+                             uint32_t archive)
 {
     uint64_t rows = 0;
 
-    for (uint32_t i = 0; i < definition->archive_count; i++)
+    for (uint32_t i = 0; i < archive; i++)
         rows += definition->archives[i].rows;
-    return layout_for(definition).rows_at +
+    return rrd_file_head_size(definition) +
            rows * definition->source_count * sizeof(double);
+}
+
+uint64_t rrd_file_size(const struct definition *definition)
+{
+    return rrd_file_archive_at(definition, definition->archive_count);
 }
 
 static void write_integer(const struct writer *w, uint64_t at, unsigned size,
@@ -150,56 +161,80 @@ static void write_archive(const struct writer *w, uint32_t index)
                rrd_view_pointer(w->definition, w->state, index));
 }
 
-/* Rows are doubles in this host's own order. Returns their end. */
+int rrd_file_write_head(const struct image *image, uint8_t *file,
+                        struct error *err)
+{
+    const struct definition *definition = image->definition;
+    AUTO_FREE struct source *sources = rrd_view_sources(definition);
+    const struct writer w = { definition, image->state, layout_for(definition),
+                              file };
+
+    if (rrd_this_machine().time_size < sizeof(int64_t) &&
+        usec_seconds(image->state->last_update) > INT32_MAX)
+        return error_set(err, EOVERFLOW,
+                         "this host's RRD files hold no time after 2038");
+    if (!file || !sources)
+        return error_no_memory(err);
+    memset(file, 0, (size_t)w.layout.rows_at);
+    write_head(&w);
+    for (uint32_t i = 0; i < definition->source_count; i++)
+        write_source(&w, i, &sources[i]);
+    for (uint32_t i = 0; i < definition->archive_count; i++)
+        write_archive(&w, i);
+    return 0;
+}
+
+int64_t rrd_file_row_at(const struct image *image, uint32_t archive,
+                        uint32_t place)
+{
+    const struct definition *definition = image->definition;
+    const uint32_t pointer =
+        rrd_view_pointer(definition, image->state, archive);
+
+    return row_newest(definition, archive, image->state->last_update) -
+           pointer + place -
+           (place > pointer ? definition->archives[archive].rows : 0);
+}
+
+/* Rows are doubles in this host's own order. */
+uint8_t *rrd_file_write_row(const double *row, uint32_t width, uint8_t *at)
+{
+    for (uint32_t i = 0; i < width; i++, at += sizeof *row) {
+        const double x = row ? row[i] : NAN;
+
+        memcpy(at, &x, sizeof x);
+    }
+    return at;
+}
+
 static uint8_t *write_rows(const struct image *image, uint32_t archive,
                            uint8_t *at)
 {
     const struct definition *definition = image->definition;
     const uint32_t rows = definition->archives[archive].rows;
-    const uint32_t pointer =
-        rrd_view_pointer(definition, image->state, archive);
-    const int64_t first_in_file =
-        row_newest(definition, archive, image->state->last_update) - pointer;
+    const int64_t first = rrd_file_row_at(image, archive, 0);
+    const int64_t newest =
+        row_newest(definition, archive, image->state->last_update);
 
-    for (uint32_t place = 0; place < rows; place++) {
-        const int64_t n = first_in_file + place - (place > pointer ? rows : 0);
-        const double *row = image_row(image, archive, n);
-
-        for (uint32_t i = 0; i < definition->source_count; i++) {
-            const double x = row ? row[i] : NAN;
-
-            memcpy(at, &x, sizeof x);
-            at += sizeof x;
-        }
-    }
+    for (int64_t n = first; n < first + rows; n++)
+        at = rrd_file_write_row(
+            image_row(image, archive, n > newest ? n - rows : n),
+            definition->source_count, at);
     return at;
 }
 
 int rrd_file_write(const struct image *image, struct buf *out,
                    struct error *err)
 {
-    if (rrd_this_machine().time_size < sizeof(int64_t) &&
-        usec_seconds(image->state->last_update) > INT32_MAX)
-        return error_set(err, EOVERFLOW,
-                         "this host's RRD files hold no time after 2038");
-
     const struct definition *definition = image->definition;
     const size_t size = (size_t)rrd_file_size(definition);
-    AUTO_FREE struct source *sources = rrd_view_sources(definition);
-    const struct writer w = { definition, image->state, layout_for(definition),
-                              (uint8_t *)buf_room(out, size) };
-    if (!w.file || !sources)
-        return error_no_memory(err);
+    uint8_t *at = (uint8_t *)buf_room(out, size);
 
-    uint8_t *rows = w.file + w.layout.rows_at;
-    memset(w.file, 0, (size_t)w.layout.rows_at);
-    write_head(&w);
-    for (uint32_t i = 0; i < definition->source_count; i++)
-        write_source(&w, i, &sources[i]);
-    for (uint32_t i = 0; i < definition->archive_count; i++) {
-        write_archive(&w, i);
-        rows = write_rows(image, i, rows);
-    }
+    if (rrd_file_write_head(image, at, err) < 0)
+        return error_result(err);
+    at += rrd_file_head_size(definition);
+    for (uint32_t i = 0; i < definition->archive_count; i++)
+        at = write_rows(image, i, at);
     out->size += size;
     return 0;
 }

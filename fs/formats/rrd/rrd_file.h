@@ -8,3 +8,19 @@ uint64_t rrd_file_size(const struct definition *definition);
 /* `image` has all rows, as from select_all_rows(). */
 int rrd_file_write(const struct image *image, struct buf *out,
                    struct error *err);
+
+/* The bytes before the rows. The image needs no rows for that. */
+uint64_t rrd_file_head_size(const struct definition *definition);
+int rrd_file_write_head(const struct image *image, uint8_t *file,
+                        struct error *err);
+
+/* Where an archive's rows begin. */
+uint64_t rrd_file_archive_at(const struct definition *definition,
+                             uint32_t archive);
+
+/* The number of the row that lies at that place of its archive. */
+int64_t rrd_file_row_at(const struct image *image, uint32_t archive,
+                        uint32_t place);
+
+/* Writes one row, which is unknown if NULL. Returns its end. */
+uint8_t *rrd_file_write_row(const double *row, uint32_t width, uint8_t *at);

@@ -360,6 +360,22 @@ static void read_rows(const struct rrd_file *file, struct image *image)
     }
 }
 
+/* Leaves the definition, sealed, and the last update. */
+static int read_head(struct rrd_file *file, struct definition *definition,
+                     usec *last_update, struct error *err)
+{
+    if (!definition)
+        return error_no_memory(err);
+    if (read_start(file, err) < 0 || read_counts(file, err) < 0 ||
+        read_definition(file, definition, err) < 0)
+        return error_result(err);
+    choose_time_size(file, definition);
+    if (check_layout(file, definition, last_update, err) < 0)
+        return error_result(err);
+    return file->size < size_due(file, definition) ? cut_off(file, "rows", err)
+                                                   : 0;
+}
+
 int rrd_read(const void *data, size_t size, struct image **out,
              struct error *err)
 {
@@ -368,22 +384,35 @@ int rrd_read(const void *data, size_t size, struct image **out,
     AUTO(image_freep) struct image *image = NULL;
     usec last_update;
 
-    if (!definition)
-        return error_no_memory(err);
-    if (read_start(&file, err) < 0 || read_counts(&file, err) < 0 ||
-        read_definition(&file, definition, err) < 0)
-        return error_result(err);
-    choose_time_size(&file, definition);
-    if (check_layout(&file, definition, &last_update, err) < 0)
-        return error_result(err);
-    if (size < size_due(&file, definition))
-        return cut_off(&file, "rows", err);
-    if (image_new(definition, last_update, &image, err) < 0)
+    if (read_head(&file, definition, &last_update, err) < 0 ||
+        image_new(definition, last_update, &image, err) < 0)
         return error_result(err);
     read_states(&file, image);
     read_rows(&file, image);
     if (imported_finish(image, err) < 0)
         return error_result(err);
     *out = TAKE(image);
+    return 0;
+}
+
+int rrd_read_head(const void *data, size_t size, struct image **out,
+                  uint32_t pointers[MAX_ARCHIVES], struct error *err)
+{
+    struct rrd_file file = { .data = data, .size = size };
+    AUTO(definition_discardp) struct definition *definition = definition_new();
+    usec last_update;
+
+    if (read_head(&file, definition, &last_update, err) < 0)
+        return error_result(err);
+
+    AUTO_FREE struct state *state = state_new(definition, last_update);
+    struct image *image = state ? image_of_state(definition, state) : NULL;
+
+    if (!image)
+        return error_no_memory(err);
+    read_states(&file, image);
+    for (uint32_t i = 0; i < file.archive_count; i++)
+        pointers[i] = pointer_of(&file, i);
+    *out = image;
     return 0;
 }

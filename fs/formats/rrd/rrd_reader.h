@@ -16,3 +16,8 @@ int rrd_check_start(const void *data, size_t size, struct error *err);
 /* The whole file, which may have surplus bytes at its end. */
 int rrd_read(const void *data, size_t size, struct image **out,
              struct error *err);
+
+/* The same, but it touches no byte of the rows, and the image has none: even
+ * its seasons are unknown. Gives each archive's newest place in `pointers`. */
+int rrd_read_head(const void *data, size_t size, struct image **out,
+                  uint32_t pointers[MAX_ARCHIVES], struct error *err);

@@ -1,0 +1,264 @@
+/* rrd_edit.c: NAME.rrd, changed in place by rrdtool or librrd.
+ *
+ * The head of an RRD file holds the time and the values of its last sample. So
+ * we take that sample ourselves, on the state that the writer was shown. If
+ * that gives the very file that was written, the change was that one sample,
+ * and it goes the way of all samples. Anything else is for rrd_merge.h: a
+ * tuning, or several samples at once, of which only the last is still to be
+ * seen. */
+#include <sys/param.h>
+
+#include "fs/documents/document_type.h"
+#include "fs/documents/rrd_copy.h"
+#include "fs/documents/rrd_merge.h"
+#include "fs/formats/archive_reader.h"
+#include "fs/formats/imported.h"
+#include "fs/formats/rrd/rrd_file.h"
+#include "fs/formats/rrd/rrd_reader.h"
+#include "fs/ingest/ingest.h"
+#include "store/base/cleanup.h"
+
+/* The head of the file as it was written. */
+struct written {
+    struct image *image;
+    uint32_t pointers[MAX_ARCHIVES];
+    struct value inputs[MAX_SOURCES];
+};
+
+static void written_free(struct written *written)
+{
+    image_free(written->image);
+}
+
+static int fill(struct rrd_copy *copy, const struct destination *to,
+                uint64_t offset, uint64_t size, struct error *err)
+{
+    return rrd_copy_fill(copy, to->service->store, to->node, offset, size, err);
+}
+
+static int read_at(void *self, struct destination *to, char *data, size_t size,
+                   uint64_t offset, struct error *err)
+{
+    struct rrd_copy *copy = self;
+
+    if (fill(copy, to, offset, size, err) < 0)
+        return error_result(err);
+    if (offset < copy->size)
+        memcpy(data, copy->written + offset,
+               MIN(size, copy->size - (size_t)offset));
+    return 0;
+}
+
+static int write_at(void *self, struct destination *to, const char *data,
+                    size_t size, uint64_t offset, struct error *err)
+{
+    struct rrd_copy *copy = self;
+
+    if (fill(copy, to, offset, size, err) < 0)
+        return error_result(err);
+    if (offset + size > copy->size)
+        return error_set(err, EFBIG,
+                         "an RRD file cannot grow in place: write it whole");
+    if (size > 0)
+        memcpy(copy->written + offset, data, size);
+    return 0;
+}
+
+static int read_head(struct rrd_copy *copy, const struct destination *to,
+                     struct written *head, struct error *err)
+{
+    if (fill(copy, to, 0, rrd_file_head_size(copy->base->definition), err) <
+            0 ||
+        rrd_read_head(copy->written, copy->size, &head->image, head->pointers,
+                      err) < 0)
+        return error_result(err);
+    if (!rrd_copy_same_layout(head->image->definition, copy->base->definition))
+        return error_set(err, EINVAL,
+                         "the step, sources and archives of an RRD file cannot "
+                         "change in place: write it whole");
+    return 0;
+}
+
+/* ---- One sample ---- */
+
+/* The state that was served, moved on by the sample, with the rows that this
+ * finishes. The file has no `auto` heartbeat, so its own definition counts. */
+static struct image *foresee(const struct rrd_copy *copy,
+                             const struct written *head)
+{
+    const struct definition *definition = head->image->definition;
+    const usec time = head->image->state->last_update;
+    AUTO(image_freep)
+    struct image *image = image_of_state(definition, copy->base->state);
+    struct sample_outcome outcome = { 0 };
+
+    for (uint32_t i = 0; image && i < definition->archive_count; i++) {
+        const int64_t due =
+            row_newest(definition, i, time) -
+            row_newest(definition, i, image->state->last_update);
+
+        if (due > 0 && !image->state->archives[i].season &&
+            !ring_reserve(&image->rings[i], definition->source_count,
+                          (uint32_t)MIN(due, definition->archives[i].rows)))
+            return NULL;
+    }
+    if (image) {
+        image->state->sampled = true; /* RRDtool keeps the start's fraction */
+        consolidate_apply(definition, image->state, time, head->inputs,
+                          image->rings, &outcome);
+    }
+    return TAKE(image);
+}
+
+/* Whether the rows that `image` has of the archive are in the file. Takes those
+ * of their cells that the writer changed off *unexplained. */
+static bool has_rows(struct rrd_copy *copy, const struct destination *to,
+                     const struct written *head, const struct image *image,
+                     uint32_t archive, size_t *unexplained)
+{
+    const struct definition *definition = image->definition;
+    const int64_t rows = definition->archives[archive].rows;
+    const int64_t newest =
+        row_newest(definition, archive, image->state->last_update);
+    const size_t start = (size_t)rrd_file_archive_at(definition, archive);
+    const size_t row_size = definition->source_count * sizeof(double);
+    const double *row;
+    struct error ignored;
+
+    for (int64_t age = 0; (row = image_row(image, archive, newest - age));
+         age++) {
+        size_t at =
+            start +
+            (size_t)floor_mod(head->pointers[archive] - age, rows) * row_size;
+
+        if (fill(copy, to, at, row_size, &ignored) < 0)
+            return false;
+        for (uint32_t i = 0; i < definition->source_count;
+             i++, at += sizeof *row) {
+            double cell;
+
+            memcpy(&cell, copy->written + at, sizeof cell);
+            if (!imported_same(cell, row[i], true))
+                return false;
+            *unexplained -=
+                memcmp(copy->served + at, copy->written + at, sizeof cell) != 0;
+        }
+    }
+    return true;
+}
+
+static bool is_one_sample(struct rrd_copy *copy, const struct destination *to,
+                          const struct written *head)
+{
+    const struct definition *definition = head->image->definition;
+    const struct rrd_layout layout =
+        rrd_layout_of(rrd_this_machine(), definition->rrd_version,
+                      definition->source_count, definition->archive_count);
+
+    if (head->image->state->last_update <= copy->base->state->last_update ||
+        memcmp(copy->served, copy->written, (size_t)layout.time_at) != 0)
+        return false;
+
+    AUTO(image_freep) struct image *image = foresee(copy, head);
+    size_t unexplained = rrd_copy_changed_cells(copy);
+
+    if (!image || !imported_same_state(definition, image->state,
+                                       head->image->state, true))
+        return false;
+    for (uint32_t i = 0; i < definition->archive_count; i++)
+        if (!has_rows(copy, to, head, image, i, &unexplained))
+            return false;
+    return unexplained == 0;
+}
+
+/* The values go by name, since the sources may have changed meanwhile. */
+static int take_sample(const struct rrd_copy *copy,
+                       const struct destination *to, const struct written *head)
+{
+    const struct definition *definition = copy->base->definition;
+    AUTO(config_releasep)
+    const struct config *config = service_config(to->service);
+    const struct credentials who = { .uid = to->uid };
+    const struct origin origin = {
+        .config = config, .now = usec_now(), .who = &who, .file = to->file
+    };
+    struct source_name names[MAX_SOURCES];
+    struct sample sample = { .time = head->image->state->last_update,
+                             .values = head->inputs,
+                             .names = names };
+    struct error err;
+
+    for (uint32_t i = 0; i < definition->source_count; i++)
+        if (definition->sources[i].type != SOURCE_COMPUTE)
+            names[sample.count++] =
+                (struct source_name){ definition->sources[i].name,
+                                      strlen(definition->sources[i].name) };
+    return ingest_sample(to->service, to->node, &sample, &origin, &err);
+}
+
+/* ---- The document ---- */
+
+static int judge(void *self, struct destination *to, struct error *err)
+{
+    AUTO(written_free) struct written head = { 0 };
+
+    return read_head(self, to, &head, err);
+}
+
+static int merge(struct rrd_copy *copy, const struct destination *to,
+                 struct error *err)
+{
+    AUTO(image_freep) struct image *before = NULL;
+    AUTO(image_freep) struct image *after = NULL;
+
+    if (fill(copy, to, 0, copy->size, err) < 0 ||
+        rrd_read(copy->served, copy->size, &before, err) < 0 ||
+        rrd_read(copy->written, copy->size, &after, err) < 0)
+        return error_result(err);
+    return rrd_merge(to, copy->base->definition, &before, &after, err);
+}
+
+static bool is_changed(const struct rrd_copy *copy)
+{
+    return memcmp(copy->served, copy->written,
+                  (size_t)rrd_file_head_size(copy->base->definition)) != 0 ||
+           rrd_copy_changed_cells(copy) > 0;
+}
+
+static int apply(void *self, struct destination *to, struct error *err)
+{
+    struct rrd_copy *copy = self;
+    AUTO(written_free) struct written head = { 0 };
+
+    if (read_head(copy, to, &head, err) < 0)
+        return error_result(err);
+    if (!is_changed(copy))
+        return 0;
+    rrd_merge_inputs(head.image, head.inputs);
+
+    /* The writer cannot be told of a refusal, so its rows count even then. */
+    if ((!is_one_sample(copy, to, &head) || take_sample(copy, to, &head) < 0) &&
+        merge(copy, to, err) < 0)
+        return error_result(err);
+
+    /* After an fsync, what more is written is a change to the metric as it is.
+     */
+    rrd_copy_free(copy);
+    return 0;
+}
+
+static void clear(void *self)
+{
+    rrd_copy_free(self);
+}
+
+const struct document_type rrd_edit_document = {
+    .file = "archive.rrd",
+    .max_bytes = MAX_ARCHIVE_FILE_BYTES,
+    .size = sizeof(struct rrd_copy),
+    .write_at = write_at,
+    .read_at = read_at,
+    .judge = judge,
+    .apply = apply,
+    .clear = clear,
+};

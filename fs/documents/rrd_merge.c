@@ -1,0 +1,307 @@
+#include "fs/documents/rrd_merge.h"
+
+#include <sys/param.h>
+
+#include "fs/documents/rrd_copy.h"
+#include "fs/formats/imported.h"
+#include "store/base/cleanup.h"
+#include "store/history/rewrite.h"
+
+struct merging {
+    const struct definition *base;
+    struct image **before, **after;
+    usec latest;      /* that a sample may have, by max_future */
+    const char *loss; /* why the earlier metric goes to the trash; or NULL */
+};
+
+static usec time_of(const struct image *image)
+{
+    return image->state->last_update;
+}
+
+void rrd_merge_inputs(const struct image *image, struct value *inputs)
+{
+    for (uint32_t i = 0; i < image->definition->source_count; i++)
+        if (image->definition->sources[i].type != SOURCE_COMPUTE)
+            *inputs++ = image->state->sources[i].last;
+}
+
+/* ---- The definition ---- */
+
+static int find_source(const struct definition *in, const struct source *source)
+{
+    return definition_find_source(in, source->name, strlen(source->name));
+}
+
+static void tune_source(struct source *source, const struct source *before,
+                        const struct source *after)
+{
+    if (strcmp(before->name, after->name) != 0)
+        memcpy(source->name, after->name, sizeof source->name);
+    if (before->type != after->type)
+        source->type = after->type;
+    if (before->heartbeat != after->heartbeat)
+        source->heartbeat = after->heartbeat;
+    if (!imported_same(before->min, after->min, false))
+        source->min = after->min;
+    if (!imported_same(before->max, after->max, false))
+        source->max = after->max;
+}
+
+/* `now`, with what the writer changed. Gives a reference. */
+static int tune(const struct merging *merging, const struct definition *now,
+                const struct definition **out, struct error *err)
+{
+    const struct definition *before = (*merging->before)->definition;
+    const struct definition *after = (*merging->after)->definition;
+    AUTO(definition_discardp) struct definition *tuned = definition_clone(now);
+
+    if (!tuned)
+        return error_no_memory(err);
+    for (uint32_t i = 0; i < after->source_count; i++) {
+        const int heir = find_source(now, &merging->base->sources[i]);
+
+        if (heir >= 0)
+            tune_source(&tuned->sources[heir], &before->sources[i],
+                        &after->sources[i]);
+    }
+    for (uint32_t i = 0;
+         i < after->archive_count && rrd_copy_same_layout(now, after); i++)
+        if (!imported_same_fields(
+                rrd_archive_fields(after->archives[i].function),
+                &before->archives[i], &after->archives[i], false))
+            tuned->archives[i] = after->archives[i];
+    if (before->rrd_version != after->rrd_version)
+        tuned->rrd_version = after->rrd_version;
+    if (definition_seal(tuned, err) < 0)
+        return error_result(err);
+    *out = definition_retain(definition_equal(tuned, now) ? now : tuned);
+    return 0;
+}
+
+/* Brings an image of the file to the layout that the metric has now. */
+static int follow_layout(const struct merging *merging,
+                         const struct definition *now, struct image **image,
+                         struct error *err)
+{
+    int origins[MAX_SOURCES];
+    struct image *moved;
+    bool lossy;
+
+    for (uint32_t i = 0; i < now->source_count; i++)
+        origins[i] = find_source(merging->base, &now->sources[i]);
+    if (rewrite_redefine(*image, now, origins, &moved, &lossy, err) < 0)
+        return error_result(err);
+    image_free(*image);
+    *image = moved;
+    return 0;
+}
+
+static bool has_same_sources(const struct definition *a,
+                             const struct definition *b)
+{
+    bool same = rrd_copy_same_layout(a, b);
+
+    for (uint32_t i = 0; same && i < a->source_count; i++)
+        same = strcmp(a->sources[i].name, b->sources[i].name) == 0;
+    return same;
+}
+
+/* ---- The rows ---- */
+
+/* Makes the two agree on the rows that were finished before the writer began:
+ * as it changed them, or else as the metric has them. Says if it changed any.
+ */
+static bool merge_old_rows(struct merging *merging, struct image *now,
+                           uint32_t archive)
+{
+    const struct image *before = *merging->before;
+    const struct definition *definition = before->definition;
+    const bool seasonal =
+        function_is_seasonal(definition->archives[archive].function);
+    bool changed = false;
+
+    for (int64_t n = row_oldest(definition, archive, time_of(before));
+         n <= row_newest(definition, archive, time_of(before)); n++) {
+        const double *served = image_row(before, archive, n);
+        double *written = image_row(*merging->after, archive, n);
+        double *present = seasonal ? NULL : image_row(now, archive, n);
+
+        for (uint32_t i = 0; written && i < definition->source_count; i++) {
+            const bool same = imported_same(served[i], written[i], false);
+
+            changed |= !same;
+            if (present && same)
+                written[i] = present[i];
+            if (present && !same && !isnan(present[i]))
+                merging->loss = "rows that were known have been overwritten";
+            if (present)
+                present[i] = written[i];
+        }
+    }
+    return changed;
+}
+
+/* Gives `ahead` the rows that `behind` has finished since `start`. */
+static void take_new_rows(struct image *ahead, const struct image *behind,
+                          usec start)
+{
+    const struct definition *definition = ahead->definition;
+
+    for (uint32_t a = 0; a < definition->archive_count; a++) {
+        const int64_t first = MAX(row_newest(definition, a, start) + 1,
+                                  row_oldest(definition, a, time_of(ahead)));
+
+        for (int64_t n = first;
+             function_is_plain(definition->archives[a].function) &&
+             n <= row_newest(definition, a, time_of(behind));
+             n++) {
+            const double *from = image_row(behind, a, n);
+
+            for (uint32_t i = 0; i < definition->source_count; i++)
+                if (!isnan(from[i]))
+                    image_row(ahead, a, n)[i] = from[i];
+        }
+    }
+}
+
+/* ---- The samples ---- */
+
+static void log_last_sample(const struct image *image, struct sample_log *log)
+{
+    struct value inputs[MAX_SOURCES];
+
+    rrd_merge_inputs(image, inputs);
+    sample_log_add(log, time_of(image), inputs, image->definition->input_count);
+}
+
+/* Whether all that came since `start` is among the exact samples, and later
+ * than `end`. */
+static bool can_follow(const struct image *now, usec start, usec end)
+{
+    struct cursor in = sample_log_cursor(&now->samples);
+    struct value inputs[MAX_SOURCES];
+    usec time = 0;
+
+    while (sample_unpack(&in, &time, inputs, now->definition->input_count))
+        if (time > start && time <= end)
+            return false;
+    return time_of(now) == start || (time == time_of(now) && time > start);
+}
+
+/* Gives `after` the exact samples: those before its last, that, and the rest.
+ */
+static int take_samples(struct image *after, const struct image *now,
+                        usec start, struct error *err)
+{
+    const uint32_t width = now->definition->input_count;
+    const usec last = time_of(after);
+    const bool is_new = last > start;
+    struct cursor in = sample_log_cursor(&now->samples);
+    struct value inputs[MAX_SOURCES];
+    struct sample sample = { .count = width, .values = inputs };
+    bool more;
+
+    while ((more = sample_unpack(&in, &sample.time, inputs, width)) &&
+           sample.time <= last)
+        if (sample.time < last || !is_new)
+            sample_log_add(&after->samples, sample.time, inputs, width);
+    if (is_new && after->definition->samples_budget > 0)
+        log_last_sample(after, &after->samples);
+    if (is_new)
+        log_last_sample(after, &after->news);
+    for (; more && last >= start;
+         more = sample_unpack(&in, &sample.time, inputs, width))
+        if (image_append(after, &sample, err) < 0)
+            return error_result(err);
+    after->keeps_news = true;
+    return after->samples.bytes.failure || after->news.bytes.failure
+               ? error_no_memory(err)
+               : 0;
+}
+
+/* ---- All together ---- */
+
+/* Leaves the result in *image. */
+static int merge_content(struct merging *merging, struct image **image,
+                         struct error *err)
+{
+    struct image *now = *image, *after = *merging->after;
+    const usec start = time_of(*merging->before), end = time_of(after);
+    const bool follows = can_follow(now, start, end);
+
+    if (end < start)
+        merging->loss = "the last update has gone back";
+    if (end > start && end > merging->latest)
+        merging->loss = "the last update is further ahead than max_future";
+    if (!follows)
+        merging->loss = "samples for the same time came by another way "
+                        "meanwhile, and rows hold those of one or the other";
+    if (!follows && time_of(now) > end) {
+        take_new_rows(now, after, start);
+        return 0;
+    }
+    if (!follows)
+        take_new_rows(after, now, start);
+    imported_set_definition(after, now->definition);
+    memcpy(after->state->gaps, now->state->gaps, sizeof now->state->gaps);
+    after->state->sampled |= end > start || now->state->sampled;
+    if (take_samples(after, now, start, err) < 0)
+        return error_result(err);
+    image_free(now);
+    *image = TAKE(*merging->after);
+    return 0;
+}
+
+static int rewrite(void *context, struct image **image, struct error *err)
+{
+    struct merging *merging = context;
+    AUTO(definition_releasep) const struct definition *tuned = NULL;
+    const struct definition *now = (*image)->definition;
+    const bool redefined = !has_same_sources(merging->base, now);
+    bool changed = time_of(*merging->after) != time_of(*merging->before);
+
+    if (tune(merging, now, &tuned, err) < 0)
+        return error_result(err);
+    if (redefined && changed &&
+        (follow_layout(merging, now, merging->before, err) < 0 ||
+         follow_layout(merging, now, merging->after, err) < 0))
+        return error_result(err);
+
+    /* `rrdtool tune` that adds a source has put its other changes into the new
+     * file too, and closes this one last. */
+    if (!redefined || changed) {
+        for (uint32_t i = 0; i < now->archive_count; i++)
+            changed |= merge_old_rows(merging, *image, i);
+        changed |= !imported_same_state(now, (*merging->before)->state,
+                                        (*merging->after)->state, false);
+    }
+    if (!changed && tuned == now)
+        return REWRITE_NOTHING;
+    imported_set_definition(*image, tuned);
+    if ((changed && merge_content(merging, image, err) < 0) ||
+        state_check(tuned, (*image)->state, err) < 0)
+        return error_result(err);
+    return merging->loss ? REWRITE_LOSSY : REWRITE_LOSSLESS;
+}
+
+int rrd_merge(const struct destination *to, const struct definition *base,
+              struct image **before, struct image **after, struct error *err)
+{
+    AUTO(config_releasep)
+    const struct config *config = service_config(to->service);
+    struct merging merging = { base, before, after,
+                               .latest = usec_now() + config->max_future };
+    struct error warning;
+
+    if (store_rewrite(to->service->store, to->node, rewrite, &merging, err) < 0)
+        return error_result(err);
+    if (merging.loss) {
+        error_format(
+            &warning, 0,
+            "changed in place, and %s; the metric as it was is in the trash",
+            merging.loss);
+        destination_report(to, true, warning.text);
+    }
+    return 0;
+}
