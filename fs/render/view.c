@@ -29,13 +29,14 @@ int render_view_sql(const struct render_request *request, struct buf *out,
 
 /* False, with nothing added, unless the cell is a time that is to be a date. */
 static bool add_date(const struct answer *answer, const struct query *query,
-                     size_t index, const char *quote, struct buf *out)
+                     size_t row, uint32_t column, const char *quote,
+                     struct buf *out)
 {
-    if (!query->iso_time || index % answer_columns(answer) != 0 ||
-        !answer_has_time(answer))
+    if (!query->iso_time || column > 0 || !answer_has_time(answer))
         return false;
 
-    const double time = cell_number(cells_at(&answer->cells, index));
+    const double time =
+        cell_number(cells_at(&answer->cells, answer_index(answer, row, 0)));
     struct calendar calendar = { .in = query->grid.zone };
     char text[CALENDAR_MAX + 1];
 
@@ -54,11 +55,12 @@ static void add_integer(struct buf *out, int64_t n)
 }
 
 void view_csv_cell(const struct answer *answer, const struct query *query,
-                   size_t index, struct buf *out)
+                   size_t row, uint32_t column, struct buf *out)
 {
+    const size_t index = answer_index(answer, row, column);
     const struct cell cell = cells_at(&answer->cells, index);
 
-    if (add_date(answer, query, index, "", out))
+    if (add_date(answer, query, row, column, "", out))
         return;
     if (cell.type == CELL_INTEGER)
         add_integer(out, cell.integer);
@@ -77,9 +79,11 @@ int view_csv(const struct answer *answer, const struct query *query,
         escape_csv(out, cells_text(&answer->names, c));
         buf_add_char(out, c + 1 < columns ? ',' : '\n');
     }
-    for (size_t i = 0; i < cells_count(&answer->cells); i++) {
-        view_csv_cell(answer, query, i, out);
-        buf_add_char(out, (i + 1) % columns ? ',' : '\n');
+    for (size_t row = 0; row < answer->rows; row++) {
+        for (uint32_t c = 0; c < columns; c++) {
+            view_csv_cell(answer, query, row, c, out);
+            buf_add_char(out, c + 1 < columns ? ',' : '\n');
+        }
     }
     return buf_check(out, err);
 }
@@ -130,12 +134,14 @@ int render_view_json(const struct render_request *request, struct buf *out,
         buf_add_char(out, c + 1 < columns ? ',' : ']');
     }
     buf_add_text(out, ",\"rows\":[");
-    for (size_t i = 0; i < cells_count(&answer.cells); i++) {
-        if (i % columns == 0)
-            buf_add_text(out, i ? ",\n[" : "\n[");
-        if (!add_date(&answer, request->query, i, "\"", out))
-            add_json_cell(&answer.cells, i, out);
-        buf_add_char(out, (i + 1) % columns ? ',' : ']');
+    for (size_t row = 0; row < answer.rows; row++) {
+        buf_add_text(out, row ? ",\n[" : "\n[");
+        for (uint32_t c = 0; c < columns; c++) {
+            if (!add_date(&answer, request->query, row, c, "\"", out))
+                add_json_cell(&answer.cells, answer_index(&answer, row, c),
+                              out);
+            buf_add_char(out, c + 1 < columns ? ',' : ']');
+        }
     }
     buf_add_text(out, "]}\n");
     return buf_check(out, err);

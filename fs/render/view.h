@@ -7,6 +7,5 @@
 int view_csv(const struct answer *answer, const struct query *query,
              struct buf *out, struct error *err);
 
-/* The cell that has that index in answer->cells. */
 void view_csv_cell(const struct answer *answer, const struct query *query,
-                   size_t index, struct buf *out);
+                   size_t row, uint32_t column, struct buf *out);

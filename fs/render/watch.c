@@ -19,13 +19,13 @@ static const char *key_after(const char *key)
 
 /* A newline in a name must not begin a line that looks like ours. */
 static void add_cells(const struct answer *answer, const struct query *query,
-                      size_t first, uint32_t count, struct buf *rows)
+                      size_t row, uint32_t count, struct buf *rows)
 {
     AUTO(buf_free) struct buf text = { 0 };
 
     for (uint32_t c = 0; c < count; c++) {
         buf_add_text(&text, c ? "," : "");
-        view_csv_cell(answer, query, first + c, &text);
+        view_csv_cell(answer, query, row, c, &text);
     }
     for (size_t i = 0; i < text.size; i++)
         if (text.data[i] == '\n')
@@ -117,9 +117,9 @@ int watch_advance(struct watch *watch, const struct render_request *request,
         return error_result(err);
     const uint32_t columns = answer_columns(&answer);
 
-    for (size_t row = 0; row < answer_rows(&answer) && !rows.failure; row++) {
-        add_cells(&answer, request->query, row * columns, 1, &rows);
-        add_cells(&answer, request->query, row * columns, columns, &rows);
+    for (size_t row = 0; row < answer.rows && !rows.failure; row++) {
+        add_cells(&answer, request->query, row, 1, &rows);
+        add_cells(&answer, request->query, row, columns, &rows);
     }
     if (buf_check(&rows, err) < 0 ||
         index_rows(&watch->rows, &before, err) < 0 ||

@@ -47,15 +47,11 @@ static void pivot_free(struct pivot *pivot)
     answer_free(&pivot->answer);
 }
 
-static size_t index_of(const struct pivot *pivot, size_t row, uint32_t column)
-{
-    return row * answer_columns(&pivot->answer) + column;
-}
-
 static struct cell cell_at(const struct pivot *pivot, size_t row,
                            uint32_t column)
 {
-    return cells_at(&pivot->answer.cells, index_of(pivot, row, column));
+    return cells_at(&pivot->answer.cells,
+                    answer_index(&pivot->answer, row, column));
 }
 
 static void find_roles(struct pivot *pivot)
@@ -65,10 +61,9 @@ static void find_roles(struct pivot *pivot)
     for (uint32_t c = 1; c < answer_columns(answer); c++) {
         size_t row = 0;
 
-        while (row < answer_rows(answer) &&
-               cell_at(pivot, row, c).type != CELL_TEXT)
+        while (row < answer->rows && cell_at(pivot, row, c).type != CELL_TEXT)
             row++;
-        if (row < answer_rows(answer))
+        if (row < answer->rows)
             pivot->roles[c] = ROLE_TEXT;
         else if (query_wants_source(pivot->query,
                                     cells_text(&answer->names, c)))
@@ -90,8 +85,8 @@ static void add_group_name(const struct pivot *pivot, size_t row,
             continue;
         buf_add_text(out, separator);
         if (cell.type == CELL_TEXT)
-            buf_add_text(
-                out, cells_text(&pivot->answer.cells, index_of(pivot, row, c)));
+            buf_add_text(out, cells_text(&pivot->answer.cells,
+                                         answer_index(&pivot->answer, row, c)));
         else if (cell.type == CELL_NULL)
             buf_add_text(out, "(none)");
         else
@@ -126,7 +121,7 @@ static int find_group(struct pivot *pivot, const char *name, struct error *err)
 
 static int find_groups(struct pivot *pivot, struct error *err)
 {
-    const size_t rows = answer_rows(&pivot->answer);
+    const size_t rows = pivot->answer.rows;
     AUTO(buf_free) struct buf name = { 0 };
 
     pivot->roles = calloc(answer_columns(&pivot->answer), sizeof *pivot->roles);
@@ -241,7 +236,7 @@ int view_table(const struct render_request *request, struct table *out,
                                             .updated = answer->updated });
     for (size_t i = 0; i < out->rows * columns; i++)
         out->cells[i] = NAN;
-    for (size_t row = 0; row < answer_rows(answer); row++)
+    for (size_t row = 0; row < answer->rows; row++)
         if (place_row(&pivot, row, out, err) < 0)
             return error_result(err);
     return 0;

@@ -193,6 +193,7 @@ static int take_rows(struct session *session, struct error *err)
             take_cell(session->statement, c,
                       scale != 0 && c >= first_scaled ? scale : 1, cells);
         run->budget.bytes += cells_bytes(cells);
+        run->answer->rows++;
         if (cells_check(cells, err) < 0 || budget_check(&run->budget, err) < 0)
             return error_result(err);
     }

@@ -9,6 +9,7 @@
 struct answer {
     struct cells names; /* of the columns */
     struct cells cells; /* row by row */
+    size_t rows;
 
     /* The range and the widest rows of the `data` that went into it. */
     usec start, end;
@@ -22,9 +23,10 @@ static inline uint32_t answer_columns(const struct answer *answer)
     return (uint32_t)cells_count(&answer->names);
 }
 
-static inline size_t answer_rows(const struct answer *answer)
+static inline size_t answer_index(const struct answer *answer, size_t row,
+                                  uint32_t column)
 {
-    return cells_count(&answer->cells) / answer_columns(answer);
+    return row * answer_columns(answer) + column;
 }
 
 /* Whether the first column is `time`. */
