@@ -6,5 +6,6 @@ fs_sources += files(
   'refusals.c',
   'resolve.c',
   'service.c',
+  'tether.c',
   'walk.c',
 )

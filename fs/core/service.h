@@ -16,6 +16,7 @@ struct tallies {
     atomic_ullong rrdcached_connections, rrdcached_requests;
     atomic_ullong forward_sent, forward_retries, forward_dropped;
     atomic_ullong forward_queue_bytes;
+    atomic_ullong server_pid, restarts;
 };
 
 /* See barriers.h. Only the mount's thread changes the list, so it reads it
@@ -35,6 +36,7 @@ struct barriers {
 struct service {
     struct store *store; /* set by the daemon once it is open */
     struct refusals *refusals;
+    struct tether *tether; /* set by the daemon; NULL without a holder */
     struct tallies tallies;
     struct barriers barriers;
     const char *store_path, *mount_path; /* absolute; the daemon owns them */

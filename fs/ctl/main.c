@@ -13,6 +13,7 @@ enum {
 static const char usage[] = "usage: rrdfsctl check [--repair] STORE\n"
                             "       rrdfsctl import [--verify] DIR MOUNTDIR\n"
                             "       rrdfsctl backup MOUNTPOINT DEST\n"
+                            "       rrdfsctl restart MOUNTPOINT\n"
                             "       rrdfsctl forward [--start TIME] MOUNTDIR\n";
 
 static const char help[] =
@@ -27,6 +28,10 @@ static const char help[] =
     "         compares every row.\n"
     "backup   Writes a consistent, mountable copy of a live store to DEST,\n"
     "         which must be new or empty.\n"
+    "restart  Has the rrdfs that is now installed take the mount over, with\n"
+    "         its configuration read anew. Open files stay, and requests "
+    "wait.\n"
+    "         Exits with 3 if only a stop and a start will do.\n"
     "forward  Sends the history of the metrics beneath MOUNTDIR to the server\n"
     "         that the daemon forwards to. With --start, only what came\n"
     "         after TIME, such as -30d. It is safe to run again.\n"
@@ -108,6 +113,9 @@ static int run(const struct arguments *given)
     if (strcmp(words[0], "backup") == 0)
         return check_usage(given, "", 2) ? EXIT_USAGE
                                          : command_backup(words[1], words[2]);
+    if (strcmp(words[0], "restart") == 0)
+        return check_usage(given, "", 1) ? EXIT_USAGE
+                                         : command_restart(words[1]);
     if (strcmp(words[0], "forward") == 0)
         return check_usage(given, "--start", 1)
                    ? EXIT_USAGE

@@ -1,18 +1,24 @@
 #include "fs/daemon/daemon.h"
 
+#include <fcntl.h>
+#include <malloc.h>
 #include <signal.h>
-#include <stdio.h>
+#include <sys/prctl.h>
 #include <sys/signalfd.h>
 #include <unistd.h>
 
 #include "fs/core/log.h"
+#include "fs/daemon/legacy.h"
 #include "fs/daemon/mountpoint.h"
+#include "fs/daemon/process.h"
 #include "fs/files/files.h"
 #include "fs/graph/graph.h"
 #include "fs/mount/loop.h"
 #include "fs/mount/read/follow.h"
+#include "fs/mount/succession/takeover.h"
 #include "fs/net/forward/forward.h"
 #include "fs/net/server.h"
+#include "store/base/bounds.h"
 #include "store/base/cleanup.h"
 
 /* An unmount returns before its daemon has let the store go. */
@@ -20,13 +26,15 @@
 #define LOCK_RETRY_USEC 10000
 
 struct daemon {
-    struct options *options;
+    const struct options *options;
+    struct tether tether;
     struct service service;
     struct mount mount;
     struct io *io;
     struct forward *forward;
     struct server *server;
-    int signal_fd;
+    int signal_fd, notes_fd;
+    bool in_background, hides_files;
 };
 
 static void observe(void *context, const struct store_event *event)
@@ -44,19 +52,7 @@ static void report(void *context, const char *line)
     log_warning("%s", line);
 }
 
-PRINTF_LIKE(2, 0)
-static void report_fuse(enum fuse_log_level level, const char *format,
-                        va_list arguments)
-{
-    char line[512];
-
-    vsnprintf(line, sizeof line, format, arguments);
-    line[strcspn(line, "\n")] = '\0';
-    if (level == FUSE_LOG_DEBUG)
-        fprintf(stderr, "%s\n", line);
-    else
-        log_warning("%s", line);
-}
+/* ---- Starting ---- */
 
 static int lock_store(struct daemon *daemon, struct error *err)
 {
@@ -65,7 +61,8 @@ static int lock_store(struct daemon *daemon, struct error *err)
     bool told = false;
 
     for (;;) {
-        if (mountpoint_check(options->mountpoint, options->store, err) < 0)
+        if (daemon->tether.why == AT_START &&
+            mountpoint_check(options->mountpoint, options->store, err) < 0)
             return error_result(err);
 
         const int result =
@@ -82,20 +79,62 @@ static int lock_store(struct daemon *daemon, struct error *err)
     }
 }
 
-/* Threads inherit the mask, so these arrive through the descriptor alone. */
-static int catch_signals(struct daemon *daemon, struct error *err)
+/* Whether the holder has handed over that name, which stands for a fact. */
+static bool is_told(struct daemon *daemon, const char *name)
 {
-    sigset_t signals;
+    const int fd = descriptors_take(&daemon->tether.inherited, name);
 
-    signal(SIGPIPE, SIG_IGN);
-    signal(SIGXFSZ, SIG_IGN);
-    sigemptyset(&signals);
-    sigaddset(&signals, SIGTERM);
-    sigaddset(&signals, SIGINT);
-    sigaddset(&signals, SIGHUP);
-    pthread_sigmask(SIG_BLOCK, &signals, NULL);
-    daemon->signal_fd = signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
-    return daemon->signal_fd < 0 ? error_system(err, errno, "signalfd") : 0;
+    return fd >= 0 && close(fd) == 0;
+}
+
+/* All that can be checked while another server still has the store. */
+static int prepare(struct daemon *daemon, struct error *err)
+{
+    struct tether *tether = &daemon->tether;
+    AUTO(config_releasep) const struct config *config = NULL;
+
+    if (tether_await(tether, "prepare", err) < 0)
+        return error_result(err);
+
+    const int log = descriptors_take(&tether->inherited, "stderr");
+
+    if (log >= 0 && dup2(log, STDERR_FILENO) >= 0)
+        close(log);
+    tether->has_heir = tether->why != AT_START;
+    daemon->signal_fd = process_catch_signals(false);
+    if (daemon->signal_fd < 0)
+        return error_system(err, errno, "signalfd");
+    if (legacy_config(tether, daemon->options->config, &config, err) < 0 ||
+        (daemon->notes_fd = legacy_notes(tether, err)) < 0)
+        return error_result(err);
+    return service_init(&daemon->service, config, err);
+}
+
+/* The first server has the store before there is a mount, so that two daemons
+ * cannot both mount it. */
+static int await_turn(struct daemon *daemon, struct error *err)
+{
+    struct tether *tether = &daemon->tether;
+
+    if (tether->why == AT_START && lock_store(daemon, err) < 0)
+        return error_result(err);
+    message_send(TETHER_FD, -1, "prepared");
+    if (tether_await(tether, "go", err) < 0)
+        return error_result(err);
+
+    /* These were taken at the first step, and are to stay with the holder. */
+    descriptors_put(&tether->inherited, "notes", -1);
+    descriptors_put(&tether->inherited, "config", -1);
+    daemon->in_background = is_told(daemon, "background");
+    daemon->hides_files = is_told(daemon, "hidden-files");
+    daemon->service.tallies.restarts = tether->restarts;
+    daemon->service.tallies.server_pid = (unsigned)getpid();
+    if (daemon->in_background && tether->why != AT_START)
+        log_use_syslog(true);
+    if (mount_inherit(&daemon->mount, daemon->notes_fd,
+                      descriptors_take(&tether->inherited, "fuse"), err) < 0)
+        return error_result(err);
+    return daemon->io ? 0 : lock_store(daemon, err);
 }
 
 static int start(struct daemon *daemon, struct error *err)
@@ -110,17 +149,53 @@ static int start(struct daemon *daemon, struct error *err)
         .context = daemon,
     };
 
-    if (lock_store(daemon, err) < 0 || catch_signals(daemon, err) < 0)
+    if (await_turn(daemon, err) < 0)
         return error_result(err);
-    if (store_open(daemon->io, &store_options, &service->store, err) < 0)
+    if (takeover_settle_receipts(&daemon->mount, daemon->io, err) < 0 ||
+        store_open(daemon->io, &store_options, &service->store, err) < 0)
         return error_wrap(err, "%s", service->store_path);
+    legacy_take_memory(&daemon->tether, service->store);
+
+    /* Followers must be back before a socket brings the first sample. */
     if (forward_start(service, &daemon->forward, err) < 0 ||
-        server_start(service, &daemon->server, err) < 0 ||
-        mountpoint_clear(service->mount_path, service->store_path, err) < 0)
+        mount_attach(&daemon->mount, daemon->options->fuse.data, err) < 0)
         return error_result(err);
-    return mount_attach(&daemon->mount, buf_string(&daemon->options->fuse),
-                        err);
+    return server_start(service, &daemon->server, err);
 }
+
+static void report_hidden_files(struct service *service)
+{
+    struct error note;
+
+    error_format(&note, 0,
+                 "the mount hides what is in %s; samples written there while "
+                 "nothing was mounted are not in the store",
+                 service->mount_path);
+    log_warning("%s", note.text);
+    refusals_add(service, &(struct refusal){ .uid = geteuid(),
+                                             .warning = true,
+                                             .file = "mount",
+                                             .cause = note.text });
+}
+
+static void announce(struct daemon *daemon)
+{
+    struct service *service = &daemon->service;
+    const bool is_first = daemon->tether.why == AT_START;
+
+    daemon->tether.has_heir = false;
+    legacy_leave_config(daemon->mount.config);
+    legacy_settle(&daemon->tether);
+    if (daemon->hides_files)
+        report_hidden_files(service);
+    if (daemon->in_background && is_first)
+        process_detach();
+    message_send(TETHER_FD, -1, "serving");
+    log_info(is_first ? "mounted %s on %s" : "took over %s on %s",
+             service->store_path, service->mount_path);
+}
+
+/* ---- Serving ---- */
 
 static int follow_config(struct daemon *daemon, const struct config *config,
                          struct error *err)
@@ -145,6 +220,7 @@ static int reload(struct daemon *daemon, struct error *err)
         return error_result(err);
     }
     mount_reconfigure(&daemon->mount);
+    legacy_leave_config(config);
     return 0;
 }
 
@@ -170,70 +246,90 @@ static bool take_signal(struct daemon *daemon)
     return false;
 }
 
-static int serve(struct daemon *daemon, void (*ready)(void *context),
-                 void *context, struct error *err)
+static int serve(struct daemon *daemon, struct error *err)
 {
+    announce(daemon);
+    if (mount_repeat(&daemon->mount, err) < 0)
+        return error_result(err);
     for (;;) {
         const int event = mount_serve(&daemon->mount, daemon->signal_fd);
 
         if (event < 0)
             return error_system(err, -event, "read /dev/fuse");
-        if (event == LOOP_ANSWERING) {
-            ready(context);
-            log_info("mounted %s on %s", daemon->service.store_path,
-                     daemon->service.mount_path);
-        } else if (event == LOOP_UNMOUNTED || take_signal(daemon)) {
+        daemon->tether.has_heir = event == LOOP_REPLACED;
+        if (event != LOOP_SIGNALLED || take_signal(daemon))
             return 0;
-        }
     }
 }
+
+/* ---- Stopping ---- */
 
 /* Stops whatever has started, each part before those that it uses. */
 static int stop(struct daemon *daemon, struct error *err)
 {
     struct store *store = daemon->service.store;
+    int result = 0;
 
-    mount_detach(&daemon->mount);
-    server_stop(daemon->server);
+    if (daemon->tether.has_heir) {
+        mount_pause(&daemon->mount);
+        server_stop(daemon->server);
+        mount_leave(&daemon->mount, daemon->notes_fd);
+    } else {
+        mount_detach(&daemon->mount);
+        message_send(TETHER_FD, -1, "stopping");
+        server_stop(daemon->server);
+    }
     mount_destroy(&daemon->mount);
     forward_stop(TAKE(daemon->forward));
-
-    const int result = store ? store_close(store, err) : 0;
-
+    if (daemon->mount.restart == RESTART_GRANTED && daemon->tether.has_heir)
+        result = legacy_leave_memory(store, err);
+    if (store && store_close(store, err) < 0)
+        result = error_wrap(err, "close %s", daemon->options->store);
     io_posix_close(daemon->io);
     service_destroy(&daemon->service);
     graph_release_fonts();
-    if (daemon->signal_fd >= 0)
-        close(daemon->signal_fd);
     return result;
 }
 
-int daemon_run(struct options *options, void (*ready)(void *context),
-               void *context, struct error *err)
+static int run(struct daemon *daemon, struct error *err)
 {
-    AUTO(config_releasep) const struct config *config = NULL;
-    struct daemon daemon = { .options = options, .signal_fd = -1 };
+    struct service *service = &daemon->service;
     struct error closing;
 
-    if (config_load(options->config, &config, err) < 0 ||
-        service_init(&daemon.service, config, err) < 0)
+    if (prepare(daemon, err) < 0)
         return error_result(err);
-    daemon.service.reserved_names = files_reserved_names();
-    daemon.service.store_path = options->store;
-    daemon.service.mount_path = options->mountpoint;
-    fuse_set_log_func(report_fuse);
-    tzset(); /* before any thread asks for the local time */
+    service->reserved_names = files_reserved_names();
+    service->store_path = daemon->options->store;
+    service->mount_path = daemon->options->mountpoint;
+    service->tether = &daemon->tether;
 
-    const bool failed = mount_init(&daemon.mount, &daemon.service, err) < 0 ||
-                        start(&daemon, err) < 0 ||
-                        serve(&daemon, ready, context, err) < 0;
+    const bool failed = mount_init(&daemon->mount, service, err) < 0 ||
+                        start(daemon, err) < 0 || serve(daemon, err) < 0;
 
-    if (stop(&daemon, &closing) < 0 && !failed) {
-        *err = closing;
-        return error_wrap(err, "close %s", options->store);
-    }
-    if (failed)
+    if (stop(daemon, failed ? &closing : err) < 0 || failed)
         return error_result(err);
-    log_info("closed %s", options->store);
+    if (!daemon->tether.has_heir)
+        log_info("closed %s", service->store_path);
     return 0;
+}
+
+int daemon_run(const struct options *options)
+{
+    struct daemon daemon = { .options = options };
+    struct error err;
+
+    /* Renderings of some megabytes come and go. Mapping each afresh would cost
+     * more in page faults than making it. */
+    mallopt(M_MMAP_THRESHOLD, (int)(16 * MIB));
+    mallopt(M_TRIM_THRESHOLD, (int)(16 * MIB));
+    tzset(); /* before any thread asks for the local time */
+    prctl(PR_SET_NAME, program_invocation_short_name);
+    fcntl(TETHER_FD, F_SETFD, FD_CLOEXEC);
+
+    const int result = run(&daemon, &err);
+
+    descriptors_close(&daemon.tether.inherited);
+    if (result < 0) /* the holder logs it */
+        message_send(TETHER_FD, -1, "failed %d %s", err.code, err.text);
+    return result < 0 ? EXIT_FAILURE : EXIT_SUCCESS;
 }

@@ -1,9 +1,9 @@
-/* daemon.h: the store, the mount and the servers, started and stopped. */
+/* daemon.h: a server: the store, the mount and the listeners, started and
+ * stopped as its holder says. */
 #pragma once
 
 #include "fs/daemon/options.h"
 
-/* Serves until unmounted or signalled. Calls ready(context) once the mount
- * answers. Must be called before the process has any other thread. */
-int daemon_run(struct options *options, void (*ready)(void *context),
-               void *context, struct error *err);
+/* Serves until it is unmounted, signalled or replaced. Returns the exit status.
+ */
+int daemon_run(const struct options *options);

@@ -1,8 +1,12 @@
 daemon_sources = files(
+  'child.c',
   'daemon.c',
+  'holder.c',
+  'legacy.c',
   'main.c',
   'mountpoint.c',
   'options.c',
+  'process.c',
 )
 
 rrdfs = executable('rrdfs', daemon_sources, mount_sources,

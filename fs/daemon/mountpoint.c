@@ -1,5 +1,6 @@
 #include "fs/daemon/mountpoint.h"
 
+#include <fcntl.h>
 #include <limits.h>
 #include <mntent.h>
 #include <spawn.h>
@@ -14,6 +15,8 @@
 
 #include "fs/core/log.h"
 #include "fs/core/resolve.h"
+#include "fs/mount/session.h"
+#include "store/base/cleanup.h"
 #include "store/disk/io.h"
 
 /* statvfs() is never answered from a cache. */
@@ -107,21 +110,56 @@ int mountpoint_check(const char *mountpoint, const char *store,
     return dead ? 0 : check_directory(mountpoint, err);
 }
 
-int mountpoint_clear(const char *mountpoint, const char *store,
-                     struct error *err)
+static int clear(struct mountpoint *mountpoint, const struct options *options,
+                 struct error *err)
 {
+    const char *path = options->mountpoint;
     int dead;
 
-    while ((dead = survey(mountpoint, store, err)) > 0) {
-        if (unmount(mountpoint, err) < 0)
+    while ((dead = survey(path, options->store, err)) > 0) {
+        if (unmount(path, err) < 0)
             return error_result(err);
-        log_info("cleared a dead mount on %s", mountpoint);
+        mountpoint->was_dead = true;
+        log_info("cleared a dead mount on %s", path);
     }
-    if (dead < 0 || check_directory(mountpoint, err) < 0)
+    if (dead < 0 || check_directory(path, err) < 0)
         return error_result(err);
-    if (resolve_holds_files(mountpoint) > 0)
-        log_warning("the mount hides what is in %s; samples written there "
-                    "while nothing was mounted are not in the store",
-                    mountpoint);
+    mountpoint->hides_files = resolve_holds_files(path) > 0;
     return 0;
+}
+
+int mountpoint_mount(struct mountpoint *mountpoint,
+                     const struct options *options, struct error *err)
+{
+    static const struct fuse_lowlevel_ops none;
+
+    /* Clearing comes last: from then until the mount, a script's `mkdir -p` and
+     * `echo` succeed in the bare directory. */
+    if (session_new(options->fuse.data, &none, NULL, &mountpoint->session,
+                    err) < 0 ||
+        clear(mountpoint, options, err) < 0)
+        return error_result(err);
+    if (fuse_session_mount(mountpoint->session, options->mountpoint) != 0)
+        return error_set(err, EIO, "cannot mount on %s", options->mountpoint);
+    mountpoint->device = fuse_session_fd(mountpoint->session);
+    if (fcntl(mountpoint->device, F_SETFL, O_NONBLOCK) < 0 ||
+        fcntl(mountpoint->device, F_SETFD, FD_CLOEXEC) < 0)
+        return error_system(err, errno, "/dev/fuse");
+    return 0;
+}
+
+void mountpoint_unmount(struct mountpoint *mountpoint)
+{
+    if (mountpoint->device >= 0)
+        fuse_session_unmount(mountpoint->session);
+    mountpoint->device = -1;
+}
+
+void mountpoint_close(struct mountpoint *mountpoint, bool stays)
+{
+    if (stays && mountpoint->device >= 0)
+        _exit(EXIT_FAILURE); /* libfuse has no other way to let go of it */
+    mountpoint_unmount(mountpoint);
+    if (mountpoint->session)
+        fuse_session_destroy(TAKE(mountpoint->session));
 }

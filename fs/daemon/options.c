@@ -3,9 +3,11 @@
 #include <fnmatch.h>
 #include <getopt.h>
 #include <stdio.h>
+#include <sys/auxv.h>
 #include <unistd.h>
 
 #include "fs/core/resolve.h"
+#include "fs/core/tether.h"
 #include "store/base/cleanup.h"
 
 #define CONFIG_OPTION "config="
@@ -70,18 +72,16 @@ static bool is_among(const char *option, const char *const *patterns)
     return *patterns;
 }
 
-/* Not resolved: a link to it may point elsewhere by the next reload. */
-static int set_config(struct options *options, const char *path,
-                      struct error *err)
+/* Not resolved: a link may point elsewhere by the next reload or restart. */
+static int set_absolute(char **out, const char *path, struct error *err)
 {
     AUTO_FREE char *here = path[0] == '/' ? NULL : getcwd(NULL, 0);
 
-    free(TAKE(options->config));
+    free(TAKE(*out));
     if (path[0] != '/' && !here)
         return error_system(err, errno, "%s", path);
-    if (asprintf(&options->config, "%s%s%s", here ? here : "", here ? "/" : "",
-                 path) < 0) {
-        options->config = NULL;
+    if (asprintf(out, "%s%s%s", here ? here : "", here ? "/" : "", path) < 0) {
+        *out = NULL;
         return error_no_memory(err);
     }
     return 0;
@@ -99,7 +99,8 @@ static int take_mount_options(struct options *options, const char *list,
         const char *option = strsep(&rest, ",");
 
         if (strncmp(option, CONFIG_OPTION, strlen(CONFIG_OPTION)) == 0) {
-            if (set_config(options, option + strlen(CONFIG_OPTION), err) < 0)
+            if (set_absolute(&options->config, option + strlen(CONFIG_OPTION),
+                             err) < 0)
                 return error_result(err);
         } else if (is_among(option, for_fuse)) {
             buf_printf(&options->fuse, "%s,", option);
@@ -133,6 +134,21 @@ static int take_paths(struct options *options, const char *store,
             buf_add_char(&options->fuse, '\\');
         buf_add_char(&options->fuse, *c);
     }
+    buf_add_char(&options->fuse, '\0');
+    return buf_check(&options->fuse, err);
+}
+
+/* The holder has checked them. To look again might be to look into the mount,
+ * which nobody answers for. */
+static int take_from_holder(struct options *options, char **words,
+                            struct error *err)
+{
+    options->action = ACTION_SERVE;
+    buf_add(&options->fuse, words[2], strlen(words[2]) + 1);
+    if (set_absolute(&options->store, words[0], err) < 0 ||
+        set_absolute(&options->mountpoint, words[1], err) < 0 ||
+        (words[3][0] && set_absolute(&options->config, words[3], err) < 0))
+        return error_result(err);
     return buf_check(&options->fuse, err);
 }
 
@@ -144,7 +160,7 @@ static int take_flag(struct options *options, int flag, const char *word,
         options->foreground = true;
         return 0;
     case 'c':
-        return set_config(options, optarg, err);
+        return set_absolute(&options->config, optarg, err);
     case 'o':
         return take_mount_options(options, optarg, err);
     case 'h':
@@ -173,6 +189,8 @@ int options_parse(int count, char **words, struct options *out,
     };
     int flag;
 
+    if (count == 6 && strcmp(words[1], TETHER_FLAG TETHER_VERSION) == 0)
+        return take_from_holder(out, words + 2, err);
     while ((flag = getopt_long(count, words, ":fc:o:hV", long_flags, NULL)) > 0)
         if (take_flag(out, flag, words[optind - 1], err) < 0)
             return error_result(err);
@@ -180,6 +198,9 @@ int options_parse(int count, char **words, struct options *out,
         return 0;
     if (count - optind != 2)
         return error_set(err, EINVAL, "name a STORE and a MOUNTPOINT");
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): that is how it is given
+    if (set_absolute(&out->program, (const char *)getauxval(AT_EXECFN), err))
+        return error_result(err);
     return take_paths(out, words[optind], words[optind + 1], err);
 }
 
@@ -188,5 +209,6 @@ void options_free(struct options *options)
     free(options->store);
     free(options->mountpoint);
     free(options->config);
+    free(options->program);
     buf_free(&options->fuse);
 }

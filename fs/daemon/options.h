@@ -8,13 +8,15 @@
 struct options {
     enum {
         ACTION_MOUNT,
+        ACTION_SERVE, /* for a holder: fs/core/tether.h */
         ACTION_HELP,
         ACTION_VERSION,
     } action;
     bool foreground;
     char *store, *mountpoint; /* resolved */
     char *config;             /* absolute, or NULL */
-    struct buf fuse;          /* the options for libfuse */
+    char *program;            /* absolute, as it was started */
+    struct buf fuse;          /* the options for libfuse, ended by a NUL */
 };
 
 /* After a failure too, they are to be freed. */

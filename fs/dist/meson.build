@@ -1,12 +1,17 @@
 # What is installed beside the two programs.
 prefix = get_option('prefix')
 config_file = prefix / get_option('sysconfdir') / 'rrdfs.yaml'
+libexec_dir = prefix / get_option('libexecdir') / 'rrdfs'
 doc_dir = get_option('datadir') / 'doc/rrdfs'
 
 configure_file(input: 'rrdfs.service.in', output: 'rrdfs.service',
   configuration: {'bindir': prefix / get_option('bindir'),
+                  'libexec_dir': libexec_dir,
                   'config_file': config_file},
   install_dir: get_option('unit_dir'))
+
+install_data('seal.sh', rename: 'seal', install_dir: libexec_dir,
+  install_mode: 'rwxr-xr-x')
 
 meson.add_install_script('install-config.sh', files('rrdfs.yaml'), config_file)
 

@@ -6,9 +6,8 @@
 
 #include <xxhash.h>
 
-#include "fs/ingest/dispatch.h"
+#include "fs/ingest/intake_state.h"
 #include "store/base/cleanup.h"
-#include "store/base/encoding.h"
 #include "store/base/inlining.h"
 
 enum {
@@ -17,28 +16,6 @@ enum {
 };
 
 #define RETRY_WITHIN SECONDS(10)
-
-struct intake {
-    struct channel channel;
-    uint64_t written;
-    struct buf unfinished; /* its failure, if any, will refuse the line */
-    bool told_cut;
-    int deferred; /* the first refusal that no write has reported */
-    struct {
-        int result; /* 0 unless the last write failed and split a line */
-        uint64_t hash;
-        usec until;
-    } retry;
-    struct {
-        size_t taken;
-        int refusal; /* the first */
-        bool began_inside;
-    } write; /* the one under way, which outlasts a stop for -EWOULDBLOCK */
-    bool stopped;
-    bool is_utf16;
-    struct utf16 utf16;
-    gid_t groups[];
-};
 
 struct intake *intake_open(struct service *service,
                            const struct intake_plan *plan)
@@ -95,6 +72,42 @@ static void hold(struct intake *intake, const char *text, size_t length)
     buf_add(&intake->unfinished, text + fits, length - fits);
 }
 
+void intake_follow(struct intake *intake, struct intake_progress *progress)
+{
+    intake->progress = progress;
+}
+
+/* A comment stores nothing, but may say what the next lines mean. */
+static int dispatch_once(struct intake *intake, struct delivery *delivery,
+                         const char *text, size_t length)
+{
+    struct intake_progress *progress = intake->progress;
+    const uint64_t number = intake->lines + 1;
+
+    if (!progress)
+        return dispatch_line(delivery, text, length);
+    if (number <= progress->receipt.done) {
+        intake->lines += !delivery->judging;
+        if (dispatch_ignores(text, length))
+            return dispatch_line(delivery, text, length);
+        return number == progress->refused ? progress->refusal : 0;
+    }
+    if (delivery->judging)
+        return dispatch_line(delivery, text, length);
+    store_receipt_begin(&progress->receipt, number);
+
+    const int result = dispatch_line(delivery, text, length);
+    const bool is_done = result != -EWOULDBLOCK;
+
+    if (result < 0 && is_done && intake->write.refusal == 0) {
+        progress->refusal = result;
+        progress->refused = number;
+    }
+    store_receipt_end(&progress->receipt, is_done);
+    intake->lines += is_done;
+    return result;
+}
+
 OUT_OF_LINE int dispatch_held(struct intake *intake, struct delivery *delivery)
 {
     struct buf *held = &intake->unfinished;
@@ -110,7 +123,7 @@ OUT_OF_LINE int dispatch_held(struct intake *intake, struct delivery *delivery)
     if (held->failure)
         result = dispatch_refuse(delivery, held->data, held->size);
     else
-        result = dispatch_line(delivery, held->data, held->size);
+        result = dispatch_once(intake, delivery, held->data, held->size);
     if (!delivery->judging && result != -EWOULDBLOCK)
         buf_clear(held);
     return result;
@@ -146,7 +159,7 @@ OUT_OF_LINE int take_lines(struct intake *intake, struct delivery *delivery,
         int result = 0;
 
         if (stop < end && length <= MAX_LINE && !intake_holds_a_line(intake)) {
-            result = dispatch_line(delivery, at, length);
+            result = dispatch_once(intake, delivery, at, length);
         } else {
             hold(intake, at, length);
             if (stop == end)
@@ -323,6 +336,9 @@ int intake_judge(struct intake *intake)
 int intake_finish(struct intake *intake)
 {
     const int deferred = intake->deferred;
+
+    intake->write.refusal = 0;
+
     const int result = end_line(intake, PACE_CLOSING);
 
     intake->deferred = 0;

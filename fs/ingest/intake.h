@@ -6,6 +6,7 @@
 #pragma once
 
 #include "fs/core/service.h"
+#include "store/engine/succession.h"
 
 enum intake_kind {
     INTAKE_METRIC,
@@ -64,5 +65,24 @@ int intake_judge(struct intake *intake);
 /* fsync(2), and the last close. Stores an unfinished line, and reports as
  * intake_judge() does. None of these three syncs the store. */
 int intake_finish(struct intake *intake);
+
+/* ---- Going on in another process ---- */
+
+/* Which lines have been dealt with, in memory that outlives the process. */
+struct intake_progress {
+    struct store_receipt receipt;
+    uint64_t refused; /* the first line that the latest write had refused */
+    int32_t refusal;
+};
+
+/* From now on, keeps `progress` true at every moment, and passes over the lines
+ * that it has already. So a write that is repeated stores each line once. */
+void intake_follow(struct intake *intake, struct intake_progress *progress);
+
+/* All that an intake remembers between two calls, for one that was opened in
+ * the same way. The layout is under NOTES_VERSION. */
+size_t intake_saved_size(const struct intake *intake);
+void intake_save(const struct intake *intake, char *out);
+void intake_restore(struct intake *intake, const char *bytes, size_t size);
 
 void intake_close(struct intake *intake); /* takes NULL */

@@ -7,6 +7,7 @@ fs_sources += files(
   'growth.c',
   'ingest.c',
   'intake.c',
+  'intake_save.c',
   'line.c',
   'series.c',
 )

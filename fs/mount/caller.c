@@ -2,11 +2,39 @@
 
 #include <stdio.h>
 
+#include "fs/mount/handle.h"
+#include "fs/mount/succession/device.h"
 #include "store/base/cleanup.h"
 
 enum {
     USUAL_GROUPS = 32
 };
+
+/* As fuse_req_getgroups(). A file that is opened again has those of its note.
+ */
+static int get_groups(fuse_req_t req, int room, gid_t *groups)
+{
+    struct mount *mount = mount_of(req);
+    struct handles *handles = &mount->handles;
+
+    if (handles->reopening) {
+        const struct groups_note *kept =
+            note_at(&mount->notes, handles->reopening->groups);
+        const int count = kept ? (int)(kept->size / sizeof *groups) : 0;
+
+        if (kept && count <= room)
+            memcpy(groups, kept->groups, (size_t)kept->size);
+        return count;
+    }
+
+    const int count = fuse_req_getgroups(req, room, groups);
+
+    buf_clear(&handles->groups);
+    if (count > 0 && count <= room)
+        buf_add(&handles->groups, groups, (size_t)count * sizeof *groups);
+    handles->groups_unique = request_unique(mount);
+    return count;
+}
 
 struct credentials *caller_credentials(fuse_req_t req)
 {
@@ -20,8 +48,7 @@ struct credentials *caller_credentials(fuse_req_t req)
             return NULL;
 
         gid_t *groups = (gid_t *)(who + 1);
-        const int count =
-            context->uid ? fuse_req_getgroups(req, room, groups) : 0;
+        const int count = context->uid ? get_groups(req, room, groups) : 0;
 
         /* Groups that cannot be read give no rights. */
         *who = (struct credentials){ context->uid, context->gid,

@@ -14,6 +14,13 @@ int caller_access(fuse_req_t req, const struct node *node, int rights);
 struct ownership caller_ownership(fuse_req_t req, const struct node *directory,
                                   mode_t mode);
 
+/* A caller outside the daemon's pid namespace has pid 0. All of those look
+ * alike, and their groups cannot be read. */
+static inline bool caller_is_unseen(fuse_req_t req)
+{
+    return fuse_req_ctx(req)->pid == 0;
+}
+
 /* The process whose thread sent it. */
 pid_t caller_process(fuse_req_t req);
 

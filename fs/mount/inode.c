@@ -16,13 +16,63 @@ struct inode *inode_of(const struct mount *mount, fuse_ino_t number)
 {
     if (number == FUSE_ROOT_ID)
         return mount->inodes.root;
-    // NOLINTNEXTLINE(performance-no-int-to-ptr): the kernel keeps it for us
-    return (struct inode *)(uintptr_t)number;
+    return ((struct inode_note *)note_at(&mount->notes, number))->inode;
 }
 
 fuse_ino_t inode_number(const struct mount *mount, const struct inode *inode)
 {
-    return inode == mount->inodes.root ? FUSE_ROOT_ID : (uintptr_t)inode;
+    return inode == mount->inodes.root
+               ? FUSE_ROOT_ID
+               : note_number(&mount->notes, inode->note);
+}
+
+/* ---- Notes ---- */
+
+static bool make_note(struct mount *mount, struct inode *inode,
+                      const struct inode_key *key)
+{
+    const char *name = key->name ? key->name : key->file ? key->file->name : "";
+    const size_t size = strlen(name) + 1;
+    struct inode_note *note = note_new(&mount->notes, sizeof *note + size);
+
+    if (!note)
+        return false;
+    *note = (struct inode_note){
+        .inode = inode,
+        .node = node_id(key->node),
+        .kind = (uint8_t)key->kind,
+        .place = key->file ? (uint8_t)key->file->place : 0,
+        .has_name = key->name != NULL,
+    };
+    memcpy(note->name, name, size);
+    note_publish(note, NOTE_INODE);
+    inode->note = note;
+    return true;
+}
+
+struct inode_key inode_note_key(const struct inode_note *note,
+                                struct node *node)
+{
+    struct inode_key key = { .kind = (enum inode_kind)note->kind,
+                             .node = node };
+
+    if (note->place == BESIDE_METRIC)
+        key.file = files_beside();
+    else if (note->name[0])
+        key.file = files_find(note->name, note->place == IN_CONTROL);
+    if (note->has_name) {
+        key.name = note->name;
+        key.name_size = strlen(note->name) + 1;
+    }
+    return key;
+}
+
+void inode_adopt_note(struct mount *mount, struct inode *inode,
+                      struct inode_note *note)
+{
+    note_free(&mount->notes, inode->note);
+    inode->note = note;
+    note->inode = inode;
 }
 
 /* ---- The table ---- */
@@ -85,6 +135,10 @@ struct inode *inode_new(struct mount *mount, const struct inode_key *key,
         memcpy(inode->name, key->name, key->name_size);
         inode->name_size = (uint32_t)key->name_size;
     }
+    if (!make_note(mount, inode, key)) {
+        free(inode->name);
+        return NULL;
+    }
     inode->type = type;
     inode->kind = (uint8_t)key->kind;
     inode->node = node_retain(key->node);
@@ -136,6 +190,7 @@ static void destroy(struct mount *mount, struct inode *inode)
         inode->type->destroy(mount, inode);
     hash_table_remove(&mount->inodes.table, &inode->link);
 
+    note_free(&mount->notes, inode->note);
     node_release(inode->node);
     free(inode->name);
     free(inode);
@@ -147,7 +202,7 @@ static void destroy_if_unused(struct mount *mount, struct inode *inode)
         return;
     if (inode->type->stays && inode->type->stays(inode))
         return;
-    if (inode->lookups == 0)
+    if (inode->note->lookups == 0)
         destroy(mount, inode);
 }
 
@@ -166,7 +221,7 @@ void inode_release(struct mount *mount, struct inode *inode)
 
 void inode_forget(struct mount *mount, struct inode *inode, uint64_t lookups)
 {
-    inode->lookups -= lookups;
+    inode->note->lookups -= lookups;
     destroy_if_unused(mount, inode);
 }
 
@@ -271,6 +326,7 @@ double inode_attributes(const struct mount *mount, const struct inode *inode,
     const bool is_directory =
         inode->kind == INODE_DIRECTORY || inode->kind == INODE_CONTROL;
 
+    inode->note->shown = shown;
     *out = (struct stat){
         .st_ino = shown.serial,
         .st_mode = (is_directory ? S_IFDIR : S_IFREG) | shown.owner.mode,

@@ -1,4 +1,5 @@
-/* inode.h: what the kernel holds numbers for. The number is the address.
+/* inode.h: what the kernel holds numbers for. The number is that of the
+ * inode's note, so it means the same to a successor.
  *
  * An inode is *current* while a lookup can find it in the table. It is
  * *retired* when its name comes to mean something else, and freed once neither
@@ -17,6 +18,7 @@ enum inode_kind {
     INODE_RENDERING, /* one version of a readable file: read/cache.h */
     INODE_PRIVATE,   /* one for a writer: write/private_inode.h */
     INODE_SCRATCH,   /* scratch/scratch.h */
+    INODE_RELIC,     /* one that a predecessor had: succession/takeover.c */
 };
 
 /* Of a directory whose name went behind the kernel's back: see notify.c. */
@@ -55,17 +57,36 @@ struct inode_type {
     void (*destroy)(struct mount *mount, struct inode *inode);
 };
 
+struct inode_note {
+    struct inode *inode;           /* each server's own */
+    uint64_t node;                 /* its id */
+    uint64_t lookups;              /* by the kernel */
+    struct inode_attributes shown; /* last, to the kernel */
+    union {
+        struct { /* directories: see remove.c */
+            uint64_t unlinked;
+            int64_t unlinker;
+        };
+        struct { /* see private_inode.h */
+            bool is_new;
+            struct ownership made_as;
+        };
+    };
+    uint8_t kind;
+    uint8_t place; /* of its virtual file */
+    bool has_name; /* if not, `name` is only that of its virtual file */
+    char name[];
+};
+
 struct inode {
+    struct inode_note *note;
     struct hash_link link;
     const struct inode_type *type;
     struct node *node; /* a reference */
     const struct virtual_file *file;
     char *name;
-    uint64_t lookups; /* by the kernel */
-    uint32_t holds;   /* by the daemon */
-
+    uint32_t holds; /* by the daemon */
     uint32_t name_size;
-    pid_t unlinker; /* directories: see remove.c */
     uint8_t kind;
     bool current;
     uint8_t naming;
@@ -101,6 +122,15 @@ void inode_move(struct inode *inode, struct node *node, char *name);
 
 void inode_release(struct mount *mount, struct inode *inode);
 void inode_forget(struct mount *mount, struct inode *inode, uint64_t lookups);
+
+/* The key that an inode had, in `node`. A file that this program does not know
+ * is NULL. */
+struct inode_key inode_note_key(const struct inode_note *note,
+                                struct node *node);
+
+/* Gives an inode that the kernel has not heard of a predecessor's number. */
+void inode_adopt_note(struct mount *mount, struct inode *inode,
+                      struct inode_note *note);
 
 /* Fills in `out`, and returns how many seconds the kernel may keep it. */
 double inode_attributes(const struct mount *mount, const struct inode *inode,

@@ -1,7 +1,5 @@
 #include "fs/mount/loop.h"
 
-#include <fcntl.h>
-#include <linux/fuse.h>
 #include <poll.h>
 #include <sched.h>
 #include <sys/eventfd.h>
@@ -12,11 +10,14 @@
 #include "fs/mount/handle.h"
 #include "fs/mount/notify.h"
 #include "fs/mount/operations/operations.h"
+#include "fs/mount/operations/remove.h"
 #include "fs/mount/parking.h"
 #include "fs/mount/read/cache.h"
 #include "fs/mount/read/follow.h"
 #include "fs/mount/retry.h"
 #include "fs/mount/scratch/scratch.h"
+#include "fs/mount/session.h"
+#include "fs/mount/succession/takeover.h"
 #include "store/base/cleanup.h"
 
 /* One `echo` is five requests, and waking a sleeping thread costs more than
@@ -33,6 +34,9 @@
 /* How long a stop waits for the RELEASE that follows a close. */
 #define RELEASE_PATIENCE SECONDS(2)
 
+/* How long a request that may have killed a server is given to itself. */
+#define SUSPECT_PATIENCE SECONDS(1)
+
 enum {
     WRITERS = 32, /* mostly waiting for the disk, so more than the cores */
     SPARE_RENDERERS = 4, /* beyond the cores, for when some are held up */
@@ -46,7 +50,7 @@ enum {
 
 static void on_init(void *context, struct fuse_conn_info *connection)
 {
-    struct mount *mount = context;
+    (void)context;
 
     /* An inode's content never changes, a parked request must be in memory,
      * and the kernel is to clear set-id bits itself. */
@@ -56,34 +60,8 @@ static void on_init(void *context, struct fuse_conn_info *connection)
     connection->max_background = MAX_BACKGROUND;
     connection->congestion_threshold = MAX_BACKGROUND;
     connection->time_gran = 1000;
-    mount->answering = mount->greeting = true;
-}
-
-/* Without this flag the kernel lets one lookup at a time into a directory, and
- * a lookup may wait for a rendering. libfuse asks for it only from 3.17 on. */
-static void amend_greeting(struct iovec *parts, int count)
-{
-    if (count == 2 && parts[1].iov_len >= FUSE_COMPAT_22_INIT_OUT_SIZE)
-        ((struct fuse_init_out *)parts[1].iov_base)->flags |=
-            FUSE_PARALLEL_DIROPS;
-}
-
-static ssize_t send_to_kernel(int fd, struct iovec *parts, int count,
-                              void *context)
-{
-    struct mount *mount = context;
-
-    if (mount->greeting) {
-        mount->greeting = false;
-        amend_greeting(parts, count);
-    }
-    return writev(fd, parts, count);
-}
-
-static ssize_t read_from_kernel(int fd, void *data, size_t size, void *context)
-{
-    (void)context;
-    return read(fd, data, size);
+    if (connection->max_write > MAX_WRITE_BYTES)
+        connection->max_write = MAX_WRITE_BYTES;
 }
 
 /* What is missing fails with ENOSYS, and the kernel stops asking. */
@@ -110,6 +88,7 @@ static const struct fuse_lowlevel_ops operations = {
     .flush = on_flush,
     .fsync = on_fsync,
     .poll = on_poll,
+    .ioctl = on_ioctl,
     .release = on_release,
 };
 
@@ -120,6 +99,7 @@ int mount_init(struct mount *mount, struct service *service, struct error *err)
         .config = service_config(service),
         .owner = { geteuid(), getegid(), 0755 },
         .started = usec_now(),
+        .device = { .fd = -1, .relay = -1 },
     };
     pool_init(&mount->renderers, "render",
               (unsigned)get_nprocs() + SPARE_RENDERERS, &mount->mailbox);
@@ -143,30 +123,25 @@ int mount_init(struct mount *mount, struct service *service, struct error *err)
     return result;
 }
 
+int mount_inherit(struct mount *mount, int notes_fd, int device_fd,
+                  struct error *err)
+{
+    mount->device.fd = device_fd;
+    if (notes_open(&mount->notes, notes_fd, err) < 0 ||
+        device_open(mount, err) < 0)
+        return error_result(err);
+    takeover_begin(mount);
+    return removers_open(mount, err);
+}
+
 int mount_attach(struct mount *mount, const char *options, struct error *err)
 {
-    const char *words[] = { "rrdfs", "-o", options, NULL };
-    static const struct fuse_custom_io io = { .writev = send_to_kernel,
-                                              .read = read_from_kernel };
-    struct fuse_args arguments = FUSE_ARGS_INIT(3, (char **)words);
-
     mount->store = mount->service->store;
-    if (inodes_init(mount, err) < 0 || scratches_load(mount, err) < 0)
+    if (inodes_init(mount, err) < 0 || scratches_load(mount, err) < 0 ||
+        session_new(options, &operations, mount, &mount->session, err) < 0 ||
+        device_attach(mount, err) < 0)
         return error_result(err);
-    mount->session =
-        fuse_session_new(&arguments, &operations, sizeof operations, mount);
-    fuse_opt_free_args(&arguments);
-    if (!mount->session)
-        return error_set(err, EINVAL, "FUSE refuses the options %s", options);
-    if (fuse_session_mount(mount->session, mount->service->mount_path) != 0)
-        return error_set(err, EIO, "cannot mount on %s",
-                         mount->service->mount_path);
-    if (fuse_session_custom_io(mount->session, &io,
-                               fuse_session_fd(mount->session)) < 0)
-        return error_no_memory(err);
-    if (fcntl(fuse_session_fd(mount->session), F_SETFL, O_NONBLOCK) < 0)
-        return error_system(err, errno, "/dev/fuse");
-    return 0;
+    return takeover_revive(mount, mount->service->tether->why, err);
 }
 
 void mount_reconfigure(struct mount *mount)
@@ -209,13 +184,11 @@ static int handle_request(struct mount *mount)
         mount->caught_up = 0;
     }
 
-    const int size = fuse_session_receive_buf(mount->session, &mount->request);
+    const int found = device_read(mount);
 
-    catch_up(mount, size == -EAGAIN);
-    if (size == -EAGAIN || size == -EINTR)
-        return 0;
-    if (size <= 0)
-        return size == 0 ? -ENODEV : size;
+    catch_up(mount, found == 0);
+    if (found <= 0)
+        return found;
     request_handle(mount);
     return 1;
 }
@@ -292,15 +265,13 @@ static bool wait_for_work(struct mount *mount, int request_fd, int signal_fd,
 
 int mount_serve(struct mount *mount, int signal_fd)
 {
-    const bool was_answering = mount->answering;
-
     for (;;) {
         const int busy = take_turn(mount);
 
         if (busy < 0)
             return busy == -ENODEV ? LOOP_UNMOUNTED : busy;
-        if (mount->answering != was_answering)
-            return LOOP_ANSWERING;
+        if (mount->restart == RESTART_GRANTED)
+            return LOOP_REPLACED;
 
         const int patience = meet_deadlines(mount);
 
@@ -315,6 +286,32 @@ static bool has_jobs(struct mount *mount)
     return !pool_is_idle(&mount->renderers) || !pool_is_idle(&mount->writers) ||
            !pool_is_idle(&mount->streamers) || !pool_is_idle(&mount->syncer) ||
            !pool_is_idle(&mount->notifier) || mount->mailbox.full;
+}
+
+/* A job may be waiting for requests that are yet to be read, so not for long.
+ */
+static bool settle(struct mount *mount)
+{
+    const usec deadline = mount_uptime() + SUSPECT_PATIENCE;
+
+    while (has_jobs(mount) && mount_uptime() < deadline)
+        if (!finish_job(mount))
+            wait_for_work(mount, -1, -1, DRAIN_POLL_MILLISECONDS);
+    return !has_jobs(mount);
+}
+
+int mount_repeat(struct mount *mount, struct error *err)
+{
+    return takeover_repeat(mount, settle, err);
+}
+
+/* No more will be read, so nobody is to wait for that. */
+static void finish_all_jobs(struct mount *mount)
+{
+    barriers_answer(&mount->service->barriers, UINT64_MAX, UINT64_MAX);
+    while (has_jobs(mount))
+        if (!finish_job(mount) && has_jobs(mount))
+            wait_for_work(mount, -1, -1, -1);
 }
 
 /* Returns whether the filesystem turned out to be unmounted. */
@@ -333,26 +330,44 @@ static bool drain(struct mount *mount)
         finish_job(mount);
         handled = handle_request(mount);
     }
-    /* No more will be read, so nobody is to wait for that. */
-    barriers_answer(&mount->service->barriers, UINT64_MAX, UINT64_MAX);
-    while (has_jobs(mount))
-        if (!finish_job(mount) && has_jobs(mount))
-            wait_for_work(mount, -1, -1, -1);
+    finish_all_jobs(mount);
     return handled < 0;
+}
+
+static void end_session(struct mount *mount, bool unmounted)
+{
+    followers_end(mount, NULL);
+    handles_close_all(mount, unmounted);
+    if (mount->session)
+        fuse_session_destroy(TAKE(mount->session));
+    device_close(mount);
 }
 
 void mount_detach(struct mount *mount)
 {
     mount->stopping = true;
-    if (!mount->session)
-        return;
+    end_session(mount, mount->device.is_attached && drain(mount));
+}
 
-    const bool unmounted = mount->answering && drain(mount);
+void mount_pause(struct mount *mount)
+{
+    device_hurry(mount);
+    finish_all_jobs(mount);
+}
 
-    followers_end(mount, NULL);
-    handles_close_all(mount, unmounted);
-    fuse_session_unmount(mount->session);
-    fuse_session_destroy(TAKE(mount->session));
+void mount_leave(struct mount *mount, int notes_fd)
+{
+    struct handle *handle;
+
+    finish_all_jobs(mount);
+    TAILQ_FOREACH(handle, &mount->handles.all, link)
+    if (handle->type->bequeath)
+        handle->type->bequeath(handle, mount);
+
+    /* What follows is tidying, of which neither heir nor kernel may hear. */
+    notes_freeze(&mount->notes, notes_fd);
+    mount->stopping = mount->device.is_muted = true;
+    end_session(mount, false);
 }
 
 void mount_destroy(struct mount *mount)
@@ -369,6 +384,7 @@ void mount_destroy(struct mount *mount)
     followers_destroy(mount);
     mailbox_destroy(&mount->mailbox);
     config_release(mount->config);
-    free(mount->request.mem);
+    buf_free(&mount->handles.groups);
+    notes_close(&mount->notes);
     mount->service->name_changed = NULL;
 }

@@ -7,13 +7,21 @@
  * failure too, the mount is to be destroyed. */
 int mount_init(struct mount *mount, struct service *service, struct error *err);
 
-/* Mounts the service's open store, with libfuse's `options`. */
+/* Before the store opens: takes up the holder's file of notes, and takes over
+ * its /dev/fuse. */
+int mount_inherit(struct mount *mount, int notes_fd, int device_fd,
+                  struct error *err);
+
+/* Shows the service's open store, with libfuse's `options`. */
 int mount_attach(struct mount *mount, const char *options, struct error *err);
 
+/* Handles the requests that a predecessor left waiting. */
+int mount_repeat(struct mount *mount, struct error *err);
+
 enum loop_event {
-    LOOP_ANSWERING, /* once, when the mount begins to work */
     LOOP_SIGNALLED, /* `signal_fd` is readable */
     LOOP_UNMOUNTED,
+    LOOP_REPLACED, /* another server is waiting to take over */
 };
 
 /* Serves requests until one of those happens, or gives a negative errno. */
@@ -22,8 +30,13 @@ int mount_serve(struct mount *mount, int signal_fd);
 /* Takes up the configuration that the service has in force. */
 void mount_reconfigure(struct mount *mount);
 
-/* Finishes the requests that have arrived, and unmounts. */
+/* Finishes the requests that have arrived, and lets the holder unmount. */
 void mount_detach(struct mount *mount);
+
+/* In its place, for a successor: the first reads no more requests, and finishes
+ * the work in hand. The second follows when no more samples can come. */
+void mount_pause(struct mount *mount);
+void mount_leave(struct mount *mount, int notes_fd);
 
 /* Comes after the store's other users have stopped, and before it closes. */
 void mount_destroy(struct mount *mount);

@@ -4,6 +4,7 @@
  * none of it has a lock. It answers what is quick by itself. What may wait for
  * the disk or take long becomes a *job* for a pool of workers (pool.h), and a
  * request that must wait for a job is parked and read again later (parking.h).
+ * What must outlive the process is also in notes (succession/notes.h).
  */
 #pragma once
 
@@ -11,6 +12,7 @@
 #include <stdlib.h>
 
 #include "fs/core/service.h"
+#include "fs/mount/succession/notes.h"
 #include "store/base/hash_table.h"
 #include "store/base/pool.h"
 
@@ -23,6 +25,14 @@ enum {
 struct inodes { /* inode.c */
     struct hash_table table;
     struct inode *root, *control;
+};
+
+struct device { /* succession/device.c */
+    int fd, relay;
+    struct hash_table waiting;            /* the notes of requests */
+    const struct fuse_in_header *current; /* being handled, or NULL */
+    bool is_answered;                     /* that one */
+    bool is_attached, is_muted;
 };
 
 struct requests {           /* parking.c */
@@ -42,12 +52,17 @@ enum resource {
     OPEN_FOLLOWERS,
     OPEN_RENDERINGS,
     RENDERING_BYTES,
+    KEPT_BYTES, /* of documents, for a successor */
     RESOURCES,
 };
 
 struct handles { /* handle.c, share.c */
     TAILQ_HEAD(, handle) all;
     uint64_t held[RESOURCES];
+    struct handle_note *spare;     /* for the next to be opened */
+    struct handle_note *reopening; /* of a predecessor, by this OPEN */
+    struct buf groups;             /* of the caller, if they were read */
+    uint64_t groups_unique;        /* for which request */
 };
 
 struct cache {                          /* read/cache.c */
@@ -61,6 +76,7 @@ struct followers { /* read/follow.c */
     pthread_mutex_t lock; /* over the rest, and the followers' lines */
     struct hash_table by_metric;
     LIST_HEAD(, follower) stirred; /* those that the loop is to look at */
+    struct buf line;               /* on its way into a ring */
     struct job wake;
     bool woken; /* `wake` is in the mailbox */
 };
@@ -75,6 +91,7 @@ struct scratches {             /* scratch/ */
 
 struct remover { /* operations/remove.c: a process that is removing things */
     pid_t thread, process;
+    uint32_t uid;
     uint64_t batch;       /* its directory in the trash */
     uint64_t first_batch; /* all that it has put there has a later id */
     bool sweeping;        /* it has gone on into .rrdfs */
@@ -92,9 +109,12 @@ struct mount {
     struct ownership owner;  /* of .rrdfs: the daemon's user */
     usec started;
     usec crowded_until; /* the loop does not linger before then */
-    bool answering;     /* the kernel's first request has had its reply */
-    bool greeting;      /* that reply is the next to be sent */
     bool stopping;
+    enum {
+        RESTART_NONE,
+        RESTART_ASKED,
+        RESTART_GRANTED,
+    } restart;
     uint64_t barriers_asked; /* what the loop is catching up with */
     unsigned caught_up;      /* the requests that it has read for that */
 
@@ -105,6 +125,8 @@ struct mount {
     struct pool syncer;    /* so that a slow disk takes up no writer */
     struct pool notifier;  /* may wait for the kernel, which may wait for us */
 
+    struct notes notes;
+    struct device device;
     struct inodes inodes;
     struct requests requests;
     LIST_HEAD(, writer) held_up; /* those whose samples wait on a worker */
@@ -113,7 +135,7 @@ struct mount {
     struct handles handles;
     struct followers followers;
     struct scratches scratches;
-    struct remover removers[REMOVERS];
+    struct remover *removers; /* a note, of REMOVERS */
     bool backing_up;
 };
 

@@ -1,5 +1,6 @@
 #include "fs/mount/parking.h"
 
+#include "fs/mount/succession/device.h"
 #include "store/base/cleanup.h"
 
 struct parked {
@@ -12,7 +13,7 @@ struct parked {
 void request_handle(struct mount *mount)
 {
     mount->requests.serial = ++mount->requests.arrivals;
-    fuse_session_process_buf(mount->session, &mount->request);
+    device_process(mount, &mount->request);
 }
 
 void request_park(fuse_req_t req)
@@ -49,7 +50,7 @@ void requests_resume(struct mount *mount)
         next = TAILQ_NEXT(parked, link);
         requests->serial = parked->serial;
         requests->resumed = parked;
-        fuse_session_process_buf(mount->session, &request);
+        device_process(mount, &request);
         if (TAKE(requests->resumed)) {
             TAILQ_REMOVE(&requests->parked, parked, link);
             free(parked);

@@ -20,8 +20,10 @@ void reply_entry(fuse_req_t req, struct inode *inode)
 
     const struct fuse_entry_param entry = inode_entry(mount, inode);
 
-    if (fuse_reply_entry(req, &entry) == 0)
-        inode->lookups++;
+    /* Before the reply: a death may leave too many, but never too few. */
+    inode->note->lookups++;
+    if (fuse_reply_entry(req, &entry) != 0)
+        inode->note->lookups--;
     inode_release(mount, inode);
 }
 

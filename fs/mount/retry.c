@@ -1,11 +1,26 @@
 #include "fs/mount/retry.h"
 
+#include "fs/mount/caller.h"
+
 /* How long a thread may take from one request to the next. One that was only
  * seen to look a name up may never open it, and gets less. */
 #define RETRY_PATIENCE SECONDS(60)
 #define LOOKUP_PATIENCE SECONDS(2)
 
+enum {
+    ANY_UNSEEN = -1 /* in place of a thread */
+};
+
+/* Of a writer, whose second try must work even under a successor. */
+struct retry_note {
+    uint64_t node_id;
+    int32_t thread;
+    bool in_control, is_beside;
+    char file[];
+};
+
 struct retry {
+    struct retry_note *note; /* or NULL */
     TAILQ_ENTRY(retry) link;
     pid_t thread;
     uint64_t node_id;
@@ -37,6 +52,7 @@ static void drop(struct mount *mount, struct retry *retry)
     TAILQ_REMOVE(&mount->retries, retry, link);
     if (retry->reserved)
         inode_release(mount, retry->reserved);
+    note_free(&mount->notes, retry->note);
     free(retry);
 }
 
@@ -69,12 +85,66 @@ static struct retry *add(fuse_req_t req, const struct inode *inode,
     return retry;
 }
 
+static void make_note(struct mount *mount, struct retry *retry)
+{
+    const struct virtual_file *file = retry->file;
+    const size_t size = strlen(file->name) + 1;
+    struct retry_note *note = note_new(&mount->notes, sizeof *note + size);
+
+    retry->note = note;
+    if (!note)
+        return;
+    *note = (struct retry_note){ retry->node_id, retry->thread,
+                                 file->place == IN_CONTROL,
+                                 file->place == BESIDE_METRIC };
+    memcpy(note->file, file->name, size);
+    note_publish(note, NOTE_RETRY);
+}
+
+void retries_revive(struct mount *mount)
+{
+    NOTES_EACH (struct retry_note, note, &mount->notes, NOTE_RETRY) {
+        struct retry *retry = malloc(sizeof *retry);
+
+        if (!retry)
+            return;
+        *retry = (struct retry){
+            .note = note,
+            .thread = note->thread,
+            .node_id = note->node_id,
+            .file = note->is_beside ? files_beside()
+                                    : files_find(note->file, note->in_control),
+            .intent = INTENT_WRITE,
+            .certain = true,
+            .deadline = mount_uptime() + RETRY_PATIENCE,
+        };
+        TAILQ_INSERT_TAIL(&mount->retries, retry, link);
+    }
+}
+
+static struct retry *unseen_writer(fuse_req_t req, const struct node *node,
+                                   const struct virtual_file *file)
+{
+    struct retry *retry = NULL;
+
+    if (caller_is_unseen(req))
+        TAILQ_FOREACH(retry, &mount_of(req)->retries, link)
+    if (retry->thread == ANY_UNSEEN && is_for(retry, node, file))
+        break;
+    return retry;
+}
+
 void retry_open(fuse_req_t req, const struct inode *inode, enum intent intent)
 {
     struct retry *retry = add(req, inode, true);
 
     if (retry)
         retry->intent = intent;
+    if (retry && intent == INTENT_WRITE && inode->file) {
+        if (caller_is_unseen(req))
+            retry->thread = ANY_UNSEEN;
+        make_note(mount_of(req), retry);
+    }
     fuse_reply_err(req, retry ? ESTALE : ENOMEM);
 }
 
@@ -91,6 +161,8 @@ enum intent retry_intent(fuse_req_t req, const struct node *node,
 {
     const struct retry *retry = retry_of(req);
 
+    if (unseen_writer(req, node, file))
+        return INTENT_EITHER;
     return is_for(retry, node, file) ||
                    (file->flags & FILE_LISTED && is_for(retry, node, NULL))
                ? retry->intent

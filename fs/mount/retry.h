@@ -8,6 +8,10 @@
  * - A writer gets an inode of its own (write/private_inode.h).
  * - A reader whose rendering was evicted has the next one held for it.
  *
+ * Callers that the daemon cannot see are all thread 0. So for a while after one
+ * has tried to write a file, each gets an inode of its own that can be read
+ * too.
+ *
  * A thread that has just unlinked one of a metric's files is most likely
  * `rm -r`, for which rendering the others would be a waste. It gets inodes that
  * *stand in*: they render only if asked for their attributes. */
@@ -19,6 +23,7 @@ enum intent {
     INTENT_READ,
     INTENT_WRITE,
     INTENT_UNLINK,
+    INTENT_EITHER,
 };
 
 /* Fails an OPEN of `inode` with ESTALE. */
@@ -36,6 +41,9 @@ void retry_reserve(fuse_req_t req, struct inode *rendering, bool cached);
 
 /* The thread has opened a file. */
 void retry_done(fuse_req_t req);
+
+/* Takes up the writers that a predecessor had turned away. */
+void retries_revive(struct mount *mount);
 
 /* Drops those overdue at `now`. Returns when the next will be, or 0. */
 usec retries_expire(struct mount *mount, usec now);

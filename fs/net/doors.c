@@ -53,8 +53,7 @@ static int choose_listener(const struct plan *plan,
             return listener_set_rights(listener, settings, err);
         }
     }
-    return listener_open(settings, plan->service->mount_path, &door->listener,
-                         err);
+    return listener_open(settings, plan->service, &door->listener, err);
 }
 
 static int plan_door(const struct plan *plan,

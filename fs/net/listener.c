@@ -4,12 +4,14 @@
 #include <netdb.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
+#include <stdio.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/un.h>
 #include <unistd.h>
 
 #include "fs/core/resolve.h"
+#include "fs/core/tether.h"
 #include "fs/net/identity.h"
 #include "store/base/cleanup.h"
 #include "store/base/scalar.h"
@@ -18,13 +20,34 @@ enum {
     STREAM = SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC
 };
 
+/* What the holder knows it by. */
+struct listener_name {
+    char text[512];
+};
+
+static struct listener_name name_of(const struct listener *listener)
+{
+    struct listener_name name;
+
+    snprintf(name.text, sizeof name.text, "%s:%s",
+             transport_names[listener->address.transport],
+             listener->address.place);
+    return name;
+}
+
 void listener_close(struct listener *listener)
 {
     struct stat file;
 
     if (!listener)
         return;
-    if (listener->has_file && lstat(listener->address.place, &file) == 0 &&
+
+    const bool is_passed_on = listener->tether && listener->tether->has_heir;
+
+    if (listener->tether && !is_passed_on)
+        message_send(TETHER_FD, -1, "drop %s", name_of(listener).text);
+    if (!is_passed_on && listener->has_file &&
+        lstat(listener->address.place, &file) == 0 &&
         file.st_dev == listener->device && file.st_ino == listener->inode)
         unlink(listener->address.place);
     if (listener->fd >= 0)
@@ -202,12 +225,36 @@ static int open_port(struct listener *listener, struct error *err)
     return result;
 }
 
+/* Not a unix socket whose file has gone. */
+static bool inherit(struct listener *listener, struct tether *tether)
+{
+    struct stat file = { 0 };
+    const bool has_file = listener->address.transport == TRANSPORT_UNIX;
+
+    if (!tether)
+        return false;
+    listener->fd = descriptors_take(&tether->inherited, name_of(listener).text);
+    if (listener->fd < 0)
+        return false;
+    if (has_file && (lstat(listener->address.place, &file) < 0 ||
+                     !S_ISSOCK(file.st_mode))) {
+        close(listener->fd);
+        listener->fd = -1;
+        return false;
+    }
+    listener->tether = tether;
+    listener->has_file = has_file;
+    listener->device = file.st_dev;
+    listener->inode = file.st_ino;
+    return true;
+}
+
 static void listener_closep(struct listener **listener)
 {
     listener_close(*listener);
 }
 
-int listener_open(const struct listen_config *settings, const char *mount_path,
+int listener_open(const struct listen_config *settings, struct service *service,
                   struct listener **out, struct error *err)
 {
     AUTO(listener_closep) struct listener *made = malloc(sizeof *made);
@@ -222,12 +269,17 @@ int listener_open(const struct listen_config *settings, const char *mount_path,
         return error_no_memory(err);
 
     /* Nobody can connect before listen(), so the rights are never too wide. */
-    if ((transport == TRANSPORT_UNIX ? open_unix(made, mount_path, err)
-                                     : open_port(made, err)) < 0 ||
-        listener_set_rights(made, settings, err) < 0)
+    if (!inherit(made, service->tether) &&
+        (transport == TRANSPORT_UNIX ? open_unix(made, service->mount_path, err)
+                                     : open_port(made, err)) < 0)
+        return error_result(err);
+    if (listener_set_rights(made, settings, err) < 0)
         return error_result(err);
     if (listen(made->fd, SOMAXCONN) < 0)
         return error_system(err, errno, "listen");
+    made->tether = service->tether;
+    if (made->tether)
+        message_send(TETHER_FD, made->fd, "keep %s", name_of(made).text);
     *out = TAKE(made);
     return 0;
 }

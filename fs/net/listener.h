@@ -1,19 +1,21 @@
 /* listener.h: the sockets that clients connect to. They do not block. */
 #pragma once
 
-#include "config/settings/config.h"
+#include "fs/core/service.h"
 
 struct listener {
     int fd;
     struct address address;
-    bool has_file; /* a unix socket that is bound */
-    dev_t device;  /* of that file */
+    const struct tether *tether; /* if the holder keeps it too */
+    bool has_file;               /* a unix socket that is bound */
+    dev_t device;                /* of that file */
     ino_t inode;
 };
 
-/* For a unix socket, clears a dead daemon's. Refuses a live one, any other kind
+/* Takes up the one that a predecessor had, or has the holder keep a new one.
+ * For a unix socket, clears a dead daemon's. Refuses a live one, any other kind
  * of file, and a path that leads into the mount. */
-int listener_open(const struct listen_config *settings, const char *mount_path,
+int listener_open(const struct listen_config *settings, struct service *service,
                   struct listener **out, struct error *err);
 
 bool listener_is_on(const struct listener *listener,
@@ -24,5 +26,6 @@ int listener_set_rights(const struct listener *listener,
                         const struct listen_config *settings,
                         struct error *err);
 
-/* Removes a unix socket's file, if that is still its own. Takes NULL. */
+/* Removes a unix socket's file, if that is still its own, unless a successor is
+ * to go on with it. Takes NULL. */
 void listener_close(struct listener *listener);

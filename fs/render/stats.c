@@ -66,6 +66,9 @@ static const struct statistic of_service[] = {
       "Samples that could not be forwarded." },
     { "rrdfs_forward_queue_bytes", TALLY(forward_queue_bytes),
       "Size of what waits to be forwarded." },
+    { "rrdfs_server_pid", TALLY(server_pid), "The process that serves." },
+    { "rrdfs_restarts_total", TALLY(restarts),
+      "Servers that have taken the mount over from another." },
 };
 
 static void add_header(struct buf *out, const char *name, const char *help)

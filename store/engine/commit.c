@@ -1,5 +1,6 @@
 /* commit.c: getting changes into the journal, and the journal onto the disk. */
 #include "store/engine/metric.h"
+#include "store/engine/succession.h"
 
 int engine_usable(const struct store *store, struct error *err)
 {
@@ -22,12 +23,58 @@ int engine_fail(struct store *store, struct error *err)
     return engine_usable(store, err);
 }
 
+/* Of the line that this thread is storing. Many calls lie between its writer
+ * and the journal, and none of them has any other business with it. */
+static _Thread_local struct store_receipt *receipt_in_use;
+
+/* A kill sees the stores before this one, and none of those after it. */
+static void set_in_order(uint64_t *word, uint64_t value)
+{
+    atomic_signal_fence(memory_order_seq_cst);
+    *word = value;
+    atomic_signal_fence(memory_order_seq_cst);
+}
+
+void store_receipt_begin(struct store_receipt *receipt, uint64_t number)
+{
+    set_in_order(&receipt->position, 0);
+    set_in_order(&receipt->doing, number);
+    receipt_in_use = receipt;
+}
+
+void store_receipt_end(struct store_receipt *receipt, bool is_done)
+{
+    receipt_in_use = NULL;
+    if (is_done)
+        set_in_order(&receipt->done, receipt->doing);
+}
+
+/* The position was noted under the lock, so no other record came between: if
+ * the journal goes on past it, the line's is there. */
+void store_receipt_settle(struct store_receipt *receipt, uint64_t journal_end)
+{
+    if (receipt->position < journal_end)
+        set_in_order(&receipt->done, receipt->doing);
+    set_in_order(&receipt->position, 0);
+}
+
 int engine_commit(struct store *store, enum record_type type, uint8_t *record,
                   size_t size, struct error *err)
 {
     const uint64_t before = journal_position(store->journal);
+
+    /* A line may first make its directory and its metric, which is harmless to
+     * try again. */
+    struct store_receipt *receipt =
+        type == RECORD_ENTRIES || type == RECORD_CREATE ? NULL : receipt_in_use;
+
+    if (receipt)
+        set_in_order(&receipt->position, before);
+
     const int rc = journal_append(store->journal, type, record, size);
 
+    if (receipt && rc < 0)
+        set_in_order(&receipt->position, 0);
     if (rc != 0)
         background_want_segment(store);
     if (rc < 0)

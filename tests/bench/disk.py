@@ -65,7 +65,7 @@ def bytes_of_cycle(fs: Daemon, metrics: list[str], stamps: range) -> int:
     """A tenth of the metrics in each second, and a sync. The daemon's stop is
     the checkpoint, and is counted whole."""
     fs.start()
-    before = written_bytes(fs.pid)
+    before = written_bytes(fs.server_pid)  # the holder inherits its count
     with open(fs / ".rrdfs/update", "wb") as stream:
         for each in map(sample, stamps):
             for second in range(STEP):

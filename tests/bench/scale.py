@@ -77,11 +77,11 @@ def cpu_seconds(pid: int) -> float:
 def idle(rig: Rig, fs: Daemon) -> None:
     settle, watch = rig.size((5, 10), (0, 0.05))
     time.sleep(settle)
-    cpu, written = cpu_seconds(fs.pid), written_bytes(fs.pid)
+    cpu, written = cpu_seconds(fs.server_pid), written_bytes(fs.server_pid)
     time.sleep(watch)
     rig.report.at_most(f"CPU in {watch} idle seconds",
-                       cpu_seconds(fs.pid) - cpu, 0, seconds)
-    rig.report.at_most("written meanwhile", written_bytes(fs.pid) - written, 0,
+                       cpu_seconds(fs.server_pid) - cpu, 0, seconds)
+    rig.report.at_most("written meanwhile", written_bytes(fs.server_pid) - written, 0,
                        size)
 
 
@@ -150,7 +150,7 @@ def scale(rig: Rig) -> None:
     rig.report.costs("making a metric", large.creation, small.creation)
     compare("a sample", lambda fleet: fleet.feed(6 * count), 2, rounds=5)
     rig.report.at_most("the daemon's memory, for each metric",
-                       own_memory(large.fs.pid) / count, 4096, size)
+                       own_memory(large.fs.server_pid) / count, 4096, size)
     idle(rig, large.fs)
     latency(rig, large)
     large.fs.config_path.write_text(SMALL)

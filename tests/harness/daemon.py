@@ -4,6 +4,7 @@ import contextlib
 import ctypes
 import os
 import re
+import select
 import shutil
 import signal
 import subprocess
@@ -43,11 +44,12 @@ def adopt_orphans() -> None:
         raise OSError("cannot become a subreaper")
 
 
-def child_with_argument(argument: Path) -> int | None:
+def child_with_argument(argument: Path, of: int = 0) -> int | None:
+    """A living child of the process `of`, or of this one."""
     for process in Path("/proc").glob("[0-9]*"):
         with contextlib.suppress(OSError):
             parent = (process / "stat").read_bytes().rpartition(b")")[2]
-            if (int(parent.split()[1]) == os.getpid() and bytes(argument)
+            if (int(parent.split()[1]) == (of or os.getpid()) and bytes(argument)
                     in (process / "cmdline").read_bytes().split(b"\0")):
                 return int(process.name)
     return None
@@ -57,7 +59,8 @@ class Daemon:
     """Get one from TestCase.daemon() or .mount(), which also clean it up.
 
     `home` holds its configuration and log, and by default its store and mount
-    point. The attributes may be changed between a stop and a start."""
+    point. `pid` is the process that was started, which holds the mount; the work
+    is done by `server_pid`. The attributes may be changed between a stop and a start."""
 
     def __init__(self, home: Path, *, store: Path | None = None,
                  mountpoint: Path | None = None, config: str | None = None,
@@ -139,6 +142,21 @@ class Daemon:
             return False
         return True
 
+    @property
+    def server_pid(self) -> int:
+        return wait_until(lambda: child_with_argument(self.mountpoint, self.pid),
+                          "a server")
+
+    def restart(self) -> None:
+        run("rrdfsctl", "restart", self.mountpoint)
+
+    def kill_server(self, number: int = signal.SIGKILL) -> None:
+        """Returns once it is dead. Requests then wait for its successor."""
+        server = os.pidfd_open(self.server_pid)
+        signal.pidfd_send_signal(server, number)
+        select.select([server], [], [])
+        os.close(server)
+
     def signal(self, number: int) -> None:
         if self.pid:
             os.kill(self.pid, number)
@@ -165,8 +183,11 @@ class Daemon:
 
     def kill(self) -> None:
         """SIGKILL. The dead mount stays, for the next start to clear."""
+        server = child_with_argument(self.mountpoint, self.pid)
         self.signal(signal.SIGKILL)
         status = self.wait()
+        if server:
+            os.waitpid(server, 0)
         assert status == -signal.SIGKILL, (
             f"rrdfs had already exited with {status}:\n{self.log()}")
 

@@ -79,13 +79,17 @@ class Gate:
         else:
             call = "sync" if operation == "checkpoint" else "open"
             rule = f"{call} *{file_of(daemon, metric)}"
-        (self._folder / "reached").unlink(missing_ok=True)
+        self.forget()
         (self._folder / "new").write_text(rule)
         (self._folder / "new").rename(self._folder / "closed")
         try:
             yield
         finally:
             (self._folder / "closed").unlink()
+
+    def forget(self) -> None:
+        """So that wait() waits for the next to come."""
+        (self._folder / "reached").unlink(missing_ok=True)
 
     def wait(self) -> None:
         """Returns once the daemon stands at the gate."""

@@ -176,7 +176,7 @@ class RrdFiles(ImportCase):
         self.assertGreater((self.tmp / "big.xml").stat().st_size, 500e6)
 
         def peak() -> int:
-            status = Path(f"/proc/{self.fs.pid}/status").read_text()
+            status = Path(f"/proc/{self.fs.server_pid}/status").read_text()
             return 1024 * int(status.partition("VmHWM:")[2].split()[0])
 
         before = peak()

@@ -225,12 +225,12 @@ class Crowds(SocketTestCase):
                           for client in hoarders], [False] * 2 + [True] * 8)
 
     def test_running_out_of_descriptors_only_delays_new_clients(self) -> None:
-        limits = resource.prlimit(self.fs.pid, resource.RLIMIT_NOFILE)
-        resource.prlimit(self.fs.pid, resource.RLIMIT_NOFILE, (3, limits[1]))
+        limits = resource.prlimit(self.fs.server_pid, resource.RLIMIT_NOFILE)
+        resource.prlimit(self.fs.server_pid, resource.RLIMIT_NOFILE, (3, limits[1]))
         late = self.connect()
         wait_until(lambda: "cannot take a client" in self.fs.log(), "EMFILE")
         self.assertEqual(self.client.status("ping"), "0 PONG")
-        resource.prlimit(self.fs.pid, resource.RLIMIT_NOFILE, limits)
+        resource.prlimit(self.fs.server_pid, resource.RLIMIT_NOFILE, limits)
         self.assertEqual(late.status("ping"), "0 PONG")
 
 

@@ -110,7 +110,7 @@ void on_setattr(fuse_req_t req, fuse_ino_t number, struct stat *wanted,
 {
     struct mount *mount = mount_of(req);
     struct inode *inode = inode_of(mount, number);
-    struct handle *handle = info ? handle_of(info) : NULL;
+    struct handle *handle = info ? handle_of(mount_of(req), info) : NULL;
 
     if (inode->kind == INODE_SCRATCH)
         set_on_scratch(req, scratch_of(inode), wanted, fields);

@@ -10,6 +10,7 @@
 #include "fs/mount/parking.h"
 #include "fs/mount/reply.h"
 #include "fs/mount/scratch/scratch.h"
+#include "fs/mount/succession/device.h"
 #include "store/base/cleanup.h"
 
 /* Each entry has a position that no insert or removal moves. A subdirectory has
@@ -198,11 +199,14 @@ void on_mkdir(fuse_req_t req, fuse_ino_t parent, const char *name, mode_t mode)
                     &err) < 0) {
         /* A race between two `mkdir -p` is nobody's mistake. */
         node = mount_child(mount, above, name);
-        if (node)
-            fuse_reply_err(req, EEXIST);
-        else
+        if (!node) {
             reply_refusal(req, above, name, &err);
-        return;
+            return;
+        }
+        if (!request_is_repeated(mount)) {
+            fuse_reply_err(req, EEXIST);
+            return;
+        }
     }
 
     const struct inode_key key = inode_directory_key(node);

@@ -1,5 +1,6 @@
 /* The requests on an open file, which its handle answers. */
 #include <fcntl.h>
+#include <linux/fuse.h>
 #include <poll.h>
 
 #include "fs/mount/handle.h"
@@ -8,7 +9,7 @@
 void on_read(fuse_req_t req, fuse_ino_t number, size_t size, off_t offset,
              struct fuse_file_info *info)
 {
-    struct handle *handle = handle_of(info);
+    struct handle *handle = handle_of(mount_of(req), info);
 
     (void)number;
     if (handle->type->read)
@@ -21,7 +22,7 @@ void on_read(fuse_req_t req, fuse_ino_t number, size_t size, off_t offset,
 void on_write(fuse_req_t req, fuse_ino_t number, const char *data, size_t size,
               off_t offset, struct fuse_file_info *info)
 {
-    struct handle *handle = handle_of(info);
+    struct handle *handle = handle_of(mount_of(req), info);
 
     (void)number;
     if (handle->type->write)
@@ -32,7 +33,7 @@ void on_write(fuse_req_t req, fuse_ino_t number, const char *data, size_t size,
 
 void on_flush(fuse_req_t req, fuse_ino_t number, struct fuse_file_info *info)
 {
-    struct handle *handle = handle_of(info);
+    struct handle *handle = handle_of(mount_of(req), info);
 
     (void)number;
     if (handle->type->flush)
@@ -44,7 +45,7 @@ void on_flush(fuse_req_t req, fuse_ino_t number, struct fuse_file_info *info)
 void on_fsync(fuse_req_t req, fuse_ino_t number, int data_only,
               struct fuse_file_info *info)
 {
-    struct handle *handle = handle_of(info);
+    struct handle *handle = handle_of(mount_of(req), info);
 
     (void)number;
     (void)data_only;
@@ -57,10 +58,15 @@ void on_fsync(fuse_req_t req, fuse_ino_t number, int data_only,
 void on_poll(fuse_req_t req, fuse_ino_t number, struct fuse_file_info *info,
              struct fuse_pollhandle *poller)
 {
-    struct handle *handle = handle_of(info);
+    struct handle *handle = handle_of(mount_of(req), info);
 
     (void)number;
     if (handle->type->poll) {
+        if (poller) /* libfuse does not tell its name */
+            handle->note->poller =
+                ((const struct fuse_poll_in *)(mount_of(req)->device.current +
+                                               1))
+                    ->kh;
         handle->type->poll(handle, req, poller);
         return;
     }
@@ -71,7 +77,7 @@ void on_poll(fuse_req_t req, fuse_ino_t number, struct fuse_file_info *info,
 
 void on_release(fuse_req_t req, fuse_ino_t number, struct fuse_file_info *info)
 {
-    struct handle *handle = handle_of(info);
+    struct handle *handle = handle_of(mount_of(req), info);
 
     (void)number;
     if (handle->type->release) {

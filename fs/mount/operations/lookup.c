@@ -54,6 +54,25 @@ static void reply_directory(fuse_req_t req, struct node *node)
     reply_entry(req, inode);
 }
 
+static void reply_for_either(fuse_req_t req, struct found_file found,
+                             const char *name)
+{
+    struct mount *mount = mount_of(req);
+    struct rendering *rendering = cache_get(req, found.node, found.file, name);
+
+    if (!rendering)
+        return;
+
+    struct inode *inode =
+        private_inode_new(mount, found.node, found.file, name);
+
+    if (inode)
+        private_inode_of(inode)->shows = &rendering->inode;
+    else
+        inode_release(mount, &rendering->inode);
+    reply_entry(req, inode);
+}
+
 static void reply_file(fuse_req_t req, struct found_file found,
                        const char *name)
 {
@@ -67,6 +86,8 @@ static void reply_file(fuse_req_t req, struct found_file found,
                                        NULL, 0 };
 
         reply_entry(req, inode_get(mount, &key));
+    } else if (intent == INTENT_EITHER) {
+        reply_for_either(req, found, name);
     } else if (intent != INTENT_READ) {
         struct inode *inode =
             private_inode_new(mount, found.node, found.file, name);

@@ -10,6 +10,7 @@
 #include "fs/mount/reply.h"
 #include "fs/mount/retry.h"
 #include "fs/mount/scratch/scratch.h"
+#include "fs/mount/succession/device.h"
 #include "fs/mount/write/backup.h"
 #include "fs/mount/write/private_inode.h"
 #include "fs/mount/write/writer.h"
@@ -29,6 +30,10 @@ static const char *name_of(const struct inode *inode)
 static int aim(const struct inode *inode, const struct fuse_file_info *info,
                struct target *target, struct error *err)
 {
+    if (inode->kind == INODE_PRIVATE && inode->note->is_new) {
+        private_inode_aim(private_inode_of(inode), target);
+        return 0;
+    }
     if (target_of_file(inode->node, inode->file, name_of(inode), target, err) <
         0)
         return error_result(err);
@@ -90,17 +95,37 @@ static bool turn_away(fuse_req_t req, struct rendering *rendering,
     return true;
 }
 
+/* A relic, or a private inode that is to be read, is not what the name means
+ * now. Only a reader that had it open before a takeover may go on with it. */
+static bool is_outdated(const struct inode *inode,
+                        const struct fuse_file_info *info)
+{
+    return inode->kind == INODE_RELIC ||
+           (inode->kind == INODE_PRIVATE && !is_for_writing(info));
+}
+
 void on_open(fuse_req_t req, fuse_ino_t number, struct fuse_file_info *info)
 {
     struct mount *mount = mount_of(req);
     struct inode *inode = inode_of(mount, number);
     struct error err;
 
+    if (!handle_reserve(mount)) {
+        fuse_reply_err(req, ENOMEM);
+        return;
+    }
+    if (inode->kind == INODE_PRIVATE && !is_for_writing(info) &&
+        private_inode_of(inode)->shows)
+        inode = private_inode_of(inode)->shows;
     if (inode->kind == INODE_RENDERING &&
         turn_away(req, rendering_of(inode), info))
         return;
-    if (inode->kind == INODE_PRIVATE && !is_for_writing(info)) {
-        retry_open(req, inode, INTENT_READ);
+    if (is_outdated(inode, info)) {
+        if (mount->handles.reopening)
+            reader_reopen(req, inode, info);
+        else
+            retry_open(req, inode,
+                       is_for_writing(info) ? INTENT_WRITE : INTENT_READ);
         return;
     }
 
@@ -110,7 +135,7 @@ void on_open(fuse_req_t req, fuse_ino_t number, struct fuse_file_info *info)
     if (result < 0)
         reply_refusal(req, inode->node, name_of(inode), &err);
     else if (fuse_reply_open(req, info) != 0)
-        handle_close(mount, handle_of(info));
+        handle_close(mount, handle_of(mount, info));
 }
 
 /* *out is held, also after a failure. */
@@ -136,9 +161,9 @@ static int create_virtual(fuse_req_t req, const struct inode *directory,
     if (target.child[0]) {
         struct private_inode *private = private_inode_of(*out);
 
-        private->is_new = true;
+        (*out)->note->is_new = true;
         private->owner = caller_ownership(req, directory->node, mode);
-        private->made_as = target.child_owner;
+        (*out)->note->made_as = target.child_owner;
     }
     return writer_open(req, *out, &target, info, err);
 }
@@ -149,11 +174,13 @@ static int create_scratch(fuse_req_t req, const struct inode *directory,
                           struct error *err)
 {
     struct mount *mount = mount_of(req);
-    struct scratch *scratch;
+    struct scratch *scratch = request_is_repeated(mount)
+                                  ? scratch_find(mount, directory, name)
+                                  : NULL;
 
-    if (scratch_create(mount, directory->node, name,
-                       caller_ownership(req, directory->node, mode), &scratch,
-                       err) < 0)
+    if (!scratch && scratch_create(mount, directory->node, name,
+                                   caller_ownership(req, directory->node, mode),
+                                   &scratch, err) < 0)
         return error_result(err);
     *out = &scratch->inode;
     scratch->inode.holds++;
@@ -171,17 +198,20 @@ void on_create(fuse_req_t req, fuse_ino_t parent, const char *name, mode_t mode,
     struct inode *inode = NULL;
     struct error err;
 
-    if ((is_scratch ? create_scratch : create_virtual)(
-            req, directory, name, mode, info, &inode, &err) < 0) {
+    if (!handle_reserve(mount)) {
+        fuse_reply_err(req, ENOMEM);
+    } else if ((is_scratch ? create_scratch : create_virtual)(
+                   req, directory, name, mode, info, &inode, &err) < 0) {
         reply_refusal(req, directory->node, name, &err);
     } else {
         const struct fuse_entry_param entry = inode_entry(mount, inode);
 
         retry_done(req);
-        if (fuse_reply_create(req, &entry, info) == 0)
-            inode->lookups++;
-        else
-            handle_close(mount, handle_of(info));
+        inode->note->lookups++;
+        if (fuse_reply_create(req, &entry, info) != 0) {
+            inode->note->lookups--;
+            handle_close(mount, handle_of(mount, info));
+        }
     }
     if (inode)
         inode_release(mount, inode);

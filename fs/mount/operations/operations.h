@@ -51,3 +51,8 @@ void on_fsync(fuse_req_t req, fuse_ino_t number, int data_only,
 void on_poll(fuse_req_t req, fuse_ino_t number, struct fuse_file_info *info,
              struct fuse_pollhandle *poller);
 void on_release(fuse_req_t req, fuse_ino_t number, struct fuse_file_info *info);
+
+/* succession/restart.c */
+void on_ioctl(fuse_req_t req, fuse_ino_t number, unsigned command,
+              void *address, struct fuse_file_info *info, unsigned flags,
+              const void *input, size_t input_size, size_t output_size);

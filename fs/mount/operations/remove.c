@@ -26,6 +26,20 @@ enum {
     MAX_REPEATS = 100
 };
 
+int removers_open(struct mount *mount, struct error *err)
+{
+    const size_t size = REMOVERS * sizeof *mount->removers;
+
+    mount->removers = notes_next(&mount->notes, NOTE_REMOVERS, NULL);
+    if (mount->removers)
+        return 0;
+    mount->removers = note_new(&mount->notes, size);
+    if (!mount->removers)
+        return error_no_memory(err);
+    note_publish(memset(mount->removers, 0, size), NOTE_REMOVERS);
+    return 0;
+}
+
 static struct remover *find_remover(fuse_req_t req)
 {
     struct remover *removers = mount_of(req)->removers;
@@ -33,6 +47,7 @@ static struct remover *find_remover(fuse_req_t req)
 
     for (struct remover *each = removers; each < removers + REMOVERS; each++)
         if (each->seen && each->thread == fuse_req_ctx(req)->pid &&
+            each->uid == fuse_req_ctx(req)->uid &&
             now - each->seen < COMMAND_PAUSE)
             return each;
     return NULL;
@@ -48,7 +63,8 @@ static struct remover *add_remover(fuse_req_t req)
         if (each->seen < chosen->seen)
             chosen = each;
     *chosen = (struct remover){ .thread = fuse_req_ctx(req)->pid,
-                                .process = caller_process(req) };
+                                .process = caller_process(req),
+                                .uid = fuse_req_ctx(req)->uid };
     return chosen;
 }
 
@@ -70,10 +86,26 @@ void remove_note_sweep(fuse_req_t req)
         remover->sweeping = true;
 }
 
-/* Never 0, which is also the id of a process that the daemon cannot see. */
-static pid_t mark_of(fuse_req_t req)
+/* Never 0. A caller that the daemon cannot see goes by its user. */
+static int64_t mark_of(fuse_req_t req)
 {
-    return remover_of(req)->process + 1;
+    const struct remover *remover = remover_of(req);
+
+    return caller_is_unseen(req) ? -1 - (int64_t)remover->uid
+                                 : remover->process;
+}
+
+static void note_unlink(fuse_req_t req, struct inode *directory,
+                        const struct virtual_file *file)
+{
+    struct inode_note *note = directory->note;
+
+    if (note->unlinker != mark_of(req))
+        note->unlinked = 0;
+    note->unlinker = mark_of(req);
+    note->unlinked |= UINT64_C(1) << file_index(file);
+    if (!caller_is_unseen(req))
+        retry_unlinked(req, directory);
 }
 
 /* `tar -x` unlinks what is in its way and tries again, for as long as the
@@ -107,8 +139,7 @@ void on_unlink(fuse_req_t req, fuse_ino_t parent, const char *name)
         reply_refusal(req, directory->node, name, &err);
         return;
     } else if (file && file->place == IN_METRIC) {
-        directory->unlinker = mark_of(req);
-        retry_unlinked(req, directory);
+        note_unlink(req, directory, file);
     }
     fuse_reply_err(req, 0);
 }
@@ -143,7 +174,16 @@ static bool was_emptied_by_caller(fuse_req_t req, struct node *metric)
 {
     const struct inode *inode = inode_find_directory(mount_of(req), metric);
 
-    return inode && inode->unlinker == mark_of(req);
+    if (!inode || inode->note->unlinker != mark_of(req))
+        return false;
+
+    /* It may be another process, so no less will do than in any directory. */
+    for (const struct virtual_file *file = files;
+         caller_is_unseen(req) && file->name; file++)
+        if (file->place == IN_METRIC && file->flags & FILE_LISTED &&
+            !(inode->note->unlinked >> file_index(file) & 1))
+            return false;
+    return true;
 }
 
 void on_rmdir(fuse_req_t req, fuse_ino_t parent, const char *name)

@@ -8,3 +8,6 @@ int remove_directory(fuse_req_t req, struct node *node, struct error *err);
 
 /* The caller is listing .rrdfs. */
 void remove_note_sweep(fuse_req_t req);
+
+/* Finds the note of those who are removing things, or makes it. */
+int removers_open(struct mount *mount, struct error *err);

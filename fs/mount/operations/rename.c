@@ -12,6 +12,7 @@
 #include "fs/mount/parking.h"
 #include "fs/mount/reply.h"
 #include "fs/mount/scratch/scratch.h"
+#include "fs/mount/succession/device.h"
 #include "fs/mount/write/private_inode.h"
 #include "store/base/cleanup.h"
 
@@ -110,6 +111,11 @@ static int start_delivery(const struct move *move, struct scratch *scratch,
         scratch_unpin(mount, scratch);
         return error_result(err);
     }
+
+    struct request_note *note = device_note_request(mount);
+
+    if (note && delivery->sink.intake)
+        intake_follow(delivery->sink.intake, &note->progress);
     delivery->job =
         (struct job){ .owner = mount, .run = deliver, .finish = delivered };
     delivery->req = move->req;

@@ -1,4 +1,4 @@
-/* Each follower has its own bounded run of unread lines. Once that is full,
+/* Each follower has its own ring of unread lines, in a note. Once that is full,
  * samples are only counted, until the reader has caught up and been told. So a
  * writer never waits for a reader. */
 #include "fs/mount/read/follow.h"
@@ -7,16 +7,28 @@
 #include <poll.h>
 
 #include "fs/mount/share.h"
+#include "fs/mount/succession/device.h"
+#include "store/base/cleanup.h"
 
-#define MAX_UNREAD_BYTES (256 * KIB)
+#define RING_BYTES (256 * KIB - 128)
+
+/* The three counts are of all bytes so far: given <= giving <= put. */
+struct ring_note {
+    struct attachment attachment;
+    uint64_t given, giving, put;
+    uint64_t origin;    /* where the ring starts; moved to spare its pages */
+    uint64_t giving_to; /* the READ */
+    uint64_t missed;
+    usec last_update; /* of the metric, as far as the lines go */
+    char bytes[RING_BYTES];
+};
 
 struct follower {
     struct handle handle;
 
     /* The loop's own. */
-    struct buf taken; /* lines on their way to the reader */
-    size_t given;     /* of those */
     fuse_req_t waiting;
+    uint64_t waiting_unique;
     size_t wanted;
     bool interrupted, ended;
     struct fuse_pollhandle *poller;
@@ -25,8 +37,7 @@ struct follower {
     struct hash_link metric_link; /* the hash is the id */
     LIST_ENTRY(follower) stirred_link;
     bool stirred;
-    struct buf unread;
-    uint64_t missed;
+    struct ring_note *ring;
 };
 
 static struct follower *follower_of(struct handle *handle)
@@ -52,21 +63,35 @@ static void stir(struct mount *mount, struct follower *follower)
     followers->woken = true;
 }
 
-static void add_sample(struct follower *follower,
+/* Under the lock, as the next. False if there is no room. */
+static bool put(struct ring_note *ring, const struct buf *line)
+{
+    if (line->failure || line->size > RING_BYTES - (ring->put - ring->given))
+        return false;
+    if (ring->put == ring->given)
+        NOTE_SET(ring->origin, ring->put);
+
+    const size_t at = (size_t)((ring->put - ring->origin) % RING_BYTES);
+    const size_t fits =
+        line->size < RING_BYTES - at ? line->size : (size_t)RING_BYTES - at;
+
+    memcpy(ring->bytes + at, line->data, fits);
+    memcpy(ring->bytes, line->data + fits, line->size - fits);
+    NOTE_SET(ring->put, ring->put + line->size);
+    return true;
+}
+
+static void add_sample(struct followers *followers, struct ring_note *ring,
                        const struct store_event *event)
 {
-    struct buf *unread = &follower->unread;
-    const size_t before = unread->size;
-
-    if (!follower->missed && before < MAX_UNREAD_BYTES) {
-        render_sample_line(unread, event->time, event->inputs,
+    buf_clear(&followers->line);
+    if (!ring->missed)
+        render_sample_line(&followers->line, event->time, event->inputs,
                            event->definition->input_count);
-        if (!unread->failure)
-            return;
-        unread->size = before;
-        unread->failure = 0;
-    }
-    follower->missed++;
+    if (ring->missed || !put(ring, &followers->line))
+        ring->missed++;
+    if (event->time > ring->last_update)
+        NOTE_SET(ring->last_update, event->time);
 }
 
 void followers_observe(struct mount *mount, const struct store_event *event)
@@ -80,41 +105,59 @@ void followers_observe(struct mount *mount, const struct store_event *event)
              hash_table_chain(&followers->by_metric, event->node_id);
          link; link = link->next) {
         if (link->hash == event->node_id) {
-            add_sample(linked(link), event);
+            add_sample(followers, linked(link)->ring, event);
             stir(mount, linked(link));
         }
     }
     pthread_mutex_unlock(&followers->lock);
 }
 
-static bool has_lines(struct mount *mount, struct follower *follower)
+static size_t unread(struct mount *mount, struct follower *follower)
 {
-    if (follower->given < follower->taken.size)
-        return true;
-    buf_free(&follower->taken);
-    follower->given = 0;
+    struct followers *followers = &mount->followers;
+    struct ring_note *ring = follower->ring;
 
-    pthread_mutex_lock(&mount->followers.lock);
-    follower->taken = follower->unread;
-    follower->unread = (struct buf){ 0 };
-    if (follower->missed)
-        buf_printf(&follower->taken,
+    pthread_mutex_lock(&followers->lock);
+    if (ring->missed && ring->put == ring->given) {
+        buf_clear(&followers->line);
+        buf_printf(&followers->line,
                    "# missed %" PRIu64 " samples: the reader was too slow\n",
-                   follower->missed);
-    follower->missed = 0;
-    pthread_mutex_unlock(&mount->followers.lock);
-    return follower->taken.size > 0;
+                   ring->missed);
+        if (put(ring, &followers->line))
+            ring->missed = 0;
+    }
+
+    const size_t size = (size_t)(ring->put - ring->given);
+
+    pthread_mutex_unlock(&followers->lock);
+    return size;
 }
 
-static void give_lines(struct follower *follower, fuse_req_t req, size_t size)
+static void give_lines(struct mount *mount, struct follower *follower,
+                       fuse_req_t req, uint64_t unique, size_t wanted)
 {
-    const size_t left = follower->taken.size - follower->given;
+    struct ring_note *ring = follower->ring;
+    const size_t left = unread(mount, follower);
 
-    if (size > left)
-        size = left;
-    if (fuse_reply_buf(req, size ? follower->taken.data + follower->given : "",
-                       size) == 0)
-        follower->given += size;
+    if (left == 0) {
+        fuse_reply_buf(req, NULL, 0);
+        return;
+    }
+
+    /* Others change neither these bytes nor `origin` while any are unread. */
+    const size_t size = left < wanted ? left : wanted;
+    const size_t at = (size_t)((ring->given - ring->origin) % RING_BYTES);
+    const size_t fits = size < RING_BYTES - at ? size : (size_t)RING_BYTES - at;
+    const struct iovec parts[] = { { ring->bytes + at, fits },
+                                   { ring->bytes, size - fits } };
+
+    NOTE_SET(ring->giving_to, unique);
+    NOTE_SET(ring->giving, ring->given + size);
+    if (fuse_reply_iov(req, parts, COUNT_OF(parts)) != 0)
+        ring->giving = ring->given;
+    pthread_mutex_lock(&mount->followers.lock);
+    ring->given = ring->giving;
+    pthread_mutex_unlock(&mount->followers.lock);
 }
 
 static void attend(struct mount *mount, struct follower *follower)
@@ -122,11 +165,12 @@ static void attend(struct mount *mount, struct follower *follower)
     if (!follower->waiting && !follower->poller)
         return;
 
-    const bool readable = has_lines(mount, follower) || follower->ended;
+    const bool readable = unread(mount, follower) || follower->ended;
 
     if (follower->waiting && (readable || follower->interrupted)) {
         if (readable)
-            give_lines(follower, follower->waiting, follower->wanted);
+            give_lines(mount, follower, follower->waiting,
+                       follower->waiting_unique, follower->wanted);
         else
             fuse_reply_err(follower->waiting, EINTR);
         follower->waiting = NULL;
@@ -204,12 +248,13 @@ static void read_follower(struct handle *handle, fuse_req_t req, size_t size,
     (void)offset;
     if (follower->waiting) {
         fuse_reply_err(req, EBUSY);
-    } else if (has_lines(mount, follower) || follower->ended) {
-        give_lines(follower, req, size);
+    } else if (unread(mount, follower) || follower->ended) {
+        give_lines(mount, follower, req, request_unique(mount), size);
     } else if (!may_block) {
         fuse_reply_err(req, EAGAIN);
     } else {
         follower->waiting = req;
+        follower->waiting_unique = request_unique(mount);
         follower->wanted = size;
         follower->interrupted = false;
         fuse_req_interrupt_func(req, interrupt, follower);
@@ -220,7 +265,7 @@ static void poll_follower(struct handle *handle, fuse_req_t req,
                           struct fuse_pollhandle *poller)
 {
     struct follower *follower = follower_of(handle);
-    const bool readable = has_lines(mount_of(req), follower) || follower->ended;
+    const bool readable = unread(mount_of(req), follower) || follower->ended;
 
     if (poller) {
         if (follower->poller)
@@ -242,9 +287,39 @@ static void close_follower(struct handle *handle, struct mount *mount)
     pthread_mutex_unlock(&mount->followers.lock);
     if (follower->poller)
         fuse_pollhandle_destroy(follower->poller);
-    buf_free(&follower->taken);
-    buf_free(&follower->unread);
     free(follower);
+}
+
+/* A death can come between storing a sample and showing it here. */
+static void resume_follower(struct handle *handle, struct mount *mount,
+                            bool after_death)
+{
+    static char notice[] = "# missed a sample: the server died\n";
+    struct ring_note *ring = follower_of(handle)->ring;
+    const usec last_update = mount_stat(mount, handle->inode->node).last_update;
+
+    if (device_waiting(mount, ring->giving_to))
+        ring->giving = ring->given;
+    ring->given = ring->giving;
+    if (after_death && last_update > ring->last_update)
+        put(ring, &(struct buf){ .data = notice, .size = strlen(notice) });
+    ring->last_update = last_update;
+}
+
+/* The one that a predecessor left, or a new one; NULL without room. */
+static struct ring_note *ring_for(struct mount *mount,
+                                  const struct inode *inode)
+{
+    const struct handle_note *earlier = mount->handles.reopening;
+    struct ring_note *ring = earlier
+                                 ? note_at(&mount->notes, earlier->attachment)
+                                 : note_new(&mount->notes, sizeof *ring);
+
+    if (ring && !earlier) {
+        memset(ring, 0, offsetof(struct ring_note, bytes));
+        ring->last_update = mount_stat(mount, inode->node).last_update;
+    }
+    return ring;
 }
 
 int follower_open(fuse_req_t req, struct inode *inode,
@@ -253,6 +328,8 @@ int follower_open(fuse_req_t req, struct inode *inode,
     static const struct handle_type type = {
         .read = read_follower,
         .poll = poll_follower,
+        .lasts = true,
+        .resume = resume_follower,
         .close = close_follower,
     };
     struct mount *mount = mount_of(req);
@@ -264,9 +341,13 @@ int follower_open(fuse_req_t req, struct inode *inode,
 
     struct follower *follower = calloc(1, sizeof *follower);
 
-    if (!follower)
+    if (!follower || !(follower->ring = ring_for(mount, inode))) {
+        free(follower);
         return error_no_memory(err);
+    }
     handle_init(req, &follower->handle, &type, inode, info);
+    if (!mount->handles.reopening)
+        handle_attach(mount, &follower->handle, &follower->ring->attachment);
     handle_hold(mount, &follower->handle, OPEN_FOLLOWERS, 1);
     info->direct_io = true;
     info->nonseekable = true;
@@ -291,5 +372,6 @@ void followers_init(struct mount *mount)
 void followers_destroy(struct mount *mount)
 {
     hash_table_free(&mount->followers.by_metric);
+    buf_free(&mount->followers.line);
     pthread_mutex_destroy(&mount->followers.lock);
 }

@@ -44,6 +44,16 @@ struct scratch *scratch_find(const struct mount *mount,
                : NULL;
 }
 
+struct inode *scratch_with_serial(const struct mount *mount, uint64_t serial)
+{
+    struct scratch *scratch;
+
+    TAILQ_FOREACH(scratch, &mount->scratches.all, link)
+    if (scratch_serial(scratch) == serial)
+        return &scratch->inode;
+    return NULL;
+}
+
 bool scratch_any_in(const struct mount *mount, const struct node *directory)
 {
     const struct scratch *scratch;
@@ -301,6 +311,8 @@ static void adopt(struct mount *mount, struct stored_scratch *stray,
     scratch->owner = stray->owner;
     scratch->modified = stray->modified;
     scratch->size = stray->size;
+    if (mount->service->tallies.restarts > 0) /* it may well be in use */
+        scratch->touched = mount_uptime();
     mount->scratches.bytes += scratch->size;
 }
 

@@ -43,6 +43,7 @@ usec scratches_sweep(struct mount *mount, usec now);
 
 struct scratch *scratch_find(const struct mount *mount,
                              const struct inode *directory, const char *name);
+struct inode *scratch_with_serial(const struct mount *mount, uint64_t serial);
 bool scratch_any_in(const struct mount *mount, const struct node *directory);
 
 int scratch_create(struct mount *mount, struct node *directory,

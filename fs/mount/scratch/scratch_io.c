@@ -147,12 +147,14 @@ int scratch_open(fuse_req_t req, struct scratch *scratch,
         .read = read_scratch,
         .write = write_scratch,
         .sync = sync_scratch,
+        .lasts = true,
         .close = close_scratch,
     };
     struct mount *mount = mount_of(req);
     AUTO_FREE struct handle *handle = malloc(sizeof *handle);
-    const int result =
-        info->flags & O_TRUNC ? scratch_resize(mount, scratch, 0) : 0;
+    const int result = info->flags & O_TRUNC && !mount->handles.reopening
+                           ? scratch_resize(mount, scratch, 0)
+                           : 0;
 
     if (result < 0)
         return error_system(err, -result, "empty a scratch file");

@@ -115,7 +115,8 @@ static void write_backup(struct handle *handle, fuse_req_t req,
 int backup_open(fuse_req_t req, struct inode *inode,
                 struct fuse_file_info *info, struct error *err)
 {
-    static const struct handle_type type = { .write = write_backup };
+    static const struct handle_type type = { .write = write_backup,
+                                             .lasts = true };
     struct handle *handle = malloc(sizeof *handle);
 
     if (!handle)

@@ -11,12 +11,22 @@ static void describe(const struct inode *inode,
 
     attributes->size = private->size;
     attributes->lasts = !private->stands_in;
-    if (private->is_new)
+    if (private->shows)
+    private->shows->type->describe(private->shows, attributes);
+    if (private->inode.note->is_new)
         attributes->owner = private->owner;
 }
 
+/* At a stop all inodes go, in any order. */
+static void destroy(struct mount *mount, struct inode *inode)
+{
+    if (private_inode_of(inode)->shows && !mount->stopping)
+        inode_release(mount, private_inode_of(inode)->shows);
+}
+
 static const struct inode_type private_type = { sizeof(struct private_inode),
-                                                .describe = describe };
+                                                .describe = describe,
+                                                .destroy = destroy };
 
 struct inode *private_inode_new(struct mount *mount, struct node *node,
                                 const struct virtual_file *file,
@@ -26,6 +36,29 @@ struct inode *private_inode_new(struct mount *mount, struct node *node,
                                    strlen(name) + 1 };
 
     return inode_new(mount, &key, &private_type);
+}
+
+struct inode *private_inode_revive(struct mount *mount,
+                                   const struct inode_key *key,
+                                   const struct inode_note *note)
+{
+    struct inode *inode = inode_new(mount, key, &private_type);
+
+    if (inode) {
+        private_inode_of(inode)->size = note->shown.size;
+        private_inode_of(inode)->owner = note->shown.owner;
+    }
+    return inode;
+}
+
+void private_inode_aim(const struct private_inode *private, struct target *out)
+{
+    const struct inode *inode = &private->inode;
+
+    *out = (struct target){ .file = inode->file,
+                            .node = node_retain(inode->node),
+                            .child_owner = inode->note->made_as };
+    memcpy(out->child, inode->name, files_metric_name_length(inode->name));
 }
 
 /* Whoever could have read the file may enter the directory. */
@@ -61,10 +94,12 @@ void private_inode_hand_down(struct mount *mount,
     const char *name = private->inode.name;
     const struct ownership owner = { private->owner.uid, private->owner.gid,
                                      metric_mode_of_file(private->owner.mode) |
-                                         (private->made_as.mode & S_ISGID) };
+                                         (private->inode.note->made_as.mode &
+                                          S_ISGID) };
     struct error err;
 
-    if (!private->is_new || same_ownership(owner, private->made_as))
+    if (!private->inode.note->is_new ||
+        same_ownership(owner, private->inode.note->made_as))
         return;
 
     AUTO(node_releasep)
@@ -72,8 +107,8 @@ void private_inode_hand_down(struct mount *mount,
         files_named_by_rrd(mount->store, private->inode.node, name);
 
     /* The file may have been refused, and another user have taken the name. */
-    if (!metric ||
-        !same_ownership(mount_stat(mount, metric).owner, private->made_as))
+    if (!metric || !same_ownership(mount_stat(mount, metric).owner,
+                                   private->inode.note->made_as))
         return;
     if (store_set_attributes(mount->store, metric, &owner, NULL, &err) < 0)
         log_warning("set the owner and mode of %s: %s", name, err.text);

@@ -9,13 +9,13 @@
 struct private_inode {
     struct inode inode;
     uint64_t size;
-    bool stands_in; /* see retry.h */
+    bool stands_in;      /* see retry.h */
+    struct inode *shows; /* a rendering, held, for INTENT_EITHER; or NULL */
 
-    /* For a NAME.rrd that is to make the metric NAME. `cp -p`, `mv` and `tar`
-     * create a private file, and set its owner and mode before closing. */
-    bool is_new;
-    struct ownership owner;   /* of the file, so far */
-    struct ownership made_as; /* what NAME is made with */
+    /* With `is_new` in its note, it is a NAME.rrd that is to make the metric
+     * NAME, as `made_as`. `cp -p`, `mv` and `tar` create a private file, and
+     * set its owner and mode before closing. */
+    struct ownership owner; /* of the file, so far */
 };
 
 static inline struct private_inode *private_inode_of(const struct inode *inode)
@@ -27,6 +27,14 @@ static inline struct private_inode *private_inode_of(const struct inode *inode)
 struct inode *private_inode_new(struct mount *mount, struct node *node,
                                 const struct virtual_file *file,
                                 const char *name);
+
+/* The same, as a predecessor's note has it. */
+struct inode *private_inode_revive(struct mount *mount,
+                                   const struct inode_key *key,
+                                   const struct inode_note *note);
+
+/* The target of one that is new. */
+void private_inode_aim(const struct private_inode *private, struct target *out);
 
 /* target_of_name(), for the caller. A metric that it makes gets its mode from
  * the file's. */

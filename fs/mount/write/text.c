@@ -53,24 +53,42 @@ static int admit_lines(struct mount *mount, struct text *text, const char *data,
     return 0;
 }
 
-/* `>>` adds to the definition that is there. */
-static int begin_with_definition(struct mount *mount, struct text *text,
-                                 struct error *err)
+int text_begin(struct mount *mount, struct text *text, struct buf *given,
+               struct error *err)
 {
+    if ((text->flags & (O_APPEND | O_TRUNC)) != O_APPEND || text->written > 0 ||
+        !text->sink.document || text->target.file->kind != DOCUMENT_DEFINITION)
+        return 0;
+
     AUTO(definition_releasep)
     const struct definition *definition =
         store_definition(mount->store, text->target.node);
-    AUTO(buf_free) struct buf yaml = { 0 };
 
     if (!definition)
         return 0;
-    blueprint_format(definition, &yaml);
-    if (buf_check(&yaml, err) < 0)
+    blueprint_format(definition, given);
+    if (buf_check(given, err) < 0)
         return error_result(err);
 
-    const int result = sink_write(&text->sink, yaml.data, yaml.size);
+    const int result = sink_write(&text->sink, given->data, given->size);
 
     return result < 0 ? error_system(err, -result, "append") : 0;
+}
+
+/* `cp` seeks over the holes of a sparse file, as whisper's often are. */
+int text_pour(struct text *text, uint64_t hole, const char *data, size_t size)
+{
+    static const char zeros[16 * KIB];
+    int result = 0;
+
+    while (hole > 0 && result == 0) {
+        const size_t part = hole < sizeof zeros ? (size_t)hole : sizeof zeros;
+
+        result = sink_write(&text->sink, zeros, part);
+        hole -= part;
+    }
+    return result < 0 || size == 0 ? result
+                                   : sink_write(&text->sink, data, size);
 }
 
 int text_admit(struct mount *mount, struct text *text, const char *data,
@@ -88,10 +106,7 @@ int text_admit(struct mount *mount, struct text *text, const char *data,
     if (share_check(mount, text->handle.uid, DOCUMENT_BYTES, &text->handle,
                     err) < 0)
         return error_result(err);
-    if ((text->flags & (O_APPEND | O_TRUNC)) == O_APPEND &&
-        text->written == 0 && text->target.file->kind == DOCUMENT_DEFINITION &&
-        begin_with_definition(mount, text, err) < 0)
-        return error_result(err);
+    text->took_effect = false;
     *hole = offset - text->written;
     text->written += *hole + size;
     handle_hold(mount, &text->handle, DOCUMENT_BYTES, text->written);

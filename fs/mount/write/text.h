@@ -25,8 +25,13 @@ struct text {
     struct sink sink;
     int flags; /* of open(2) */
     enum text_state state;
-    int failure;      /* of TEXT_FAILED */
-    uint64_t written; /* to a document */
+    int failure;         /* of TEXT_FAILED */
+    uint64_t written;    /* to a document */
+    uint64_t last_piece; /* of that, as a note: text_note.h */
+
+    /* Under a predecessor, with the result `failure`; the sink does not know.
+     */
+    bool took_effect;
 };
 
 /* Fills in all but the handle. Takes its own reference to the target. */
@@ -37,6 +42,14 @@ void text_close(struct text *text);
 /* Counts bytes that the caller will give to the sink, after *hole zeros. */
 int text_admit(struct mount *mount, struct text *text, const char *data,
                size_t size, uint64_t offset, uint64_t *hole, struct error *err);
+
+/* Gives the sink the definition that is there, if this is the first write of a
+ * `>>` to it; and leaves that in `given`. */
+int text_begin(struct mount *mount, struct text *text, struct buf *given,
+               struct error *err);
+
+/* Gives bytes to the sink. From any thread. */
+int text_pour(struct text *text, uint64_t hole, const char *data, size_t size);
 
 /* It has taken effect. */
 void text_settle(struct mount *mount, struct text *text);

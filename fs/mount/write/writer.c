@@ -9,8 +9,10 @@
 #include "fs/mount/barrier.h"
 #include "fs/mount/parking.h"
 #include "fs/mount/reply.h"
+#include "fs/mount/succession/device.h"
 #include "fs/mount/write/private_inode.h"
 #include "fs/mount/write/text.h"
+#include "fs/mount/write/text_note.h"
 #include "store/base/cleanup.h"
 
 #define QUICK_BYTES (16 * KIB)
@@ -25,6 +27,7 @@ struct step {
         STEP_RELEASE,
     } kind;
     fuse_req_t req;
+    uint64_t unique;
     const char *data;
     size_t size;
     uint64_t hole; /* zeros that come before the data */
@@ -54,31 +57,12 @@ static bool takes_effect(const struct step *step)
 
 /* ---- Doing a step, on either thread ---- */
 
-/* `cp` seeks over the holes of a sparse file, as whisper's often are. */
-static int write_hole(struct sink *sink, uint64_t hole)
-{
-    static const char zeros[16 * KIB];
-    int result = 0;
-
-    while (hole > 0 && result == 0) {
-        const size_t size = hole < sizeof zeros ? (size_t)hole : sizeof zeros;
-
-        result = sink_write(sink, zeros, size);
-        hole -= size;
-    }
-    return result;
-}
-
 static int perform(struct text *text, const struct step *step)
 {
-    const int result = text->state == TEXT_FAILED
-                           ? text->failure
-                           : write_hole(&text->sink, step->hole);
-
-    if (result < 0 || step->kind == STEP_RESIZE)
-        return result;
-    if (step->kind == STEP_WRITE)
-        return sink_write(&text->sink, step->data, step->size);
+    if (text->state == TEXT_FAILED || text->took_effect)
+        return text->failure;
+    if (step->kind == STEP_WRITE || step->kind == STEP_RESIZE)
+        return text_pour(text, step->hole, step->data, step->size);
     return step->kind == STEP_FLUSH ? sink_judge(&text->sink)
                                     : sink_finish(&text->sink);
 }
@@ -129,20 +113,35 @@ static void move_text_on(struct mount *mount, struct text *text,
     }
 }
 
+static void answer(struct writer *writer, const struct step *step)
+{
+    if (step->kind == STEP_WRITE && step->result == 0)
+        fuse_reply_write(step->req, step->size);
+    else if (step->kind == STEP_RESIZE && step->result == 0)
+        reply_attributes(step->req, writer->text.handle.inode);
+    else
+        fuse_reply_err(step->req, -step->result);
+}
+
+/* Nobody waits for the answer to a RELEASE, but until then a successor would
+ * repeat it. */
 static void conclude(struct mount *mount, struct writer *writer)
 {
+    struct text *text = &writer->text;
     const struct step step = writer->step;
 
-    free(step.copy);
     writer->step.kind = STEP_NONE;
-    if (step.kind == STEP_RELEASE)
-        handle_close(mount, &writer->text.handle);
-    else if (step.kind == STEP_WRITE && step.result == 0)
-        fuse_reply_write(step.req, step.size);
-    else if (step.kind == STEP_RESIZE && step.result == 0)
-        reply_attributes(step.req, writer->text.handle.inode);
-    else
-        fuse_reply_err(step.req, -step.result);
+    if (step.kind == STEP_RELEASE) {
+        handle_close(mount, &text->handle);
+        fuse_reply_err(step.req, 0);
+        return;
+    }
+    if (text->sink.document && step.hole + step.size > 0)
+        text_note_piece(mount, text, step.hole, step.data, step.size);
+    if (step.kind != STEP_FLUSH || text->state != TEXT_SETTLED)
+        text_note_step(mount, text, step.unique, step.result);
+    free(step.copy);
+    answer(writer, &step);
 }
 
 static void synced(struct job *job)
@@ -224,6 +223,7 @@ static void start(struct mount *mount, struct writer *writer, struct step step)
         barrier_set(mount, &writer->barrier, BARRIER_AT_WORK);
     else if (step.kind != STEP_FLUSH)
         barrier_set(mount, &writer->barrier, BARRIER_DOWN);
+    step.unique = request_unique(mount);
     writer->step = step;
     writer->step.result = try_step(text, &step);
     if (writer->step.result == -EWOULDBLOCK)
@@ -267,22 +267,36 @@ static bool must_wait(const struct mount *mount, const struct writer *writer,
 
 /* ---- The requests ---- */
 
+/* Answers a step that a predecessor did, and died before it could say so. */
+static bool was_done(struct writer *writer, struct step step)
+{
+    if (!text_note_has_result(mount_of(step.req), &writer->text, &step.result))
+        return false;
+    answer(writer, &step);
+    return true;
+}
+
 /* Starts a step that adds to the text, at `offset`. */
 static void extend(struct writer *writer, struct step step, uint64_t offset)
 {
     struct mount *mount = mount_of(step.req);
     struct text *text = &writer->text;
+    AUTO(buf_free) struct buf given = { 0 };
     struct error err;
 
     /* A refusal is final: what follows a gap could be misunderstood. */
-    if (text_admit(mount, text, step.data, step.size, offset, &step.hole,
+    if (text_begin(mount, text, &given, &err) < 0 ||
+        text_admit(mount, text, step.data, step.size, offset, &step.hole,
                    &err) < 0) {
         text_fail(text, error_result(&err));
+        text_note_step(mount, text, request_unique(mount), text->failure);
         barrier_set(mount, &writer->barrier, BARRIER_DOWN);
         reply_refusal(step.req, text->target.node, text->target.file->name,
                       &err);
         return;
     }
+    if (given.size > 0)
+        text_note_piece(mount, text, 0, given.data, given.size);
     if (text->handle.inode->kind == INODE_PRIVATE)
         private_inode_of(text->handle.inode)->size = text->written;
     start(mount, writer, step);
@@ -293,12 +307,15 @@ static void write_step(struct handle *handle, fuse_req_t req, const char *data,
 {
     struct writer *writer = writer_of(handle);
 
+    if (was_done(writer, (struct step){ STEP_WRITE, req, .size = size }))
+        return;
     if (must_wait(mount_of(req), writer, STEP_WRITE))
         request_park(req);
     else if (writer->text.state == TEXT_FAILED)
         fuse_reply_err(req, -writer->text.failure);
     else
-        extend(writer, (struct step){ STEP_WRITE, req, data, .size = size },
+        extend(writer,
+               (struct step){ STEP_WRITE, req, .data = data, .size = size },
                offset);
 }
 
@@ -321,6 +338,8 @@ static void closing_step(struct handle *handle, fuse_req_t req,
 {
     struct mount *mount = mount_of(req);
 
+    if (was_done(writer_of(handle), (struct step){ kind, .req = req }))
+        return;
     if (must_wait(mount, writer_of(handle), kind)) {
         if (kind == STEP_RELEASE &&
             writer_of(handle)->barrier.state == BARRIER_POSSIBLE)
@@ -328,8 +347,6 @@ static void closing_step(struct handle *handle, fuse_req_t req,
         request_park(req);
         return;
     }
-    if (kind == STEP_RELEASE)
-        fuse_reply_err(TAKE(req), 0);
     start(mount, writer_of(handle), (struct step){ kind, .req = req });
 }
 
@@ -354,6 +371,19 @@ static void orphan_writer(struct handle *handle)
         sink_finish(&writer_of(handle)->text.sink);
 }
 
+static void resume_writer(struct handle *handle, struct mount *mount,
+                          bool after_death)
+{
+    struct writer *writer = writer_of(handle);
+
+    (void)after_death;
+    text_resume(mount, &writer->text);
+    if (handle->inode->kind == INODE_PRIVATE)
+        private_inode_of(handle->inode)->size = writer->text.written;
+    if (writer->text.state == TEXT_JUDGED)
+        barrier_set(mount, &writer->barrier, BARRIER_POSSIBLE);
+}
+
 static void close_writer(struct handle *handle, struct mount *mount)
 {
     barrier_set(mount, &writer_of(handle)->barrier, BARRIER_DOWN);
@@ -374,6 +404,8 @@ int writer_open(fuse_req_t req, struct inode *inode,
         .sync = sync_step,
         .release = release_step,
         .orphan = orphan_writer,
+        .lasts = true,
+        .resume = resume_writer,
         .close = close_writer,
     };
     AUTO_FREE struct writer *writer = calloc(1, sizeof *writer);
@@ -384,6 +416,9 @@ int writer_open(fuse_req_t req, struct inode *inode,
         return error_result(err);
     writer->barrier = barrier_for(&writer->text.target);
     handle_init(req, &writer->text.handle, &type, inode, info);
+    if (writer->text.sink.intake)
+        intake_follow(writer->text.sink.intake,
+                      &writer->text.handle.note->progress);
     handle_hold(mount_of(req), &TAKE(writer)->text.handle, OPEN_DOCUMENTS,
                 target->file->input == INPUT_DOCUMENT);
     if (inode->kind == INODE_PRIVATE)

@@ -1,0 +1,101 @@
+#include "fs/daemon/legacy.h"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "fs/core/log.h"
+#include "fs/mount/succession/notes.h"
+#include "store/base/cleanup.h"
+#include "store/engine/succession.h"
+
+static void closep(const int *fd)
+{
+    if (*fd >= 0)
+        close(*fd);
+}
+
+int legacy_notes(struct tether *tether, struct error *err)
+{
+    int fd = descriptors_take(&tether->inherited, "notes");
+
+    if (fd < 0 && (fd = notes_create(err)) >= 0)
+        message_send(TETHER_FD, fd, "keep notes");
+    if (fd < 0 || notes_check(fd, err) == 0)
+        return fd;
+    close(fd);
+    return error_result(err);
+}
+
+int legacy_config(struct tether *tether, const char *path,
+                  const struct config **out, struct error *err)
+{
+    AUTO(closep) const int fd = descriptors_take(&tether->inherited, "config");
+    const off_t size = fd < 0 ? 0 : lseek(fd, 0, SEEK_END);
+
+    if (size <= 0 || tether->why == AFTER_RESTART)
+        return config_load(path, out, err);
+
+    AUTO_FREE char *text = malloc((size_t)size);
+
+    if (!text || pread(fd, text, (size_t)size, 0) != size)
+        return error_no_memory(err);
+    return config_parse("the configuration in force", text, (size_t)size, out,
+                        err);
+}
+
+void legacy_leave_config(const struct config *config)
+{
+    AUTO(closep) const int fd = memfd_create("config", MFD_CLOEXEC);
+    AUTO(buf_free) struct buf text = { 0 };
+
+    config_format(config, &text);
+    if (!text.failure && write(fd, text.data, text.size) == (ssize_t)text.size)
+        message_send(TETHER_FD, fd, "keep config");
+    else
+        message_send(TETHER_FD, -1, "drop config");
+}
+
+static void log_loss(struct store *store, enum storage_mode mode,
+                     const char *what)
+{
+    const size_t count = store_count_mode(store, mode);
+
+    if (count > 0)
+        log_warning("%zu %s of mode %s", count,
+                    count == 1 ? "metric" : "metrics", what);
+}
+
+void legacy_take_memory(struct tether *tether, struct store *store)
+{
+    const int fd = descriptors_take(&tether->inherited, "memory");
+    struct error err;
+
+    if (fd >= 0 && store_inherit(store, fd, &err) < 0)
+        log_error("take over the metrics that are in memory: %s", err.text);
+
+    /* If this server fails to start, the next will want them. */
+    descriptors_put(&tether->inherited, "memory", fd);
+    if (fd >= 0 || tether->why == AT_START)
+        return;
+    log_loss(store, MODE_SAVE, "`save` lost all since the last checkpoint");
+    log_loss(store, MODE_RAM, "`ram` lost all samples");
+    log_loss(store, MODE_NONE, "`none` lost the last sample");
+}
+
+int legacy_leave_memory(struct store *store, struct error *err)
+{
+    AUTO(closep) const int fd = memfd_create("memory", MFD_CLOEXEC);
+
+    if (store_bequeath(store, fd, err) < 0)
+        return error_wrap(err, "hand over the metrics that are in memory");
+    message_send(TETHER_FD, fd, "keep memory");
+    return 0;
+}
+
+void legacy_settle(struct tether *tether)
+{
+    for (const struct descriptor *each = LIST_FIRST(&tether->inherited); each;
+         each = LIST_NEXT(each, link))
+        message_send(TETHER_FD, -1, "drop %s", each->name);
+    descriptors_close(&tether->inherited);
+}

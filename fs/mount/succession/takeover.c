@@ -1,0 +1,265 @@
+/* Directories, streams and files that are being written come back as they were.
+ * A rendering does not: its number now means a *relic*, which shows the same
+ * attributes and sends whoever opens it to look the name up again. */
+#include "fs/mount/succession/takeover.h"
+
+#include <fcntl.h>
+
+#include "fs/core/log.h"
+#include "fs/mount/handle.h"
+#include "fs/mount/parking.h"
+#include "fs/mount/retry.h"
+#include "fs/mount/scratch/scratch.h"
+#include "fs/mount/write/private_inode.h"
+#include "store/base/cleanup.h"
+
+/* A request may be what kills each server. Those under way at a death share the
+ * blame: little if it came from outside, though that may be for want of memory.
+ * Suspects are repeated one at a time, so that only the culprit gets more. */
+enum {
+    BLAME_FOR_KILL = 1,
+    BLAME_FOR_CRASH = 4,
+    SUSPECT = 8,
+    CULPRIT = 12,
+};
+
+/* *end starts as 0, since the journal is read only if need be. */
+static int settle_receipt(struct store_receipt *receipt, struct io *io,
+                          uint64_t *end, struct error *err)
+{
+    if (!store_receipt_in_doubt(receipt))
+        return 0;
+    if (*end == 0 && store_journal_end(io, end, err) < 0)
+        return error_result(err);
+    store_receipt_settle(receipt, *end);
+    return 0;
+}
+
+int takeover_settle_receipts(struct mount *mount, struct io *io,
+                             struct error *err)
+{
+    uint64_t end = 0;
+
+    NOTES_EACH (struct handle_note, note, &mount->notes, NOTE_HANDLE)
+        if (settle_receipt(&note->progress.receipt, io, &end, err) < 0)
+            return error_result(err);
+    NOTES_EACH (struct request_note, note, &mount->notes, NOTE_REQUEST)
+        if (settle_receipt(&note->progress.receipt, io, &end, err) < 0)
+            return error_result(err);
+    return 0;
+}
+
+void takeover_begin(struct mount *mount)
+{
+    NOTES_EACH (struct inode_note, note, &mount->notes, NOTE_INODE) {
+        note->inode = NULL;
+        if (note->lookups == 0)
+            note_free(&mount->notes, note);
+    }
+    NOTES_EACH (struct handle_note, note, &mount->notes, NOTE_HANDLE) {
+        const struct request_note *open =
+            device_waiting(mount, note->opened_by);
+
+        note->handle = NULL;
+        if (open) /* the kernel never heard of it */
+            handle_note_free(mount, note);
+    }
+}
+
+/* ---- Inodes ---- */
+
+static void describe_relic(const struct inode *inode,
+                           struct inode_attributes *attributes)
+{
+    *attributes = inode->note->shown;
+    attributes->lasts = false;
+}
+
+/* Held; NULL without memory. */
+static struct inode *revived(struct mount *mount, const struct inode_note *note,
+                             struct node *node)
+{
+    static const struct inode_type relic = { sizeof(struct inode),
+                                             .describe = describe_relic };
+    const struct inode_key key = inode_note_key(note, node);
+    struct inode *inode = NULL;
+
+    if (key.kind == INODE_CONTROL)
+        inode = mount->inodes.control;
+    else if (key.kind == INODE_SCRATCH)
+        inode = scratch_with_serial(mount, note->shown.serial);
+    else if (key.kind == INODE_DIRECTORY ||
+             (key.kind == INODE_STREAM && key.file))
+        return inode_get(mount, &key);
+    else if (key.kind == INODE_PRIVATE && key.file)
+        return private_inode_revive(mount, &key, note);
+    if (inode) {
+        inode->holds++;
+        return inode;
+    }
+    return inode_new(mount,
+                     &(struct inode_key){ INODE_RELIC, node, key.file, key.name,
+                                          key.name_size },
+                     &relic);
+}
+
+static int revive_inodes(struct mount *mount, struct error *err)
+{
+    AUTO(store_index_freep) struct store_index *index = NULL;
+
+    NOTES_EACH (struct inode_note, note, &mount->notes, NOTE_INODE) {
+        if (note->inode) /* of this server's own making */
+            continue;
+        if (!index)
+            index = store_index_new(mount->store);
+
+        AUTO(node_releasep)
+        struct node *node = index ? store_index_find(index, note->node) : NULL;
+        struct inode *inode = node ? revived(mount, note, node) : NULL;
+
+        if (!inode)
+            return error_no_memory(err);
+        inode_adopt_note(mount, inode, note);
+        inode_release(mount, inode);
+    }
+    return 0;
+}
+
+/* ---- Open files ---- */
+
+/* The OPEN is handled again, and handle_init() takes up the old note. */
+static void reopen(struct mount *mount, struct handle_note *note)
+{
+    const struct {
+        struct fuse_in_header header;
+        struct fuse_open_in open;
+    } request = {
+        .header = { sizeof request, FUSE_OPEN, UINT64_MAX - 1, note->inode,
+                    note->uid, .gid = note->gid },
+        .open = { .flags = note->flags },
+    };
+
+    mount->handles.reopening = note;
+    device_pretend(mount, &request.header);
+    mount->handles.reopening = NULL;
+}
+
+static int revive_handles(struct mount *mount, enum succession why,
+                          struct error *err)
+{
+    NOTES_EACH (struct handle_note, note, &mount->notes, NOTE_HANDLE) {
+        if (!note->is_lost)
+            reopen(mount, note);
+        if (note->handle && note->handle->type->resume)
+            note->handle->type->resume(note->handle, mount,
+                                       succession_is_sudden(why));
+        if (!note->handle && !handle_revive_stale(mount, note))
+            return error_no_memory(err);
+        if (note->poller)
+            device_wake_poller(mount, note->poller);
+    }
+    return 0;
+}
+
+/* ---- Requests ---- */
+
+/* The note of the open file that a request may change, or NULL. */
+static struct handle_note *file_changed_by(const struct mount *mount,
+                                           const struct fuse_in_header *request)
+{
+    const uint32_t opcode = request->opcode;
+    const uint64_t *number = (const uint64_t *)(request + 1); /* comes first */
+
+    return opcode == FUSE_WRITE || opcode == FUSE_FLUSH ||
+                   opcode == FUSE_FSYNC || opcode == FUSE_RELEASE
+               ? note_at(&mount->notes, *number)
+               : NULL;
+}
+
+static void condemn(struct mount *mount, struct request_note *note)
+{
+    static const char cause[] =
+        "a request was given up, since each server that tried it died; see the "
+        "daemon's log";
+    const struct fuse_in_header *request = &note->header;
+    struct handle_note *file = file_changed_by(mount, request);
+
+    log_error(
+        "giving up a request (FUSE opcode %u) of pid %u and user %u: each "
+        "server that tried it died",
+        request->opcode, request->pid, request->uid);
+    refusals_add(mount->service, &(struct refusal){ .uid = request->uid,
+                                                    .file = "restart",
+                                                    .cause = cause });
+    if (file)
+        NOTE_SET(file->is_lost, true);
+    if (request->opcode == FUSE_RELEASE) /* has a stale file to close yet */
+        note->blame = 0;
+    else
+        device_refuse(mount, request->unique, EIO);
+}
+
+static void judge_requests(struct mount *mount, enum succession why)
+{
+    NOTES_EACH (struct request_note, note, &mount->notes, NOTE_REQUEST) {
+        const struct handle_note *file = file_changed_by(mount, &note->header);
+
+        if (note->is_under_way && succession_is_sudden(why))
+            note->blame += why == AFTER_KILL ? BLAME_FOR_KILL : BLAME_FOR_CRASH;
+        note->is_under_way = false;
+        note->is_repeated = true;
+        if (file && note_kind(file) != NOTE_HANDLE) /* a RELEASE that is done */
+            device_refuse(mount, note->header.unique, 0);
+        else if (note->blame >= CULPRIT)
+            condemn(mount, note);
+    }
+}
+
+int takeover_revive(struct mount *mount, enum succession why, struct error *err)
+{
+    judge_requests(mount, why);
+    if (revive_inodes(mount, err) < 0 || revive_handles(mount, why, err) < 0)
+        return error_result(err);
+    retries_revive(mount);
+    return 0;
+}
+
+static int by_number(const void *left, const void *right)
+{
+    const uint64_t a = *(const uint64_t *)left, b = *(const uint64_t *)right;
+
+    return (a > b) - (a < b);
+}
+
+static void repeat(struct mount *mount, uint64_t unique,
+                   bool (*settle)(struct mount *mount))
+{
+    struct request_note *note = device_waiting(mount, unique);
+    const bool is_suspect = note->blame >= SUSPECT;
+
+    NOTE_SET(note->is_under_way, true);
+    memcpy(mount->request.mem, &note->header, note->header.len);
+    mount->request.size = note->header.len;
+    request_handle(mount);
+
+    /* With no work left it only waits, as the reader of `follow` does. */
+    if (is_suspect && settle(mount) && device_waiting(mount, unique))
+        note->blame = 0;
+}
+
+int takeover_repeat(struct mount *mount, bool (*settle)(struct mount *mount),
+                    struct error *err)
+{
+    AUTO_FREE uint64_t *order =
+        calloc(mount->device.waiting.count + 1, sizeof *order);
+    size_t count = 0;
+
+    if (!order)
+        return error_no_memory(err);
+    NOTES_EACH (struct request_note, note, &mount->notes, NOTE_REQUEST)
+        order[count++] = note->header.unique;
+    qsort(order, count, sizeof *order, by_number);
+    for (size_t i = 0; i < count; i++)
+        repeat(mount, order[i], settle);
+    return 0;
+}

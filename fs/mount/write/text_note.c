@@ -1,0 +1,160 @@
+#include "fs/mount/write/text_note.h"
+
+#include "fs/core/log.h"
+#include "fs/mount/succession/device.h"
+#include "store/base/cleanup.h"
+
+/* A document is parsed as it comes, so its bytes are kept for a successor's
+ * sake alone. A longer one holds up a restart, and is lost in a crash. */
+#define MAX_KEPT_BYTES (8 * MIB)
+#define MAX_KEPT_IN_ALL (64 * MIB)
+
+/* The pieces hang on the state, the newest first. */
+struct text_note {
+    struct attachment attachment;
+    uint64_t unique;
+    uint64_t written, line_bytes;
+    int32_t result, failure;
+    uint32_t intake_size;
+    uint8_t state;
+    bool is_too_long;
+    char intake[]; /* as from intake_save() */
+};
+
+struct piece {
+    struct attachment attachment;
+    uint64_t hole, size;
+    char bytes[];
+};
+
+void text_note_piece(struct mount *mount, struct text *text, uint64_t hole,
+                     const char *data, size_t size)
+{
+    struct handle *handle = &text->handle;
+    const uint64_t cost = sizeof(struct piece) + size;
+    struct piece *piece =
+        handle->holds_up_restart ||
+                handle->held[KEPT_BYTES] + cost > MAX_KEPT_BYTES ||
+                mount->handles.held[KEPT_BYTES] + cost > MAX_KEPT_IN_ALL
+            ? NULL
+            : note_new(&mount->notes, (size_t)cost);
+
+    if (!piece) {
+        handle->holds_up_restart = true;
+        return;
+    }
+    *piece = (struct piece){ { text->last_piece }, hole, size };
+    if (size > 0)
+        memcpy(piece->bytes, data, size);
+    note_publish(piece, NOTE_ATTACHMENT);
+    text->last_piece = note_number(&mount->notes, piece);
+    handle_hold(mount, handle, KEPT_BYTES, handle->held[KEPT_BYTES] + cost);
+}
+
+void text_note_step(struct mount *mount, struct text *text, uint64_t unique,
+                    int result)
+{
+    const struct intake *intake = text->sink.intake;
+    const size_t size = intake ? intake_saved_size(intake) : 0;
+    struct text_note *note = note_new(&mount->notes, sizeof *note + size);
+
+    if (!note) {
+        handle_give_up_note(&text->handle);
+        return;
+    }
+    *note = (struct text_note){
+        .attachment = { text->last_piece },
+        .unique = unique,
+        .written = text->written,
+        .line_bytes = text->handle.held[LINE_BYTES],
+        .result = result,
+        .failure = text->failure,
+        .intake_size = (uint32_t)size,
+        .state = (uint8_t)text->state,
+        .is_too_long = text->handle.holds_up_restart,
+    };
+    if (intake)
+        intake_save(intake, note->intake);
+    handle_attach(mount, &text->handle, &note->attachment);
+}
+
+bool text_note_has_result(const struct mount *mount, const struct text *text,
+                          int *result)
+{
+    const struct text_note *note = handle_attachment(mount, &text->handle);
+
+    if (!note || note->unique != request_unique(mount))
+        return false;
+    *result = note->result;
+    return true;
+}
+
+static int pour_pieces(struct mount *mount, struct text *text)
+{
+    AUTO(buf_free) struct buf numbers = { 0 };
+    const struct piece *piece;
+    uint64_t number, kept = 0;
+    int result = 0;
+
+    for (number = text->last_piece; number; number = piece->attachment.next) {
+        piece = note_at(&mount->notes, number);
+        buf_add(&numbers, &number, sizeof number);
+        kept += sizeof *piece + piece->size;
+    }
+    handle_hold(mount, &text->handle, KEPT_BYTES, kept);
+    while (numbers.size > 0 && !numbers.failure && result == 0) {
+        numbers.size -= sizeof number;
+        memcpy(&number, numbers.data + numbers.size, sizeof number);
+        piece = note_at(&mount->notes, number);
+        result =
+            text_pour(text, piece->hole, piece->bytes, (size_t)piece->size);
+    }
+    return numbers.failure ? -numbers.failure : result;
+}
+
+/* Its writer may have closed it already, and so be past telling. */
+static void report_loss(struct mount *mount, const struct text *text)
+{
+    static const char cause[] = "the server died with this document in hand, "
+                                "and it was too long to hand over; it may not "
+                                "have taken effect, so write it again";
+    AUTO(buf_free) struct buf path = { 0 };
+
+    store_path(mount->store, text->target.node, &path);
+    log_warning("/%s: %s: %s", buf_string(&path), text->target.file->name,
+                cause);
+    refusals_add(mount->service,
+                 &(struct refusal){ .node = text->target.node,
+                                    .uid = text->handle.uid,
+                                    .file = text->target.file->name,
+                                    .cause = cause });
+}
+
+void text_resume(struct mount *mount, struct text *text)
+{
+    const struct text_note *note = handle_attachment(mount, &text->handle);
+    int result = 0;
+
+    if (!note)
+        return;
+    text->state = (enum text_state)note->state;
+    text->failure = note->failure;
+    text->written = note->written;
+    text->last_piece = note->attachment.next;
+    handle_hold(mount, &text->handle, LINE_BYTES, note->line_bytes);
+    handle_hold(mount, &text->handle, DOCUMENT_BYTES, note->written);
+    if (text->state == TEXT_FAILED)
+        return;
+    if (note->is_too_long) {
+        report_loss(mount, text);
+        result = -ESTALE;
+    } else if (text->sink.intake) {
+        intake_restore(text->sink.intake, note->intake, note->intake_size);
+    } else {
+        result = pour_pieces(mount, text);
+        text->took_effect = text->state == TEXT_SETTLED;
+        text->failure = note->result;
+    }
+    if (result < 0)
+        text_fail(text, result);
+}

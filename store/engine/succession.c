@@ -1,0 +1,252 @@
+#include "store/engine/succession.h"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "store/disk/names.h"
+#include "store/disk/replay.h"
+#include "store/engine/metric.h"
+
+/* ---- Doing each thing once: the rest is in commit.c ---- */
+
+static int note_end(void *context, struct record *record, struct error *err)
+{
+    (void)err;
+    *(uint64_t *)context = record->position + 1;
+    return 0;
+}
+
+int store_journal_end(struct io *io, uint64_t *out, struct error *err)
+{
+    AUTO(replay_closep) struct replay *replay = NULL;
+    struct names_content names = { 0 };
+    const int rc = names_read(io, &names, err);
+
+    free(names.entries);
+    *out = names.header.tail;
+    if (rc < 0 || replay_open(io, names.header.tail, &replay, err) < 0)
+        return error_result(err);
+    return replay_run(replay, note_end, out, err);
+}
+
+/* ---- Directories by id ---- */
+
+struct store_index {
+    size_t count;
+    struct indexed {
+        uint64_t id;
+        struct node *node;
+    } nodes[];
+};
+
+static int by_id(const void *left, const void *right)
+{
+    const struct indexed *a = left, *b = right;
+
+    return (a->id > b->id) - (a->id < b->id);
+}
+
+struct store_index *store_index_new(struct store *store)
+{
+    LOCKED(store);
+    struct store_index *index =
+        malloc(sizeof *index + store->slots.count * sizeof *index->nodes);
+
+    if (!index)
+        return NULL;
+    index->count = 0;
+    for (uint32_t slot = 0; slot < store->slots.count; slot++) {
+        struct node *node = store->slots.nodes[slot];
+
+        if (node)
+            index->nodes[index->count++] =
+                (struct indexed){ node->id, node_retain(node) };
+    }
+    qsort(index->nodes, index->count, sizeof *index->nodes, by_id);
+    return index;
+}
+
+void store_index_freep(struct store_index **index)
+{
+    for (size_t i = 0; *index && i < (*index)->count; i++)
+        node_release((*index)->nodes[i].node);
+    free(*index);
+}
+
+struct node *store_index_find(const struct store_index *index, uint64_t id)
+{
+    const struct indexed *found =
+        bsearch(&(struct indexed){ .id = id }, index->nodes, index->count,
+                sizeof *found, by_id);
+    struct node *node = found ? node_retain(found->node) : node_new(id, 0, "");
+
+    if (node && !found)
+        node->removed = true;
+    return node;
+}
+
+/* ---- What is only in memory ----
+ *
+ * For each metric: its directory's id, its head, its state as on disk, each
+ * ring's rows from the oldest on, and its exact samples. It never leaves the
+ * machine, so cells are as they lie in memory. */
+
+static size_t row_bytes(const struct definition *definition)
+{
+    return definition->source_count * sizeof(double);
+}
+
+static void encode(const struct metric *metric, struct buf *out)
+{
+    const struct image *live = metric->live;
+    const struct definition *definition = live->definition;
+    const uint32_t width = (uint32_t)(row_bytes(definition) / sizeof(double));
+
+    put_u64(out, metric->node->id);
+    put_u64(out, (uint64_t)metric->head.changed);
+    put_u64(out, (uint64_t)metric->head.kept_since);
+    put_u8(out, metric->head.floating);
+    state_encode(definition, live->state, out);
+    for (uint32_t i = 0; i < definition->archive_count; i++) {
+        const struct ring *ring = &live->rings[i];
+
+        put_u64(out, (uint64_t)ring->first);
+        put_u32(out, ring->count);
+        for (uint32_t row = 0; row < ring->count; row++)
+            buf_add(out, ring_cells(ring, width, row), row_bytes(definition));
+    }
+    put_u64(out, live->samples.count);
+    put_u64(out, live->samples.bytes.size);
+    buf_add(out, live->samples.bytes.data, live->samples.bytes.size);
+}
+
+int store_bequeath(struct store *store, int fd, struct error *err)
+{
+    AUTO(buf_free) struct buf bytes = { 0 };
+    LOCKED(store);
+
+    for (uint32_t slot = 0; slot < store->slots.count; slot++) {
+        const struct node *node = store->slots.nodes[slot];
+        const struct metric *metric = node ? node->metric : NULL;
+
+        if (!metric || !metric->live ||
+            mode_is_on_disk(metric->live->definition->mode))
+            continue;
+        buf_clear(&bytes);
+        encode(metric, &bytes);
+        if (buf_check(&bytes, err) < 0)
+            return error_result(err);
+        if (write(fd, bytes.data, bytes.size) != (ssize_t)bytes.size)
+            return error_no_memory(err);
+    }
+    return 0;
+}
+
+static bool decode_ring(struct cursor *in, const struct definition *definition,
+                        struct ring *ring)
+{
+    const uint32_t width = (uint32_t)(row_bytes(definition) / sizeof(double));
+    const int64_t first = (int64_t)get_u64(in);
+    const uint32_t count = get_u32(in);
+    const uint8_t *cells = get_bytes(in, count * row_bytes(definition));
+
+    if (count == 0)
+        return true;
+    if (!cells || !ring_reserve(ring, width, count))
+        return false;
+    memcpy(ring->cells, cells, count * row_bytes(definition));
+    ring->first = first;
+    ring->count = count;
+    return true;
+}
+
+static int decode(struct cursor *in, const struct definition *definition,
+                  struct image **out, struct error *err)
+{
+    AUTO_FREE struct state *state = NULL;
+
+    if (state_decode(definition, in, &state, err) < 0)
+        return error_result(err);
+
+    AUTO(image_freep) struct image *image = image_of_state(definition, state);
+
+    for (uint32_t i = 0; image && i < definition->archive_count; i++)
+        if (!decode_ring(in, definition, &image->rings[i]))
+            return error_no_memory(err);
+    if (!image)
+        return error_no_memory(err);
+    image->samples.count = (size_t)get_u64(in);
+
+    const size_t size = (size_t)get_u64(in);
+    const uint8_t *samples = get_bytes(in, size);
+
+    if (samples)
+        buf_add(&image->samples.bytes, samples, size);
+    if (buf_check(&image->samples.bytes, err) < 0)
+        return error_result(err);
+    *out = TAKE(image);
+    return 0;
+}
+
+static int inherit_one(struct store *store, const struct store_index *index,
+                       struct cursor *in, struct error *err)
+{
+    AUTO(node_releasep)
+    struct node *node = store_index_find(index, get_u64(in));
+    AUTO(image_freep) struct image *image = NULL;
+    LOCKED(store);
+    struct metric *metric = node ? node->metric : NULL;
+
+    if (!metric)
+        return error_set(err, ENOENT, "one of them is not in the store");
+    if (!metric->live && metric_load(store, metric, err) < 0)
+        return error_result(err);
+
+    const usec changed = (usec)get_u64(in), kept_since = (usec)get_u64(in);
+    const bool floating = get_u8(in);
+
+    if (decode(in, metric->live->definition, &image, err) < 0)
+        return error_result(err);
+    image_swap(metric->live, image);
+    metric->room_until = 0;
+    metric->head.changed = node->content.time = changed;
+    metric->head.kept_since = kept_since;
+    metric->head.floating = floating;
+    return 0;
+}
+
+int store_inherit(struct store *store, int fd, struct error *err)
+{
+    const off_t size = lseek(fd, 0, SEEK_END);
+
+    if (size <= 0)
+        return 0;
+
+    AUTO(store_index_freep) struct store_index *index = store_index_new(store);
+    void *bytes = index
+                      ? mmap(NULL, (size_t)size, PROT_READ, MAP_PRIVATE, fd, 0)
+                      : MAP_FAILED;
+    int rc = 0;
+
+    if (bytes == MAP_FAILED)
+        return error_no_memory(err);
+    for (struct cursor in = cursor_over(bytes, (size_t)size);
+         rc == 0 && in.left > 0;)
+        rc = inherit_one(store, index, &in, err);
+    munmap(bytes, (size_t)size);
+    return rc;
+}
+
+size_t store_count_mode(struct store *store, enum storage_mode mode)
+{
+    LOCKED(store);
+    size_t count = 0;
+
+    for (uint32_t slot = 0; slot < store->slots.count; slot++) {
+        const struct node *node = store->slots.nodes[slot];
+
+        count += node && node->metric && node->metric->shape &&
+                 node->metric->shape->layout.definition->mode == mode;
+    }
+    return count;
+}
