@@ -94,8 +94,13 @@ class Restart(TestCase):
         self.replace()
         self.assertEqual(begun + os.read(follow, 100), lines(4, 5).encode())
 
-        for n, wait in ((6, lambda: None), (7, lambda: select.select([follow], [], []))):
-            reading = in_background(lambda: (wait(), os.read(follow, 100))[1])
+        def read(polls: bool) -> bytes:
+            if polls:
+                select.select([follow], [], [])
+            return os.read(follow, 100)
+
+        for n in 6, 7:
+            reading = in_background(lambda: read(polls=n == 7))
             self.replace()
             (self.m / "update").write_text(line(n))
             self.assertEqual(reading.result(60), line(n).encode())
@@ -135,7 +140,8 @@ class Restart(TestCase):
     def test_sockets_go_on_listening(self) -> None:
         inode = (self.tmp / "socket").stat().st_ino
         self.replace()
-        for n, address in enumerate((self.tmp / "socket", self.port), 4):
+        addresses: list[Path | int] = [self.tmp / "socket", self.port]
+        for n, address in enumerate(addresses, 4):
             client = Client(address)
             self.addCleanup(client.close)
             client.must(f"UPDATE m.rrd {line(n).strip()}")

@@ -1,5 +1,5 @@
 /* Each follower has its own ring of unread lines, in a note. Once that is full,
- * samples are only counted, until the reader has caught up and been told. So a
+ * samples are only counted, until the reader reads again and is told. So a
  * writer never waits for a reader. */
 #include "fs/mount/read/follow.h"
 
@@ -11,6 +11,7 @@
 #include "store/base/cleanup.h"
 
 #define RING_BYTES (256 * KIB - 128)
+#define NOTICE_BYTES 128 /* of those, which samples leave free */
 
 /* The three counts are of all bytes so far: given <= giving <= put. */
 struct ring_note {
@@ -29,6 +30,7 @@ struct follower {
     /* The loop's own. */
     fuse_req_t waiting;
     uint64_t waiting_unique;
+    uint64_t told; /* where the last notice ends */
     size_t wanted;
     bool interrupted, ended;
     struct fuse_pollhandle *poller;
@@ -64,9 +66,10 @@ static void stir(struct mount *mount, struct follower *follower)
 }
 
 /* Under the lock, as the next. False if there is no room. */
-static bool put(struct ring_note *ring, const struct buf *line)
+static bool put(struct ring_note *ring, const struct buf *line, size_t spare)
 {
-    if (line->failure || line->size > RING_BYTES - (ring->put - ring->given))
+    if (line->failure ||
+        line->size + spare > RING_BYTES - (ring->put - ring->given))
         return false;
     if (ring->put == ring->given)
         NOTE_SET(ring->origin, ring->put);
@@ -88,7 +91,7 @@ static void add_sample(struct followers *followers, struct ring_note *ring,
     if (!ring->missed)
         render_sample_line(&followers->line, event->time, event->inputs,
                            event->definition->input_count);
-    if (ring->missed || !put(ring, &followers->line))
+    if (ring->missed || !put(ring, &followers->line, NOTICE_BYTES))
         ring->missed++;
     if (event->time > ring->last_update)
         NOTE_SET(ring->last_update, event->time);
@@ -118,13 +121,14 @@ static size_t unread(struct mount *mount, struct follower *follower)
     struct ring_note *ring = follower->ring;
 
     pthread_mutex_lock(&followers->lock);
-    if (ring->missed && ring->put == ring->given) {
+    if (ring->missed && ring->given >= follower->told) {
         buf_clear(&followers->line);
         buf_printf(&followers->line,
                    "# missed %" PRIu64 " samples: the reader was too slow\n",
                    ring->missed);
-        if (put(ring, &followers->line))
+        if (put(ring, &followers->line, 0))
             ring->missed = 0;
+        follower->told = ring->put;
     }
 
     const size_t size = (size_t)(ring->put - ring->given);
@@ -302,7 +306,7 @@ static void resume_follower(struct handle *handle, struct mount *mount,
         ring->giving = ring->given;
     ring->given = ring->giving;
     if (after_death && last_update > ring->last_update)
-        put(ring, &(struct buf){ .data = notice, .size = strlen(notice) });
+        put(ring, &(struct buf){ .data = notice, .size = strlen(notice) }, 0);
     ring->last_update = last_update;
 }
 
