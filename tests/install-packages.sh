@@ -1,6 +1,6 @@
 #!/bin/sh
 # Installs those Debian packages of the named groups that are missing.
-# Usage: install-packages.sh [build] [test] [lint] [cross] [bench]
+# Usage: install-packages.sh [build] [test] [firefox] [lint] [cross] [bench]
 set -eu
 
 packages_of() {
@@ -20,6 +20,7 @@ packages_of() {
         echo prometheus victoria-metrics openssl strace
         echo build-essential debhelper lintian systemd man-db bash-completion
         ;;
+    firefox) echo firefox-esr ;;
     lint) echo clang-format clang-tidy shellcheck mypy ;;
     cross)
         echo gcc-i686-linux-gnu libc6-dev-i386-cross
@@ -27,7 +28,7 @@ packages_of() {
         ;;
     bench) echo rrdtool rrdcached victoria-metrics python3 util-linux-extra ;;
     *)
-        echo "$0: no group '$1': try build, test, lint, cross or bench" >&2
+        echo "$0: no group '$1': try build, test, firefox, lint, cross or bench" >&2
         exit 2
         ;;
     esac

@@ -5,6 +5,7 @@
 
 #include "fs/documents/document.h"
 #include "fs/graph/graph.h"
+#include "fs/graph/page/page.h"
 #include "fs/ingest/intake.h"
 #include "store/base/cleanup.h"
 
@@ -61,14 +62,20 @@ const struct virtual_file files[] = {
       render_errors, .source = FROM_REFUSALS },
     { "graph.png", IN_METRIC, 0, graph_png, .options = PICTURE },
     { "graph.txt", IN_METRIC, 0, graph_txt, .options = PICTURE },
+    { "graph.js", IN_METRIC, FILE_PERSONAL | FILE_CLOCKED, page_graph_js,
+      .options = PICTURE },
     { "pages", IN_METRIC, 0, render_pages, .source = FROM_MOMENT },
     { "follow", IN_METRIC, .flags = FILE_FOLLOWS },
     { "erase", IN_METRIC, TAKES_DOCUMENT(DOCUMENT_ERASE) },
 
     { "index.csv", IN_ANY_DIRECTORY, FILE_PERSONAL, render_index_csv, FROM_TREE,
       .options = QUERY_FILTER | QUERY_TIME },
-    { "index.html", IN_ANY_DIRECTORY, FILE_PERSONAL, graph_index_html,
-      FROM_TREE, .options = QUERY_FILTER | QUERY_TITLE },
+    { "index.html", IN_ANY_DIRECTORY, FILE_PERSONAL, page_html, FROM_TREE,
+      .options = QUERY_FILTER | QUERY_TITLE },
+    { "index.js", IN_ANY_DIRECTORY, FILE_PERSONAL | FILE_CLOCKED, page_index_js,
+      FROM_TREE, .options = QUERY_FILTER },
+    { "all.js", IN_ANY_DIRECTORY, FILE_PERSONAL | FILE_CLOCKED, page_all_js,
+      FROM_TREE, .options = QUERY_FILTER | PICTURE },
     { "all.csv", IN_ANY_DIRECTORY, FILE_PERSONAL, render_all_csv, FROM_TREE,
       .options = QUERY_FILTER | TABLE },
     { "all.svg", IN_ANY_DIRECTORY, FILE_PERSONAL, graph_all_svg, FROM_TREE,

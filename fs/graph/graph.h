@@ -10,7 +10,6 @@ render_fn graph_txt;
 
 /* Of all metrics beneath a directory. */
 render_fn graph_all_svg;
-render_fn graph_index_html;
 
 /* Each fills an empty buffer with printable text. The title is the option, or
  * else the directory's path and the filters: "web1: load, env:prod". So all of

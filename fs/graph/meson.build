@@ -5,7 +5,6 @@ fs_sources += files(
   'legend.c',
   'marks.c',
   'notes.c',
-  'page.c',
   'plot.c',
   'plot_read.c',
   'scene.c',
@@ -18,13 +17,7 @@ fs_sources += files(
 )
 fs_needs += cc.find_library('m')
 
-# The style sheet and the script of index.html, as C strings.
-page_parts = configuration_data()
-foreach name, file : {'PAGE_CSS': 'page.css', 'PAGE_JS': 'page.js'}
-  text = import('fs').read(file).replace('\\', '\\\\').replace('\n', '\\n')
-  page_parts.set_quoted(name, text)
-endforeach
-configure_file(output: 'page_parts.h', configuration: page_parts)
+subdir('page')
 
 png_needs = []
 have_png = true

@@ -1,5 +1,7 @@
 #include "fs/graph/plot.h"
 
+#include <stdio.h>
+
 #include "store/base/cleanup.h"
 #include "store/base/scalar.h"
 #include "store/base/text.h"
@@ -37,9 +39,11 @@ static char *printable(const char *first, const char *second)
     return text.failure ? NULL : TAKE(text.data);
 }
 
-static int name_trace(struct trace *trace, const struct table *table,
+static int name_trace(struct trace *trace, const struct graph_data *data,
                       uint32_t column, const char *path, struct error *err)
 {
+    const struct image *image = data->image;
+    const struct table *table = &data->rows;
     const struct table_heading *heading = &table->headings[column];
     const bool path_is_enough =
         path && table->definition && table->definition->source_count == 1;
@@ -48,6 +52,13 @@ static int name_trace(struct trace *trace, const struct table *table,
         path = heading->path;
     trace->name = printable(path, path_is_enough ? NULL : heading->name);
     trace->unit = printable(heading->unit, NULL);
+    snprintf(trace->source, sizeof trace->source, "%s", heading->name);
+    trace->fresh_until = USEC_LATEST;
+    if (image)
+        trace->fresh_until =
+            table->updated +
+            SECONDS(state_heartbeat(image->definition, image->state,
+                                    heading->source));
     return trace->name && trace->unit ? 0 : error_no_memory(err);
 }
 
@@ -98,7 +109,7 @@ int plot_add(struct plot *plot, const struct graph_data *data, const char *path,
     plot->omitted += data->rows.columns - count;
     plot->count += count;
     for (uint32_t i = 0; i < count; i++)
-        if (name_trace(&added[i], &data->rows, i, path, err) < 0 ||
+        if (name_trace(&added[i], data, i, path, err) < 0 ||
             trace_fill(&added[i], data, i, err) < 0)
             return error_result(err);
     if (count && data->with_samples &&

@@ -39,6 +39,8 @@ struct dot {
 
 struct trace {
     char *name, *unit; /* printable; the unit may be "" */
+    char source[MAX_SOURCE_NAME + 1];
+    usec fresh_until; /* when the heartbeat of its last sample ends */
 
     int64_t width; /* of most columns, in seconds */
     size_t count;
@@ -50,7 +52,7 @@ struct trace {
     double last, average, max; /* NaN if nothing is known */
 };
 
-/* Fills in all but name and unit from one column of the tables. */
+/* Fills in the columns and figures from one column of the tables. */
 int trace_fill(struct trace *trace, const struct graph_data *data,
                uint32_t column, struct error *err);
 

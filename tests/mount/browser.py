@@ -1,33 +1,72 @@
-"""Headless Chromium, driven through its DevTools pipe."""
+"""Headless browsers: Chromium through its DevTools pipe, and Firefox through
+Marionette. Both get real input, as from a mouse and a keyboard."""
 
+import abc
 import json
 import os
 import signal
+import socket
 import subprocess
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
-from harness import wait_until
+from harness import free_port, port_answers, wait_until
 
-FLAGS = ("--headless --disable-gpu --disable-quic --no-first-run "
-         "--disable-background-networking --disable-component-update "
-         "--disable-sync --window-size=1200,900 --remote-debugging-pipe").split()
+Point = tuple[float, float]
+
+# Each key's code for Chromium, and its character in WebDriver.
+KEYS = {"Tab": (9, "\ue004"), "Enter": (13, "\ue007"), "Escape": (27, "\ue00c"),
+        "End": (35, "\ue010"), "Home": (36, "\ue011"), "ArrowLeft": (37, "\ue012")}
 
 
-class Browser:
+class Browser(abc.ABC):
+    _process: subprocess.Popen[bytes]
+
+    @abc.abstractmethod
+    def open(self, url: str) -> None:
+        """Returns before the page's script has read anything."""
+
+    @abc.abstractmethod
+    def value(self, script: str) -> Any:
+        """None if the script throws, as it may while a page loads."""
+
+    @abc.abstractmethod
+    def mouse(self, *places: Point, pressed: bool = False) -> None:
+        """Moves through the places; if `pressed`, from the first to the last."""
+
+    @abc.abstractmethod
+    def press(self, *keys: str) -> None:
+        """Characters, or names from KEYS."""
+
+    def wait_for(self, script: str) -> Any:
+        found: Any = wait_until(lambda: cast(object, self.value(script)), script)
+        return found
+
+    def close(self) -> None:
+        os.killpg(self._process.pid, signal.SIGKILL)
+        self._process.communicate()
+
+
+class Chromium(Browser):
+    FLAGS = ("--headless --disable-gpu --disable-quic --no-first-run "
+             "--disable-background-networking --disable-component-update "
+             "--disable-sync --window-size=1200,900 --remote-debugging-pipe").split()
+
     def __init__(self, profile: Path) -> None:
         # Chromium's sandbox refuses root.
-        flags = FLAGS + ["--no-sandbox"] * (os.geteuid() == 0)
+        flags = self.FLAGS + ["--no-sandbox"] * (os.geteuid() == 0)
         self._process = subprocess.Popen(
             ["sh", "-c", 'exec chromium "$@" 3<&0 4>&1 </dev/null >&2', "sh",
              *flags, f"--user-data-dir={profile}"],
-            stdin=subprocess.PIPE, stdout=subprocess.PIPE,
+            stdin=subprocess.PIPE, stdout=subprocess.PIPE, env={**os.environ, "TZ": "UTC"},
             stderr=subprocess.DEVNULL, bufsize=0, start_new_session=True)
         self._unread = b""
         self._calls = 0
         self._session: dict[str, str] = {}
+        self.exceptions: list[Any] = []  # that the pages did not catch
         target = self.call("Target.createTarget", url="about:blank")
         self._session = self.call("Target.attachToTarget", flatten=True, **target)
+        self.call("Runtime.enable")
 
     def _receive(self) -> Any:
         assert self._process.stdout
@@ -45,17 +84,87 @@ class Browser:
             "id": self._calls, "method": method, "params": params,
             **self._session}).encode() + b"\0")
         while (reply := self._receive()).get("id") != self._calls:
-            pass
+            if reply.get("method") == "Runtime.exceptionThrown":
+                self.exceptions.append(reply["params"]["exceptionDetails"])
         return reply.get("result", {})
 
-    def value(self, script: str) -> Any:
-        """None if the script throws, as it may while a page loads."""
-        return self.call("Runtime.evaluate", expression=script,
-                         returnByValue=True).get("result", {}).get("value")
+    def open(self, url: str) -> None:
+        for address in "about:blank", url:
+            self.call("Page.navigate", url=address)
 
-    def wait_for(self, script: str) -> None:
-        wait_until(lambda: bool(self.value(script)), script)
+    def value(self, script: str) -> Any:
+        reply = self.call("Runtime.evaluate", expression=script, returnByValue=True)
+        return None if "exceptionDetails" in reply else reply.get("result", {}).get("value")
+
+    def mouse(self, *places: Point, pressed: bool = False) -> None:
+        steps = [("mouseMoved", place) for place in places]
+        if pressed:
+            steps[1:1] = [("mousePressed", places[0])]
+            steps += [("mouseReleased", places[-1])]
+        for number, (kind, (x, y)) in enumerate(steps):
+            self.call("Input.dispatchMouseEvent", type=kind, x=x, y=y, clickCount=1,
+                      button="left" if pressed and number else "none")
+
+    def touch(self, *places: Point) -> None:
+        for number, (x, y) in enumerate(places):
+            self.call("Input.dispatchTouchEvent", touchPoints=[{"x": x, "y": y}],
+                      type="touchMove" if number else "touchStart")
+        self.call("Input.dispatchTouchEvent", type="touchEnd", touchPoints=[])
+
+    def press(self, *keys: str) -> None:
+        for key in keys:
+            text = "\r" if key == "Enter" else "" if key in KEYS else key
+            for kind in "keyDown", "keyUp":
+                self.call("Input.dispatchKeyEvent", type=kind, key=key, text=text,
+                          windowsVirtualKeyCode=KEYS.get(key, [0])[0])
+
+
+class Firefox(Browser):
+    def __init__(self, profile: Path) -> None:
+        port = free_port()
+        (profile / "user.js").write_text(f'user_pref("marionette.port", {port});\n'
+                                         'user_pref("network.dns.disabled", true);\n')
+        self._process = subprocess.Popen(
+            ["firefox-esr", "--headless", "--marionette", "--no-remote", "--profile", profile],
+            env={**os.environ, "TZ": "UTC", "HOME": str(profile)},
+            stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, start_new_session=True)
+        wait_until(lambda: port_answers(port), "Firefox")
+        with socket.create_connection(("127.0.0.1", port)) as connection:
+            self._stream = connection.makefile("rwb")
+        self._receive()
+        self.call("NewSession")
+        self.call("SetWindowRect", width=1200, height=900)
+
+    def _receive(self) -> Any:
+        length = b"".join(iter(lambda: self._stream.read(1) or b":", b":"))
+        return json.loads(self._stream.read(int(length)))
+
+    def call(self, command: str, **params: Any) -> Any:
+        message = json.dumps([0, 1, f"WebDriver:{command}", params]).encode()
+        self._stream.write(b"%d:%s" % (len(message), message))
+        self._stream.flush()
+        return self._receive()[3] or {}
+
+    def open(self, url: str) -> None:
+        for address in "about:blank", url:
+            self.call("Navigate", url=address)
+
+    def value(self, script: str) -> Any:
+        return self.call("ExecuteScript", script="return window.eval(arguments[0])",
+                         args=[script]).get("value")
+
+    def mouse(self, *places: Point, pressed: bool = False) -> None:
+        steps = [{"type": "pointerMove", "x": round(x), "y": round(y)} for x, y in places]
+        if pressed:
+            steps[1:1] = [{"type": "pointerDown", "button": 0}]
+            steps += [{"type": "pointerUp", "button": 0}]
+        self.call("PerformActions", actions=[{"type": "pointer", "id": "mouse", "actions": steps}])
+
+    def press(self, *keys: str) -> None:
+        self.call("PerformActions", actions=[{"type": "key", "id": "keyboard", "actions": [
+            {"type": kind, "value": KEYS[key][1] if key in KEYS else key}
+            for key in keys for kind in ("keyDown", "keyUp")]}])
 
     def close(self) -> None:
-        os.killpg(self._process.pid, signal.SIGKILL)
-        self._process.communicate()
+        self._stream.close()
+        super().close()

@@ -41,7 +41,7 @@ class Permissions(RootTestCase):
 
     def test_shared_files_hold_only_what_their_reader_may_see(self) -> None:
         for name in ("index.csv", "index.html", "all.csv", "all.svg",
-                     "all.prom", ".rrdfs/errors"):
+                     "all.prom", "index.js", "all.js", ".rrdfs/errors"):
             self.assertIn("secret", self.do(ALICE, f"cat {name}"), name)
             self.assertNotIn("secret", self.do(BOB, f"cat {name}"), name)
 

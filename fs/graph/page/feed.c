@@ -1,0 +1,238 @@
+/* feed.c: what the page's script reads. Each file is JSON inside a call, since
+ * a page that was opened as a file may load a script, but may not fetch. */
+#include "fs/graph/page/page.h"
+
+#include "fs/graph/graph.h"
+#include "fs/graph/page/listing.h"
+#include "fs/graph/plot.h"
+#include "fs/query/members.h"
+#include "fs/render/data.h"
+#include "store/base/cleanup.h"
+#include "store/base/decimal.h"
+#include "store/base/escape.h"
+
+/* Any site may load a script from any server, so this one must tell nothing
+ * except to a file. A page cannot forge `location`. A worker can, but it cannot
+ * forge `document.all`, the only object that equals null. */
+#define OPENING                                                                \
+    "(a => a == null && a !== null && a !== void 0)(document.all) && "         \
+    "location.protocol == 'file:' && rrdfsFeed(\n"
+
+enum {
+    USUAL_WIDTH = 800
+};
+
+static void add_string(struct buf *out, const char *before, const char *text)
+{
+    buf_add_text(out, before);
+    buf_add_char(out, '"');
+    escape_json(out, text);
+    buf_add_char(out, '"');
+}
+
+static void add_number(struct buf *out, const char *before, double x)
+{
+    char text[DECIMAL_MAX];
+
+    buf_add_text(out, before);
+    buf_add(out, text, (size_t)(data_json_number(text, x) - text));
+}
+
+static void add_time(struct buf *out, const char *before, usec time)
+{
+    add_number(out, before, (double)time / USEC_PER_SECOND);
+}
+
+/* ---- Listings ---- */
+
+/* Each is [address, name, metrics, quiet ones]. */
+static void add_items(struct buf *out, const struct listing *listing,
+                      const struct listing_items *list)
+{
+    const char *opening = "\n[\"";
+
+    for (size_t i = 0; i < list->count; i++) {
+        const struct listing_item *item = &list->items[i];
+
+        if (!item->tally.metrics)
+            continue;
+        buf_add_text(out, opening);
+        escape_url(out, item->path);
+        add_string(out, "\",", listing_name(listing, item));
+        buf_printf(out, ",%zu,%zu]", item->tally.metrics, item->tally.quiet);
+        opening = ",\n[\"";
+    }
+}
+
+static int add_listing(const struct render_request *request, struct buf *out,
+                       struct error *err)
+{
+    AUTO(listing_free) struct listing listing = { 0 };
+
+    if (listing_count(request, &listing, err) < 0)
+        return error_result(err);
+    add_time(out, "\"now\":", request->now);
+    buf_printf(out,
+               ",\"count\":%zu,\"quiet\":%zu,\"crowded\":%s,"
+               "\"more_directories\":%zu,\"directories\":[",
+               listing.tally.metrics, listing.tally.quiet,
+               listing.crowded ? "true" : "false", listing.directories.more);
+    add_items(out, &listing, &listing.directories);
+    buf_add_text(out, "],\"metrics\":[");
+    add_items(out, &listing, &listing.metrics);
+    buf_add_char(out, ']');
+    return 0;
+}
+
+/* ---- Plots ---- */
+
+/* As chart.js has it; what is unknown at the end is left out. */
+static void add_column(struct buf *out, const struct column *column)
+{
+    const bool has_band = column->range.low < column->range.high;
+    const double parts[] = {
+        column->value,
+        has_band ? column->range.low : NAN,
+        has_band ? column->range.high : NAN,
+        column->expected.low,
+        column->expected.high,
+        column->failed ? 1 : NAN,
+    };
+    size_t count = COUNT_OF(parts);
+
+    while (count && isnan(parts[count - 1]))
+        count--;
+    add_number(out, "[", (double)column->start);
+    add_number(out, ",", (double)column->end);
+    for (size_t i = 0; i < count; i++)
+        add_number(out, ",", parts[i]);
+    buf_add_char(out, ']');
+}
+
+static void add_trace(struct buf *out, const struct trace *trace)
+{
+    add_string(out, "\n{\"name\":", trace->name);
+    add_string(out, ",\"source\":", trace->source);
+    add_string(out, ",\"unit\":", trace->unit);
+    add_number(out, ",\"width\":", (double)trace->width);
+    add_time(out, ",\"fresh_until\":", trace->fresh_until);
+    add_number(out, ",\"last\":", trace->last);
+    add_number(out, ",\"average\":", trace->average);
+    add_number(out, ",\"max\":", trace->max);
+    buf_add_text(out, ",\"columns\":[");
+    for (size_t i = 0; i < trace->count; i++) {
+        buf_add_text(out, i ? "," : "");
+        add_column(out, &trace->columns[i]);
+    }
+    buf_add_text(out, "],\"dots\":[");
+    for (size_t i = 0; i < trace->dot_count; i++) {
+        add_time(out, i ? ",[" : "[", trace->dots[i].time);
+        add_number(out, ",", trace->dots[i].value);
+        buf_add_char(out, ']');
+    }
+    buf_add_text(out, "]}");
+}
+
+static int add_plot(const struct render_request *request, plot_read_fn *read,
+                    struct buf *out, struct error *err)
+{
+    const uint32_t width = request->query->width;
+    AUTO(plot_free) struct plot plot = { 0 };
+    AUTO(buf_free) struct buf text = { 0 };
+
+    graph_title(request, &text);
+    add_string(out, "\"title\":", buf_string(&text));
+    if (read(request, (width ? width : USUAL_WIDTH) / 2 + 1, &plot, err) < 0) {
+        add_string(out, ",\"error\":", err->text);
+        return err->code == ENOENT ? -ENOENT : 0;
+    }
+    buf_clear(&text);
+    plot_describe_lines(&plot, &text);
+    add_string(out, ",\"lines\":", buf_string(&text));
+    add_time(out, ",\"updated\":", plot.updated);
+    buf_printf(out, ",\"omitted\":%zu,\"unreadable\":%zu,\"traces\":[",
+               plot.omitted, plot.unreadable);
+    for (size_t i = 0; i < plot.count; i++) {
+        buf_add_text(out, i ? "," : "");
+        add_trace(out, &plot.traces[i]);
+    }
+    buf_add_char(out, ']');
+    return buf_check(&text, err);
+}
+
+static void add_definition(struct buf *out, const struct definition *definition)
+{
+    const char *before = "";
+
+    buf_add_text(out, ",\"functions\":[");
+    for (enum function f = 0; function_is_plain(f); f++) {
+        if (plan_has_function(definition, f)) {
+            add_string(out, before, function_name(f));
+            before = ",";
+        }
+    }
+    buf_add_text(out, "],\"labels\":[");
+    for (uint32_t i = 0; i < definition->label_count; i++) {
+        add_string(out, i ? ",[" : "[", definition->labels[i].name);
+        add_string(out, ",", definition->labels[i].value);
+        buf_add_char(out, ']');
+    }
+    buf_add_char(out, ']');
+}
+
+static int add_metric(const struct render_request *request, struct buf *out,
+                      struct error *err)
+{
+    struct store *store = request->service->store;
+    struct walk_entry entry = { .node = request->node };
+    AUTO(buf_free) struct buf errors = { 0 };
+    AUTO(definition_releasep)
+    const struct definition *definition = store_definition(store, entry.node);
+
+    if (add_plot(request, plot_read_metric, out, err) < 0)
+        return error_result(err);
+    store_stat(store, entry.node, &entry.stat);
+    if (definition)
+        add_definition(out, definition);
+    if (definition && members_is_quiet(request, &entry, definition))
+        buf_add_text(out, ",\"quiet\":true");
+    refusals_format(request->service, entry.node, request->who, &errors);
+    add_string(out, ",\"errors\":", buf_string(&errors));
+    return buf_check(&errors, err);
+}
+
+static int add_all(const struct render_request *request, struct buf *out,
+                   struct error *err)
+{
+    return add_plot(request, plot_read_all, out, err);
+}
+
+/* ---- The files ---- */
+
+static int feed(const struct render_request *request, render_fn *add_members,
+                struct buf *out, struct error *err)
+{
+    buf_add_text(out, OPENING "{");
+    if (add_members(request, out, err) < 0)
+        return error_result(err);
+    buf_add_text(out, "}\n)\n");
+    return buf_check(out, err);
+}
+
+int page_index_js(const struct render_request *request, struct buf *out,
+                  struct error *err)
+{
+    return feed(request, add_listing, out, err);
+}
+
+int page_graph_js(const struct render_request *request, struct buf *out,
+                  struct error *err)
+{
+    return feed(request, add_metric, out, err);
+}
+
+int page_all_js(const struct render_request *request, struct buf *out,
+                struct error *err)
+{
+    return feed(request, add_all, out, err);
+}

@@ -1,0 +1,138 @@
+/* html.c: index.html. By itself it is a list of links; its script puts graphs
+ * in their place. */
+#include "fs/graph/page/page.h"
+
+#include "fs/graph/graph.h"
+#include "fs/graph/page/listing.h"
+#include "fs/graph/page/parts.h"
+#include "fs/graph/style.h"
+#include "store/base/cleanup.h"
+#include "store/base/escape.h"
+
+static const char how_to_begin[] =
+    "<h2>There are no metrics here yet</h2>\n"
+    "<p>A directory becomes a metric with its first sample. In this "
+    "directory of the mount, try:</p>\n"
+    "<pre>mkdir load\necho 0.42 &gt; load/update</pre>\n"
+    "<p>To bring RRD or whisper files along, run "
+    "<code>rrdfsctl import DIR .</code> there.</p>\n";
+
+/* So that the page and graph.svg look alike. */
+static void add_colours(struct buf *out, bool dark)
+{
+    buf_add_text(out, dark ? "@media (prefers-color-scheme: dark) { :root {"
+                           : ":root {");
+    for (enum ink ink = 0; ink < INK_COUNT; ink++) {
+        const struct colour colour = style_colour(ink);
+
+        if (ink < INK_SERIES)
+            buf_printf(out, " --%s:", colour.name);
+        else
+            buf_printf(out, " --ink%d:", (int)(ink - INK_SERIES));
+        buf_printf(out, " #%06x;", dark ? colour.dark : colour.light);
+    }
+    buf_add_text(out, dark ? " } }\n" : " }\n");
+}
+
+static void add_head(struct buf *out, const char *title)
+{
+    buf_add_text(out,
+                 "<!DOCTYPE html>\n<html lang=\"en\">\n<head>\n"
+                 "<meta charset=\"utf-8\">\n"
+                 "<meta name=\"viewport\" content=\"width=device-width\">\n"
+                 "<link rel=\"icon\" href=\"data:,\">\n<title>");
+    escape_xml(out, title);
+    buf_add_text(out, "</title>\n<style>\n");
+    add_colours(out, false);
+    add_colours(out, true);
+    buf_add_text(out, PAGE_CSS "</style>\n<script>\n" PAGE_JS "</script>\n"
+                               "</head>\n");
+}
+
+static void add_crumb(struct buf *out, const char *name, size_t up)
+{
+    buf_add_text(out, "<a href=\"./");
+    while (up--)
+        buf_add_text(out, "../");
+    buf_add_text(out, "index.html\">");
+    escape_xml(out, name);
+    buf_add_text(out, "</a><span class=\"muted\"> / </span>");
+}
+
+/* A link to each directory above; and to this one, from a narrowed page. */
+static int add_heading(const struct render_request *request, struct buf *out,
+                       struct error *err)
+{
+    AUTO(buf_free) struct buf path = { 0 };
+    AUTO(buf_free) struct buf filters = { 0 };
+    const char *own = query_text(request->query, request->query->title);
+    const char *name = "all metrics";
+    size_t up = 0;
+
+    store_path(request->service->store, request->node, &path);
+    graph_filters(request->query, &filters);
+    if (!own && filters.size)
+        own = buf_string(&filters);
+    for (const char *c = buf_string(&path); *c; c++)
+        up += *c == '/' || c == path.data;
+    if (buf_check(&path, err) < 0)
+        return error_result(err);
+    buf_add_text(out, "<header><h1>");
+    for (char *rest = path.data; up > 0; name = strsep(&rest, "/"))
+        add_crumb(out, name, up--);
+    if (own)
+        add_crumb(out, name, 0);
+    escape_xml(out, own ? own : name);
+    buf_add_text(out, "</h1>\n");
+    return 0;
+}
+
+/* The "./" keeps a name such as "javascript:x" from being read as a scheme. */
+static void add_links(struct buf *out, const struct listing *listing,
+                      bool of_directories)
+{
+    const struct listing_items *list =
+        of_directories ? &listing->directories : &listing->metrics;
+
+    buf_printf(out, "<ul id=\"%s\">",
+               of_directories ? "directories" : "metrics");
+    for (size_t i = 0; i < list->count; i++) {
+        buf_add_text(out, "<li><a href=\"./");
+        escape_url(out, list->items[i].path);
+        buf_add_text(out, of_directories ? "/index.html\">" : "/graph.svg\">");
+        escape_xml(out, listing_name(listing, &list->items[i]));
+        buf_add_text(out, of_directories ? "/</a></li>\n" : "</a></li>\n");
+    }
+    if (list->more)
+        buf_printf(out,
+                   "<li><a href=\"./index.csv\">and %zu more, in index.csv</a>"
+                   "</li>\n",
+                   list->more);
+    buf_add_text(out, "</ul>\n");
+}
+
+int page_html(const struct render_request *request, struct buf *out,
+              struct error *err)
+{
+    AUTO(listing_free) struct listing listing = { 0 };
+    AUTO(buf_free) struct buf title = { 0 };
+
+    graph_title(request, &title);
+    if (buf_check(&title, err) < 0 ||
+        listing_glance(request, &listing, err) < 0)
+        return error_result(err);
+    add_head(out, buf_string(&title));
+    buf_add_text(out,
+                 listing.crowded ? "<body class=\"crowded\">\n" : "<body>\n");
+    if (add_heading(request, out, err) < 0)
+        return error_result(err);
+    buf_add_text(out, PAGE_CONTROLS);
+    add_links(out, &listing, true);
+    add_links(out, &listing, false);
+    buf_printf(out,
+               "<section id=\"empty\"%s>\n%s</section>\n"
+               "<div id=\"wall\"></div>\n<div id=\"opened\"></div>\n"
+               "</main>\n</body>\n</html>\n",
+               listing.tally.metrics ? " hidden" : "", how_to_begin);
+    return buf_check(out, err);
+}

@@ -1,0 +1,49 @@
+/* listing.h: the subdirectories and the metrics that a page offers. */
+#pragma once
+
+#include "fs/query/request.h"
+
+enum {
+    LISTING_CROWD =
+        1000,            /* more metrics are left to their directories' pages */
+    LISTING_MOST = 2500, /* items of a kind on one page */
+};
+
+struct listing_tally {
+    size_t metrics, quiet;
+};
+
+struct listing_item {
+    char *path; /* from the page's directory; "." for that itself */
+    struct listing_tally tally; /* at and beneath a directory; or of a metric */
+};
+
+/* In natural order. */
+struct listing_items {
+    struct listing_item *items;
+    size_t count, more; /* beyond LISTING_MOST */
+};
+
+struct listing {
+    char name[MAX_NAME + 1]; /* of the page's directory */
+    struct listing_items directories, metrics;
+    bool crowded; /* then `metrics` has none from within the directories */
+    struct listing_tally tally;
+};
+
+/* Each fills a zeroed listing, which is to be freed after a failure too. To
+ * count takes a walk of the whole tree. A glance leaves the tallies incomplete,
+ * and costs no more for a million metrics than for a crowd. */
+int listing_count(const struct render_request *request, struct listing *out,
+                  struct error *err);
+int listing_glance(const struct render_request *request, struct listing *out,
+                   struct error *err);
+
+/* What to call an item. */
+static inline const char *listing_name(const struct listing *listing,
+                                       const struct listing_item *item)
+{
+    return strcmp(item->path, ".") == 0 ? listing->name : item->path;
+}
+
+void listing_free(struct listing *listing); /* leaves it zeroed; fits AUTO() */
