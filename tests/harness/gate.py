@@ -54,7 +54,7 @@ def file_of(daemon: Daemon, metric: str) -> str:
     def ask() -> str:
         with contextlib.closing(sqlite3.connect(daemon.store / "catalog.db")) as db:
             row = db.execute("SELECT file FROM metrics WHERE path = ?", [metric]).fetchone()
-        return row[0] if row else ""
+        return str(row[0]) if row else ""
 
     return str(wait_until(ask, f"{metric} in the catalog"))
 

@@ -92,7 +92,7 @@ class Configurations(MountTestCase):
                          (self.mnt / ".rrdfs/config.yaml").read_text())
 
     def test_the_manuals_templates_are_taken(self) -> None:
-        (block,) = yaml_blocks("configuration.md")
+        block = "".join(yaml_blocks("configuration.md"))
         mount = self.mount(config=block).mountpoint
         bash("echo web1/net/eth0 N:1:2 > .rrdfs/update", cwd=mount)
         self.assertIn("{name: tx, type: derive",
