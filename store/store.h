@@ -244,7 +244,8 @@ int store_check_room(struct store *store, const struct node *node, uint32_t uid,
                      const struct definition *definition, struct error *err);
 
 /* The one way in for a sample; `now` is the clock. ENODATA for a plain
- * directory; otherwise refuses as consolidate_check() does. *outcome is set on
+ * directory; otherwise refuses as consolidate_check() does, or with ETIME an
+ * old sample that finds its place taken, or changes nothing. *outcome is set on
  * success. Waits while the metric is being rewritten. */
 int store_append(struct store *store, struct node *node,
                  const struct sample *sample, usec now,
@@ -266,6 +267,10 @@ struct row_range {
 struct selection {
     struct row_range rows[MAX_ARCHIVES];
     usec samples_start, samples_end; /* exact samples in (start, end] */
+
+    /* If not 0, rows are clipped to those that the archives had at that time.
+     * A gap may have left them in the file; any that it has not are unknown. */
+    usec as_of;
 };
 
 /* Chooses, from the very state that the image will have. It runs under the

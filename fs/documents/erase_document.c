@@ -2,10 +2,12 @@
 #include "fs/documents/document_type.h"
 #include "fs/documents/erase_order.h"
 #include "store/base/cleanup.h"
+#include "store/history/rewrite.h"
 
 struct erase_text {
     struct buf text;
-    usec now; /* what offsets count from */
+    struct destination *to; /* while it is being applied */
+    usec now;               /* what offsets count from */
     bool changed;
 };
 
@@ -56,6 +58,30 @@ static int judge_erase(void *context, struct destination *to, struct error *err)
     return destination_check_rewrite(to, definition, err);
 }
 
+static int select_as_of(void *time, const struct definition *definition,
+                        const struct state *state, struct selection *selection,
+                        struct error *err)
+{
+    selection->as_of = *(const usec *)time;
+    return select_everything(NULL, definition, state, selection, err);
+}
+
+/* Gives the image the rows that it had at that time, where a gap has left them
+ * in its file. */
+static int unbury(const struct destination *to, usec time, struct image **image,
+                  struct error *err)
+{
+    usec as_of = rewrite_rewound_to(*image, time);
+    struct image *earlier;
+
+    if (store_read(to->service->store, to->node, select_as_of, &as_of, &earlier,
+                   err) < 0)
+        return error_result(err);
+    image_free(*image);
+    *image = earlier;
+    return 0;
+}
+
 /* Parses again, as the sources may have changed since the judgement. */
 static int rewrite(void *context, struct image **image, struct error *err)
 {
@@ -63,6 +89,7 @@ static int rewrite(void *context, struct image **image, struct error *err)
     struct erase_order order;
 
     if (parse(self, (*image)->definition, &order, err) < 0 ||
+        (order.rewind && unbury(self->to, order.start, image, err) < 0) ||
         erase_order_apply(&order, *image, &self->changed, err) < 0)
         return error_result(err);
     return self->changed ? REWRITE_LOSSY : REWRITE_NOTHING;
@@ -72,6 +99,7 @@ static int apply_erase(void *context, struct destination *to, struct error *err)
 {
     struct erase_text *self = context;
 
+    self->to = to;
     if (store_rewrite(to->service->store, to->node, rewrite, self, err) < 0)
         return error_result(err);
     if (!self->changed)

@@ -2,7 +2,7 @@
 
 #include "fs/formats/imported.h"
 #include "store/base/cleanup.h"
-#include "store/history/rewrite.h"
+#include "store/history/merge.h"
 #include "store/store.h"
 
 enum {
@@ -108,7 +108,9 @@ static struct sample sample_of(struct wiring *wiring, struct sheet_sample from)
     for (uint32_t i = 0; i < count; i++)
         wiring->values[i] = wiring->columns[i] < 0 ? (struct value){ 0 }
                                                    : row[wiring->columns[i]];
-    return (struct sample){ from.time, count, wiring->values, NULL };
+    return (struct sample){ .time = from.time,
+                            .count = count,
+                            .values = wiring->values };
 }
 
 /* ---- Checking ---- */
@@ -306,7 +308,11 @@ static int add_samples(const struct sheet_append *append, struct wiring *wiring,
             return blame(append->sheet, content->samples[i].row, err);
     }
     if (buf_check(&log.bytes, err) < 0 ||
-        (log.count && rewrite_merge(image, &log, err) < 0))
+        (log.count &&
+         merge_samples(image,
+                       &(struct merge){
+                           .samples = &log, .old = OLD_MERGE, .sparse = true },
+                       &(struct merge_report){ 0 }, err) < 0))
         return error_result(err);
     if (!log.count && image->state->last_update == before)
         return REWRITE_NOTHING;

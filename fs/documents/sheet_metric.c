@@ -125,8 +125,9 @@ static int add_sources(const struct sheet *sheet, uint32_t heartbeat,
 {
     for (uint32_t i = 0; i < sheet->content.column_count; i++) {
         const struct sheet_column *column = &sheet->content.columns[i];
-        struct source source = { "value", SOURCE_GAUGE, heartbeat,
-                                 NAN,     NAN,          { 0 } };
+        struct source source = {
+            .name = "value", .heartbeat = heartbeat, .min = NAN, .max = NAN
+        };
 
         if (!makes_source(column))
             continue;

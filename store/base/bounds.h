@@ -9,6 +9,7 @@
 
 enum {
     MAX_SOURCES = 1024,    /* in a metric */
+    MAX_ROW_CELLS = 1024,  /* one for a source, but more for events */
     MAX_ARCHIVES = 128,    /* in a metric */
     MAX_ROWS = 100000000,  /* in an archive */
     MAX_SOURCE_NAME = 64,  /* bytes */

@@ -11,6 +11,7 @@ store_sources += files(
   'scalar.c',
   'scalar_time.c',
   'scalar_units.c',
+  'sorted.c',
   'text.c',
   'utf8.c',
   'value.c',

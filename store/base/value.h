@@ -40,6 +40,22 @@ struct source_name {
     size_t length;
 };
 
+/* What becomes of a sample that is not later than the last one. The numbers are
+ * on disk. */
+enum old_policy {
+    OLD_AS_DEFINED, /* only for a sample: its metric's definition decides */
+    OLD_REFUSE,
+    OLD_MERGE,   /* it takes its place, unless another sample is there */
+    OLD_REPLACE, /* it takes its place */
+};
+
+/* What the metric must hold for a sample to be taken. */
+enum sample_kind {
+    SAMPLE_ANY,
+    SAMPLE_EVENT,
+    SAMPLE_NO_EVENT,
+};
+
 /* Without names: one value for each source that is not computed, in order.
  * With names: one for each value, and the other sources are unknown. */
 struct sample {
@@ -47,7 +63,15 @@ struct sample {
     uint32_t count;
     const struct value *values;
     const struct source_name *names;
+    enum old_policy old;
+    enum sample_kind kind;
+    double weight; /* how many events this one stands for; 0 is 1 */
 };
+
+static inline double sample_weight(const struct sample *sample)
+{
+    return sample->weight == 0 ? 1 : sample->weight;
+}
 
 extern const double value_powers_of_ten[VALUE_MAX_SCALE + 1];
 

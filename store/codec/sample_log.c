@@ -51,6 +51,26 @@ void sample_log_add(struct sample_log *log, usec time,
     log->count++;
 }
 
+usec sample_log_first(const struct sample_log *log)
+{
+    struct cursor in = sample_log_cursor(log);
+
+    return in.left ? (usec)get_u64(&in) : INT64_MAX;
+}
+
+usec sample_log_last(const struct sample_log *log, uint32_t width)
+{
+    struct value ignored;
+    usec time = 0;
+
+    for (struct cursor in = sample_log_cursor(log); in.left > 0;) {
+        time = (usec)get_u64(&in);
+        for (uint32_t i = 0; i < width; i++)
+            sample_unpack_value(&in, &ignored);
+    }
+    return time;
+}
+
 void sample_log_swap(struct sample_log *a, struct sample_log *b)
 {
     const struct sample_log held = *a;

@@ -65,6 +65,11 @@ static inline struct cursor sample_log_cursor(const struct sample_log *log)
     return cursor_over(log->bytes.data, log->bytes.size);
 }
 
+/* The times of the first and the last sample; INT64_MAX and 0 if there is none.
+ * The second reads the whole log. */
+usec sample_log_first(const struct sample_log *log);
+usec sample_log_last(const struct sample_log *log, uint32_t width);
+
 void sample_log_swap(struct sample_log *a, struct sample_log *b);
 
 void sample_log_free(struct sample_log *log);

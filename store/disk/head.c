@@ -21,7 +21,8 @@ static_assert(sizeof(struct head_start) + sizeof(le64) == HEAD_OVERHEAD,
               "disk format");
 
 enum {
-    FLAG_FLOATING = 1
+    FLAG_FLOATING = 1,
+    SERIAL_SHIFT = 8, /* the serial is above the flags */
 };
 
 #define MAX_HEAD_BYTES (2 * MAX_STATE_BYTES)
@@ -38,7 +39,8 @@ int head_write(const struct file *file, const struct layout *layout,
         .changed = le64_of((uint64_t)head->changed),
         .kept_since = le64_of((uint64_t)head->kept_since),
         .samples_end = le64_of(head->samples_end),
-        .flags = le64_of(head->floating ? FLAG_FLOATING : 0),
+        .flags = le64_of(head->serial << SERIAL_SHIFT |
+                         (head->floating ? FLAG_FLOATING : 0)),
     };
     const size_t size = layout->head_bytes;
     AUTO(buf_free) struct buf bytes = { 0 };
@@ -74,6 +76,7 @@ static int decode(const uint8_t *bytes, size_t size, struct head *head,
         .changed = (usec)le64_get(start->changed),
         .kept_since = (usec)le64_get(start->kept_since),
         .samples_end = le64_get(start->samples_end),
+        .serial = le64_get(start->flags) >> SERIAL_SHIFT,
         .floating = le64_get(start->flags) & FLAG_FLOATING,
     };
 
@@ -88,6 +91,7 @@ static int decode(const uint8_t *bytes, size_t size, struct head *head,
     if (!*out)
         return error_no_memory(err);
     *head = found;
+    head->written_until = state->last_update;
     return 0;
 }
 

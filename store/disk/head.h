@@ -23,7 +23,9 @@ struct head {
     usec changed;         /* the clock at the last change */
     usec kept_since;      /* rows that ended by then were never written */
     uint64_t samples_end; /* in the lane of exact samples */
-    bool floating;        /* the first sample is still to set the start */
+    uint64_t serial;    /* the events and amendments that the metric has had */
+    usec written_until; /* the file's last update; 0 if it has no rows */
+    bool floating;      /* the first sample is still to set the start */
 };
 
 int head_write(const struct file *file, const struct layout *layout,

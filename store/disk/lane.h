@@ -8,8 +8,12 @@
  *
  *   the same   the bytes are good;
  *   later      a write whose samples did not survive took the place of the
- *              oldest history: the bytes are *blank*;
- *   earlier    a synced write never arrived: that is damage too.
+ *              oldest history: the bytes are *overwritten*;
+ *   earlier    a synced write never arrived: that is damage too, unless the
+ *              next good sector says that it was *skipped*: then it is blank.
+ *
+ * So a long run of blank bytes is never written, and what the sectors held
+ * before can still be read from them.
  *
  * Damaged bytes read as LANE_LOST, and are written back as that when their
  * sector is added to, so a new checksum never blesses them. */
@@ -21,8 +25,9 @@ enum {
     LANE_PAYLOAD = SECTOR_BYTES - 16
 };
 
-/* As a double this is a NaN, but never the one that stands for unknown. */
+/* As doubles these are NaNs, but never the one that stands for unknown. */
 #define LANE_LOST UINT64_MAX
+#define LANE_OVERWRITTEN (UINT64_MAX - 1)
 
 struct lane {
     uint64_t offset; /* in the file */
@@ -47,7 +52,7 @@ static inline uint64_t lane_locate(const struct lane *lane, uint64_t position)
 
 enum {
     LANE_SOME_LOST = 1,
-    LANE_SOME_BLANK = 2,
+    LANE_SOME_OVERWRITTEN = 2,
 };
 
 /* Positions and sizes are multiples of 8. Returns the flags above, or a
@@ -55,8 +60,38 @@ enum {
 int lane_read(const struct file *file, const struct lane *lane,
               uint64_t position, void *data, size_t size);
 
-/* Adds to the stream. The bytes from `keep_from` up to `position` were written
- * earlier, and are still wanted. Returns 0 or a negative errno. */
-int lane_write(const struct file *file, const struct lane *lane,
-               uint64_t keep_from, uint64_t position, const void *data,
-               size_t size);
+/* Positions in a stream, from `start` up to `end`. */
+struct lane_span {
+    uint64_t start, end;
+};
+
+struct lane_sector {
+    uint8_t payload[LANE_PAYLOAD];
+    le64 number; /* and above it, how many were skipped just before */
+    le64 checksum;
+};
+
+enum {
+    LANE_RUN = 64 /* sectors that are moved at once */
+};
+
+/* Changes and adds bytes, in order of position. */
+struct lane_writer {
+    const struct file *file;
+    struct lane lane;
+    struct lane_span held, wanted;
+    uint64_t next; /* all pieces before it are accounted for */
+    size_t count;  /* the last is the one being written */
+    struct lane_sector run[LANE_RUN];
+};
+
+/* The lane has `held`, and is to have `wanted`. What is wanted, not held and
+ * not put becomes blank. */
+void lane_begin(struct lane_writer *writer, const struct file *file,
+                struct lane lane, struct lane_span held,
+                struct lane_span wanted);
+
+/* Both return 0 or a negative errno. */
+int lane_put(struct lane_writer *writer, uint64_t position, const void *data,
+             size_t size);
+int lane_end(struct lane_writer *writer);

@@ -43,7 +43,7 @@ static inline bool mode_is_on_disk(enum storage_mode mode)
 /* Row n lies at n times this in its lane. */
 static inline uint64_t layout_row_bytes(const struct layout *layout)
 {
-    return (uint64_t)layout->definition->source_count * sizeof(le64);
+    return (uint64_t)layout->definition->row_cells * sizeof(le64);
 }
 
 static inline uint64_t layout_samples_bytes(const struct layout *layout)

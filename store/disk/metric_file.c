@@ -90,14 +90,17 @@ int64_t metric_file_add(const struct file *file, const struct layout *layout,
                         struct head *head, const struct image *image,
                         struct error *err)
 {
-    int64_t total = sample_lane_write(file, layout, head, &image->samples, err);
+    const struct head before = *head;
+    int64_t total = sample_lane_write(file, layout, head, image, err);
 
     if (total < 0)
         return total;
+    head->written_until = image->state->last_update;
+    if (amendments_precede(image->amended, image->definition, head->kept_since))
+        head->kept_since = 0;
     for (uint32_t i = 0; i < layout->definition->archive_count; i++) {
         const int64_t written =
-            row_lane_write(file, layout, head, i, &image->rings[i],
-                           image->state->last_update, err);
+            row_lane_write(file, layout, &before, head, i, image, err);
 
         if (written < 0)
             return written;
@@ -130,6 +133,8 @@ int metric_file_create(struct io *io, const struct layout *layout,
                        struct head *head, const struct image *image, bool sync,
                        struct error *err)
 {
+    head->samples_end = 0;
+    head->written_until = 0;
     if (fill(io, layout, head, image, sync, err) == 0)
         return 0;
     io->remove(io, layout_file_name(head->id).text);

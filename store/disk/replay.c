@@ -116,7 +116,8 @@ static size_t parse(const struct source_segment *segment, const uint8_t *bytes,
     const uint32_t type = word >> RECORD_SIZE_BITS;
     const size_t size = RECORD_HEADER + word % MAX_SEGMENT_BYTES;
 
-    if (type < RECORD_SYNCED || type > RECORD_SAMPLE || size > end - offset ||
+    if (type < RECORD_SYNCED || type > RECORD_AMENDMENT ||
+        size > end - offset ||
         le64_get(header->checksum) != record_checksum(bytes + offset, size,
                                                       segment->salt,
                                                       segment->base + offset))

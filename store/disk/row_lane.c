@@ -1,81 +1,148 @@
 #include "store/disk/row_lane.h"
+#include "store/series/tally.h"
 
 #include <math.h>
-
-enum {
-    PIECE_CELLS = 64 * LANE_PAYLOAD / sizeof(le64)
-};
-
-int64_t row_lane_oldest_on_disk(const struct layout *layout,
-                                const struct head *head, uint32_t archive,
-                                usec last_update)
-{
-    const struct definition *definition = layout->definition;
-    const int64_t kept = row_newest(definition, archive, head->kept_since) + 1;
-    const int64_t oldest = row_oldest(definition, archive, last_update);
-
-    return kept > oldest ? kept : oldest;
-}
+#include <sys/param.h>
 
 static le64 cell_encode(double x)
 {
     return le64_of(isnan(x) ? CELL_UNKNOWN : bits_of_double(x));
 }
 
-int64_t row_lane_write(const struct file *file, const struct layout *layout,
-                       const struct head *head, uint32_t archive,
-                       const struct ring *ring, usec last_update,
-                       struct error *err)
+static struct lane_span span_of(const struct layout *layout, int64_t first,
+                                int64_t last)
 {
-    const struct lane lane = layout_lane(layout, head->id, archive);
-    const uint32_t width = layout->definition->source_count;
-    const int64_t last = row_newest(layout->definition, archive, last_update);
-    const int64_t oldest =
-        row_lane_oldest_on_disk(layout, head, archive, last_update);
-    const uint64_t keep_from = (uint64_t)oldest * layout_row_bytes(layout);
-    le64 piece[PIECE_CELLS];
-    size_t used = 0;
-
-    const int64_t first = ring->first > oldest ? ring->first : oldest;
-    if (lane.sectors == 0 || ring->count == 0 || first > last)
-        return 0;
-    const uint64_t begin = (uint64_t)first * layout_row_bytes(layout);
-    uint64_t position = begin;
-
-    for (int64_t n = first; n <= last; n++) {
-        const double *row = ring_row(ring, width, n);
-
-        for (uint32_t i = 0; i < width; i++)
-            piece[used++] = cell_encode(row ? row[i] : NAN);
-        if (n < last && used + width <= PIECE_CELLS)
-            continue;
-        const int rc = lane_write(file, &lane, keep_from, position, piece,
-                                  used * sizeof *piece);
-        if (rc < 0)
-            return error_system(err, -rc, "write archive %u", archive);
-        position += used * sizeof *piece;
-        used = 0;
-    }
-    return (int64_t)(position - begin);
+    return (struct lane_span){ (uint64_t)first * layout_row_bytes(layout),
+                               (uint64_t)(last + 1) *
+                                   layout_row_bytes(layout) };
 }
 
-/* Decodes in place. False if a cell is lost; it is then unknown. */
-static bool row_decode(double *row, uint32_t width)
-{
-    bool whole = true;
+/* The cells of one archive, on their way into its lane. */
+struct outflow {
+    struct lane_writer writer;
+    const struct sorted *amended; /* or NULL */
+    size_t next;                  /* of those */
+    int64_t cells;
+};
 
-    for (uint32_t i = 0; i < width; i++) {
+static const struct amended_cell *next_before(struct outflow *out,
+                                              int64_t place)
+{
+    if (!out->amended || out->next == out->amended->count ||
+        sorted_key(out->amended, out->next) >= place)
+        return NULL;
+    return sorted_at(out->amended, out->next++);
+}
+
+static int put_cells(struct outflow *out, int64_t place, const le64 *cells,
+                     uint32_t count)
+{
+    out->cells += count;
+    return lane_put(&out->writer, (uint64_t)place * sizeof *cells, cells,
+                    count * sizeof *cells);
+}
+
+static int put_amended_before(struct outflow *out, int64_t place)
+{
+    int rc = 0;
+
+    for (const struct amended_cell *cell;
+         rc == 0 && (cell = next_before(out, place));) {
+        const le64 stored = cell_encode(cell->value);
+
+        rc = put_cells(out, cell->place, &stored, 1);
+    }
+    return rc;
+}
+
+static int put_ring(struct outflow *out, const struct ring *ring,
+                    uint32_t width, int64_t first)
+{
+    const int64_t end = ring->first + ring->count;
+    le64 cells[MAX_ROW_CELLS];
+    int rc = 0;
+
+    for (int64_t n = MAX(first, ring->first); rc == 0 && n < end;) {
+        const int64_t place = n * width;
+        uint32_t count = 0;
+
+        rc = put_amended_before(out, place);
+        for (; n < end && count + width <= MAX_ROW_CELLS; n++) {
+            const double *row = ring_row(ring, width, n);
+
+            for (uint32_t i = 0; i < width; i++)
+                cells[count++] = cell_encode(row[i]);
+        }
+        for (const struct amended_cell *cell;
+             (cell = next_before(out, place + count));)
+            cells[cell->place - place] = cell_encode(cell->value);
+        if (rc == 0)
+            rc = put_cells(out, place, cells, count);
+    }
+    return rc;
+}
+
+int64_t row_lane_write(const struct file *file, const struct layout *layout,
+                       const struct head *before, const struct head *after,
+                       uint32_t archive, const struct image *image,
+                       struct error *err)
+{
+    const struct definition *definition = layout->definition;
+    const struct lane lane = layout_lane(layout, before->id, archive);
+    const int64_t first = row_lane_before_first(layout, after, archive) + 1;
+    const int64_t last = row_lane_last(layout, after, archive);
+    const int64_t first_held =
+        MAX(row_lane_before_first(layout, before, archive) + 1,
+            row_oldest(definition, archive, before->written_until));
+    const struct lane_span held =
+        span_of(layout, first_held, row_lane_last(layout, before, archive));
+    const bool keeps_start =
+        held.start < held.end && after->kept_since == before->kept_since;
+    struct outflow out;
+
+    if (lane.sectors == 0)
+        return 0;
+    out.amended = image->amended ? &image->amended->cells[archive] : NULL;
+    out.next = out.amended
+                   ? sorted_rank(out.amended, first * definition->row_cells)
+                   : 0;
+    out.cells = 0;
+    lane_begin(&out.writer, file, lane, held,
+               span_of(layout, keeps_start ? first_held : first, last));
+
+    int rc =
+        put_ring(&out, &image->rings[archive], definition->row_cells, first);
+    if (rc == 0)
+        rc = put_amended_before(&out, (last + 1) * definition->row_cells);
+    if (rc == 0)
+        rc = lane_end(&out.writer);
+    return rc < 0 ? error_system(err, -rc, "write archive %u", archive)
+                  : out.cells * (int64_t)sizeof(le64);
+}
+
+/* Decodes in place. False if a cell is lost; it is then unknown. For events
+ * that would mean none, so their whole row is marked as lost. */
+static bool row_decode(const struct definition *definition, double *row)
+{
+    bool whole = true, sound = true;
+
+    for (uint32_t i = 0; i < definition->row_cells; i++) {
         le64 stored;
 
         memcpy(&stored, &row[i], sizeof stored);
         uint64_t bits = le64_get(stored);
-        if (bits == LANE_LOST) {
-            bits = CELL_UNKNOWN;
+        if (bits >= LANE_OVERWRITTEN) {
+            sound &= bits != LANE_LOST;
             whole = false;
+            bits = CELL_UNKNOWN;
         }
         row[i] = double_of_bits(bits);
     }
-    return whole;
+    for (uint32_t i = 0;
+         !whole && definition->has_events && i < definition->source_count; i++)
+        tally_lose(row + definition->sources[i].first_cell,
+                   definition->sources[i].percentiles);
+    return sound;
 }
 
 int row_lane_read(const struct file *file, const struct layout *layout,
@@ -85,7 +152,7 @@ int row_lane_read(const struct file *file, const struct layout *layout,
 {
     const struct definition *definition = layout->definition;
     const struct lane lane = layout_lane(layout, head->id, archive);
-    const uint32_t width = definition->source_count;
+    const uint32_t width = definition->row_cells;
     const int64_t seconds = row_seconds(definition, archive);
     uint32_t lost = 0; /* rows, just before row i */
 
@@ -94,7 +161,7 @@ int row_lane_read(const struct file *file, const struct layout *layout,
     if (rc < 0)
         return error_system(err, -rc, "read archive %u", archive);
     for (uint32_t i = 0; i <= count; i++) {
-        if (i < count && !row_decode(cells + (size_t)i * width, width)) {
+        if (i < count && !row_decode(definition, cells + (size_t)i * width)) {
             lost++;
         } else if (lost > 0) {
             const int64_t last = first + i - 1;

@@ -3,16 +3,27 @@
 
 #include "store/disk/head.h"
 
-/* The oldest row that the file holds of a metric last updated at that time. */
-int64_t row_lane_oldest_on_disk(const struct layout *layout,
-                                const struct head *head, uint32_t archive,
-                                usec last_update);
+/* The rows that have been written to the file, skipped and expired ones
+ * included: those after the first number, up to the second. */
+static inline int64_t row_lane_before_first(const struct layout *layout,
+                                            const struct head *head,
+                                            uint32_t archive)
+{
+    return row_newest(layout->definition, archive, head->kept_since);
+}
 
-/* Writes a ring that ends with the newest row. The file must have the rows
- * before it. Returns the bytes written, or a negative errno. */
+static inline int64_t row_lane_last(const struct layout *layout,
+                                    const struct head *head, uint32_t archive)
+{
+    return row_newest(layout->definition, archive, head->written_until);
+}
+
+/* Writes the image's ring and amendments, and so takes the lane from what one
+ * head describes to what the next does. Rows that neither has are unknown.
+ * Returns the bytes of the cells, or a negative errno. */
 int64_t row_lane_write(const struct file *file, const struct layout *layout,
-                       const struct head *head, uint32_t archive,
-                       const struct ring *ring, usec last_update,
+                       const struct head *before, const struct head *after,
+                       uint32_t archive, const struct image *image,
                        struct error *err);
 
 /* Told of each run of damaged rows, or of damaged exact samples, which is then

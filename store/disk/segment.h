@@ -50,6 +50,8 @@ enum record_type {
     RECORD_ENTRIES,
     RECORD_CREATE,
     RECORD_SAMPLE,
+    RECORD_EVENT,
+    RECORD_AMENDMENT,
 };
 
 static inline uint64_t record_checksum(const uint8_t *record, size_t size,

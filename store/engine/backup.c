@@ -99,7 +99,7 @@ static int copy_metric(struct backup *backup, uint32_t slot, struct error *err)
     }
     if (copy_pack(backup, metric, err) < 0)
         return error_result(err);
-    head.samples_end = 0;
+
     return metric_file_create(backup->destination, &metric->shape->layout,
                               &head, image, false, err);
 }

@@ -43,7 +43,7 @@ int refuse_damage(void *context, const struct definition *definition,
                      damage.text);
 }
 
-static int pass_over(void *context, const struct definition *definition,
+int pass_over_damage(void *context, const struct definition *definition,
                      uint32_t lane, int64_t start, int64_t end,
                      struct error *err)
 {
@@ -61,9 +61,12 @@ int metric_read_headless(struct store *store, const struct metric *metric,
                          struct image **out, struct error *err)
 {
     const struct layout *layout = &metric->shape->layout;
-    const struct salvage quiet = { pass_over, NULL };
+    const struct salvage quiet = { pass_over_damage, NULL };
     AUTO(reading_free)
-    struct reading reading = { .salvage = &quiet, .head.id = metric->head.id };
+    struct reading reading = {
+        .salvage = &quiet,
+        .head = { .id = metric->head.id, .written_until = metric->saved_update }
+    };
     AUTO_FREE struct state *state =
         state_new(layout->definition, metric->saved_update);
     AUTO(image_freep)

@@ -1,4 +1,5 @@
 store_sources += files(
+  'amend.c',
   'append.c',
   'background.c',
   'backup.c',

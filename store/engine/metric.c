@@ -133,8 +133,8 @@ void metric_account(struct store *store, struct metric *metric)
     if (live && mode_is_on_disk(live->definition->mode)) {
         for (uint32_t i = 0; i < live->definition->archive_count; i++)
             bytes += live->rings[i].capacity;
-        bytes *= live->definition->source_count * sizeof(double);
-        bytes += live->samples.bytes.capacity;
+        bytes *= live->definition->row_cells * sizeof(double);
+        bytes += live->samples.bytes.capacity + amendments_bytes(live->amended);
     }
     store->counters.waiting_bytes -= metric->waiting_bytes;
     store->counters.waiting_bytes += bytes;

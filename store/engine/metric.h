@@ -100,43 +100,6 @@ uint64_t metric_bytes(const struct metric *metric);
 /* Adds the metric's path, for a message. */
 void metric_describe(const struct metric *metric, struct buf *out);
 
-/* live.c. A sample in two halves, as in consolidate.h: the first checks it and
- * finds the memory, and may return SAMPLE_REPEATED; the second cannot fail. */
-struct pending {
-    usec time;
-    const struct value *inputs;
-    struct state *first_state; /* for a floating metric */
-    struct image *ahead;       /* the state and rows after the sample */
-};
-
-int live_prepare(struct store *store, struct metric *metric,
-                 const struct sample *sample, struct pending *out,
-                 struct error *err);
-
-/* Whether a sample at `time` would make too many rows to hold the lock for. */
-bool live_is_far_behind(const struct metric *metric, usec time);
-
-/* The first half of such a sample, once checked. Drops the lock; the caller
- * keeps writers and the checkpoint out. The metric may have been unloaded. */
-int live_prepare_ahead(struct store *store, struct metric *metric,
-                       struct pending *pending, struct sample_outcome *outcome,
-                       struct error *err);
-
-void live_apply(struct store *store, struct metric *metric,
-                struct pending *pending, usec now,
-                struct sample_outcome *outcome);
-
-static inline void pending_free(struct pending *pending)
-{
-    free(pending->first_state);
-    image_free(pending->ahead);
-}
-
-/* append.c. Shows a sample that was taken to the observer. */
-void node_announce(struct store *store, const struct node *node,
-                   const struct definition *definition,
-                   const struct pending *pending, bool repeated);
-
 /* read.c. store_read(), for a metric; drops the lock. A NULL `salvage` makes
  * damage an error. *head is that of the moment. */
 int metric_read(struct store *store, struct metric *metric,
@@ -157,6 +120,11 @@ int metric_read_headless(struct store *store, const struct metric *metric,
 /* As "archive 0 (AVERAGE of 10 s) is damaged from ... to ...". */
 void describe_damage(const struct definition *definition, uint32_t lane,
                      int64_t start, int64_t end, struct error *err);
+
+/* For a salvage that takes what there is. */
+int pass_over_damage(void *context, const struct definition *definition,
+                     uint32_t lane, int64_t start, int64_t end,
+                     struct error *err);
 
 /* For a salvage whose context is the store: makes damage an error. */
 int refuse_damage(void *context, const struct definition *definition,

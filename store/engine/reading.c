@@ -1,12 +1,14 @@
 #include "store/engine/reading.h"
 
 #include <math.h>
+#include <sys/param.h>
 
 #define MAX_SAMPLE_LOG_BYTES GIB
 
 void reading_free(struct reading *reading)
 {
     image_free(reading->image);
+    amendments_free(reading->amended);
     sample_log_free(&reading->waiting_samples);
 }
 
@@ -37,12 +39,15 @@ static bool start_ring(struct reading *reading, const struct image *source,
                        uint32_t archive)
 {
     const struct definition *definition = source->definition;
-    const uint32_t width = definition->source_count;
+    const uint32_t width = definition->row_cells;
     const struct ring *waiting = &source->rings[archive];
     struct ring *ring = &reading->image->rings[archive];
     struct row_range *range = &reading->selection.rows[archive];
+    const usec as_of = reading->selection.as_of;
     const int64_t oldest =
-        row_oldest(definition, archive, source->state->last_update);
+        row_oldest(definition, archive,
+                   as_of ? MIN(as_of, source->state->last_update)
+                         : source->state->last_update);
     const int64_t newest = oldest + definition->archives[archive].rows - 1;
 
     range->first = range->first > oldest ? range->first : oldest;
@@ -56,6 +61,11 @@ static bool start_ring(struct reading *reading, const struct image *source,
         return false;
     ring->first = range->first;
     ring->count = ring->capacity;
+    if (source->amended &&
+        !sorted_put_range(&reading->amended->cells[archive],
+                          &source->amended->cells[archive],
+                          range->first * width, (range->last + 1) * width - 1))
+        return false;
     if (waiting->count > 0 && waiting->first <= range->last) {
         const int64_t first =
             waiting->first > range->first ? waiting->first : range->first;
@@ -66,6 +76,52 @@ static bool start_ring(struct reading *reading, const struct image *source,
         range->last = first - 1;
     }
     return true;
+}
+
+static bool wants_samples(const struct selection *selection)
+{
+    return selection->samples_start < selection->samples_end;
+}
+
+/* The waiting samples, from one that is not after `time`, or else the first. */
+static struct cursor samples_from(const struct image *source, usec time)
+{
+    struct cursor in = sample_log_cursor(&source->samples);
+    const size_t before =
+        source->amended ? sorted_rank(&source->amended->bookmarks, time + 1)
+                        : 0;
+
+    if (before > 0)
+        get_bytes(&in, ((const struct sample_bookmark *)sorted_at(
+                            &source->amended->bookmarks, before - 1))
+                           ->offset);
+    return in;
+}
+
+static bool start_samples(struct reading *reading, const struct image *source)
+{
+    const usec start = reading->selection.samples_start,
+               end = reading->selection.samples_end;
+    const uint32_t width = source->definition->input_count;
+
+    reading->samples_reach =
+        sample_lane_select(samples_from(source, start), width, start, end,
+                           &reading->waiting_samples);
+    /* Even the file's late samples are older than all that wait. */
+    if (reading->samples_reach)
+        reading->selection.samples_end = start;
+    if (reading->head.samples_end == 0 && source->origin != ORIGIN_UNKNOWN) {
+        reading->image->origin = source->origin;
+        reading->samples_reach = true;
+    }
+    if (!source->amended)
+        return !reading->waiting_samples.bytes.failure;
+    /* A guess at their size in chunks, on the large side. */
+    reading->image->late_bytes =
+        (uint32_t)source->amended->samples.count * 4 * (width + 1);
+    return !reading->waiting_samples.bytes.failure &&
+           sorted_put_range(&reading->amended->samples,
+                            &source->amended->samples, start + 1, end);
 }
 
 int reading_start(struct reading *reading, const struct image *source,
@@ -80,43 +136,51 @@ int reading_start(struct reading *reading, const struct image *source,
         select(context, definition, source->state, selection, err) < 0)
         return error_result(err);
     reading->image = image_of_state(definition, source->state);
-    if (!reading->image)
+    if (source->amended)
+        reading->amended = amendments_new(definition);
+    if (!reading->image || (source->amended && !reading->amended))
         return error_no_memory(err);
     for (uint32_t i = 0; i < definition->archive_count; i++)
         if (!start_ring(reading, source, i))
             return error_no_memory(err);
-    if (selection->samples_start < selection->samples_end)
-        sample_lane_select(&source->samples, definition->input_count,
-                           selection->samples_start, selection->samples_end,
-                           &reading->waiting_samples);
-    return buf_check(&reading->waiting_samples.bytes, err);
+    if (wants_samples(selection) && !start_samples(reading, source))
+        return error_no_memory(err);
+    return 0;
+}
+
+static void fill_unknown(struct image *image, uint32_t archive, int64_t first,
+                         int64_t last)
+{
+    const uint32_t width = image->definition->row_cells;
+    double *cell = ring_row(&image->rings[archive], width, first);
+
+    for (int64_t left = (last - first + 1) * width; left > 0; left--)
+        *cell++ = NAN;
 }
 
 /* Rows that were never written are unknown. True if any are left to read. */
 static bool fill_unwritten(struct reading *reading, const struct layout *layout)
 {
-    const struct image *image = reading->image;
-    const struct definition *definition = image->definition;
     bool wanted = false;
 
-    for (uint32_t i = 0; i < definition->archive_count; i++) {
+    for (uint32_t i = 0; i < layout->definition->archive_count; i++) {
         struct row_range *range = &reading->selection.rows[i];
-        const int64_t oldest =
-            mode_is_on_disk(definition->mode)
-                ? row_lane_oldest_on_disk(layout, &reading->head, i,
-                                          image->state->last_update)
-                : INT64_MAX;
-        const int64_t end = oldest <= range->last ? oldest : range->last + 1;
+        const struct row_range written = {
+            MAX(range->first,
+                row_lane_before_first(layout, &reading->head, i) + 1),
+            MIN(range->last, row_lane_last(layout, &reading->head, i)),
+        };
 
-        if (end > range->first) {
-            const size_t cells =
-                (size_t)(end - range->first) * definition->source_count;
-
-            for (size_t cell = 0; cell < cells; cell++)
-                image->rings[i].cells[cell] = NAN;
-            range->first = end;
+        if (written.first > written.last ||
+            !mode_is_on_disk(layout->definition->mode)) {
+            fill_unknown(reading->image, i, range->first, range->last);
+            *range = (struct row_range){ 0, -1 };
+            continue;
         }
-        wanted |= range->first <= range->last;
+        fill_unknown(reading->image, i, range->first, written.first - 1);
+        fill_unknown(reading->image, i, written.last + 1, range->last);
+        *range = written;
+        wanted = true;
     }
     return wanted;
 }
@@ -124,6 +188,7 @@ static bool fill_unwritten(struct reading *reading, const struct layout *layout)
 static int read_file(struct reading *reading, const struct file *file,
                      const struct layout *layout, struct error *err)
 {
+    static const struct salvage quiet = { pass_over_damage, NULL };
     const struct selection *selection = &reading->selection;
     struct image *image = reading->image;
 
@@ -134,31 +199,74 @@ static int read_file(struct reading *reading, const struct file *file,
             row_lane_read(file, layout, &reading->head, i, range.first,
                           (uint32_t)(range.last - range.first + 1),
                           ring_row(&image->rings[i],
-                                   image->definition->source_count,
-                                   range.first),
-                          reading->salvage, err) < 0)
+                                   image->definition->row_cells, range.first),
+                          selection->as_of ? &quiet : reading->salvage,
+                          err) < 0)
             return error_result(err);
     }
-    if (selection->samples_start >= selection->samples_end)
+    if (!wants_samples(selection))
         return 0;
-    return sample_lane_read(file, layout, &reading->head,
-                            selection->samples_start, selection->samples_end,
-                            &image->samples, reading->salvage, err);
+
+    const int reaches =
+        sample_lane_read(file, layout, &reading->head, selection->samples_start,
+                         selection->samples_end, image, reading->salvage, err);
+    reading->samples_reach |= reaches > 0;
+    return reaches < 0 ? reaches : 0;
+}
+
+static void amend_rows(struct reading *reading)
+{
+    struct image *image = reading->image;
+    const uint32_t width = image->definition->row_cells;
+
+    for (uint32_t a = 0;
+         reading->amended && a < image->definition->archive_count; a++) {
+        const struct sorted *cells = &reading->amended->cells[a];
+
+        for (size_t i = 0; i < cells->count; i++) {
+            const struct amended_cell *cell = sorted_at(cells, i);
+
+            image->rings[a].cells[cell->place - image->rings[a].first * width] =
+                cell->value;
+        }
+    }
+    if (amendments_precede(reading->amended, image->definition,
+                           reading->head.kept_since))
+        reading->head.kept_since = 0;
+}
+
+/* A late sample outlives those around it. Alone it would seem to be all that
+ * there was, so it goes with them. */
+static int finish_samples(struct reading *reading, struct error *err)
+{
+    struct image *image = reading->image;
+    struct sample_log *samples = &image->samples;
+    const struct sample_log *waiting = &reading->waiting_samples;
+    const uint32_t width = image->definition->input_count;
+    AUTO(amendments_freep) struct amendments *late = TAKE(image->amended);
+
+    buf_add(&samples->bytes, waiting->bytes.data, waiting->bytes.size);
+    samples->count += waiting->count;
+
+    const usec first = reading->samples_reach ? 0 : sample_log_first(samples);
+    if (late)
+        amendments_sort_into(late, first, samples, width);
+    if (reading->amended)
+        amendments_sort_into(reading->amended, first, samples, width);
+    if (reading->selection.samples_start > 0)
+        image->origin = ORIGIN_UNKNOWN;
+    return buf_check(&samples->bytes, err);
 }
 
 int reading_finish(struct reading *reading, struct io *io,
                    enum io_access access, const struct layout *layout,
                    struct error *err)
 {
-    const struct selection *selection = &reading->selection;
-    const struct sample_log *waiting = &reading->waiting_samples;
-    struct sample_log *samples = &reading->image->samples;
     AUTO(file_close) struct file file = { 0 };
 
-    samples->bytes.limit = MAX_SAMPLE_LOG_BYTES;
+    reading->image->samples.bytes.limit = MAX_SAMPLE_LOG_BYTES;
     if (fill_unwritten(reading, layout) ||
-        (reading->head.samples_end > 0 &&
-         selection->samples_start < selection->samples_end)) {
+        (reading->head.samples_end > 0 && wants_samples(&reading->selection))) {
         /* A missing file stays closed, and all of it reads as damaged. */
         const int rc =
             metric_file_open(io, reading->head.id, IO_READ, access, &file, err);
@@ -167,7 +275,6 @@ int reading_finish(struct reading *reading, struct io *io,
             read_file(reading, &file, layout, err) < 0)
             return error_result(err);
     }
-    buf_add(&samples->bytes, waiting->bytes.data, waiting->bytes.size);
-    samples->count += waiting->count;
-    return buf_check(&samples->bytes, err);
+    amend_rows(reading);
+    return finish_samples(reading, err);
 }

@@ -1,4 +1,5 @@
 #include "store/engine/redo.h"
+#include "store/engine/amend.h"
 
 struct target {
     uint64_t id;
@@ -82,23 +83,43 @@ static int redo_creation(struct redo *redo, struct cursor *in,
     return 0;
 }
 
-/* What the metric would not take, it has already. */
-static int apply(struct redo *redo, struct metric *metric, usec time,
-                 const struct value *values, struct error *err)
+static int apply(struct redo *redo, struct metric *metric, struct sample sample,
+                 struct error *err)
 {
-    const struct sample sample = { .time = time,
-                                   .count =
-                                       metric->live->definition->input_count,
-                                   .values = values };
     AUTO(pending_free) struct pending pending = { 0 };
-    struct sample_outcome outcome;
+    struct sample_outcome outcome = { 0 };
 
-    if (!metric->head.floating && time <= metric->live->state->last_update)
-        return 0;
+    sample.count = metric->live->definition->input_count;
     const int rc = live_prepare(redo->store, metric, &sample, &pending, err);
     if (rc == 0)
         live_apply(redo->store, metric, &pending, redo->now, &outcome);
     return rc == -ENOMEM ? rc : 0;
+}
+
+/* What the metric would not take, it has already. */
+static int apply_sample(struct redo *redo, struct metric *metric, usec time,
+                        const struct value *values, bool sets_start,
+                        struct error *err)
+{
+    const struct state *state = metric->live->state;
+
+    if (time <= state->last_update && !metric->head.floating &&
+        (state->sampled || !sets_start))
+        return 0;
+    return apply(
+        redo, metric,
+        (struct sample){ .time = time, .values = values, .old = OLD_MERGE },
+        err);
+}
+
+/* If the record of a sample at that time was lost, its interval is unknown, and
+ * not interpolated. */
+static int make_up_for_loss(struct redo *redo, struct metric *metric, usec time,
+                            struct error *err)
+{
+    static const struct value unknown[MAX_SOURCES];
+
+    return apply_sample(redo, metric, time, unknown, false, err);
 }
 
 /* Only damage gives a metric up. Any other failure may pass, and the journal
@@ -123,31 +144,70 @@ static int load(struct store *store, struct target *target, struct error *err)
     return 0;
 }
 
-static int redo_sample(struct redo *redo, struct cursor *in, struct error *err)
+static int redo_sample(struct redo *redo, struct metric *metric,
+                       struct cursor *in, struct error *err)
 {
-    static const struct value unknown[MAX_SOURCES];
-    struct target *target = find(redo, get_varint(in));
     const uint64_t distance = get_varint(in);
     usec time;
+
+    if (!sample_unpack(in, &time, redo->values,
+                       metric->live->definition->input_count) ||
+        time < 0 || distance > (uint64_t)time)
+        return 0;
+    if (distance > 0 &&
+        make_up_for_loss(redo, metric, time - (usec)distance, err) < 0)
+        return error_result(err);
+    return apply_sample(redo, metric, time, redo->values, distance == 0, err);
+}
+
+static int redo_event(struct redo *redo, struct metric *metric,
+                      struct cursor *in, struct error *err)
+{
+    struct sample event = {
+        .values = redo->values,
+        .kind = SAMPLE_EVENT,
+        .weight = double_of_bits(__builtin_bswap64(get_varint(in))),
+    };
+
+    if (!sample_unpack(in, &event.time, redo->values,
+                       metric->live->definition->input_count))
+        return 0;
+    return apply(redo, metric, event, err);
+}
+
+static int redo_amendment(struct redo *redo, struct metric *metric,
+                          struct cursor *in, struct error *err)
+{
+    if (make_up_for_loss(redo, metric, (usec)get_u64(in), err) < 0)
+        return error_result(err);
+    return amend_redo(redo->store, metric, in, redo->now, err);
+}
+
+/* A sample, an event or an amendment. */
+static int redo_change(struct redo *redo, struct record *record,
+                       struct error *err)
+{
+    struct cursor *in = &record->payload;
+    struct target *target = find(redo, get_varint(in));
 
     if (target && !target->metric->live && load(redo->store, target, err) < 0)
         return error_result(err);
     struct metric *metric = target ? target->metric : NULL;
-    if (!metric || metric->live->definition->mode != MODE_DISK ||
-        !sample_unpack(in, &time, redo->values,
-                       metric->live->definition->input_count) ||
-        time < 0 || distance > (uint64_t)time)
+    if (!metric || metric->live->definition->mode != MODE_DISK)
         return 0;
 
-    /* Even if the file seems to have this sample, it is written again: after a
+    /* Even if the file seems to have this change, it is written again: after a
      * failed sync, what seems so may be only in memory. */
     metric_mark_unsaved(redo->store, metric);
+    if (record->type == RECORD_SAMPLE)
+        return redo_sample(redo, metric, in, err);
 
-    /* If the sample before was lost, its time is unknown, not interpolated. */
-    if (distance > 0 &&
-        apply(redo, metric, time - (usec)distance, unknown, err) < 0)
-        return error_result(err);
-    return apply(redo, metric, time, redo->values, err);
+    const uint64_t serial = get_varint(in);
+    if (serial <= metric->head.serial)
+        return 0;
+    metric->head.serial = serial;
+    return (record->type == RECORD_EVENT ? redo_event : redo_amendment)(
+        redo, metric, in, err);
 }
 
 static int redo_record(void *context, struct record *record, struct error *err)
@@ -165,8 +225,8 @@ static int redo_record(void *context, struct record *record, struct error *err)
     }
     if (record->type == RECORD_CREATE)
         return redo_creation(redo, &record->payload, err);
-    if (record->type == RECORD_SAMPLE)
-        return redo_sample(redo, &record->payload, err);
+    if (record->type >= RECORD_SAMPLE && record->type <= RECORD_AMENDMENT)
+        return redo_change(redo, record, err);
     return 0;
 }
 

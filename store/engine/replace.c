@@ -5,6 +5,7 @@
  * remove. A new, empty metric is not worth a sync: the journal gets its
  * definition, from which replay can make it again. */
 #include "store/engine/limits.h"
+#include "store/engine/live.h"
 #include "store/engine/packing.h"
 #include "store/engine/tree_edit.h"
 
@@ -83,7 +84,7 @@ static int try_file(struct store *store, const struct arrival *arrival,
     if (arrival->grows && !arrival->metric->roster &&
         store_may_grow(store, layout->file_bytes, err) < 0)
         return error_result(err);
-    head->samples_end = 0;
+
     return metric_file_create(store->io, layout, head, arrival->image,
                               !is_journalled(arrival), err);
 }

@@ -11,6 +11,7 @@
  *
  * Metrics go in the order of their ids, so the neighbours in a pack come
  * together: a *run* of small ones is read and written in one piece. */
+#include "store/engine/live.h"
 #include "store/engine/packing.h"
 
 enum {
@@ -87,35 +88,6 @@ static void capture(struct batch *batch, struct metric *metric)
     batch->bytes += metric->waiting_bytes + metric->shape->layout.head_bytes;
 }
 
-/* Readers find in the file, from now on, what was copied. */
-static void drop_saved(struct store *store, const struct saving *saving)
-{
-    struct metric *metric = saving->metric;
-    const struct image *saved = saving->image;
-    struct sample_log *samples = &metric->live->samples;
-
-    for (uint32_t i = 0; i < saved->definition->archive_count; i++) {
-        struct ring *ring = &metric->live->rings[i];
-
-        if (saved->rings[i].count > 0)
-            ring_drop_before(ring,
-                             saved->rings[i].first + saved->rings[i].count);
-        if (ring->count == 0)
-            ring_free(ring);
-    }
-    samples->count -= saved->samples.count;
-    samples->bytes.size -= saved->samples.bytes.size;
-    if (samples->count == 0)
-        sample_log_free(samples);
-    else
-        memmove(samples->bytes.data,
-                samples->bytes.data + saved->samples.bytes.size,
-                samples->bytes.size);
-    metric->head.samples_end = saving->head.samples_end;
-    metric->room_until = 0;
-    metric_account(store, metric);
-}
-
 static int sync_failed(struct store *store, int rc, struct error *err)
 {
     error_format_system(err, -rc, "sync the archives");
@@ -142,7 +114,7 @@ static void finish_rows(struct store *store, struct saving *saving)
     if (saving->failed)
         return;
     saving->metric->head_suspect = false;
-    drop_saved(store, saving);
+    live_drop_saved(store, saving->metric, saving->image, &saving->head);
 }
 
 static int64_t write_head(const struct saving *saving, struct head *head,

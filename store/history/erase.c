@@ -5,6 +5,7 @@
  * the threshold takes with it the averages that it is a part of. Likewise any
  * cell takes those that formulas have computed from it. */
 #include "store/base/cleanup.h"
+#include "store/history/retally.h"
 #include "store/history/rewrite.h"
 #include "store/history/timeline.h"
 
@@ -287,6 +288,9 @@ int rewrite_erase(struct image *image, const struct erasure *erasure,
 {
     const struct definition *definition = image->definition;
     struct eraser eraser = { .image = image, .erasure = erasure };
+
+    if (definition->has_events)
+        return retally_erase(image, erasure, changed, err);
 
     for (uint32_t i = 0; i < definition->source_count; i++)
         if (definition->sources[i].type == SOURCE_COMPUTE)

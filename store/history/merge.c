@@ -1,11 +1,11 @@
-/* merge.c: samples that come after later ones.
- *
- * They are taken, together with the image's own exact samples, into a second
- * image, the *draft*. Its rows then fill those of the first that are unknown.
- * Nothing known is replaced, and nothing changes away from the new samples. */
+/* merge.c: sorting old samples in among an image's exact ones. */
+#include "store/history/merge.h"
+
+#include <errno.h>
+#include <stddef.h>
+
 #include "store/base/cleanup.h"
-#include "store/history/rewrite.h"
-#include "store/history/timeline.h"
+#include "store/history/redraft.h"
 
 struct reader {
     struct cursor in;
@@ -14,20 +14,24 @@ struct reader {
 };
 
 struct merger {
-    struct image *image, *draft;
-    struct reader own, given;
-    usec from, to;          /* the time that the given samples speak for */
-    struct sample_log kept; /* the image's exact samples to be */
-    struct timeline timeline;
+    const struct merge *merge;
+    struct merge_report *report;
+    struct redraft redraft;
+    struct amendments *own_changes;
+    uint32_t width;
+    usec reach; /* the exact samples tell all about the time after it */
+    struct sample_log all, new; /* the exact samples to be; those that change */
+    struct sample_log beyond;   /* the given ones up to the reach */
+    usec last_beyond;
+    struct reader own, given; /* last, as they are large and need no zeroing */
 };
 
-static void merger_freep(struct merger **merger)
+static void merger_free(struct merger *merger)
 {
-    if (*merger) {
-        image_free((*merger)->draft);
-        sample_log_free(&(*merger)->kept);
-    }
-    free(*merger);
+    amendments_free(merger->own_changes);
+    sample_log_free(&merger->all);
+    sample_log_free(&merger->new);
+    sample_log_free(&merger->beyond);
 }
 
 static void read_next(struct reader *reader, uint32_t width)
@@ -36,227 +40,246 @@ static void read_next(struct reader *reader, uint32_t width)
         reader->time = INT64_MAX;
 }
 
-/* Whether the narrowest row that holds this time is known. */
-static bool is_known_at(const struct image *image, uint32_t source, usec time)
+static void start_reading(struct reader *reader, const struct sample_log *log,
+                          uint32_t width)
+{
+    reader->in = sample_log_cursor(log);
+    read_next(reader, width);
+}
+
+/* The state has the last sample, even where no exact ones lead up to it. */
+static void recall_last_sample(struct image *image)
 {
     const struct definition *definition = image->definition;
-    int64_t narrowest = INT64_MAX;
-    bool known = time > image->state->last_update - SECONDS(definition->step) &&
-                 !isnan(open_step_rate(image, source));
+    struct value inputs[MAX_SOURCES];
+    uint32_t count = 0;
 
-    for (uint32_t a = 0; a < definition->archive_count; a++) {
-        const double *row =
-            image_row(image, a, row_newest(definition, a, time - 1) + 1);
+    if (sample_log_last(&image->samples, definition->input_count) ==
+        image->state->last_update)
+        return;
+    for (uint32_t i = 0; i < definition->source_count; i++)
+        if (definition->sources[i].type != SOURCE_COMPUTE)
+            inputs[count++] = image->state->sources[i].last;
+    sample_log_free(&image->samples);
+    sample_log_add(&image->samples, image->state->last_update, inputs, count);
+    image->origin = ORIGIN_UNKNOWN;
+}
 
-        if (row && function_is_plain(definition->archives[a].function) &&
-            row_seconds(definition, a) < narrowest) {
-            narrowest = row_seconds(definition, a);
-            known = !isnan(row[source]);
+static void note_difference(struct merger *merger, uint32_t input)
+{
+    const struct definition *definition = merger->redraft.image->definition;
+    struct merge_report *report = merger->report;
+
+    if (report->kept_out + report->replaced > 0)
+        return;
+    report->was = merger->own.values[input];
+    for (uint32_t i = 0; i < definition->source_count; i++)
+        if (definition->sources[i].type != SOURCE_COMPUTE &&
+            definition_input_of(definition, i) == input)
+            report->source = i;
+}
+
+/* Makes the given sample what two of one time come to. An unknown value is no
+ * measurement, and always gives way. False if the earlier stays as it was. */
+static bool reconcile(struct merger *merger)
+{
+    const bool replaces = merger->merge->old == OLD_REPLACE;
+    bool differs = false, changes = false;
+
+    for (uint32_t i = 0; i < merger->width; i++) {
+        const struct value own = merger->own.values[i];
+        struct value *given = &merger->given.values[i];
+        const bool agrees =
+            value_equal(own, *given) ||
+            (merger->merge->sparse && given->kind == VALUE_UNKNOWN);
+
+        if (!agrees && own.kind != VALUE_UNKNOWN && !differs) {
+            note_difference(merger, i);
+            differs = true;
         }
+        if (agrees || (own.kind != VALUE_UNKNOWN && !replaces))
+            *given = own;
+        else
+            changes = true;
     }
-    return known;
+    merger->report->repeated += !differs && !changes;
+    merger->report->replaced += differs && replaces;
+    merger->report->kept_out += differs && !replaces;
+    return changes;
 }
 
-/* Lays the given values that fill a gap beside the image's own for that time,
- * if it has any. Returns whether some do. */
-static bool take_gap_fillers(const struct merger *merger, struct value *values)
+static void keep(const struct merger *merger, struct sample_log *log,
+                 const struct reader *from)
 {
-    const struct definition *definition = merger->image->definition;
-    const struct value *given = merger->given.values;
-    bool some = false;
-
-    for (uint32_t i = 0; i < definition->source_count; i++) {
-        if (definition->sources[i].type == SOURCE_COMPUTE)
-            continue;
-        if (values->kind == VALUE_UNKNOWN && given->kind != VALUE_UNKNOWN &&
-            !is_known_at(merger->image, i, merger->given.time)) {
-            *values = *given;
-            some = true;
-        }
-        values++;
-        given++;
-    }
-    return some;
+    sample_log_add(log, from->time, from->values, merger->width);
 }
 
-static void apply(struct image *image, usec time, const struct value *values)
+static struct sample given_sample(const struct merger *merger)
 {
-    struct sample_outcome outcome = { 0 };
-
-    if (time > image->state->last_update)
-        consolidate_apply(image->definition, image->state, time, values,
-                          image->rings, &outcome);
+    return (struct sample){ .time = merger->given.time,
+                            .count = merger->width,
+                            .values = merger->given.values,
+                            .old = merger->merge->old };
 }
 
-static int draft_given(struct merger *merger, struct error *err)
+static int check_given(const struct merger *merger, struct error *err)
 {
-    const struct definition *definition = merger->image->definition;
-    const uint32_t width = definition->input_count;
-    struct reader *given = &merger->given;
-    const bool shared = merger->own.time == given->time;
-    const struct sample sample = { given->time, width, given->values, NULL };
-    struct value kept[MAX_SOURCES];
+    const struct image *image = merger->redraft.image;
+    const struct sample sample = given_sample(merger);
     const struct value *inputs;
-    const int checked = consolidate_check(definition, merger->draft->state,
-                                          &sample, kept, &inputs, err);
 
-    if (checked != 0)
-        return checked == SAMPLE_REPEATED ? 0 : checked;
-    for (uint32_t i = 0; i < width; i++) {
-        kept[i] = shared ? merger->own.values[i] : (struct value){ 0 };
-        if (kept[i].kind != VALUE_UNKNOWN)
-            given->values[i] = kept[i];
+    return consolidate_check(image->definition, image->state, &sample, NULL,
+                             &inputs, err);
+}
+
+static void sort_given(struct merger *merger)
+{
+    const struct reader *given = &merger->given;
+    const bool shared = merger->own.time == given->time;
+    const bool is_new = !shared || reconcile(merger);
+
+    if (given->time >= merger->reach)
+        keep(merger, &merger->all, given);
+    if (given->time >= merger->reach && is_new)
+        keep(merger, &merger->new, given);
+    if (given->time <= merger->reach && is_new) {
+        keep(merger, &merger->beyond, given);
+        merger->last_beyond = given->time;
     }
-    if (take_gap_fillers(merger, kept) || shared)
-        sample_log_add(&merger->kept, given->time, kept, width);
-    apply(merger->draft, given->time, given->values);
     if (shared)
-        read_next(&merger->own, width);
-    merger->to = merger->own.time == INT64_MAX ? given->time : merger->own.time;
-    return 0;
+        read_next(&merger->own, merger->width);
 }
 
 /* Takes both kinds of samples, in order, up to the image's last update. */
-static int draft_all(struct merger *merger, struct error *err)
+static int sort_all(struct merger *merger, struct error *err)
 {
-    const struct definition *definition = merger->image->definition;
-    const uint32_t width = definition->input_count;
-    const usec end = merger->image->state->last_update;
-    struct reader *own = &merger->own;
-    struct reader *given = &merger->given;
-    const usec first = own->time < given->time ? own->time : given->time;
-    const usec start = first - SECONDS(definition->step);
+    const struct image *image = merger->redraft.image;
+    const usec end = image->state->last_update;
+    const usec heartbeat =
+        SECONDS(state_longest_heartbeat(image->definition, image->state));
+    struct reader *own = &merger->own, *given = &merger->given;
 
-    if (image_new(definition, start > 0 ? start : 0, &merger->draft, err) < 0)
-        return error_result(err);
-    merger->from = start;
     while (given->time <= end || own->time <= end) {
+        if (own->time == merger->reach && own->time <= given->time &&
+            merger->last_beyond && own->time - merger->last_beyond <= heartbeat)
+            keep(merger, &merger->beyond, own);
         if (given->time <= own->time) {
-            if (draft_given(merger, err) < 0)
+            if (check_given(merger, err) < 0)
                 return error_result(err);
-            read_next(given, width);
-            continue;
+            sort_given(merger);
+            read_next(given, merger->width);
+        } else {
+            keep(merger, &merger->all, own);
+            read_next(own, merger->width);
         }
-        if (merger->to == 0)
-            merger->from = own->time;
-        apply(merger->draft, own->time, own->values);
-        sample_log_add(&merger->kept, own->time, own->values, width);
-        read_next(own, width);
     }
-    memset(own->values, 0, sizeof own->values);
-    apply(merger->draft, end, own->values);
-    return buf_check(&merger->kept.bytes, err);
+    return merger->all.bytes.failure || merger->new.bytes.failure ||
+                   merger->beyond.bytes.failure
+               ? error_no_memory(err)
+               : 0;
 }
 
-/* Fills the unknown cells of one source: from the draft, or with `timeline`
- * from narrower rows, for those that need old and new data together. */
-static void fill_rows(const struct merger *merger, uint32_t index,
-                      uint32_t source, const struct timeline *timeline)
+/* Whether the samples have decided the narrowest row that holds this time. */
+static bool has_decided(const struct merger *merger, usec time)
 {
-    const struct definition *definition = merger->image->definition;
-    const usec end = merger->image->state->last_update;
-    const int64_t oldest = row_oldest(definition, index, end);
-    const int64_t first = row_newest(definition, index, merger->from) + 1;
-    const int64_t last = row_newest(definition, index, merger->to - 1) + 1;
-
-    for (int64_t n = first < oldest ? oldest : first; n <= last; n++) {
-        double *row = image_row(merger->image, index, n);
-        const double *drafted = image_row(merger->draft, index, n);
-
-        if (row && drafted && isnan(row[source]))
-            row[source] =
-                timeline ? timeline_row(timeline, &definition->archives[index],
-                                        n, false)
-                         : drafted[source];
-    }
-}
-
-/* An open row that knows something is replaced only by one that is made from
- * all of the narrower rows, or from all of the samples that it had. */
-static void fill_open_row(struct merger *merger, uint32_t index,
-                          uint32_t source)
-{
-    struct image *image = merger->image;
-    const usec end = image->state->last_update;
-    struct open_cell *cell = &image->state->archives[index].cells[source];
-    const struct open_cell *drafted =
-        &merger->draft->state->archives[index].cells[source];
-    struct open_cell filled = *cell;
-
-    if (merger->to <= end - end % merger->timeline.width)
-        return;
-    timeline_open_row(&merger->timeline, &image->definition->archives[index],
-                      end, false, &filled);
-    if (drafted->unknown_steps < filled.unknown_steps &&
-        (drafted->unknown_steps == 0 ||
-         isnan(open_row_rate(image, index, source))))
-        filled = *drafted;
-    if (filled.unknown_steps < cell->unknown_steps) {
-        cell->value = filled.value;
-        cell->unknown_steps = filled.unknown_steps;
-    }
-}
-
-static void fill_source(struct merger *merger, uint32_t source)
-{
-    struct image *image = merger->image;
+    const struct image *image = merger->redraft.image;
     const struct definition *definition = image->definition;
-    const usec end = image->state->last_update;
-    struct source_state *open = &image->state->sources[source];
-    const struct source_state *drafted = &merger->draft->state->sources[source];
+    uint32_t narrowest = UINT32_MAX;
+    bool decided = false;
 
-    for (uint32_t a = 0; a < definition->archive_count; a++)
-        if (function_is_plain(definition->archives[a].function))
-            fill_rows(merger, a, source, NULL);
     for (uint32_t a = 0; a < definition->archive_count; a++) {
         const struct archive *archive = &definition->archives[a];
+        const struct sorted *cells = &merger->redraft.changes->cells[a];
+        const int64_t n = row_newest(definition, a, time - 1) + 1;
 
-        if (!function_is_plain(archive->function) || archive->steps == 1)
+        if (!function_is_plain(archive->function) ||
+            archive->steps > narrowest ||
+            n < row_oldest(definition, a, image->state->last_update))
             continue;
-        timeline_init(&merger->timeline, image, source, archive->function,
-                      row_seconds(definition, a), end);
-        fill_rows(merger, a, source, &merger->timeline);
-        fill_open_row(merger, a, source);
+        decided = (decided && archive->steps == narrowest) ||
+                  sorted_rank(cells, n * definition->row_cells) <
+                      sorted_rank(cells, (n + 1) * definition->row_cells);
+        narrowest = archive->steps;
     }
-    if (merger->to < end)
-        return;
-    if (isnan(open_step_rate(image, source))) {
-        open->sum = drafted->sum;
-        open->unknown_seconds = drafted->unknown_seconds;
-    }
-    if (open->last.kind == VALUE_UNKNOWN) {
-        open->last = drafted->last;
-        open->rate = drafted->rate;
-    }
+    return decided;
 }
 
-int rewrite_merge(struct image *image, const struct sample_log *samples,
-                  struct error *err)
+static int merge_beyond(struct merger *merger, struct error *err)
 {
-    const struct definition *definition = image->definition;
-    const uint32_t width = definition->input_count;
-    AUTO(merger_freep) struct merger *merger = calloc(1, sizeof *merger);
+    const usec half_step = SECONDS(merger->redraft.image->definition->step) / 2;
+    struct reader *reader = &merger->own;
 
-    if (!merger)
-        return error_no_memory(err);
-    struct reader *given = &merger->given;
+    if (redraft_beyond(&merger->redraft, &merger->beyond, merger->last_beyond,
+                       merger->merge->old, err) < 0)
+        return error_result(err);
+    for (start_reading(reader, &merger->beyond, merger->width);
+         reader->time <= merger->last_beyond && reader->time < merger->reach;
+         read_next(reader, merger->width))
+        merger->report->useless +=
+            !has_decided(merger, reader->time) &&
+            !has_decided(merger, reader->time - half_step);
+    return 0;
+}
 
-    merger->image = image;
-    merger->own.in = sample_log_cursor(&image->samples);
-    given->in = sample_log_cursor(samples);
-    read_next(&merger->own, width);
-    read_next(given, width);
-    if (given->time <= image->state->last_update) {
-        if (draft_all(merger, err) < 0)
-            return error_result(err);
-        for (uint32_t i = 0; i < definition->source_count; i++)
-            fill_source(merger, i);
-        if (definition->samples_budget > 0)
-            sample_log_swap(&image->samples, &merger->kept);
+static int merge_old(struct merger *merger, struct error *err)
+{
+    const struct merge_window *window = merger->merge->window;
+    struct image *image = merger->redraft.image;
+
+    if (!window || window->samples_end >= image->state->last_update)
+        recall_last_sample(image);
+    start_reading(&merger->own, &image->samples, merger->width);
+    merger->reach = image->origin == ORIGIN_UNKNOWN ? merger->own.time : 0;
+    if (buf_check(&image->samples.bytes, err) < 0 ||
+        sort_all(merger, err) < 0 ||
+        (merger->beyond.count > 0 && merge_beyond(merger, err) < 0))
+        return error_result(err);
+
+    const usec trusted_from =
+        window && window->trusted_from ? window->trusted_from : merger->reach;
+    if (merger->new.count > 0 &&
+        redraft_exactly(&merger->redraft, &merger->all, &merger->new,
+                        trusted_from, err) < 0)
+        return error_result(err);
+    merger->report->stale_rows = merger->redraft.stale_rows;
+
+    if (image->definition->samples_budget == 0) {
+        sample_log_free(&image->samples);
+        return 0;
     }
-    for (; given->time != INT64_MAX; read_next(given, width)) {
-        const struct sample sample = { given->time, width, given->values,
-                                       NULL };
+    sample_log_swap(&image->samples, &merger->all);
+    return !window || amendments_put_samples(merger->redraft.changes,
+                                             &merger->new, merger->width)
+               ? 0
+               : error_no_memory(err);
+}
+
+int merge_samples(struct image *image, const struct merge *merge,
+                  struct merge_report *report, struct error *err)
+{
+    AUTO(merger_free) struct merger merger;
+    struct reader *given = &merger.given;
+
+    memset(&merger, 0, offsetof(struct merger, own));
+    *report = (struct merge_report){ 0 };
+    merger.merge = merge;
+    merger.report = report;
+    merger.width = image->definition->input_count;
+    merger.own_changes =
+        merge->changes ? NULL : amendments_new(image->definition);
+    merger.redraft =
+        (struct redraft){ .image = image,
+                          .changes = merge->changes ? merge->changes
+                                                    : merger.own_changes };
+    if (!merger.redraft.changes)
+        return error_no_memory(err);
+
+    start_reading(given, merge->samples, merger.width);
+    if (given->time <= image->state->last_update && image->state->sampled &&
+        !image->definition->has_events && merge_old(&merger, err) < 0)
+        return error_result(err);
+    for (; given->time != INT64_MAX; read_next(given, merger.width)) {
+        const struct sample sample = given_sample(&merger);
 
         if (image_append(image, &sample, err) < 0)
             return error_result(err);

@@ -1,7 +1,10 @@
 store_sources += files(
   'erase.c',
   'merge.c',
+  'merge_window.c',
   'redefine.c',
+  'redraft.c',
+  'retally.c',
   'timeline.c',
   'transfer.c',
   'transfer_replay.c',

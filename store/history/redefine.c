@@ -7,9 +7,12 @@
  * archive that has a *twin*, an old one with the same kind of rows, takes those
  * as they are, bit for bit. */
 #include "store/base/cleanup.h"
+
+#include "store/history/retally.h"
 #include "store/history/rewrite.h"
 #include "store/history/timeline.h"
 #include "store/history/transfer.h"
+#include <sys/param.h>
 
 /* A gauge's rows hold its readings, and the other types' rows their rates. */
 static bool rows_carry_over(enum source_type from, enum source_type to)
@@ -238,8 +241,10 @@ static int carry_archive(const struct transfer *transfer, uint32_t index,
                                old->definition->step == definition->step;
     int64_t last = row_newest(definition, index, end);
 
-    if (twin >= 0 && old->rings[twin].first <= last)
-        last = old->rings[twin].first - 1;
+    if (twin >= 0)
+        last = MIN(last, row_oldest(old->definition, (uint32_t)twin,
+                                    old->state->last_update) -
+                             1);
     for (uint32_t i = 0; i < definition->source_count; i++) {
         if (transfer->heirs[i] == NO_ORIGIN)
             continue;
@@ -358,6 +363,10 @@ int rewrite_redefine(const struct image *old,
                      const struct definition *definition, const int *origins,
                      struct image **out, bool *lossy, struct error *err)
 {
+    if (definition->has_events || old->definition->has_events)
+        return retally_transfer(old, definition, origins,
+                                old->state->last_update, out, lossy, err);
+
     AUTO(transfer_freep)
     struct transfer *transfer = calloc(1, sizeof *transfer);
     AUTO(definition_discardp)
@@ -373,6 +382,19 @@ int rewrite_redefine(const struct image *old,
     *lossy = is_lossy(transfer);
     *out = TAKE(transfer->new);
     return 0;
+}
+
+usec rewrite_rewound_to(const struct image *image, usec time)
+{
+    struct cursor in = sample_log_cursor(&image->samples);
+    struct value inputs[MAX_SOURCES];
+    usec last = time;
+
+    for (usec own;
+         sample_unpack(&in, &own, inputs, image->definition->input_count) &&
+         own <= time;)
+        last = own;
+    return last;
 }
 
 int rewrite_rewind(struct image *image, usec time, bool *changed,
@@ -393,7 +415,10 @@ int rewrite_rewind(struct image *image, usec time, bool *changed,
         origins[i] = i;
     transfer->old = image;
     transfer->rewound = true;
-    if (carry_all(transfer, image->definition, origins, time, err) < 0)
+    if ((image->definition->has_events
+             ? retally_transfer(image, image->definition, origins, time,
+                                &transfer->new, &(bool){ false }, err)
+             : carry_all(transfer, image->definition, origins, time, err)) < 0)
         return error_result(err);
     image_swap(image, transfer->new);
     return 0;

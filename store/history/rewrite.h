@@ -24,12 +24,11 @@ struct erasure {
 int rewrite_erase(struct image *image, const struct erasure *erasure,
                   bool *changed, struct error *err);
 
-/* Takes back everything later than `time`. The last update becomes that of the
- * last exact sample left, or with none, `time`. */
+/* The last update that winding back to `time` leaves: that of the last exact
+ * sample up to then, or with none, `time`. */
+usec rewrite_rewound_to(const struct image *image, usec time);
+
+/* Takes back everything later than `time`. In place of its own rows, the image
+ * may hold those that its archives had at rewrite_rewound_to(). */
 int rewrite_rewind(struct image *image, usec time, bool *changed,
                    struct error *err);
-
-/* Consolidates samples of any age: those behind the last update fill rows that
- * are unknown, and the later ones are appended. */
-int rewrite_merge(struct image *image, const struct sample_log *samples,
-                  struct error *err);

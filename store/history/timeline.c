@@ -55,6 +55,23 @@ void open_step_forget(struct image *image, uint32_t source)
                                 : (uint32_t)usec_seconds(length);
 }
 
+void timeline_set_out(struct image *image, const struct value *inputs)
+{
+    const struct definition *definition = image->definition;
+
+    image->state->sampled = true;
+    for (uint32_t i = 0; i < definition->source_count; i++) {
+        struct source_state *open = &image->state->sources[i];
+
+        if (definition->sources[i].type == SOURCE_COMPUTE)
+            continue;
+        open->last = *inputs++;
+        if (definition->sources[i].type == SOURCE_GAUGE)
+            open->rate = value_to_double(open->last);
+        open_step_forget(image, i);
+    }
+}
+
 static double cell_at(const struct timeline *timeline, uint32_t archive,
                       int64_t n)
 {
@@ -90,7 +107,7 @@ static void add_archive(struct timeline *timeline, uint32_t index, bool same,
     const usec width = SECONDS(row_seconds(image->definition, index));
     const usec last_update = image->state->last_update;
     const int64_t newest = until / width;
-    int64_t first = row_oldest(image->definition, index, last_update);
+    int64_t first = image->rings[index].first;
     struct donor donor = { .to = newest * width,
                            .width = width,
                            .faithful = same && width <= timeline->width,

@@ -58,3 +58,7 @@ double open_step_rate(const struct image *image, uint32_t source);
 
 /* Makes unknown what there is of the open step so far. */
 void open_step_forget(struct image *image, uint32_t source);
+
+/* Makes these the values of a sample at the image's start. How long its
+ * interval was is lost, so it only sets out. */
+void timeline_set_out(struct image *image, const struct value *inputs);

@@ -28,23 +28,6 @@ static void find_columns(struct replay *replay, const struct definition *old,
     }
 }
 
-/* How long the first sample's interval was is lost, so it only sets out. */
-static void set_out(struct image *image, const struct replay *replay)
-{
-    const struct definition *definition = image->definition;
-
-    image->state->sampled = true;
-    for (uint32_t i = 0; i < definition->input_count; i++) {
-        const uint32_t source = replay->sources[i];
-        struct source_state *open = &image->state->sources[source];
-
-        open->last = replay->new[i];
-        if (definition->sources[source].type == SOURCE_GAUGE)
-            open->rate = value_to_double(open->last);
-        open_step_forget(image, source);
-    }
-}
-
 static int replay_sample(struct transfer *transfer, struct replay *replay,
                          const struct definition *definition, usec time,
                          struct error *err)
@@ -62,7 +45,9 @@ static int replay_sample(struct transfer *transfer, struct replay *replay,
     if (!transfer->new) {
         if (image_new(definition, time, &transfer->new, err) < 0)
             return error_result(err);
-        set_out(transfer->new, replay);
+        timeline_set_out(transfer->new, replay->new);
+        if (definition->samples_budget > 0)
+            transfer->new->origin = transfer->old->origin;
     } else if (time > transfer->new->state->last_update) {
         consolidate_apply(definition, transfer->new->state, time, replay->new,
                           transfer->new->rings, &outcome);

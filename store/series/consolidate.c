@@ -151,6 +151,12 @@ static void warn(const struct source *source, double rate, double interval,
     memcpy(outcome->source, source->name, sizeof outcome->source);
 }
 
+void consolidate_warn_outside(const struct source *source, double rate,
+                              struct sample_outcome *outcome)
+{
+    warn(source, rate, 0, 0, outcome);
+}
+
 static bool is_outside(const struct source *source, double rate)
 {
     return rate < source->min || rate > source->max;

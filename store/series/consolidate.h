@@ -9,7 +9,9 @@
 #include "store/series/state.h"
 
 enum {
-    SAMPLE_REPEATED = 1
+    SAMPLE_REPEATED = 1,
+    SAMPLE_OLD, /* allowed, but not for consolidate_apply(): its rows are closed
+                 */
 };
 
 /* What became of a sample that was taken. Zeroed, there is nothing to say. */
@@ -20,14 +22,19 @@ struct sample_outcome {
         WARNING_GAP,   /* `amount` seconds, against a heartbeat of `limit` */
         WARNING_BELOW, /* the rate `amount`, against the minimum `limit` */
         WARNING_ABOVE,
+        WARNING_REPLACED, /* not unknown: it took the place of `replaced` */
     } warning; /* why a known value became unknown; the first such source */
     double amount, limit;
+    struct value replaced;
+    uint32_t
+        stale_rows; /* that an old sample should have changed, but could not */
     char source[MAX_SOURCE_NAME + 1];
 };
 
 /* Checks a sample, and points *inputs at its definition->input_count values in
  * the sources' order: at the sample's own, or at `scratch`, which has room for
- * as many. Returns 0, SAMPLE_REPEATED, -EINVAL, -ERANGE or -ETIME. */
+ * as many. Returns 0, SAMPLE_REPEATED, SAMPLE_OLD, -EINVAL, -ERANGE or -ETIME.
+ */
 int consolidate_check(const struct definition *definition,
                       const struct state *state, const struct sample *sample,
                       struct value *scratch, const struct value **inputs,
@@ -40,6 +47,11 @@ int consolidate_check(const struct definition *definition,
 void consolidate_apply(const struct definition *definition, struct state *state,
                        usec time, const struct value *inputs,
                        struct ring *rings, struct sample_outcome *outcome);
+
+/* Warns that a rate is outside the source's limits, unless there is a warning.
+ */
+void consolidate_warn_outside(const struct source *source, double rate,
+                              struct sample_outcome *outcome);
 
 /* The rate that two readings give, `seconds` apart, whatever the limits. */
 double consolidate_rate(enum source_type type, struct value old,

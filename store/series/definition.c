@@ -258,8 +258,9 @@ static bool same(double a, double b)
 static bool source_equal(const struct source *a, const struct source *b)
 {
     return strcmp(a->name, b->name) == 0 && a->type == b->type &&
-           a->heartbeat == b->heartbeat && same(a->min, b->min) &&
-           same(a->max, b->max) && formula_equal(&a->formula, &b->formula);
+           a->heartbeat == b->heartbeat && a->percentiles == b->percentiles &&
+           same(a->min, b->min) && same(a->max, b->max) &&
+           formula_equal(&a->formula, &b->formula);
 }
 
 static bool archive_equal(const struct archive *a, const struct archive *b)
@@ -319,4 +320,22 @@ uint32_t definition_input_of(const struct definition *definition,
         for (uint32_t i = 0; i < source; i++)
             input -= definition->sources[i].type == SOURCE_COMPUTE;
     return input;
+}
+
+static int64_t rank_of(const struct definition *definition, uint32_t archive)
+{
+    return (int64_t)definition->archives[archive].steps * MAX_ARCHIVES +
+           archive;
+}
+
+int definition_next_wider(const struct definition *definition, int archive)
+{
+    const int64_t after =
+        archive < 0 ? 0 : rank_of(definition, (uint32_t)archive);
+    int64_t least = INT64_MAX;
+
+    for (uint32_t a = 0; a < definition->archive_count; a++)
+        if (rank_of(definition, a) > after && rank_of(definition, a) < least)
+            least = rank_of(definition, a);
+    return least == INT64_MAX ? -1 : (int)(least % MAX_ARCHIVES);
 }

@@ -17,9 +17,10 @@
 #include "store/base/bytes.h"
 #include "store/base/error.h"
 #include "store/base/usec.h"
+#include "store/base/value.h"
 #include "store/series/formula.h"
 
-/* The numbers of these four enums are on disk. */
+/* The numbers of these three enums are on disk. */
 enum source_type {
     SOURCE_GAUGE,
     SOURCE_COUNTER,
@@ -28,6 +29,7 @@ enum source_type {
     SOURCE_DCOUNTER,
     SOURCE_DDERIVE,
     SOURCE_COMPUTE,
+    SOURCE_EVENT, /* then all of the metric's are; see events.h */
 };
 
 enum function {
@@ -50,14 +52,6 @@ enum storage_mode {
     MODE_NONE,
 };
 
-/* What becomes of a sample that is not later than the last one. */
-enum old_policy {
-    OLD_AS_DEFINED, /* only for a sample: its metric's definition decides */
-    OLD_REFUSE,
-    OLD_MERGE,   /* it takes its place, unless another sample is there */
-    OLD_REPLACE, /* it takes its place */
-};
-
 enum {
     HEARTBEAT_AUTO = 0
 };
@@ -70,6 +64,8 @@ struct source {
     uint32_t heartbeat;     /* seconds, or HEARTBEAT_AUTO */
     double min, max;        /* NaN: no limit */
     struct formula formula; /* SOURCE_COMPUTE */
+    bool percentiles;       /* SOURCE_EVENT */
+    uint32_t first_cell;    /* in a row; set by sealing */
 };
 
 struct archive {
@@ -126,9 +122,10 @@ struct definition {
 
     /* Set by sealing. */
     uint32_t input_count;     /* sources that are not computed */
+    uint32_t row_cells;       /* one for each source, but more for events */
     uint32_t least_heartbeat; /* no source finds a gap of this too long */
     bool has_counters;        /* which take only whole numbers */
-    bool has_forecasts, has_fixed_heartbeats;
+    bool has_events, has_forecasts, has_fixed_heartbeats;
     atomic_uint references;
 };
 
@@ -201,6 +198,17 @@ int definition_find_source(const struct definition *definition,
 uint32_t definition_input_of(const struct definition *definition,
                              uint32_t source);
 
+/* The archives from the narrowest rows to the widest: the first is the next
+ * after -1, and -1 is the next after the last. */
+int definition_next_wider(const struct definition *definition, int archive);
+
+/* What holds for a sample that asks for `old`. */
+static inline enum old_policy
+definition_old_policy(const struct definition *definition, enum old_policy old)
+{
+    return old == OLD_AS_DEFINED ? definition->old : old;
+}
+
 /* A source's name is 1 to MAX_SOURCE_NAME bytes of letters, digits, "_", "-",
  * "." and printable UTF-8 beyond ASCII: nothing that parts the fields of a
  * sample, a formula or a query. */
@@ -216,7 +224,8 @@ void definition_encode(const struct definition *definition, struct buf *out);
 int definition_decode(struct cursor *in, const struct definition **out,
                       struct error *err);
 
-/* Names in upper case, as RRDtool spells them; parsing takes any case. */
+/* Names in upper case, as RRDtool spells them; parsing takes any case, and
+ * only what RRDtool has. */
 const char *source_type_name(enum source_type type);
 const char *function_name(enum function function);
 bool source_type_parse(const char *name, enum source_type *out);
@@ -243,11 +252,13 @@ static inline int64_t row_seconds(const struct definition *definition,
     return (int64_t)definition->step * definition->archives[archive].steps;
 }
 
-/* The newest finished row of a metric last updated at `time`. */
+/* The newest finished row of a metric last updated at `time`. More events may
+ * come at the very end of a row, so theirs is finished only after it. */
 static inline int64_t row_newest(const struct definition *definition,
                                  uint32_t archive, usec time)
 {
-    return usec_seconds(time) / row_seconds(definition, archive);
+    return usec_seconds(time - definition->has_events) /
+           row_seconds(definition, archive);
 }
 
 /* The oldest row that the archive still has room for; it may be negative. */

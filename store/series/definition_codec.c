@@ -35,6 +35,8 @@ static void put_source(struct buf *out, const struct source *source)
 {
     put_text(out, source->name);
     put_u8(out, (uint8_t)source->type);
+    if (source->type == SOURCE_EVENT)
+        put_u8(out, source->percentiles);
     if (source->type != SOURCE_COMPUTE) {
         put_varint(out, source->heartbeat);
         put_parameter(out, source->min);
@@ -166,6 +168,8 @@ static struct source get_source(struct cursor *in)
 
     get_text(in, source.name, MAX_SOURCE_NAME);
     source.type = (enum source_type)get_u8(in);
+    if (source.type == SOURCE_EVENT)
+        source.percentiles = get_u8(in);
     if (source.type != SOURCE_COMPUTE) {
         source.heartbeat = get_number(in);
         source.min = get_parameter(in);

@@ -7,6 +7,7 @@
 #include <stdlib.h>
 
 #include "store/series/state.h"
+#include "store/series/tally.h"
 
 enum {
     MAX_FAILURE_WINDOW = 28
@@ -25,8 +26,14 @@ static int seal_source(struct definition *definition, uint32_t index,
                          MAX_SOURCE_NAME);
     if (definition_find_source(definition, source->name, length) != (int)index)
         return error_set(err, EINVAL, "two sources have this name");
-    if (source->type > SOURCE_COMPUTE)
+    if (source->type > SOURCE_EVENT)
         return error_set(err, EINVAL, "unknown type");
+    if ((source->type == SOURCE_EVENT) !=
+        (definition->sources[0].type == SOURCE_EVENT))
+        return error_set(err, EINVAL,
+                         "events cannot share a metric with other types");
+    if (source->type != SOURCE_EVENT)
+        source->percentiles = false;
     if (source->type == SOURCE_COMPUTE) {
         source->heartbeat = HEARTBEAT_AUTO;
         source->min = source->max = NAN;
@@ -149,6 +156,9 @@ static int seal_archive(struct definition *definition, uint32_t index,
     if (archive->function > FUNCTION_FAILURES)
         return error_set(err, EINVAL, "unknown function");
     *archive = essentials(archive);
+    if (definition->has_events && archive->function != FUNCTION_AVERAGE)
+        return error_set(err, EINVAL,
+                         "a row of events gives every function; leave cf out");
     if (archive->steps == 0)
         return error_set(err, EINVAL, "a row must be at least one step wide");
     if (row_seconds(definition, index) > MAX_ROW_SECONDS)
@@ -229,8 +239,14 @@ static int check_size(const struct definition *definition, struct error *err)
     for (uint32_t i = 0; i < definition->archive_count; i++)
         rows += definition->archives[i].rows;
     const int64_t bytes =
-        rows * definition->source_count * (int64_t)sizeof(double);
+        rows * definition->row_cells * (int64_t)sizeof(double);
 
+    if (definition->row_cells > MAX_ROW_CELLS)
+        return error_set(err, EFBIG,
+                         "a metric has at most %d sources of events with "
+                         "percentiles, or %d without: split it",
+                         MAX_ROW_CELLS / TALLY_CELLS,
+                         MAX_ROW_CELLS / TALLY_PLAIN_CELLS);
     if (bytes > MAX_METRIC_BYTES)
         return error_set(err, EFBIG,
                          "the rows would take %" PRId64 " MiB, where the limit "
@@ -277,13 +293,17 @@ static void settle_version(struct definition *definition)
 /* Works out once what would be asked again for each sample. */
 static void summarize(struct definition *definition)
 {
-    definition->input_count = 0;
+    definition->input_count = definition->row_cells = 0;
     definition->least_heartbeat = AUTO_HEARTBEAT_LEAST;
     definition->has_counters = definition->has_forecasts = false;
-    definition->has_fixed_heartbeats = false;
+    definition->has_events = definition->has_fixed_heartbeats = false;
     for (uint32_t i = 0; i < definition->source_count; i++) {
-        const struct source *source = &definition->sources[i];
+        struct source *source = &definition->sources[i];
 
+        definition->has_events = source->type == SOURCE_EVENT;
+        source->first_cell = definition->row_cells;
+        definition->row_cells +=
+            definition->has_events ? tally_cells(source->percentiles) : 1;
         definition->input_count += source->type != SOURCE_COMPUTE;
         definition->has_counters |=
             source->type == SOURCE_COUNTER || source->type == SOURCE_DERIVE;
@@ -307,6 +327,11 @@ int definition_seal(struct definition *definition, struct error *err)
             return error_wrap(err, "source \"%.*s\"", MAX_SOURCE_NAME,
                               definition->sources[i].name);
     summarize(definition);
+    if (definition
+            ->has_events) { /* they keep no exact samples, and need no order */
+        definition->samples_budget = 0;
+        definition->old = OLD_REFUSE;
+    }
     if (definition->input_count == 0 && !definition->view)
         return error_set(err, EINVAL,
                          "a metric needs a source that is not computed");

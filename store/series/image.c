@@ -1,6 +1,7 @@
 #include "store/series/image.h"
 
 #include "store/base/cleanup.h"
+#include "store/series/events.h"
 
 /* Takes the state, which may be NULL. */
 static struct image *image_around(const struct definition *definition,
@@ -24,9 +25,9 @@ static bool fill_unknown(struct image *image, uint32_t archive)
     const uint32_t rows = definition->archives[archive].rows;
     struct ring *ring = &image->rings[archive];
 
-    if (!ring_reserve(ring, definition->source_count, rows))
+    if (!ring_reserve(ring, definition->row_cells, rows))
         return false;
-    for (size_t i = 0; i < (size_t)rows * definition->source_count; i++)
+    for (size_t i = 0; i < (size_t)rows * definition->row_cells; i++)
         ring->cells[i] = NAN;
     ring->first = row_oldest(definition, archive, image->state->last_update);
     ring->count = rows;
@@ -59,7 +60,7 @@ struct image *image_of_state(const struct definition *definition,
 
 struct image *image_clone(const struct image *image)
 {
-    const uint32_t width = image->definition->source_count;
+    const uint32_t width = image->definition->row_cells;
     AUTO(image_freep)
     struct image *copy = image_of_state(image->definition, image->state);
 
@@ -78,6 +79,11 @@ struct image *image_clone(const struct image *image)
     buf_add(&copy->samples.bytes, image->samples.bytes.data,
             image->samples.bytes.size);
     copy->samples.count = image->samples.count;
+    copy->origin = image->origin;
+    if (image->amended &&
+        (!(copy->amended = amendments_new(image->definition)) ||
+         !amendments_add(copy->amended, image->amended)))
+        return NULL;
     return copy->samples.bytes.failure ? NULL : TAKE(copy);
 }
 
@@ -89,6 +95,7 @@ void image_free(struct image *image)
         ring_free(&image->rings[a]);
     sample_log_free(&image->samples);
     sample_log_free(&image->news);
+    amendments_free(image->amended);
     free(image->state);
     definition_release(image->definition);
     free(image);
@@ -97,9 +104,12 @@ void image_free(struct image *image)
 void image_swap(struct image *a, struct image *b)
 {
     struct state *state = a->state;
+    const usec origin = a->origin;
 
     a->state = b->state;
     b->state = state;
+    a->origin = b->origin;
+    b->origin = origin;
     sample_log_swap(&a->samples, &b->samples);
     for (uint32_t i = 0; i < a->definition->archive_count; i++) {
         const struct ring ring = a->rings[i];
@@ -114,8 +124,11 @@ double *image_row(const struct image *image, uint32_t archive, int64_t n)
     const struct definition *definition = image->definition;
     const struct archive_state *open = &image->state->archives[archive];
 
+    if (definition->has_events &&
+        n == events_row(definition, archive, image->state->last_update))
+        return state_open_row(definition, image->state, archive);
     if (!open->season)
-        return ring_row(&image->rings[archive], definition->source_count, n);
+        return ring_row(&image->rings[archive], definition->row_cells, n);
     const int64_t rows = definition->archives[archive].rows;
     const int64_t newest =
         row_newest(definition, archive, image->state->last_update);
@@ -142,14 +155,19 @@ int image_append(struct image *image, const struct sample *sample,
                  struct error *err)
 {
     const struct definition *definition = image->definition;
+    const bool floats =
+        image->state->last_update == 0 || image_makes_way_for(image, sample);
+    struct sample in_order = *sample;
     struct value scratch[MAX_SOURCES];
     const struct value *inputs;
     struct sample_outcome outcome = { 0 };
-    const int checked = consolidate_check(definition, image->state, sample,
-                                          scratch, &inputs, err);
 
-    if (checked != 0)
-        return checked == SAMPLE_REPEATED ? 0 : checked;
+    in_order.old = floats ? OLD_MERGE : OLD_REFUSE;
+    const int checked = consolidate_check(definition, image->state, &in_order,
+                                          scratch, &inputs, err);
+    if (checked < 0 || checked == SAMPLE_REPEATED)
+        return checked < 0 ? checked : 0;
+
     if (definition->samples_budget > 0)
         sample_log_add(&image->samples, sample->time, inputs,
                        definition->input_count);
@@ -158,9 +176,25 @@ int image_append(struct image *image, const struct sample *sample,
                        definition->input_count);
     if (image->samples.bytes.failure || image->news.bytes.failure)
         return error_no_memory(err);
-    if (image->state->last_update == 0)
+
+    if (!image->state->sampled)
+        image_note_origin(image, floats);
+    if (floats)
         begin(image, sample->time);
-    consolidate_apply(definition, image->state, sample->time, inputs,
-                      image->rings, &outcome);
+    else if (checked == SAMPLE_OLD)
+        return events_amend(image, sample->time, inputs, sample_weight(sample),
+                            NULL, &outcome, err);
+    image_apply(image, sample->time, inputs, sample_weight(sample), &outcome);
     return 0;
+}
+
+void image_apply(struct image *image, usec time, const struct value *inputs,
+                 double weight, struct sample_outcome *outcome)
+{
+    if (image->definition->has_events)
+        events_apply(image->definition, image->state, time, inputs, weight,
+                     image->rings, outcome);
+    else
+        consolidate_apply(image->definition, image->state, time, inputs,
+                          image->rings, outcome);
 }

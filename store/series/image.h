@@ -5,12 +5,24 @@
 #pragma once
 
 #include "store/codec/sample_log.h"
+#include "store/series/amendments.h"
 #include "store/series/consolidate.h"
+
+enum {
+    ORIGIN_UNKNOWN, /* there may have been samples before the exact ones */
+    ORIGIN_FLOATS,  /* the metric starts one step before whichever is first */
+};
 
 struct image {
     const struct definition *definition; /* a reference */
     struct state *state;
     struct sample_log samples;
+    usec origin; /* the start before the first exact sample, or one of the above
+                  */
+
+    /* Only the store's own images have them; NULL is none. */
+    struct amendments *amended;
+    uint32_t late_bytes; /* set by store_read(): what late samples take up */
 
     /* With `keeps_news`, what image_append() has taken. A store that gets the
      * image shows these samples to its observer. */
@@ -42,10 +54,35 @@ static inline void image_freep(struct image **image)
 /* Exchanges the content of two images with one definition. */
 void image_swap(struct image *a, struct image *b);
 
-/* The cells of row n, seasonal archives included, or NULL if the image does
- * not hold that row. A reader takes NULL as unknown. */
+/* The cells of row n, seasonal archives and the open row of events included, or
+ * NULL if the image does not hold that row. A reader takes NULL as unknown. */
 double *image_row(const struct image *image, uint32_t archive, int64_t n);
 
-/* Takes a sample into a whole image, as store_append() would. */
+/* Before the first sample: notes the origin, which is the last update unless
+ * the start `floats`. */
+static inline void image_note_origin(struct image *image, bool floats)
+{
+    const usec start = SECONDS(usec_seconds(image->state->last_update));
+
+    image->origin = floats || start == 0 ? ORIGIN_FLOATS : start;
+}
+
+/* Whether a first sample moves the metric's start to just before it. */
+static inline bool image_makes_way_for(const struct image *image,
+                                       const struct sample *sample)
+{
+    return !image->state->sampled &&
+           (image->definition->has_events ||
+            (sample->time <= image->state->last_update &&
+             definition_old_policy(image->definition, sample->old) !=
+                 OLD_REFUSE));
+}
+
+/* Takes a sample into a whole image, as store_append() would; but of old ones
+ * only an event, or the first. Others are for merge_samples(). */
 int image_append(struct image *image, const struct sample *sample,
                  struct error *err);
+
+/* consolidate_apply(), for any kind of metric. */
+void image_apply(struct image *image, usec time, const struct value *inputs,
+                 double weight, struct sample_outcome *outcome);

@@ -1,8 +1,10 @@
 store_sources += files(
+  'amendments.c',
   'consolidate.c',
   'definition.c',
   'definition_codec.c',
   'definition_seal.c',
+  'events.c',
   'forecast.c',
   'formula.c',
   'image.c',
@@ -13,4 +15,5 @@ store_sources += files(
   'sample_check.c',
   'state.c',
   'state_codec.c',
+  'tally.c',
 )

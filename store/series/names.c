@@ -6,7 +6,8 @@
 #include "store/series/definition.h"
 
 static const char *const type_names[] = {
-    "GAUGE", "COUNTER", "DERIVE", "ABSOLUTE", "DCOUNTER", "DDERIVE", "COMPUTE",
+    "GAUGE",    "COUNTER", "DERIVE",  "ABSOLUTE",
+    "DCOUNTER", "DDERIVE", "COMPUTE", "EVENT",
 };
 
 static const char *const function_names[] = {
@@ -34,7 +35,7 @@ static int find_name(const char *const *names, size_t count, const char *name)
 
 bool source_type_parse(const char *name, enum source_type *out)
 {
-    const int found = find_name(type_names, COUNT_OF(type_names), name);
+    const int found = find_name(type_names, SOURCE_EVENT, name);
 
     if (found >= 0)
         *out = (enum source_type)found;

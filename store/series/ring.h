@@ -1,9 +1,12 @@
 /* ring.h: consecutive rows of one archive, in memory. A zeroed ring is empty.
  *
- * `width` is always the number of sources. */
+ * `width` is always the definition's row_cells. */
 #pragma once
 
 #include <stdbool.h>
+
+#include "store/base/bytes.h"
+#include <math.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -14,6 +17,12 @@ struct ring {
     uint32_t capacity; /* rows; beyond it, a new row pushes the oldest out */
     uint32_t start;    /* where in `cells` the oldest row lies, in rows */
 };
+
+/* Bit for bit, or both unknown. */
+static inline bool same_cell(double a, double b)
+{
+    return bits_of_double(a) == bits_of_double(b) || (isnan(a) && isnan(b));
+}
 
 /* Raises the capacity to exactly `rows`. False without memory. */
 bool ring_reserve(struct ring *ring, uint32_t width, uint32_t rows);

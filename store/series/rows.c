@@ -23,28 +23,12 @@ SPECIALIZED double neutral(enum function function)
     }
 }
 
-/* Takes `steps` steps of a known rate into a value, which may be NaN. */
-SPECIALIZED double fold(enum function function, double value, double rate,
-                        double steps)
-{
-    switch (function) {
-    case FUNCTION_AVERAGE:
-        return isnan(value) ? rate * steps : value + rate * steps;
-    case FUNCTION_MIN:
-        return value < rate ? value : rate;
-    case FUNCTION_MAX:
-        return value > rate ? value : rate;
-    default:
-        return rate;
-    }
-}
-
 SPECIALIZED void extend_known(enum function function, struct open_cell *cell,
                               const double *rate, const double *end,
                               double steps)
 {
     for (; rate < end; rate++, cell++)
-        cell->value = fold(function, cell->value, *rate, steps);
+        cell->value = rows_fold(function, cell->value, *rate, steps);
 }
 
 /* What nearly every sample does to nearly every archive, so with all rates
@@ -67,7 +51,7 @@ static void extend_row(enum function function, struct open_cell *cells,
                 cells[i].unknown_steps += (uint32_t)run->count;
             else
                 cells[i].value =
-                    fold(function, cells[i].value, rates[i], steps);
+                    rows_fold(function, cells[i].value, rates[i], steps);
         }
     }
 }
@@ -89,14 +73,14 @@ static void finish_row(const struct archive *archive, struct open_cell *cells,
         double row = isnan(cell->value) ? neutral(function) : cell->value;
 
         if (known || function == FUNCTION_LAST)
-            row = fold(function, row, rate, missing);
+            row = rows_fold(function, row, rate, missing);
         if (function == FUNCTION_AVERAGE)
             row /= steps - unknown;
         cell->primary = nan_canonical(unknown > tolerated ? NAN : row);
         cell->secondary = rate;
         cell->unknown_steps = known ? 0 : left_over;
         cell->value = known && left_over > 0
-                          ? fold(function, NAN, rate, left_over)
+                          ? rows_fold(function, NAN, rate, left_over)
                           : neutral(function);
     }
 }
@@ -111,6 +95,8 @@ void rows_push(const struct archive *archive, const struct open_cell *cells,
 
     for (uint32_t i = 0; i < width; i++)
         row[i] = cells[i].primary;
+    if (rows_leave_out(archive, ring, newest - n))
+        return;
     while (n < newest) {
         row = ring_push(ring, width, ++n);
         for (uint32_t i = 0; i < width; i++)
@@ -186,4 +172,30 @@ void rows_advance(const struct definition *definition, struct state *state,
         else
             pass_row_end(archive, open->cells, width, run, missing, rings);
     }
+}
+
+usec rows_start_before(const struct definition *definition, usec time)
+{
+    usec start = time;
+
+    for (uint32_t a = 0; a < definition->archive_count; a++) {
+        const usec own =
+            time - floor_mod(time, SECONDS(row_seconds(definition, a)));
+
+        start = own < start ? own : start;
+    }
+    return start > 0 ? start : 0;
+}
+
+usec rows_end_after(const struct definition *definition, usec time)
+{
+    usec end = time;
+
+    for (uint32_t a = 0; a < definition->archive_count; a++) {
+        const usec own =
+            time + floor_mod(-time, SECONDS(row_seconds(definition, a)));
+
+        end = own > end ? own : end;
+    }
+    return end;
 }

@@ -1,6 +1,7 @@
 /* rows.h: from the rates of closed steps to the rows of plain archives. */
 #pragma once
 
+#include "store/base/inlining.h"
 #include "store/series/ring.h"
 #include "store/series/state.h"
 
@@ -20,6 +21,36 @@ static inline int64_t quotient(int64_t n, uint32_t d)
 static inline uint32_t remainder_of(int64_t n, uint32_t d)
 {
     return n <= UINT32_MAX ? (uint32_t)n % d : (uint32_t)(n % d);
+}
+
+/* Takes `steps` steps of a known rate into a value, which may be NaN. */
+SPECIALIZED double rows_fold(enum function function, double value, double rate,
+                             double steps)
+{
+    switch (function) {
+    case FUNCTION_AVERAGE:
+        return isnan(value) ? rate * steps : value + rate * steps;
+    case FUNCTION_MIN:
+        return value < rate ? value : rate;
+    case FUNCTION_MAX:
+        return value > rate ? value : rate;
+    default:
+        return rate;
+    }
+}
+
+/* The earliest start of a row that holds the moment after `time`, and the
+ * latest end of one that holds `time`. */
+usec rows_start_before(const struct definition *definition, usec time);
+usec rows_end_after(const struct definition *definition, usec time);
+
+/* A run of unknown rows is left out of a ring that was given no room for it.
+ * That is how a long gap costs nothing. */
+static inline bool rows_leave_out(const struct archive *archive,
+                                  const struct ring *ring, int64_t count)
+{
+    return ring->capacity < archive->rows &&
+           count > ring->capacity - ring->count;
 }
 
 /* Advances the plain archives. */

@@ -4,6 +4,7 @@
 
 #include "store/base/inlining.h"
 #include "store/series/consolidate.h"
+#include "store/series/events.h"
 
 static const char *plural(uint32_t count)
 {
@@ -149,14 +150,42 @@ OUT_OF_LINE int refuse_time(const struct state *state, usec time,
     if (time == state->last_update)
         return error_set(err, ETIME,
                          "the time %s is not later than the last sample, which "
-                         "has other values: give a later time",
+                         "has other values: give a later time, or correct that "
+                         "sample through update,old=replace",
                          given);
     return error_set(
         err, ETIME,
-        "the time %s is not later than the last sample, %s: write "
-        "old samples to data,old=merge.csv, or after=TIME to erase "
-        "if the clock was wrong",
+        "the time %s is not later than the last sample, %s: write old samples "
+        "to update,old=merge or data,old=merge.csv, corrections to "
+        "update,old=replace, or after=TIME to erase if the clock was wrong",
         given, last);
+}
+
+#define MAX_WEIGHT 1e9
+
+OUT_OF_LINE int check_event(const struct definition *definition,
+                            const struct state *state,
+                            const struct sample *sample,
+                            const struct value *inputs, struct error *err)
+{
+    if (!definition->has_events)
+        return error_set(err, EINVAL,
+                         "this metric holds no events; use another, or give "
+                         "its sources the type event in definition.yaml");
+    if (sample->kind == SAMPLE_NO_EVENT)
+        return error_set(
+            err, EINVAL,
+            "this metric holds events, and no levels or counters; use another");
+    if (!(sample->weight >= 0 && sample->weight <= MAX_WEIGHT))
+        return error_set(err, EINVAL, "an event stands for at most %.0f others",
+                         MAX_WEIGHT);
+    for (uint32_t i = 0; i < definition->source_count; i++)
+        if (inputs[i].kind == VALUE_REAL && isinf(inputs[i].real))
+            return error_set(err, EINVAL, "an event's value must be finite");
+    return definition->mode != MODE_NONE &&
+                   events_is_late(definition, state, sample->time)
+               ? SAMPLE_OLD
+               : 0;
 }
 
 int consolidate_check(const struct definition *definition,
@@ -183,10 +212,15 @@ int consolidate_check(const struct definition *definition,
         sample->time >= USEC_LATEST + USEC_PER_SECOND)
         return error_set(err, ERANGE, "the time is not between 1980 and 9999");
     *inputs = values;
+    if (definition->has_events || sample->kind == SAMPLE_EVENT)
+        return check_event(definition, state, sample, values, err);
     if (sample->time > state->last_update)
         return 0;
     if (sample->time == state->last_update && state->sampled &&
         repeats_last(definition, state, values))
         return SAMPLE_REPEATED;
+    if (definition_old_policy(definition, sample->old) != OLD_REFUSE &&
+        definition->mode != MODE_NONE)
+        return SAMPLE_OLD;
     return refuse_time(state, sample->time, err);
 }

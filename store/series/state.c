@@ -36,7 +36,10 @@ static struct layout layout_of(const struct definition *definition)
     at.sources = at.archives + aligned(count * sizeof(struct archive_state));
     at.cells = at.sources + aligned(width * sizeof(struct source_state));
     at.seasons = at.cells + aligned(count * width * sizeof(struct open_cell));
-    at.scratch = at.seasons + all_rows * width * sizeof(double);
+    at.scratch =
+        at.seasons + (definition->has_events ? count * definition->row_cells
+                                             : all_rows * width) *
+                         sizeof(double);
     at.size = at.scratch + most_rows * sizeof(double);
     return at;
 }
@@ -119,6 +122,9 @@ static void reset(const struct definition *definition, struct state *state,
         for (size_t i = 0; archive->season && i < season; i++)
             archive->season[i] = NAN;
         archive->season_newest = 0;
+        for (size_t i = 0; definition->has_events && i < definition->row_cells;
+             i++)
+            state_open_row(definition, state, a)[i] = NAN;
     }
 }
 
@@ -147,8 +153,8 @@ struct state *state_clone(const struct definition *definition,
 
 /* Of two middle gaps it takes the shorter, so that one outage is never the
  * rhythm. With no gap yet, the step is the best guess. */
-static uint32_t median_gap(const struct definition *definition,
-                           const struct state *state)
+uint32_t state_median_gap(const struct definition *definition,
+                          const struct state *state)
 {
     uint32_t sorted[STATE_GAPS];
     size_t count = 0;
@@ -166,7 +172,8 @@ static uint32_t median_gap(const struct definition *definition,
 uint32_t state_auto_heartbeat(const struct definition *definition,
                               const struct state *state)
 {
-    const uint64_t heartbeat = (uint64_t)median_gap(definition, state) * 5 / 2;
+    const uint64_t heartbeat =
+        (uint64_t)state_median_gap(definition, state) * 5 / 2;
 
     if (heartbeat < AUTO_HEARTBEAT_LEAST)
         return AUTO_HEARTBEAT_LEAST;
@@ -186,6 +193,21 @@ uint32_t state_heartbeat(const struct definition *definition,
 
     return heartbeat == HEARTBEAT_AUTO ? state_auto_heartbeat(definition, state)
                                        : heartbeat;
+}
+
+uint32_t state_longest_heartbeat(const struct definition *definition,
+                                 const struct state *state)
+{
+    uint32_t longest = 0;
+
+    for (uint32_t i = 0; i < definition->source_count; i++) {
+        const uint32_t heartbeat = state_heartbeat(definition, state, i);
+
+        if (definition->sources[i].type != SOURCE_COMPUTE &&
+            heartbeat > longest)
+            longest = heartbeat;
+    }
+    return longest;
 }
 
 static int check_archive(const struct definition *definition,

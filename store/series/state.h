@@ -1,7 +1,7 @@
 /* state.h: all that the next sample needs to know of the earlier ones.
  *
  * Holt-Winters reads and rewrites its seasonal rows, so they are state too.
- * Every other row is written once and never read back by consolidation. That
+ * Every other row is written once, and no sample in order reads it back. That
  * is what makes replay safe: the same state and samples give the same rows. */
 #pragma once
 
@@ -54,6 +54,16 @@ struct state {
     double *scratch; /* room for one source's longest season, to smooth it */
 };
 
+/* The tallies of an archive's open row, in a metric of events. They lie where
+ * another metric has its seasons. */
+static inline double *state_open_row(const struct definition *definition,
+                                     const struct state *state,
+                                     uint32_t archive)
+{
+    return state->scratch - (size_t)(definition->archive_count - archive) *
+                                definition->row_cells;
+}
+
 /* Each is one allocation, to free(); NULL without memory. */
 struct state *state_new(const struct definition *definition, usec start);
 struct state *state_clone(const struct definition *definition,
@@ -66,6 +76,13 @@ void state_begin(const struct definition *definition, struct state *state,
 /* The heartbeat in force, in seconds. */
 uint32_t state_heartbeat(const struct definition *definition,
                          const struct state *state, uint32_t source);
+
+uint32_t state_longest_heartbeat(const struct definition *definition,
+                                 const struct state *state);
+
+/* Of the latest gaps between samples, in seconds. */
+uint32_t state_median_gap(const struct definition *definition,
+                          const struct state *state);
 
 enum {
     AUTO_HEARTBEAT_LEAST = 15 * 60

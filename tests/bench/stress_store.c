@@ -55,7 +55,9 @@ static void *open_store(const char *folder, const char *definition)
 static void append(const struct self *self, unsigned metric, int64_t time)
 {
     struct value values[SOURCES];
-    const struct sample sample = { SECONDS(time), SOURCES, values, NULL };
+    const struct sample sample = { .time = SECONDS(time),
+                                   .count = SOURCES,
+                                   .values = values };
     struct sample_outcome outcome;
     struct error error;
 

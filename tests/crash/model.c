@@ -57,7 +57,9 @@ struct sample model_sample(const struct definition *definition, usec time,
     for (uint32_t i = 0; i < definition->input_count; i++)
         values[i] = value_of_double(
             unknown ? NAN : (double)sim_random(&random, 100000));
-    return (struct sample){ time, definition->input_count, values, NULL };
+    return (struct sample){ .time = time,
+                            .count = definition->input_count,
+                            .values = values };
 }
 
 static void append(struct image *image, usec time, bool unknown)

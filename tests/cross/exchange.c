@@ -75,8 +75,9 @@ static void fill(struct store *store, struct node *node)
             { .kind = VALUE_DECIMAL,
               .digits = (UINT64_C(1) << 63) + (uint64_t)n * (uint64_t)n },
         };
-        const struct sample sample = { START + n * INT64_C(9876543), 2, values,
-                                       NULL };
+        const struct sample sample = { .time = START + n * INT64_C(9876543),
+                                       .count = 2,
+                                       .values = values };
 
         must(store_append(store, node, &sample, sample.time, &outcome, &err),
              &err);

@@ -23,8 +23,10 @@ static inline void go_on_from(struct image *image)
     for (uint32_t i = 0; i < definition->input_count; i++)
         values[i] = value_of_double(i);
     for (int64_t steps = 1; steps < 100; steps *= 3) {
-        const struct sample sample = { last + SECONDS(steps * definition->step),
-                                       definition->input_count, values, NULL };
+        const struct sample sample = { .time = last + SECONDS(steps *
+                                                              definition->step),
+                                       .count = definition->input_count,
+                                       .values = values };
 
         image_append(image, &sample, &err);
     }

@@ -4,6 +4,7 @@
  * definition. */
 #include "store/base/cleanup.h"
 #include "store/codec/chunk.h"
+#include "store/history/merge.h"
 #include "store/history/rewrite.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
@@ -119,7 +120,10 @@ static void try_metric(struct cursor *in)
     const struct definition *other = get_definition(in);
 
     redefine(image, other ? other : definition);
-    if (rewrite_merge(image, &late, &err) == 0 &&
+    if (merge_samples(image,
+                      &(struct merge){ .samples = &late,
+                                       .old = OLD_MERGE + late.count % 2 },
+                      &(struct merge_report){ 0 }, &err) == 0 &&
         rewrite_erase(image, &spikes, &changed, &err) == 0)
         rewrite_rewind(image, image->state->last_update - SECONDS(15), &changed,
                        &err);

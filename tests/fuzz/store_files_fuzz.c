@@ -43,9 +43,10 @@ static void use_tree(struct store *store, struct node *directory)
         use_tree(store, node);
         if (store_read(store, node, select_everything, NULL, &image, &err) < 0)
             continue;
-        const struct sample sample = { image->state->last_update + SECONDS(25),
-                                       image->definition->input_count, unknown,
-                                       NULL };
+        const struct sample sample = { .time = image->state->last_update +
+                                               SECONDS(25),
+                                       .count = image->definition->input_count,
+                                       .values = unknown };
         store_append(store, node, &sample, sample.time, &outcome, &err);
     }
 }

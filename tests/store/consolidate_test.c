@@ -134,8 +134,11 @@ static int append_named(struct image *image, int64_t time, const char *first,
                                          { second, strlen(second) } };
     struct error err;
 
-    return image_append(image, &(struct sample){ AT(time), 2, values, names },
-                        &err);
+    return image_append(
+        image,
+        &(struct sample){
+            .time = AT(time), .count = 2, .values = values, .names = names },
+        &err);
 }
 
 Test(consolidate, named_values_find_their_sources)

@@ -1,6 +1,7 @@
 #include <criterion/criterion.h>
 
 #include "series_kit.h"
+#include "store/history/merge.h"
 #include "store/history/rewrite.h"
 
 static const int same_sources[] = { 0, 1, 2, 3 };
@@ -320,18 +321,20 @@ static int merge(struct image *image, const char *texts)
     struct error err;
 
     kit_log(&log, texts);
-    return rewrite_merge(image, &log, &err);
+    return merge_samples(image,
+                         &(struct merge){ .samples = &log, .old = OLD_MERGE },
+                         &(struct merge_report){ 0 }, &err);
 }
 
-Test(merge, old_samples_fill_only_what_is_unknown_and_new_ones_follow)
+Test(merge, old_samples_take_the_places_that_are_free_and_new_ones_follow)
 {
     IMAGE image = make("GAUGE:15", "AVERAGE AVERAGE:4", true);
 
     kit_feed(image, "40:U 50:5 60:6");
-    cr_assert_eq(merge(image, "10:1 20:2 30:3 40:4 50:99 55:99 70:7 80:8"), 0);
+    cr_assert_eq(merge(image, "10:1 20:2 30:3 40:4 50:99 55:6 70:7 80:8"), 0);
     kit_expect(image, 0, 10, "1 2 3 4 5 6 7 8");
     kit_expect(image, 1, 40, "2.5 6.5");
-    expect_samples(image, "10:1 20:2 30:3 40:4 50:5 60:6 70:7 80:8");
+    expect_samples(image, "10:1 20:2 30:3 40:4 50:5 55:6 60:6 70:7 80:8");
 }
 
 Test(merge, an_open_row_takes_in_what_was_filled)

@@ -165,7 +165,9 @@ void kit_log(struct sample_log *log, const char *texts)
 void kit_append(struct image *image, int64_t time, double value)
 {
     const struct value one = value_of_double(value);
-    const struct sample sample = { AT(time), 1, &one, NULL };
+    const struct sample sample = { .time = AT(time),
+                                   .count = 1,
+                                   .values = &one };
     struct error err;
 
     cr_assert_eq(image_append(image, &sample, &err), 0, "%s", err.text);
@@ -263,8 +265,9 @@ uint64_t kit_random(uint64_t *seed)
 void kit_feed_random(struct image *image, uint64_t seed, unsigned count)
 {
     struct value values[MOST_VALUES];
-    struct sample sample = { image->state->last_update,
-                             image->definition->input_count, values, NULL };
+    struct sample sample = { .time = image->state->last_update,
+                             .count = image->definition->input_count,
+                             .values = values };
     struct error err;
 
     while (count-- > 0) {

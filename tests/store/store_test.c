@@ -126,7 +126,9 @@ static void feed(struct node *node, struct image *twin, int count, int gap)
         const struct value values[] = { value_of_double(x),
                                         value_of_double(x / 7),
                                         value_of_double(-x) };
-        const struct sample sample = { time, 3, values, NULL };
+        const struct sample sample = { .time = time,
+                                       .count = 3,
+                                       .values = values };
         struct sample_outcome outcome;
 
         OK(store_append(store, node, &sample, clock_now, &outcome, &err));
@@ -190,9 +192,10 @@ static int try_append(struct node *node, usec time)
     const struct value values[3] = { value_of_double(1) };
     struct sample_outcome outcome;
 
-    return store_try_append(store, node,
-                            &(struct sample){ time, 3, values, NULL },
-                            clock_now, &outcome, &err);
+    return store_try_append(
+        store, node,
+        &(struct sample){ .time = time, .count = 3, .values = values },
+        clock_now, &outcome, &err);
 }
 
 static int try_while_rewriting(void *context, struct image **image,

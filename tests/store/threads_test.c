@@ -48,8 +48,10 @@ static void append(struct store *store, struct node *node, int metric, int n)
     struct sample_outcome outcome;
     struct error err;
 
-    OK(store_append(store, node, &(struct sample){ time, 1, &value, NULL },
-                    usec_now(), &outcome, &err));
+    OK(store_append(
+        store, node,
+        &(struct sample){ .time = time, .count = 1, .values = &value },
+        usec_now(), &outcome, &err));
 }
 
 static void write_samples(struct scene *scene, int index, int round)

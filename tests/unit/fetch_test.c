@@ -27,7 +27,9 @@ static struct image *image_with(const char *archives, const char *values)
     cr_assert_eq(image_new(blueprint.definition, time, &image, &err), 0);
     for (char *end; *values; values = end) {
         const struct value value = value_of_double(strtod(values, &end));
-        const struct sample sample = { time += SECONDS(10), 1, &value, NULL };
+        const struct sample sample = { .time = time += SECONDS(10),
+                                       .count = 1,
+                                       .values = &value };
 
         cr_assert_eq(image_append(image, &sample, &err), 0, "%s", err.text);
     }

@@ -34,8 +34,9 @@ static struct image *a_day(uint32_t sources)
         image_new(blueprint.definition, SECONDS(END - ROWS * 10), &image, &err),
         0);
     for (int64_t row = 1; row <= ROWS; row++) {
-        const struct sample sample = { SECONDS(END + (row - ROWS) * 10),
-                                       sources, values, NULL };
+        const struct sample sample = { .time = SECONDS(END + (row - ROWS) * 10),
+                                       .count = sources,
+                                       .values = values };
 
         for (uint32_t i = 0; i < sources; i++)
             values[i] = value_of_double(row == SPIKE_ROW ? 1000 : i + 1);

@@ -62,7 +62,9 @@ static int move_to(struct image *image, usec time, struct error *err)
         return 0;
     return image_append(
         image,
-        &(struct sample){ time, image->definition->input_count, unknown, NULL },
+        &(struct sample){ .time = time,
+                          .count = image->definition->input_count,
+                          .values = unknown },
         err);
 }
 

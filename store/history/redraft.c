@@ -1,0 +1,480 @@
+#include "store/history/redraft.h"
+
+#include <errno.h>
+#include <sys/param.h>
+
+#include "store/base/cleanup.h"
+#include "store/history/timeline.h"
+#include "store/series/rows.h"
+
+struct pass {
+    struct redraft *redraft;
+    const struct definition *definition;
+    struct image *image, *draft;
+    struct amendments *doubts; /* only the places of its cells count */
+    bool out_of_memory;
+    usec trusted_from;
+    usec touched_until;
+
+    /* Only beyond the exact samples. */
+    bool beyond, overwrites;
+    usec *covered_since; /* each source is known from then on by new samples */
+};
+
+static void pass_free(struct pass *pass)
+{
+    image_free(pass->draft);
+    amendments_free(pass->doubts);
+    free(pass->covered_since);
+}
+
+static usec row_start(const struct definition *definition, uint32_t archive,
+                      int64_t n)
+{
+    return SECONDS((n - 1) * row_seconds(definition, archive));
+}
+
+static bool is_plain(const struct definition *definition, uint32_t archive)
+{
+    return function_is_plain(definition->archives[archive].function);
+}
+
+/* ---- Cells, and doubts about them ---- */
+
+static void note(struct pass *pass, struct amendments *list, uint32_t archive,
+                 int64_t n, uint32_t source, double value)
+{
+    pass->out_of_memory |= !amendments_put_cell(
+        list, archive, n * pass->definition->source_count + source, value);
+}
+
+static void doubt_wider_rows(struct pass *pass, uint32_t archive, int64_t n,
+                             uint32_t source)
+{
+    const struct definition *definition = pass->definition;
+    const usec start = row_start(definition, archive, n);
+
+    for (uint32_t a = 0; a < definition->archive_count; a++)
+        if (definition->archives[a].steps > definition->archives[archive].steps)
+            note(pass, pass->doubts, a, row_newest(definition, a, start) + 1,
+                 source, 0);
+}
+
+static void set_cell(struct pass *pass, uint32_t archive, int64_t n,
+                     uint32_t source, double value)
+{
+    struct image *image = pass->image;
+    double *cell = &image_row(image, archive, n)[source];
+    const bool changes = !same_cell(*cell, value);
+
+    /* Beyond the exact samples, agreeing with a row is how a repeat shows. */
+    if (changes || pass->beyond)
+        note(pass, pass->redraft->changes, archive, n, source, value);
+    if (!changes)
+        return;
+    if (pass->beyond)
+        doubt_wider_rows(pass, archive, n, source);
+    if (n == row_newest(pass->definition, archive, image->state->last_update))
+        image->state->archives[archive].cells[source].primary = value;
+    *cell = value;
+}
+
+int redraft_donor(const struct definition *definition, usec last_update,
+                  uint32_t archive, int64_t n)
+{
+    const struct archive *wide = &definition->archives[archive];
+    uint32_t narrowest = wide->steps;
+    int donor = -1;
+
+    for (uint32_t a = 0; a < definition->archive_count; a++) {
+        const struct archive *narrow = &definition->archives[a];
+
+        if (narrow->steps < narrowest && wide->steps % narrow->steps == 0 &&
+            is_plain(definition, a) &&
+            (narrow->steps == 1 || narrow->function == wide->function) &&
+            row_oldest(definition, a, last_update) <=
+                (n - 1) * (wide->steps / narrow->steps) + 1) {
+            narrowest = narrow->steps;
+            donor = (int)a;
+        }
+    }
+    return donor;
+}
+
+/* Row n as an open row would have it, from all that the donor has of it. False
+ * if the image lacks some of that. *last is the donor's last row in it. */
+static bool gather(const struct image *image, uint32_t archive, int64_t n,
+                   uint32_t source, uint32_t donor, struct open_cell *out,
+                   double *last)
+{
+    const struct definition *definition = image->definition;
+    const enum function function = definition->archives[archive].function;
+    const uint32_t steps = definition->archives[donor].steps;
+    const int64_t parts = definition->archives[archive].steps / steps;
+    const int64_t newest =
+        row_newest(definition, donor, image->state->last_update);
+
+    *out = (struct open_cell){ .value = NAN };
+    for (int64_t part = (n - 1) * parts + 1;
+         part <= n * parts && part <= newest; part++) {
+        const double *row =
+            ring_row(&image->rings[donor], definition->source_count, part);
+
+        if (!row)
+            return false;
+        *last = row[source];
+        if (isnan(*last))
+            out->unknown_steps += steps;
+        else
+            out->value = rows_fold(function, out->value, *last, steps);
+    }
+    if (n * parts > newest && steps > 1) {
+        const struct open_cell *open =
+            &image->state->archives[donor].cells[source];
+
+        out->unknown_steps += open->unknown_steps;
+        if (!isnan(open_row_rate(image, donor, source)))
+            out->value = rows_fold(function, out->value, open->value, 1);
+    }
+    return true;
+}
+
+/* False if the cell has to stay as it is. */
+static bool rebuild(struct pass *pass, uint32_t index, int64_t n,
+                    uint32_t source)
+{
+    struct image *image = pass->image;
+    const struct archive *archive = &pass->definition->archives[index];
+    const usec last_update = image->state->last_update;
+    const int donor = redraft_donor(pass->definition, last_update, index, n);
+    struct open_cell *open = &image->state->archives[index].cells[source];
+    struct open_cell cell;
+    double row = NAN;
+
+    if (donor < 0 ||
+        !gather(image, index, n, source, (uint32_t)donor, &cell, &row))
+        return false;
+    if (n > row_newest(pass->definition, index, last_update)) {
+        if (!isnan(cell.value) || cell.unknown_steps != open->unknown_steps)
+            open->value = cell.value;
+        open->unknown_steps = cell.unknown_steps;
+        return true;
+    }
+
+    if (archive->function == FUNCTION_AVERAGE)
+        row = cell.value / (archive->steps - cell.unknown_steps);
+    else if (archive->function != FUNCTION_LAST)
+        row = cell.value;
+    if (cell.unknown_steps > archive->steps * archive->xff)
+        row = NAN;
+    /* What is known is given up only on the word of exact samples. */
+    if (pass->beyond && isnan(row))
+        return isnan(image_row(image, index, n)[source]);
+    set_cell(pass, index, n, source, nan_canonical(row));
+    return true;
+}
+
+static void settle_doubts_of(struct pass *pass, uint32_t archive)
+{
+    const struct sorted *doubts = &pass->doubts->cells[archive];
+    const uint32_t width = pass->definition->source_count;
+    const int64_t open =
+        row_newest(pass->definition, archive, pass->image->state->last_update) +
+        1;
+    int64_t stale = 0;
+
+    for (size_t i = 0; i < doubts->count; i++) {
+        const int64_t place = sorted_key(doubts, i);
+        const int64_t n = place / width;
+
+        if ((n != open && !image_row(pass->image, archive, n)) ||
+            rebuild(pass, archive, n, (uint32_t)(place % width)) ||
+            sorted_find(&pass->redraft->changes->cells[archive], place))
+            continue;
+        pass->redraft->stale_rows += n != stale;
+        stale = n;
+    }
+}
+
+/* The narrowest archives first, since wider ones are rebuilt from them. */
+static int settle_doubts(struct pass *pass, struct error *err)
+{
+    for (int a = -1; (a = definition_next_wider(pass->definition, a)) >= 0;)
+        settle_doubts_of(pass, (uint32_t)a);
+    return pass->out_of_memory ? error_no_memory(err) : 0;
+}
+
+/* ---- From the draft to the image ---- */
+
+static void take_row(struct pass *pass, uint32_t archive, int64_t n)
+{
+    const usec start = row_start(pass->definition, archive, n);
+    const double *drafted = image_row(pass->draft, archive, n);
+    const double *row = image_row(pass->image, archive, n);
+
+    if (!row || start >= pass->touched_until)
+        return;
+    for (uint32_t i = 0; i < pass->definition->source_count; i++) {
+        const bool covers = pass->overwrites && start >= pass->covered_since[i];
+
+        if (start >= pass->trusted_from ||
+            (!isnan(drafted[i]) &&
+             (covers || isnan(row[i]) || row[i] == drafted[i])))
+            set_cell(pass, archive, n, i, drafted[i]);
+        if (start < pass->trusted_from && !pass->beyond)
+            note(pass, pass->doubts, archive, n, i, 0);
+    }
+}
+
+/* What a step had may be spread over all the steps that are closed with it. */
+static void take_sample(struct pass *pass, usec time,
+                        const struct value *inputs, bool touches)
+{
+    struct image *draft = pass->draft;
+    const usec step = SECONDS(pass->definition->step);
+    const usec earlier = draft->state->last_update;
+    struct sample_outcome outcome = { 0 };
+
+    consolidate_apply(pass->definition, draft->state, time, inputs,
+                      draft->rings, &outcome);
+    if (touches)
+        pass->touched_until = time;
+    else if (pass->touched_until > earlier - earlier % step && !pass->beyond)
+        pass->touched_until = MAX(pass->touched_until, time - time % step);
+}
+
+static void take_closed_rows(struct pass *pass)
+{
+    for (uint32_t a = 0; a < pass->definition->archive_count; a++) {
+        struct ring *ring = &pass->draft->rings[a];
+
+        for (uint32_t i = 0; i < ring->count; i++)
+            take_row(pass, a, ring->first + i);
+        ring->count = 0;
+    }
+}
+
+static bool is_at_the_end(const struct pass *pass)
+{
+    return pass->draft->state->last_update == pass->image->state->last_update;
+}
+
+static void take_open_row(struct pass *pass, uint32_t archive)
+{
+    const struct definition *definition = pass->definition;
+    const int64_t n =
+        row_newest(definition, archive, pass->draft->state->last_update) + 1;
+    const usec start = row_start(definition, archive, n);
+    const bool is_sure = is_at_the_end(pass) && start >= pass->trusted_from;
+
+    for (uint32_t i = 0;
+         start < pass->touched_until && i < definition->source_count; i++) {
+        const struct open_cell *drafted =
+            &pass->draft->state->archives[archive].cells[i];
+        struct open_cell *cell =
+            &pass->image->state->archives[archive].cells[i];
+
+        if (is_sure || (is_at_the_end(pass) &&
+                        drafted->unknown_steps < cell->unknown_steps &&
+                        isnan(open_row_rate(pass->image, archive, i)))) {
+            cell->value = drafted->value;
+            cell->unknown_steps = drafted->unknown_steps;
+        }
+        if (!is_sure && !pass->beyond)
+            note(pass, pass->doubts, archive, n, i, 0);
+    }
+}
+
+static void take_open_step(struct pass *pass)
+{
+    const struct definition *definition = pass->definition;
+    const usec end = pass->image->state->last_update;
+    const usec start = end - end % SECONDS(definition->step);
+
+    if (!is_at_the_end(pass) || start >= pass->touched_until)
+        return;
+    for (uint32_t i = 0; i < definition->source_count; i++) {
+        const struct source_state *drafted = &pass->draft->state->sources[i];
+        struct source_state *open = &pass->image->state->sources[i];
+
+        if (start >= pass->trusted_from ||
+            isnan(open_step_rate(pass->image, i)) ||
+            (pass->overwrites && start >= pass->covered_since[i])) {
+            open->sum = drafted->sum;
+            open->unknown_seconds = drafted->unknown_seconds;
+        }
+    }
+}
+
+static int finish(struct pass *pass, struct error *err)
+{
+    for (uint32_t a = 0; a < pass->definition->archive_count; a++)
+        if (pass->definition->archives[a].steps > 1)
+            take_open_row(pass, a);
+    take_open_step(pass);
+    return settle_doubts(pass, err);
+}
+
+/* A draft that starts at `start`, with room for the rows that any one sample up
+ * to `end` may close. Forecasts are not drafted. */
+static int begin(struct pass *pass, struct redraft *redraft, usec start,
+                 usec end, struct error *err)
+{
+    const struct definition *definition = redraft->image->definition;
+    AUTO_FREE struct state *state =
+        state_new(definition, start > 0 ? start : 0);
+
+    pass->redraft = redraft;
+    pass->definition = definition;
+    pass->image = redraft->image;
+    pass->draft = state ? image_of_state(definition, state) : NULL;
+    pass->doubts = amendments_new(definition);
+    if (!pass->draft || !pass->doubts)
+        return error_no_memory(err);
+    for (uint32_t a = 0; a < definition->archive_count; a++) {
+        const int64_t closed = row_newest(definition, a, end) -
+                               row_newest(definition, a, state->last_update);
+        const uint32_t rows = definition->archives[a].rows;
+
+        if (is_plain(definition, a) &&
+            !ring_reserve(&pass->draft->rings[a], definition->source_count,
+                          closed < rows ? (uint32_t)closed : rows))
+            return error_no_memory(err);
+    }
+    return 0;
+}
+
+/* ---- The two kinds of pass ---- */
+
+/* A gap that `heartbeat: auto` may judge otherwise, now that the gaps before it
+ * have changed. */
+static bool is_judged_anew(usec gap, size_t since_new)
+{
+    return since_new <= STATE_GAPS && gap > SECONDS(AUTO_HEARTBEAT_LEAST);
+}
+
+static void take_latest(struct pass *pass)
+{
+    const struct state *drafted = pass->draft->state;
+    struct state *state = pass->image->state;
+
+    for (uint32_t i = 0; i < pass->definition->source_count; i++) {
+        state->sources[i].last = drafted->sources[i].last;
+        state->sources[i].rate = drafted->sources[i].rate;
+    }
+}
+
+int redraft_exactly(struct redraft *redraft, const struct sample_log *all,
+                    const struct sample_log *new, usec trusted_from,
+                    struct error *err)
+{
+    struct image *image = redraft->image;
+    const uint32_t width = image->definition->input_count;
+    const usec first = sample_log_first(all);
+    const bool floats =
+        image->origin == ORIGIN_FLOATS || image->origin >= first;
+    const usec start = trusted_from ? first
+                       : floats     ? first - SECONDS(image->definition->step)
+                                    : image->origin;
+    AUTO(pass_free) struct pass pass = { .trusted_from = trusted_from };
+    struct cursor in = sample_log_cursor(all), news = sample_log_cursor(new);
+    struct value inputs[MAX_SOURCES];
+    usec time, next_new = 0;
+    size_t since_new = SIZE_MAX / 2;
+
+    if (begin(&pass, redraft, start, sample_log_last(all, width), err) < 0)
+        return error_result(err);
+    struct state *state = pass.draft->state;
+
+    for (;;) {
+        const usec earlier = state->last_update;
+
+        if (since_new == 0 || next_new == 0)
+            next_new =
+                sample_unpack(&news, &time, inputs, width) ? time : INT64_MAX;
+        if (!sample_unpack(&in, &time, inputs, width))
+            break;
+        since_new = time == next_new ? 0 : since_new + 1;
+        if (time > earlier) {
+            take_sample(&pass, time, inputs,
+                        since_new <= 1 ||
+                            is_judged_anew(time - earlier, since_new));
+            take_closed_rows(&pass);
+        } else if (time == first) {
+            timeline_set_out(pass.draft, inputs);
+            memcpy(state->gaps, image->state->gaps, sizeof state->gaps);
+        }
+    }
+    if (is_at_the_end(&pass) && since_new <= 1)
+        take_latest(&pass);
+    if (is_at_the_end(&pass) && since_new <= STATE_GAPS)
+        memcpy(image->state->gaps, state->gaps, sizeof state->gaps);
+    return finish(&pass, err);
+}
+
+/* Notes for each source whether the latest interval broke its cover. */
+static void note_cover(struct pass *pass, usec earlier, bool is_new)
+{
+    const struct state *state = pass->draft->state;
+
+    for (uint32_t i = 0; i < pass->definition->source_count; i++)
+        if (!is_new || isnan(state->sources[i].rate) ||
+            state->last_update - earlier >
+                SECONDS(state_heartbeat(pass->definition, state, i)))
+            pass->covered_since[i] = state->last_update;
+}
+
+/* Closes the draft's open rows, as far as the image has closed them. */
+static void run_out(struct pass *pass, usec end)
+{
+    static const struct value unknown[MAX_SOURCES];
+    const struct definition *definition = pass->definition;
+    const usec time = pass->draft->state->last_update;
+    const usec step = SECONDS(definition->step);
+
+    if (end <= time)
+        return;
+    for (uint32_t i = 0; i < definition->source_count; i++) {
+        pass->covered_since[i] = INT64_MAX;
+        if (time % step < step / 2)
+            open_step_forget(pass->draft, i);
+    }
+    take_sample(pass, end, unknown, false);
+    take_closed_rows(pass);
+}
+
+int redraft_beyond(struct redraft *redraft, const struct sample_log *samples,
+                   usec last_new, enum old_policy old, struct error *err)
+{
+    const struct definition *definition = redraft->image->definition;
+    const usec last_update = redraft->image->state->last_update;
+    const usec start = sample_log_first(samples) - SECONDS(definition->step);
+    const usec closing = rows_end_after(
+        definition, sample_log_last(samples, definition->input_count));
+    const usec end = closing < last_update ? closing : last_update;
+    AUTO(pass_free)
+    struct pass pass = { .trusted_from = INT64_MAX,
+                         .beyond = true,
+                         .overwrites = old == OLD_REPLACE };
+    struct cursor in = sample_log_cursor(samples);
+    struct value inputs[MAX_SOURCES];
+    usec time;
+
+    if (begin(&pass, redraft, start, end, err) < 0)
+        return error_result(err);
+    pass.covered_since = calloc(definition->source_count, sizeof(usec));
+    if (!pass.covered_since)
+        return error_no_memory(err);
+    for (uint32_t i = 0; i < definition->source_count; i++)
+        pass.covered_since[i] = start;
+
+    while (sample_unpack(&in, &time, inputs, definition->input_count)) {
+        const usec earlier = pass.draft->state->last_update;
+
+        take_sample(&pass, time, inputs, true);
+        note_cover(&pass, earlier, time <= last_new);
+        take_closed_rows(&pass);
+    }
+    run_out(&pass, end);
+    return finish(&pass, err);
+}

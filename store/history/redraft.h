@@ -1,0 +1,32 @@
+/* redraft.h: taking samples again, and mending an image with the result.
+ *
+ * The samples go into a second image, the *draft*. A row is *touched* if it
+ * overlaps the interval before or after a sample that is new. A touched row
+ * that the draft saw from its start takes the draft's value. Any other is in
+ * *doubt*, and is rebuilt from narrower rows, or else stays as it is. */
+#pragma once
+
+#include "store/history/merge.h"
+
+struct redraft {
+    struct image *image;
+    struct amendments *changes; /* gets each cell that the samples decide */
+    size_t stale_rows;
+};
+
+/* `all` are the exact samples of the image, with the `new` ones among them.
+ * They tell all about the time after `trusted_from`, or if that is 0, about all
+ * since the image's origin. */
+int redraft_exactly(struct redraft *redraft, const struct sample_log *all,
+                    const struct sample_log *new, usec trusted_from,
+                    struct error *err);
+
+/* `samples` are older than the exact samples, so the rows know more than they
+ * do. Those up to `last_new` are new; one more may lead on to the exact ones.
+ */
+int redraft_beyond(struct redraft *redraft, const struct sample_log *samples,
+                   usec last_new, enum old_policy old, struct error *err);
+
+/* The narrowest archive from whose rows row n can be rebuilt, or -1. */
+int redraft_donor(const struct definition *definition, usec last_update,
+                  uint32_t archive, int64_t n);

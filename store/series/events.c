@@ -1,0 +1,163 @@
+#include "store/series/events.h"
+
+#include <errno.h>
+
+#include "store/base/inlining.h"
+#include "store/series/rows.h"
+
+/* Then they share every row, which is all that most events need to know. */
+static bool share_a_step(const struct definition *definition, usec a, usec b)
+{
+    return quotient((a - 1) / USEC_PER_SECOND, definition->step) ==
+           quotient((b - 1) / USEC_PER_SECOND, definition->step);
+}
+
+bool events_is_late(const struct definition *definition,
+                    const struct state *state, usec time)
+{
+    if (time >= state->last_update ||
+        share_a_step(definition, time, state->last_update))
+        return false;
+    for (uint32_t a = 0; a < definition->archive_count; a++)
+        if (events_row(definition, a, time) <
+            events_row(definition, a, state->last_update))
+            return true;
+    return false;
+}
+
+/* Adds the values that are known and within their limits. */
+static void count_event(const struct definition *definition, double *row,
+                        const struct value *inputs, double weight,
+                        struct sample_outcome *outcome)
+{
+    for (uint32_t i = 0; i < definition->source_count; i++) {
+        const struct source *source = &definition->sources[i];
+        const double x = value_to_double(inputs[i]);
+
+        if (x < source->min || x > source->max)
+            consolidate_warn_outside(source, x, outcome);
+        else if (!isnan(x))
+            tally_add(row + source->first_cell, source->percentiles, x, weight);
+    }
+}
+
+static void clear_row(double *row, uint32_t cells)
+{
+    for (uint32_t i = 0; i < cells; i++)
+        row[i] = NAN;
+}
+
+OUT_OF_LINE void close_rows(const struct definition *definition,
+                            struct state *state, usec time, struct ring *rings)
+{
+    const uint32_t cells = definition->row_cells;
+
+    for (uint32_t a = 0; a < definition->archive_count; a++) {
+        const struct archive *archive = &definition->archives[a];
+        const int64_t closed = events_row(definition, a, state->last_update);
+        const int64_t newest = row_newest(definition, a, time);
+        const int64_t oldest = newest - archive->rows + 1;
+        double *open = state_open_row(definition, state, a);
+
+        if (closed > newest)
+            continue;
+        if (rings[a].capacity > 0) {
+            memcpy(ring_push(&rings[a], cells, closed), open,
+                   cells * sizeof *open);
+            if (!rows_leave_out(archive, &rings[a], newest - closed))
+                for (int64_t n = closed < oldest ? oldest : closed + 1;
+                     n <= newest; n++)
+                    clear_row(ring_push(&rings[a], cells, n), cells);
+        }
+        clear_row(open, cells);
+    }
+}
+
+void events_apply(const struct definition *definition, struct state *state,
+                  usec time, const struct value *inputs, double weight,
+                  struct ring *rings, struct sample_outcome *outcome)
+{
+    if (time >= state->last_update) {
+        if (!share_a_step(definition, time, state->last_update))
+            close_rows(definition, state, time, rings);
+        for (uint32_t i = 0; i < definition->source_count; i++) {
+            state->sources[i].last = inputs[i];
+            state->sources[i].rate = value_to_double(inputs[i]);
+        }
+        state->last_update = time;
+        state->sampled = true;
+    }
+    for (uint32_t a = 0;
+         definition->mode != MODE_NONE && a < definition->archive_count; a++)
+        count_event(definition, state_open_row(definition, state, a), inputs,
+                    weight, outcome);
+}
+
+int events_amend(struct image *image, usec time, const struct value *inputs,
+                 double weight, struct amendments *changes,
+                 struct sample_outcome *outcome, struct error *err)
+{
+    const struct definition *definition = image->definition;
+    const uint32_t cells = definition->row_cells;
+    double before[MAX_ROW_CELLS];
+    bool reached = false;
+
+    for (uint32_t a = 0; a < definition->archive_count; a++) {
+        const int64_t n = events_row(definition, a, time);
+        double *row = image_row(image, a, n);
+
+        if (!row)
+            continue;
+        reached = true;
+        memcpy(before, row, cells * sizeof *row);
+        count_event(definition, row, inputs, weight, outcome);
+        for (uint32_t i = 0; changes && i < cells; i++)
+            if (!same_cell(row[i], before[i]) &&
+                !amendments_put_cell(changes, a, n * cells + i, row[i]))
+                return error_no_memory(err);
+    }
+    return reached ? 0
+                   : error_set(err, ETIME,
+                               "the event is older than any archive keeps; "
+                               "raise `keep` in definition.yaml");
+}
+
+const double *events_tally(const struct image *image, uint32_t archive,
+                           uint32_t source, int64_t n)
+{
+    static const double empty[TALLY_CELLS] = { [TALLY_COUNT] = NAN };
+    static const double lost[TALLY_CELLS] = { [TALLY_COUNT] = -1 };
+    const struct definition *definition = image->definition;
+    const double *row = image_row(image, archive, n);
+
+    if (row)
+        return row + definition->sources[source].first_cell;
+    return n > row_newest(definition, archive, image->state->last_update)
+               ? empty
+               : lost;
+}
+
+int64_t events_count(const struct image *image, uint32_t archive,
+                     uint32_t source, int64_t first, int64_t last,
+                     struct census *census)
+{
+    const struct definition *definition = image->definition;
+    const int64_t open =
+        events_row(definition, archive, image->state->last_update);
+    const int64_t oldest =
+        row_oldest(definition, archive, image->state->last_update);
+    int64_t lost = 0;
+
+    if (first < oldest) {
+        lost = (last < oldest ? last + 1 : oldest) - first;
+        first = oldest;
+    }
+    census_clear(census);
+    for (int64_t n = first; n <= last && n <= open; n++) {
+        const double *tally = events_tally(image, archive, source, n);
+
+        lost += tally_is_lost(tally);
+        census_add(census, tally, definition->sources[source].percentiles);
+    }
+    return lost;
+}

@@ -1,0 +1,41 @@
+/* events.h: from events to rows of tallies.
+ *
+ * The open row of each archive is the one that holds the latest event, and is
+ * part of the state. An event is *late* if its row in some archive is closed.
+ */
+#pragma once
+
+#include "store/series/image.h"
+#include "store/series/tally.h"
+
+bool events_is_late(const struct definition *definition,
+                    const struct state *state, usec time);
+
+/* consolidate_apply(), for an event that is not late. */
+void events_apply(const struct definition *definition, struct state *state,
+                  usec time, const struct value *inputs, double weight,
+                  struct ring *rings, struct sample_outcome *outcome);
+
+/* Counts a late event in the rows of the image, which must hold those that the
+ * archives reach; ETIME if none does. `changes` may be NULL, or gets each cell
+ * that changed, those of open rows included. */
+int events_amend(struct image *image, usec time, const struct value *inputs,
+                 double weight, struct amendments *changes,
+                 struct sample_outcome *outcome, struct error *err);
+
+/* One source's tally in row n, which may be open, or later and so empty. A row
+ * that the image does not hold is lost. */
+const double *events_tally(const struct image *image, uint32_t archive,
+                           uint32_t source, int64_t n);
+
+/* Makes the census that of rows first to last. Returns how many were lost. */
+int64_t events_count(const struct image *image, uint32_t archive,
+                     uint32_t source, int64_t first, int64_t last,
+                     struct census *census);
+
+/* The row that holds an event of that time. */
+static inline int64_t events_row(const struct definition *definition,
+                                 uint32_t archive, usec time)
+{
+    return row_newest(definition, archive, time) + 1;
+}
