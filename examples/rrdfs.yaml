@@ -42,6 +42,12 @@ max_journal: auto
 # Show NAME.rrd beside each metric, for front ends that scan for them.
 list_rrd_names: false
 
+# Take samples from agents, and serve the files over HTTP. See docs/listeners.md.
+listen:
+  # - {protocol: graphite, address: "tcp:127.0.0.1:2003", user: metrics, under: graphite}
+  # - {protocol: statsd, address: "udp:127.0.0.1:8125", user: metrics, under: statsd}
+  # - {protocol: http, address: "tcp:127.0.0.1:9180", user: www-data}
+
 # Stand in for rrdcached.
 rrdcached:
   # listen: unix:/run/rrdfs/rrdcached.sock

@@ -10,12 +10,13 @@ packages_of() {
         echo libsqlite3-dev libxxhash-dev libyaml-dev libexpat1-dev zlib1g-dev
         echo libcairo2-dev libfontconfig-dev libdeflate-dev fonts-dejavu-core
         echo libcurl4-openssl-dev libsnappy-dev libprotobuf-c-dev
-        echo protobuf-c-compiler
+        echo protobuf-c-compiler libmicrohttpd-dev libpcre2-dev
         ;;
     test)
         echo clang libclang-rt-dev llvm libcriterion-dev python3 tzdata git
         echo rrdtool rrdcached sqlite3 libxml2-utils jq rsync vim procps
         echo collectd-core munin munin-node mrtg smokeping python3-rrdtool
+        echo python3-statsd python3-influxdb
         echo chromium gnuplot-nox
         echo prometheus victoria-metrics openssl strace
         echo build-essential debhelper lintian systemd man-db bash-completion

@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "config/settings/listen.h"
 #include "config/settings/setting.h"
 #include "config/settings/template.h"
 #include "store/base/cleanup.h"
@@ -10,10 +11,6 @@
 
 enum {
     MAX_SECTION_KEYS = 32
-};
-
-const char *const transport_names[] = {
-    [TRANSPORT_UNIX] = "unix", [TRANSPORT_TCP] = "tcp", NULL
 };
 
 static const struct setting general[] = {
@@ -90,7 +87,7 @@ static struct config *new_config(void)
             .cache = 64 * MIB,
             .max_future = SECONDS(600),
             .view_timeout = SECONDS(10),
-            .rrdcached = { .mode = 0660 },
+            .rrdcached = { .mode = SOCKET_MODE },
             .forward = { .queue = 256 * MIB, .timeout = SECONDS(30) },
             .references = 1,
         };
@@ -111,27 +108,10 @@ void config_release(const struct config *config)
     if (!shared || atomic_fetch_sub(&shared->references, 1) > 1)
         return;
     for (size_t i = 0; i < COUNT_OF(sections); i++)
-        for (const struct setting *row = sections[i].settings; row->key; row++)
-            if (row->type->free)
-                row->type->free((char *)shared + row->offset);
+        settings_free(sections[i].settings, shared);
+    listens_free(shared);
     templates_free(shared);
     free(shared);
-}
-
-static size_t list_keys(const struct setting *settings, const char **keys)
-{
-    size_t count = 0;
-
-    for (; settings[count].key; count++)
-        keys[count] = settings[count].key;
-    return count;
-}
-
-static void read_settings(const struct fields *fields,
-                          const struct setting *row, struct config *config)
-{
-    for (; row->key; row++)
-        row->type->read(fields, row->key, (char *)config + row->offset);
 }
 
 /* NULL also for a key whose lines are all commented out. */
@@ -150,10 +130,10 @@ static void read_section(const struct fields *top,
     const char *keys[MAX_SECTION_KEYS] = { 0 };
     struct fields fields;
 
-    list_keys(section->settings, keys);
+    settings_list_keys(section->settings, keys);
     if (!node || !fields_open(&fields, top->reader, node, section->key, keys))
         return;
-    read_settings(&fields, section->settings, config);
+    settings_read(&fields, section->settings, config);
     if (section->check)
         section->check(&fields);
 }
@@ -162,17 +142,25 @@ static void read_config(struct reader *reader, const struct tree_node *root,
                         struct config *config)
 {
     const char *keys[MAX_SECTION_KEYS] = { 0 };
-    size_t count = list_keys(general, keys);
+    size_t count = settings_list_keys(general, keys);
     struct fields fields;
 
     for (size_t i = 0; i < COUNT_OF(sections); i++)
         keys[count++] = sections[i].key;
+    keys[count++] = "listen";
     keys[count] = "templates";
     if (!fields_open(&fields, reader, root, "the configuration", keys))
         return;
-    read_settings(&fields, general, config);
+    settings_read(&fields, general, config);
     for (size_t i = 0; i < COUNT_OF(sections); i++)
         read_section(&fields, &sections[i], config);
+
+    listens_of_rrdcached(&config->rrdcached);
+
+    const struct tree_node *listens =
+        filled(&fields, "listen") ? field_list(&fields, "listen") : NULL;
+    if (listens)
+        listens_read(reader, listens, config);
 
     const struct tree_node *templates =
         filled(&fields, "templates") ? field_list(&fields, "templates") : NULL;
@@ -225,27 +213,13 @@ int config_load(const char *path, const struct config **out, struct error *err)
     return config_parse(path, text, length, out, err);
 }
 
-static void format_settings(const struct config *config,
-                            const struct setting *row, const char *indent,
-                            struct buf *out)
-{
-    for (; row->key; row++) {
-        const void *place = (const char *)config + row->offset;
-
-        if (row->type->free && !*(void *const *)place)
-            continue;
-        buf_printf(out, "%s%s: ", indent, row->key);
-        row->type->format(place, out);
-        buf_add_char(out, '\n');
-    }
-}
-
 void config_format(const struct config *config, struct buf *out)
 {
-    format_settings(config, general, "", out);
+    settings_format(general, config, "", out);
     for (size_t i = 0; i < COUNT_OF(sections); i++) {
         buf_printf(out, "%s:\n", sections[i].key);
-        format_settings(config, sections[i].settings, "  ", out);
+        settings_format(sections[i].settings, config, "  ", out);
     }
+    listens_format(config, out);
     templates_format(config, out);
 }

@@ -4,16 +4,22 @@
 #include "config/definition/blueprint.h"
 #include "store/store.h"
 
+enum {
+    MAX_LISTENERS = 60,
+    SOCKET_MODE = 0660, /* the default */
+};
+
 enum transport {
     TRANSPORT_UNIX,
     TRANSPORT_TCP,
+    TRANSPORT_UDP,
 };
 
 extern const char *const transport_names[]; /* ended by NULL */
 
 struct address {
-    enum transport transport;
     char *place; /* a path; or "PORT" on loopback, or "HOST:PORT" */
+    enum transport transport;
 };
 
 /* Here and below, strings are NULL when not given. */
@@ -24,7 +30,16 @@ struct listen_config {
     char *owner, *group; /* of a unix socket */
     uint32_t mode;
     char **allow; /* rrdcached's commands, ended by NULL */
+    char *under;
+    uint32_t max_metrics, max_clients; /* 0: no limit */
+    usec timeout;                      /* 0: none */
+    char *token_file;                  /* this and `write` are for HTTP */
+    bool write;
 };
+
+/* In all that `listen` can set. */
+bool listen_config_equal(const struct listen_config *a,
+                         const struct listen_config *b);
 
 struct rrdcached_config {
     char *listen;        /* "unix:/path"; NULL: no unix socket */
@@ -34,6 +49,9 @@ struct rrdcached_config {
     char *tcp_user;      /* whose rights TCP clients have; else the daemon's */
     char **tcp_allow;    /* commands, ended by NULL */
     char **allow;        /* the same for the unix socket; NULL: all */
+
+    /* The same as listeners, which borrow those strings. */
+    struct listen_config doors[2];
 };
 
 struct forward_config {
@@ -55,6 +73,8 @@ struct config {
     bool list_rrd_names;
     struct rrdcached_config rrdcached;
     struct forward_config forward;
+    struct listen_config *listens;
+    size_t listen_count;
     struct template *templates;
     size_t template_count;
     atomic_uint references;

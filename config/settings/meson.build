@@ -1,5 +1,6 @@
 config_sources += files(
   'config.c',
+  'listen.c',
   'setting.c',
   'template.c',
 )

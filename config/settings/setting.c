@@ -298,3 +298,40 @@ const struct setting_type
     setting_socket = { read_socket, format_text, cleanup_free },
     setting_url = { read_url, format_text, cleanup_free },
     setting_words = { read_words, format_words, free_words };
+
+size_t settings_list_keys(const struct setting *table, const char **keys)
+{
+    size_t count = 0;
+
+    for (; table[count].key; count++)
+        keys[count] = table[count].key;
+    return count;
+}
+
+void settings_read(const struct fields *fields, const struct setting *table,
+                   void *into)
+{
+    for (const struct setting *row = table; row->key; row++)
+        row->type->read(fields, row->key, (char *)into + row->offset);
+}
+
+void settings_format(const struct setting *table, const void *from,
+                     const char *indent, struct buf *out)
+{
+    for (const struct setting *row = table; row->key; row++) {
+        const void *place = (const char *)from + row->offset;
+
+        if (row->type->free && !*(void *const *)place)
+            continue;
+        buf_printf(out, "%s%s: ", indent, row->key);
+        row->type->format(place, out);
+        buf_add_char(out, '\n');
+    }
+}
+
+void settings_free(const struct setting *table, void *in)
+{
+    for (const struct setting *row = table; row->key; row++)
+        if (row->type->free)
+            row->type->free((char *)in + row->offset);
+}

@@ -14,8 +14,16 @@ struct setting_type {
 struct setting {
     const char *key;
     const struct setting_type *type;
-    size_t offset; /* in struct config */
+    size_t offset; /* in the struct that the table is for */
 };
+
+/* Each takes a table that ends with a row that has no key, and its struct. */
+size_t settings_list_keys(const struct setting *table, const char **keys);
+void settings_read(const struct fields *fields, const struct setting *table,
+                   void *into);
+void settings_format(const struct setting *table, const void *from,
+                     const char *indent, struct buf *out);
+void settings_free(const struct setting *table, void *in);
 
 /* Each names the type of its place. */
 extern const struct setting_type setting_duration;  /* usec */

@@ -56,6 +56,15 @@ shows every value in force.
 *list_rrd_names*: false
 	Show _NAME.rrd_ in listings, for front ends that scan for them.
 
+*listen*
+	A list of listeners. Each has a *protocol* (update, graphite, statsd, influx
+	or http) and an *address* (tcp:_HOST_:_PORT_, udp:_HOST_:_PORT_ or
+	unix:_PATH_). A port needs the *user* whose rights its clients have; a unix
+	socket takes *owner*, *group* and *mode*. Paths start at the directory
+	*under*. The limits are *max_metrics* (10000), *max_clients* (1024, or 256
+	for http) and *timeout* (none, or 30s for http). An http listener takes
+	samples only with *write: true*, and off loopback it needs a *token_file*.
+
 *rrdcached*
 	Serve the rrdcached protocol. *listen* is unix:_PATH_, with *owner*,
 	*group*, *mode*, and the commands to *allow*. *tcp* is a port, with

@@ -5,6 +5,7 @@ fs_sources += files(
   'paths.c',
   'refusals.c',
   'resolve.c',
+  'secret.c',
   'service.c',
   'tether.c',
   'walk.c',

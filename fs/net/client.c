@@ -42,12 +42,13 @@ static void mark_settled(struct client *client, const struct error *failure)
     struct conversation *conversation = client->conversation;
 
     conversation->unsettled = false;
-    if (failure) {
-        buf_clear(&conversation->out);
+    if (!failure)
+        return;
+    buf_clear(&conversation->out);
+    if (protocol_of(client)->failure)
         buf_printf(&conversation->out, "%s%s\n", protocol_of(client)->failure,
                    failure->text);
-        client->need = NEEDS_CLOSING;
-    }
+    client->need = NEEDS_CLOSING;
 }
 
 /* One sync serves all who were waiting when it began. */
@@ -108,7 +109,7 @@ static void start_hoarding(struct client *client)
 
         log_warning("%s: cut off a client of user %u that was not "
                     "reading its reply",
-                    protocol_of(stalled)->name,
+                    stalled->conversation->door->name,
                     stalled->conversation->who->uid);
         drop_output(stalled);
         client_dismiss(stalled);
@@ -121,8 +122,9 @@ static bool send_output(struct client *client)
     const struct buf *out = &client->conversation->out;
 
     while (client->sent < out->size && !client->deaf) {
-        const ssize_t sent = send(client->socket, out->data + client->sent,
-                                  out->size - client->sent, MSG_NOSIGNAL);
+        const ssize_t sent =
+            send(client->conversation->socket, out->data + client->sent,
+                 out->size - client->sent, MSG_NOSIGNAL);
 
         if (sent >= 0) {
             client->sent += (size_t)sent;
@@ -149,8 +151,9 @@ static bool watch(struct client *client, uint32_t events)
                                    : EPOLL_CTL_ADD;
 
     client->events = events;
-    return events == before || epoll_ctl(client->clients->epoll, operation,
-                                         client->socket, &event) == 0;
+    return events == before ||
+           epoll_ctl(client->clients->epoll, operation,
+                     client->conversation->watched, &event) == 0;
 }
 
 void client_free(struct client *client)
@@ -159,13 +162,14 @@ void client_free(struct client *client)
     struct conversation *conversation = client->conversation;
 
     /* To close over unread input resets the connection, reply and all. */
-    recv(client->socket, clients->input, sizeof clients->input, 0);
+    if (!client_is_udp(client))
+        recv(conversation->socket, clients->input, sizeof clients->input, 0);
     watch(client, 0);
-    close(client->socket);
     stop_hoarding(client);
     LIST_REMOVE(client, link);
     clients->count--;
     protocol_of(client)->end(conversation);
+    close(conversation->socket);
     conversation->door->clients--;
     door_sweep(conversation->door);
     buf_free(&conversation->out);
@@ -246,26 +250,41 @@ static bool advance(struct client *client)
 /* One read for each event, so that a flood takes turns with the others. */
 static void receive(struct client *client)
 {
+    const struct conversation *conversation = client->conversation;
+    char *input = client->clients->input;
     const ssize_t size =
-        recv(client->socket, client->clients->input, READ_BYTES, 0);
+        client_is_udp(client)
+            ? (ssize_t)datagrams_receive(
+                  conversation->socket, conversation->door->name,
+                  &client->dropped, input, sizeof client->clients->input)
+            : recv(conversation->socket, input, READ_BYTES, 0);
 
     if (size > 0)
         feed(client, (size_t)size);
-    else if (size == 0 || (errno != EAGAIN && errno != EINTR))
+    else if (size == 0 ? !client_is_udp(client)
+                       : errno != EAGAIN && errno != EINTR)
         client->need = NEEDS_CLOSING;
 }
 
 usec client_deadline(const struct client *client)
 {
-    return client->dismissed ? 0 : client->clients->closing_time;
+    const usec own = client->conversation->deadline;
+    const usec all = client->clients->closing_time;
+
+    return client->dismissed ? 0 : own && own < all ? own : all;
 }
 
 void client_ready(struct client *client)
 {
     struct clients *clients = client->clients;
 
-    if (client->events == EPOLLIN && !client->dismissed)
-        receive(client);
+    if (client->events == EPOLLIN && !client->dismissed) {
+        client->heard = ++clients->events;
+        if (protocol_of(client)->feed)
+            receive(client);
+        else
+            client->need = NEEDS_WORKER;
+    }
     if (!advance(client))
         client_free(client);
     else if (!client->away && client_deadline(client) < clients->next_sweep)

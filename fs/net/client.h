@@ -2,6 +2,7 @@
  * alone. */
 #pragma once
 
+#include "fs/net/datagrams.h"
 #include "fs/net/protocol.h"
 
 enum {
@@ -15,8 +16,9 @@ struct client {
     TAILQ_ENTRY(client) hoard_link;
     size_t hoard; /* bytes counted against the budget; 0 if not on the list */
 
-    int socket;
-    uint32_t events; /* that epoll watches for */
+    uint64_t heard;   /* clients->events when it last sent anything, or 0 */
+    uint32_t dropped; /* datagrams */
+    uint32_t events;  /* that epoll watches for */
     bool away, dismissed;
 
     struct conversation *conversation;
@@ -32,6 +34,7 @@ struct clients {
 
     LIST_HEAD(, client) all;
     size_t count;
+    uint64_t events;
     int descriptor_limit;
     usec next_sweep;   /* on the monotonic clock; NEVER if none is due */
     usec closing_time; /* for all; NEVER until the daemon stops */
@@ -40,10 +43,16 @@ struct clients {
     size_t hoarder_count;
     uint64_t hoarded;
 
-    char input[READ_BYTES];
+    char input[READ_BYTES + MAX_DATAGRAM];
 };
 
 #define NEVER INT64_MAX
+
+static inline bool client_is_udp(const struct client *client)
+{
+    return client->conversation->door->settings->address.transport ==
+           TRANSPORT_UDP;
+}
 
 /* Follows an event on the client's socket. May free that client, no other. */
 void client_ready(struct client *client);

@@ -26,12 +26,49 @@ static bool has_room(const struct clients *clients, int socket)
 }
 
 static void turn_away(const struct clients *clients, int socket,
-                      const struct protocol *protocol)
+                      const struct door *door)
 {
-    log_warning("%s: turned a client away, with %zu connected", protocol->name,
+    log_warning("%s: turned a client away, with %zu connected", door->name,
                 clients->count);
-    dprintf(socket, "%sToo many connections.\n", protocol->failure);
+    if (door->protocol->failure)
+        dprintf(socket, "%sToo many connections.\n", door->protocol->failure);
     close(socket);
+}
+
+/* A full door drops the client that has been silent longest. Those that have
+ * never spoken go first if they are many: a crowd of them must not push out the
+ * agents, and one that has only just come must have time to speak. */
+static bool make_room(struct clients *clients, const struct door *door)
+{
+    const uint32_t most = door->settings->max_clients;
+    struct client *stalest = NULL, *oldest_mute = NULL;
+    uint32_t staying = 0, mute = 0;
+
+    if (!most || door->clients < most)
+        return true;
+    for (struct client *client = LIST_FIRST(&clients->all); client;
+         client = LIST_NEXT(client, link)) {
+        if (client->conversation->door != door || client->dismissed)
+            continue;
+        staying++;
+        if (!client->heard) {
+            oldest_mute = client;
+            mute++;
+        } else if (!client->away &&
+                   (!stalest || client->heard < stalest->heard)) {
+            stalest = client;
+        }
+    }
+
+    struct client *leaving =
+        mute > most / 4 || !stalest ? oldest_mute : stalest;
+
+    if (staying >= most && leaving) {
+        log_warning("%s: dropped a silent client, since max_clients is %u",
+                    door->name, most);
+        client_dismiss(leaving);
+    }
+    return staying < most || leaving;
 }
 
 void clients_admit(struct clients *clients, int socket, struct door *door)
@@ -40,17 +77,21 @@ void clients_admit(struct clients *clients, int socket, struct door *door)
         door->who ? identity_copy(door->who) : identity_of_peer(socket);
     AUTO_FREE struct conversation *conversation =
         calloc(1, door->protocol->conversation_size);
-    struct client *client = who && conversation && has_room(clients, socket)
-                                ? malloc(sizeof *client)
-                                : NULL;
+    const bool udp = door->settings->address.transport == TRANSPORT_UDP;
+    struct client *client =
+        who && conversation &&
+                (udp || (has_room(clients, socket) && make_room(clients, door)))
+            ? malloc(sizeof *client)
+            : NULL;
 
     if (!client) {
-        turn_away(clients, socket, door->protocol);
+        turn_away(clients, socket, door);
         return;
     }
-    *conversation = (struct conversation){ .door = door, .who = TAKE(who) };
+    *conversation = (struct conversation){
+        .door = door, .who = TAKE(who), .socket = socket, .watched = socket
+    };
     *client = (struct client){ .clients = clients,
-                               .socket = socket,
                                .conversation = TAKE(conversation) };
     LIST_INSERT_HEAD(&clients->all, client, link);
     clients->count++;
@@ -74,7 +115,10 @@ void clients_wind_up(struct clients *clients)
     clients->closing_time = usec_of_clock(CLOCK_MONOTONIC) + LAST_WORDS;
     for (struct client *client = LIST_FIRST(&clients->all); client;
          client = LIST_NEXT(client, link))
-        shutdown(client->socket, SHUT_RD);
+        if (client_is_udp(client)) /* what waits there is for the next daemon */
+            client_dismiss(client);
+        else
+            shutdown(client->conversation->socket, SHUT_RD);
 }
 
 static void sweep(struct clients *clients, usec now)
@@ -83,11 +127,9 @@ static void sweep(struct clients *clients, usec now)
 
     for (struct client *client = LIST_FIRST(&clients->all), *next; client;
          client = next) {
-        const usec deadline = client_deadline(client);
+        const usec deadline = client->away ? NEVER : client_deadline(client);
 
         next = LIST_NEXT(client, link);
-        if (client->away)
-            continue;
         if (deadline <= now)
             client_free(client);
         else if (deadline < earliest)

@@ -1,12 +1,22 @@
 #include "fs/net/doors.h"
 
+#include <limits.h>
+
+#include "fs/core/paths.h"
+#include "fs/net/http/http.h"
 #include "fs/net/identity.h"
 #include "fs/net/listener.h"
 #include "fs/net/rrdcached/rrdcached.h"
+#include "fs/net/stream.h"
 #include "store/base/cleanup.h"
 
-static const struct protocol *const protocols[] = {
-    &rrdcached_protocol,
+static const struct {
+    const char *name;
+    const struct protocol *protocol;
+} protocols[] = {
+    { "rrdcached", &rrdcached_protocol }, { "update", &stream_protocol },
+    { "graphite", &stream_protocol },     { "influx", &stream_protocol },
+    { "http", &http_protocol },
 };
 
 _Static_assert(COUNT_OF(protocols) <= MAX_PROTOCOLS, "raise MAX_PROTOCOLS");
@@ -17,6 +27,7 @@ enum {
 };
 
 struct plan {
+    const struct config *config;
     struct service *service;
     struct shared *shared;
     const struct doors *present;
@@ -27,17 +38,20 @@ static int choose_protocol(struct shared *shared, const char *name,
                            struct door *door, struct error *err)
 {
     for (size_t i = 0; i < COUNT_OF(protocols); i++) {
-        const size_t size = protocols[i]->commons_size;
+        const size_t size = protocols[i].protocol->commons_size;
 
-        if (strcmp(protocols[i]->name, name) != 0)
+        if (strcmp(protocols[i].name, name) != 0)
             continue;
         if (size && !shared->commons[i])
             shared->commons[i] = calloc(1, size);
-        door->protocol = protocols[i];
+        door->name = protocols[i].name;
+        door->protocol = protocols[i].protocol;
         door->commons = shared->commons[i];
         return size && !door->commons ? error_no_memory(err) : 0;
     }
-    return error_set(err, EINVAL, "there is no such protocol");
+    return error_set(
+        err, EINVAL,
+        "the protocols are update, graphite, statsd, influx and http");
 }
 
 static int choose_listener(const struct plan *plan,
@@ -56,6 +70,19 @@ static int choose_listener(const struct plan *plan,
     return listener_open(settings, plan->service, &door->listener, err);
 }
 
+static int choose_top(struct door *door, struct error *err)
+{
+    const char *under = door->settings->under ? door->settings->under : "";
+    AUTO(buf_free) struct buf top = { 0 };
+
+    if (paths_may_make(door->service, under, strlen(under), NULL, err) < 0)
+        return error_wrap(err, "under");
+    paths_clean(under, strlen(under), &top);
+    door->top = strdup(buf_string(&top));
+    return door->top ? buf_check(&top, err) : error_no_memory(err);
+}
+
+/* `settings` is part of the configuration. */
 static int plan_door(const struct plan *plan,
                      const struct listen_config *settings, struct error *err)
 {
@@ -65,42 +92,23 @@ static int plan_door(const struct plan *plan,
     if (!door)
         return error_no_memory(err);
     door->service = plan->service;
+    door->config = config_retain(plan->config);
+    door->settings = settings;
+    door->allowance = settings->max_metrics && settings->max_metrics < INT32_MAX
+                          ? (long)settings->max_metrics
+                          : LONG_MAX;
     pool_init(&door->workers, "net-worker", WORKERS, plan->shared->mailbox);
     pool_init(&door->waiters, "net-waiter", WAITERS, plan->shared->mailbox);
     plan->next->list[plan->next->count++] = door;
     if (choose_protocol(plan->shared, settings->protocol, door, err) < 0 ||
         (address->transport != TRANSPORT_UNIX &&
          identity_of_user(settings->user, &door->who, err) < 0) ||
-        door->protocol->prepare(door, settings, err) < 0 ||
+        choose_top(door, err) < 0 ||
+        (door->protocol->prepare && door->protocol->prepare(door, err) < 0) ||
         choose_listener(plan, settings, door, err) < 0)
         return error_wrap(err, "%s on %s:%s", settings->protocol,
                           transport_names[address->transport], address->place);
     return 0;
-}
-
-static int plan_rrdcached(const struct plan *plan,
-                          const struct rrdcached_config *section,
-                          struct error *err)
-{
-    const struct listen_config tcp = {
-        .protocol = (char *)rrdcached_protocol.name,
-        .address = { TRANSPORT_TCP, section->tcp },
-        .user = section->tcp_user,
-        .allow = section->tcp_allow,
-    };
-    const struct listen_config local = {
-        .protocol = tcp.protocol,
-        .address = { TRANSPORT_UNIX,
-                     section->listen ? strchr(section->listen, '/') : NULL },
-        .owner = section->owner,
-        .group = section->group,
-        .mode = section->mode,
-        .allow = section->allow,
-    };
-
-    if (tcp.address.place && plan_door(plan, &tcp, err) < 0)
-        return error_result(err);
-    return local.address.place ? plan_door(plan, &local, err) : 0;
 }
 
 int doors_plan(struct service *service, struct shared *shared,
@@ -108,9 +116,16 @@ int doors_plan(struct service *service, struct shared *shared,
                struct error *err)
 {
     AUTO(config_releasep) const struct config *config = service_config(service);
-    const struct plan plan = { service, shared, present, next };
+    const struct plan plan = { config, service, shared, present, next };
 
-    return plan_rrdcached(&plan, &config->rrdcached, err);
+    for (size_t i = 0; i < COUNT_OF(config->rrdcached.doors); i++)
+        if (config->rrdcached.doors[i].address.place &&
+            plan_door(&plan, &config->rrdcached.doors[i], err) < 0)
+            return error_result(err);
+    for (size_t i = 0; i < config->listen_count; i++)
+        if (plan_door(&plan, &config->listens[i], err) < 0)
+            return error_result(err);
+    return 0;
 }
 
 struct door **doors_find(struct doors *doors, const struct listener *listener)
@@ -123,7 +138,9 @@ struct door **doors_find(struct doors *doors, const struct listener *listener)
 
 bool door_update(struct door *door, const struct door *next)
 {
-    if (door->protocol != next->protocol ||
+    if (door->name != next->name ||
+        (door->protocol != &rrdcached_protocol &&
+         !listen_config_equal(door->settings, next->settings)) ||
         (door->who && !identity_equal(door->who, next->who)))
         return false;
     door->allowed = next->allowed;
@@ -136,6 +153,8 @@ void door_sweep(struct door *door)
         return;
     pool_destroy(&door->workers);
     pool_destroy(&door->waiters);
+    config_release(door->config);
+    free(door->top);
     free(door->who);
     free(door);
 }
@@ -155,8 +174,8 @@ void doors_discard(struct doors *doors, struct doors *kept)
 void shared_free(struct shared *shared)
 {
     for (size_t i = 0; i < COUNT_OF(protocols); i++) {
-        if (shared->commons[i])
-            protocols[i]->free_commons(shared->commons[i]);
+        if (shared->commons[i] && protocols[i].protocol->free_commons)
+            protocols[i].protocol->free_commons(shared->commons[i]);
         free(shared->commons[i]);
     }
 }

@@ -4,7 +4,7 @@
 #include "fs/net/protocol.h"
 
 enum {
-    MAX_DOORS = 64,
+    MAX_DOORS = MAX_LISTENERS + 2 /* and rrdcached's */,
     MAX_PROTOCOLS = 8,
 };
 

@@ -17,7 +17,8 @@
 #include "store/base/scalar.h"
 
 enum {
-    STREAM = SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC
+    STREAM = SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC,
+    DATAGRAMS = SOCK_DGRAM | SOCK_NONBLOCK | SOCK_CLOEXEC,
 };
 
 /* What the holder knows it by. */
@@ -212,6 +213,39 @@ static int bind_tcp(struct listener *listener, const struct addrinfo *where,
     return 0;
 }
 
+static int bind_udp(struct listener *listener, const struct addrinfo *where,
+                    struct error *err)
+{
+    const int fd = listener->fd = socket(where->ai_family, DATAGRAMS, 0);
+    const int queue = 8 << 20; /* the kernel cuts this to what it allows */
+
+    if (fd < 0 ||
+        setsockopt(fd, SOL_SOCKET, SO_RCVBUF, &queue, sizeof queue) < 0 ||
+        bind(fd, where->ai_addr, where->ai_addrlen) < 0)
+        return error_system(err, errno, "listen");
+    return 0;
+}
+
+int listener_is_local(const struct address *address, struct error *err)
+{
+    struct addrinfo *where = NULL;
+
+    if (address->transport == TRANSPORT_UNIX)
+        return true;
+    if (resolve(address->place, &where, err) < 0)
+        return error_result(err);
+
+    const struct sockaddr_in *four = (void *)where->ai_addr;
+    const struct sockaddr_in6 *six = (void *)where->ai_addr;
+    const bool local =
+        where->ai_family == AF_INET
+            ? ntohl(four->sin_addr.s_addr) >> 24 == IN_LOOPBACKNET
+            : IN6_IS_ADDR_LOOPBACK(&six->sin6_addr);
+
+    freeaddrinfo(where);
+    return local;
+}
+
 static int open_port(struct listener *listener, struct error *err)
 {
     struct addrinfo *where = NULL;
@@ -219,7 +253,9 @@ static int open_port(struct listener *listener, struct error *err)
     if (resolve(listener->address.place, &where, err) < 0)
         return error_result(err);
 
-    const int result = bind_tcp(listener, where, err);
+    const int result = listener->address.transport == TRANSPORT_UDP
+                           ? bind_udp(listener, where, err)
+                           : bind_tcp(listener, where, err);
 
     freeaddrinfo(where);
     return result;
@@ -263,7 +299,7 @@ int listener_open(const struct listen_config *settings, struct service *service,
     if (!made)
         return error_no_memory(err);
     *made = (struct listener){
-        .fd = -1, .address = { transport, strdup(settings->address.place) }
+        .fd = -1, .address = { strdup(settings->address.place), transport }
     };
     if (!made->address.place)
         return error_no_memory(err);
@@ -275,7 +311,7 @@ int listener_open(const struct listen_config *settings, struct service *service,
         return error_result(err);
     if (listener_set_rights(made, settings, err) < 0)
         return error_result(err);
-    if (listen(made->fd, SOMAXCONN) < 0)
+    if (transport != TRANSPORT_UDP && listen(made->fd, SOMAXCONN) < 0)
         return error_system(err, errno, "listen");
     made->tether = service->tether;
     if (made->tether)

@@ -10,6 +10,7 @@ struct listener {
     bool has_file;               /* a unix socket that is bound */
     dev_t device;                /* of that file */
     ino_t inode;
+    bool taken; /* by a client that reads it, as for UDP */
 };
 
 /* Takes up the one that a predecessor had, or has the holder keep a new one.
@@ -20,6 +21,9 @@ int listener_open(const struct listen_config *settings, struct service *service,
 
 bool listener_is_on(const struct listener *listener,
                     const struct address *address);
+
+/* 1 if only this host could reach it, 0 if not, or a negative errno. */
+int listener_is_local(const struct address *address, struct error *err);
 
 /* Gives a unix socket the configured owner, group and mode. */
 int listener_set_rights(const struct listener *listener,

@@ -15,14 +15,19 @@ enum {
 
 /* It stays as it is while it has clients, except for what is atomic. */
 struct door {
+    const char *name; /* of its protocol, as configured */
     const struct protocol *protocol;
     struct service *service;
     void *commons;           /* shared by all doors of the protocol */
     struct credentials *who; /* NULL: each client has its own rights */
     atomic_uint allowed;     /* a set of the protocol's commands */
+    const struct listen_config *settings;
+    char *top; /* `under`, as store_path() spells it; "" is the root */
+    atomic_long allowance; /* of new metrics */
 
     /* The server's own. */
-    struct listener *listener; /* NULL once the door is shut */
+    const struct config *config; /* a reference, for `settings` */
+    struct listener *listener;   /* NULL once the door is shut */
     unsigned clients;
     struct pool workers, waiters;
 };
@@ -33,6 +38,11 @@ struct conversation {
     struct credentials *who;
     struct buf out; /* the caller sends and empties it */
     bool unsettled; /* before that, it calls store_settle() and clears this */
+    usec deadline;  /* monotonic; it is closed then. 0: never */
+
+    /* Only for a protocol with no feed(). That one reads and writes the socket
+     * itself, in work(), which is called whenever `watched` is readable. */
+    int socket, watched;
 };
 
 /* Workers may make large replies, so they are few. Waiters only wait for the
@@ -47,13 +57,11 @@ enum need {
 
 /* All but prepare() and work() run on the loop, and must not wait. */
 struct protocol {
-    const char *name;
-    const char *failure; /* what a last word of bad news begins with */
+    const char *failure; /* what a last word of bad news begins with, or NULL */
     size_t conversation_size, commons_size; /* both begin zeroed */
 
-    /* Checks the settings that are its own, and puts them in the door. */
-    int (*prepare)(struct door *door, const struct listen_config *settings,
-                   struct error *err);
+    /* Checks the settings that are its own. May be NULL, as free_commons. */
+    int (*prepare)(struct door *door, struct error *err);
     enum need (*begin)(struct conversation *conversation);
 
     /* Goes on with what was kept, and then with `data`. */

@@ -2,6 +2,7 @@
  * `lock` except while it waits, which is when a reload gets its turn. */
 #include "fs/net/server.h"
 
+#include <fcntl.h>
 #include <stdlib.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
@@ -49,6 +50,20 @@ static void set_resting(struct server *server, bool resting)
           resting ? 0 : EPOLLIN);
 }
 
+/* All who send to a UDP socket are one client, which comes with the first
+ * datagram and reads the socket from then on. */
+static void watch_door(struct server *server, struct door *door)
+{
+    struct listener *listener = door->listener;
+    const bool taken =
+        listener->address.transport == TRANSPORT_UDP && door->clients;
+
+    if (taken != listener->taken)
+        watch(server->entrances, EPOLL_CTL_MOD, listener->fd, listener,
+              taken ? 0 : EPOLLIN);
+    listener->taken = taken;
+}
+
 /* Asks under the lock which listener is ready: a reload may have closed one. */
 static void accept_client(struct server *server)
 {
@@ -58,14 +73,17 @@ static void accept_client(struct server *server)
         return;
 
     struct door *door = *doors_find(&server->doors, event.data.ptr);
+    const int fd = door->listener->fd;
     const int socket =
-        accept4(door->listener->fd, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
+        door->listener->address.transport == TRANSPORT_UDP
+            ? fcntl(fd, F_DUPFD_CLOEXEC, 0)
+            : accept4(fd, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
 
     if (socket >= 0) {
         clients_admit(server->clients, socket, door);
     } else if (errno == EMFILE || errno == ENFILE || errno == ENOMEM ||
                errno == ENOBUFS) {
-        log_warning("%s: cannot take a client: %s", door->protocol->name,
+        log_warning("%s: cannot take a client: %s", door->name,
                     strerror(errno));
         set_resting(server, true);
     }
@@ -96,6 +114,8 @@ static void *loop(void *argument)
         const int until_sweep = clients_sweep(server->clients);
         const int timeout = server->resting ? REST_MILLISECONDS : until_sweep;
 
+        for (size_t i = 0; i < server->doors.count; i++)
+            watch_door(server, server->doors.list[i]);
         if (server->stopping && clients_are_gone(server->clients))
             break;
         pthread_mutex_unlock(&server->lock);

@@ -10,7 +10,6 @@
 #include "store/base/escape.h"
 #include "store/base/output.h"
 
-#define LAST_UPDATE "rrdfs_last_update_timestamp_seconds"
 #define UNREADABLE "rrdfs_unreadable"
 
 static const struct family {
@@ -21,7 +20,7 @@ static const struct family {
     { PROMETHEUS_COUNTER, "counter", "The latest reading of a counter." },
     { PROMETHEUS_READING, "gauge",
       "The latest reading of a derive or absolute source." },
-    { LAST_UPDATE, "gauge", "The time of a metric's last sample." },
+    { PROMETHEUS_LAST_UPDATE, "gauge", "The time of a metric's last sample." },
     { UNREADABLE, "gauge", "A metric that could not be read." },
 };
 
@@ -87,7 +86,7 @@ static void add_sources(struct scrape *scrape, const struct image *image)
                        value_to_double(image->state->sources[i].last));
     }
     if (image->state->sampled)
-        add_series(scrape, LAST_UPDATE, false,
+        add_series(scrape, PROMETHEUS_LAST_UPDATE, false,
                    (double)last_update / USEC_PER_SECOND);
 }
 

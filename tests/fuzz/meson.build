@@ -7,6 +7,7 @@ fuzz_targets += 'config'
 fuzz_targets += 'definition'
 fuzz_targets += ['query', 'zone']
 fuzz_targets += 'rrdcached'
+fuzz_targets += have_http ? 'listener' : []
 fuzz_targets += have_forward ? 'forward_queue' : []
 
 foreach name : fuzz_targets

@@ -12,6 +12,12 @@ static const char everything[] =
     "forward: {url: \"https://h/w?a=b@c\", instance: i, username: u,\n"
     "  password_file: /p, ca_file: /c, queue: 1M,\n"
     "  timeout: 250ms}\n"
+    "listen:\n"
+    "  - {protocol: http, address: \"unix:/s\", owner: o, group: g, mode: "
+    "0600,\n"
+    "     token_file: /t, write: yes, max_clients: none}\n"
+    "  - {protocol: influx, address: \"udp:[::1]:9\", user: u, under: a/b,\n"
+    "     max_metrics: 5, timeout: 1m}\n"
     "templates:\n"
     "  - &net\n    match: \"*/net/*\"\n    step: 1m\n"
     "    sources: [{name: rx, type: derive}, {name: tx, type: derive}]\n"
@@ -48,6 +54,17 @@ static void assert_everything(const struct config *config)
     cr_assert_str_eq(forward->url, "https://h/w?a=b@c");
     cr_assert_str_eq(forward->password_file, "/p");
     cr_assert(forward->queue == MIB && forward->timeout == 250000);
+
+    const struct listen_config *http = &config->listens[0], *lines = http + 1;
+
+    cr_assert_eq(config->listen_count, 2);
+    cr_assert_str_eq(http->token_file, "/t");
+    cr_assert(http->write && http->mode == 0600 && http->max_clients == 0 &&
+              http->max_metrics == 10000 && http->timeout == SECONDS(30));
+    cr_assert_str_eq(lines->address.place, "[::1]:9");
+    cr_assert_str_eq(lines->under, "a/b");
+    cr_assert(lines->address.transport == TRANSPORT_UDP && !lines->write &&
+              lines->max_metrics == 5 && lines->timeout == SECONDS(60));
 }
 
 Test(config, every_key_is_read_and_printed)

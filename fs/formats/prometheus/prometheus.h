@@ -13,8 +13,10 @@
 #define PROMETHEUS_VALUE "rrdfs_value" /* a gauge's value, or else a rate */
 #define PROMETHEUS_COUNTER "rrdfs_count_total"
 #define PROMETHEUS_READING "rrdfs_reading"
+#define PROMETHEUS_LAST_UPDATE "rrdfs_last_update_timestamp_seconds"
 
-/* The name for a source's samples as they were written: one of those three. */
+/* The name for a source's samples as they were written: one of the first three.
+ */
 const char *prometheus_name_as_written(enum source_type type);
 
 /* Both are valid UTF-8 and never empty; the value is not escaped. */

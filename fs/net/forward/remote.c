@@ -6,11 +6,10 @@
 #include <sys/param.h>
 #include <unistd.h>
 
+#include "fs/core/secret.h"
 #include "store/base/cleanup.h"
-#include "store/base/encoding.h"
 
 enum {
-    MAX_SECRET = 16 * KIB,
     MAX_ANSWER = 64 * KIB, /* searched for secrets */
     SHOWN_ANSWER = 200,
     MAX_RETRY_AFTER = 300,
@@ -28,43 +27,6 @@ struct remote {
 
 /* ---- Secrets ---- */
 
-/* Drops what editors add: a byte-order mark, and the end of the line. */
-static void trim_secret(char *secret, size_t length)
-{
-    const size_t skip = encoding_mark_length(secret, length);
-
-    while (length > skip && strchr("\r\n", secret[length - 1]))
-        length--;
-    memmove(secret, secret + skip, length - skip);
-    secret[length - skip] = '\0';
-}
-
-static int read_secret(const char *path, char secret[MAX_SECRET + 1],
-                       struct error *err)
-{
-    FILE *file = fopen(path, "re");
-
-    if (!file)
-        return error_system(err, errno, "read %s", path);
-
-    const size_t length = fread(secret, 1, MAX_SECRET, file);
-    const int failure = ferror(file) ? errno : 0;
-
-    fclose(file);
-    if (failure)
-        return error_system(err, failure, "read %s", path);
-    secret[length] = '\0';
-
-    const bool is_text = length < MAX_SECRET && strlen(secret) == length;
-
-    trim_secret(secret, length);
-    if (!is_text || !secret[0] || strpbrk(secret, "\r\n"))
-        return error_set(err, EINVAL,
-                         "%s must hold the secret alone, as one line of text",
-                         path);
-    return 0;
-}
-
 /* Before each request, so that a secret can be changed at any time. */
 static int authenticate(struct remote *remote, struct error *err)
 {
@@ -75,7 +37,7 @@ static int authenticate(struct remote *remote, struct error *err)
 
     if (!path)
         return 0;
-    if (read_secret(path, remote->secret, err) < 0)
+    if (secret_read(path, remote->secret, err) < 0)
         return error_result(err);
     if (curl_easy_setopt(remote->curl, CURLOPT_HTTPAUTH,
                          bearer ? CURLAUTH_BEARER : CURLAUTH_BASIC) ||

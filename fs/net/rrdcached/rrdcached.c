@@ -288,9 +288,9 @@ static enum need work(struct conversation *base, enum need here)
     return NEEDS_ROOM;
 }
 
-static int prepare(struct door *door, const struct listen_config *settings,
-                   struct error *err)
+static int prepare(struct door *door, struct error *err)
 {
+    const struct listen_config *settings = door->settings;
     uint32_t allowed = 0;
 
     if (settings->address.transport == TRANSPORT_TCP && !settings->allow)
@@ -323,7 +323,6 @@ static void free_commons(void *commons)
 }
 
 const struct protocol rrdcached_protocol = {
-    .name = "rrdcached",
     .failure = "-1 ",
     .conversation_size = sizeof(struct session),
     .commons_size = sizeof(struct commons),

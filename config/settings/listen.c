@@ -1,0 +1,181 @@
+#include "config/settings/listen.h"
+
+#include "store/base/cleanup.h"
+
+#define AT(member) offsetof(struct listen_config, member)
+
+const char *const transport_names[] = { [TRANSPORT_UNIX] = "unix",
+                                        [TRANSPORT_TCP] = "tcp",
+                                        [TRANSPORT_UDP] = "udp",
+                                        NULL };
+
+static void read_address(const struct fields *fields, const char *key,
+                         void *place)
+{
+    const char *word = field_word(fields, key);
+    struct address *address = place;
+
+    for (unsigned i = 0; word && transport_names[i]; i++) {
+        const size_t length = strlen(transport_names[i]);
+
+        if (strncmp(word, transport_names[i], length) != 0 ||
+            word[length] != ':')
+            continue;
+        *address = (struct address){ strdup(word + length + 1), i };
+        if (!address->place)
+            reader_no_memory(fields->reader);
+        return;
+    }
+    if (word)
+        field_refuse(fields, key, EINVAL,
+                     "write tcp:HOST:PORT, udp:HOST:PORT or unix:/PATH");
+}
+
+static void format_address(const void *place, struct buf *out)
+{
+    const struct address *address = place;
+    AUTO(buf_free) struct buf text = { 0 };
+
+    buf_printf(&text, "%s:%s", transport_names[address->transport],
+               address->place);
+    tree_format_text(out, buf_string(&text));
+}
+
+static const struct setting_type setting_address = { read_address,
+                                                     format_address,
+                                                     cleanup_free };
+
+static const struct setting settings[] = {
+    { "protocol", &setting_text, AT(protocol) },
+    { "address", &setting_address, AT(address) },
+    { "user", &setting_text, AT(user) },
+    { "under", &setting_text, AT(under) },
+    { "max_metrics", &setting_limit, AT(max_metrics) },
+    { "max_clients", &setting_limit, AT(max_clients) },
+    { "timeout", &setting_duration, AT(timeout) },
+    { "owner", &setting_text, AT(owner) },
+    { "group", &setting_text, AT(group) },
+    { "mode", &setting_mode, AT(mode) },
+    { "token_file", &setting_file, AT(token_file) },
+    { "write", &setting_flag, AT(write) },
+    { 0 },
+};
+
+/* A key that would do nothing is a mistake, unless it has its default: whoever
+ * wrote `token_file` believes that the port is guarded. */
+static void check(const struct fields *fields,
+                  const struct listen_config *entry, bool http)
+{
+    const enum transport transport = entry->address.transport;
+
+    if (strcmp(entry->protocol, "rrdcached") == 0)
+        field_refuse(fields, "protocol", EINVAL,
+                     "rrdcached is set up under the key \"rrdcached\"");
+    if (transport != TRANSPORT_UNIX)
+        field_require(fields, "user", "a listener on a port");
+    else if (entry->user)
+        field_refuse(fields, "user", EINVAL,
+                     "on a unix socket, each client has its own rights");
+    if (transport != TRANSPORT_UNIX &&
+        (entry->owner || entry->group || entry->mode != SOCKET_MODE))
+        field_refuse(fields, "address", EINVAL,
+                     "owner, group and mode are for a unix socket");
+    if (!http && (entry->token_file || entry->write))
+        field_refuse(fields, "protocol", EINVAL,
+                     "token_file and write are only for http");
+    if (http && transport == TRANSPORT_UDP)
+        field_refuse(fields, "address", EINVAL, "http cannot go over udp");
+    if (http && entry->timeout == 0)
+        field_refuse(fields, "timeout", EINVAL, "http must have one");
+}
+
+static void read_entry(struct reader *reader, const struct tree_node *node,
+                       struct listen_config *entry)
+{
+    const char *keys[COUNT_OF(settings)] = { 0 };
+    struct fields fields;
+
+    settings_list_keys(settings, keys);
+    if (!fields_open(&fields, reader, node, "a listener", keys) ||
+        !field_require(&fields, "protocol", "a listener") ||
+        !field_require(&fields, "address", "a listener"))
+        return;
+
+    const char *protocol = field_word(&fields, "protocol");
+    const bool http = protocol && strcmp(protocol, "http") == 0;
+
+    *entry = (struct listen_config){ .max_metrics = 10000,
+                                     .max_clients = http ? 256 : 1024,
+                                     .timeout = http ? SECONDS(30) : 0,
+                                     .mode = SOCKET_MODE };
+    settings_read(&fields, settings, entry);
+    if (entry->protocol && entry->address.place)
+        check(&fields, entry, http);
+}
+
+void listens_read(struct reader *reader, const struct tree_node *list,
+                  struct config *config)
+{
+    if (list->count > MAX_LISTENERS) {
+        reader_refuse(reader, list->items[MAX_LISTENERS]->line, false, EFBIG,
+                      "more than the limit of %d listeners", MAX_LISTENERS);
+        return;
+    }
+    config->listens = calloc(list->count + 1, sizeof *config->listens);
+    if (!config->listens)
+        reader_no_memory(reader);
+    for (size_t i = 0; config->listens && i < list->count; i++)
+        read_entry(reader, list->items[i],
+                   &config->listens[config->listen_count++]);
+}
+
+void listens_of_rrdcached(struct rrdcached_config *section)
+{
+    static char name[] = "rrdcached";
+
+    section->doors[0] = (struct listen_config){
+        .protocol = name,
+        .address = { section->tcp, TRANSPORT_TCP },
+        .user = section->tcp_user,
+        .allow = section->tcp_allow,
+    };
+    section->doors[1] = (struct listen_config){
+        .protocol = name,
+        .address = { section->listen ? strchr(section->listen, '/') : NULL,
+                     TRANSPORT_UNIX },
+        .owner = section->owner,
+        .group = section->group,
+        .mode = section->mode,
+        .allow = section->allow,
+    };
+}
+
+void listens_format(const struct config *config, struct buf *out)
+{
+    buf_add_text(out, config->listen_count ? "listen:\n" : "listen: []\n");
+    for (size_t i = 0; i < config->listen_count; i++) {
+        const size_t start = out->size;
+
+        settings_format(settings, &config->listens[i], "    ", out);
+        if (!out->failure)
+            out->data[start + 2] = '-';
+    }
+}
+
+bool listen_config_equal(const struct listen_config *a,
+                         const struct listen_config *b)
+{
+    AUTO(buf_free) struct buf one = { 0 };
+    AUTO(buf_free) struct buf other = { 0 };
+
+    settings_format(settings, a, "", &one);
+    settings_format(settings, b, "", &other);
+    return strcmp(buf_string(&one), buf_string(&other)) == 0 && !one.failure;
+}
+
+void listens_free(struct config *config)
+{
+    for (size_t i = 0; i < config->listen_count; i++)
+        settings_free(settings, &config->listens[i]);
+    free(config->listens);
+}

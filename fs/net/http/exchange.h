@@ -1,0 +1,45 @@
+/* exchange.h: one request and its response, with no trace of the library that
+ * carries them. A function that fails leaves the answer to its caller, who
+ * makes a status of the errno and a body of the error's text. */
+#pragma once
+
+#include "fs/net/protocol.h"
+
+#define MAX_BODY (32 * MIB) /* before gzip, and after */
+
+/* Each is as the client sent it, or NULL. */
+struct request_head {
+    const char *method, *path;
+    const char *host, *origin, *authorization, *content_encoding;
+    const char *fetch_site, *fetch_destination; /* browsers' Sec-Fetch-* */
+    const char *password, *precision;           /* InfluxDB's ?p=&precision= */
+};
+
+struct exchange {
+    struct conversation *conversation;
+    struct request_head head;
+    struct buf body;
+
+    unsigned status; /* or 0: 200, or what follows from the errno */
+    struct buf content;
+    const char *type, *encoding; /* of the content */
+    const char *policy;          /* NULL: the content is sandboxed */
+    struct buf location;
+};
+
+static inline void exchange_free(struct exchange *exchange)
+{
+    buf_free(&exchange->body);
+    buf_free(&exchange->content);
+    buf_free(&exchange->location);
+}
+
+typedef int exchange_fn(struct exchange *exchange, struct error *err);
+
+/* Whether the request may go on, by its head alone: guard.c. */
+exchange_fn exchange_admit;
+
+/* Slow. */
+exchange_fn exchange_get;         /* get.c */
+exchange_fn exchange_post;        /* post.c */
+exchange_fn exchange_remote_read; /* remote_read.c */

@@ -1,0 +1,141 @@
+/* Who may ask. A browser runs pages from anywhere with its user's place on the
+ * network, and with passwords that it remembers, so a request must show that it
+ * is not such a page's doing. */
+#include <arpa/inet.h>
+#include <strings.h>
+
+#include "fs/core/secret.h"
+#include "fs/net/http/exchange.h"
+#include "store/base/cleanup.h"
+#include "store/base/scalar.h"
+
+static bool is(const char *text, const char *word)
+{
+    return text && strcasecmp(text, word) == 0;
+}
+
+/* A page of another site cannot have such a name, whatever it does to DNS. */
+static bool is_loopback(const char *host)
+{
+    const bool bracketed = *host == '[';
+    const size_t length = strcspn(host + bracketed, bracketed ? "]" : ":");
+    char name[INET6_ADDRSTRLEN] = "";
+    struct in6_addr six;
+    struct in_addr four;
+
+    if (length >= sizeof name)
+        return false;
+    memcpy(name, host + bracketed, length);
+    if (bracketed)
+        return inet_pton(AF_INET6, name, &six) && IN6_IS_ADDR_LOOPBACK(&six);
+    return is(name, "localhost") ||
+           (inet_pton(AF_INET, name, &four) &&
+            ntohl(four.s_addr) >> 24 == IN_LOOPBACKNET);
+}
+
+/* A script or picture is fetched with no Origin. A link may be followed. */
+static bool is_foreign(const struct request_head *head)
+{
+    const char *origin = head->origin ? strstr(head->origin, "://") : NULL;
+
+    if (head->origin && !(origin && is(head->host, origin + strlen("://"))))
+        return true;
+    return head->fetch_site && !is(head->fetch_site, "same-origin") &&
+           !is(head->fetch_site, "none") &&
+           !(is(head->method, "GET") &&
+             is(head->fetch_destination, "document"));
+}
+
+/* Stops at the first byte that is not base64. */
+static void decode_base64(const char *text, struct buf *out)
+{
+    static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
+                                 "abcdefghijklmnopqrstuvwxyz0123456789+/";
+    uint32_t bits = 0;
+    unsigned count = 0;
+
+    for (const char *digit; *text && (digit = strchr(digits, *text)); text++) {
+        bits = bits << 6 | (uint32_t)(digit - digits);
+        count += 6;
+        if (count >= 8) {
+            count -= 8;
+            buf_add_char(out, (char)(bits >> count));
+        }
+    }
+}
+
+/* What follows the scheme, if the header has that scheme. */
+static const char *credential(const char *header, const char *scheme)
+{
+    const size_t length = strlen(scheme);
+
+    return header && strncasecmp(header, scheme, length) == 0
+               ? header + length + strspn(header + length, " ")
+               : NULL;
+}
+
+/* `text` is room for it. */
+static const char *offered_token(const struct request_head *head,
+                                 struct buf *text)
+{
+    const char *bearer = credential(head->authorization, "Bearer ");
+    const char *basic = credential(head->authorization, "Basic ");
+    struct error ignored;
+
+    if (bearer)
+        return bearer;
+    if (basic) {
+        decode_base64(basic, text);
+
+        const char *colon = strchr(buf_string(text), ':');
+
+        return colon ? colon + 1 : "";
+    }
+    if (head->password)
+        scalar_unescape(head->password, strlen(head->password), text, &ignored);
+    return buf_string(text);
+}
+
+/* Its time does not depend on where they differ. */
+static bool is_token(const char *offered, const char *token)
+{
+    const size_t length = strlen(offered), expected = strlen(token);
+    volatile size_t difference = length ^ expected;
+
+    for (size_t i = 0; i < length; i++)
+        difference |= (unsigned char)(offered[i] ^ token[i % expected]);
+    return difference == 0;
+}
+
+/* The file is read each time, so that the token can be changed at any time. */
+static int check_token(struct exchange *exchange, const char *file,
+                       struct error *err)
+{
+    AUTO(buf_free) struct buf text = { 0 };
+    char token[MAX_SECRET + 1];
+
+    if (secret_read(file, token, err) < 0)
+        return error_set(err, EIO, "the server cannot read its token_file");
+    if (is_token(offered_token(&exchange->head, &text), token))
+        return 0;
+    exchange->status = 401;
+    return error_set(err, EACCES,
+                     "send the token, as a bearer or as the password");
+}
+
+int exchange_admit(struct exchange *exchange, struct error *err)
+{
+    const struct request_head *head = &exchange->head;
+    const char *file = exchange->conversation->door->settings->token_file;
+
+    if (is_foreign(head))
+        return error_set(err, EACCES,
+                         "a page from another origin may not use this server");
+    if (file)
+        return check_token(exchange, file, err);
+    if (head->host && !is_loopback(head->host))
+        return error_set(err, EACCES,
+                         "without a token_file, the Host must be localhost or "
+                         "a loopback address");
+    return 0;
+}

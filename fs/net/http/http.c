@@ -1,0 +1,383 @@
+/* libmicrohttpd speaks HTTP, and the connection layer does the rest. Each
+ * connection has a daemon of the library's to itself, with no thread: the loop
+ * waits on that daemon's epoll descriptor, and has a worker run it. So a client
+ * that is slow or idle holds no thread, and a request may take its time. */
+#include "fs/net/http/http.h"
+
+#include <fcntl.h>
+#include <microhttpd.h>
+#include <stdio.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "fs/core/resolve.h"
+#include "fs/core/secret.h"
+#include "fs/net/http/exchange.h"
+#include "fs/net/listener.h"
+#include "store/base/cleanup.h"
+#include "store/base/text.h"
+
+enum {
+    HEAD_BYTES = 64 << 10, /* the library's buffers, which a head must fit */
+    ROUNDS = 16,           /* before it is another client's turn */
+    LEAST_RATE = 64 << 10, /* bytes a second, at which time is allowed for */
+};
+
+/* Bodies and responses that wait for a client. Small ones are not counted, so
+ * that those who hold large ones cannot shut out the rest. */
+#define SMALL_BYTES MIB
+#define HOLD_BUDGET (256 * MIB)
+
+#define SANDBOX                                                                \
+    "sandbox; default-src 'none'; style-src 'unsafe-inline'; img-src 'self' "  \
+    "data:"
+
+struct commons {
+    atomic_size_t held;
+};
+
+struct connection {
+    struct conversation base;
+    struct MHD_Daemon *daemon;
+    struct exchange exchange;
+    size_t held; /* its part of commons.held */
+    bool closed;
+};
+
+static void set_deadline(struct connection *connection, size_t bytes)
+{
+    connection->base.deadline = usec_of_clock(CLOCK_MONOTONIC) +
+                                connection->base.door->settings->timeout +
+                                SECONDS((int64_t)(bytes / LEAST_RATE));
+}
+
+/* Whoever is alone may hold any amount. */
+static int hold(struct connection *connection, size_t bytes, struct error *err)
+{
+    struct commons *commons = connection->base.door->commons;
+    const size_t counted = bytes > SMALL_BYTES ? bytes : 0;
+    const size_t others =
+        atomic_fetch_add(&commons->held, counted - connection->held) -
+        connection->held;
+
+    connection->held = counted;
+    if (counted && others && others + counted > HOLD_BUDGET)
+        return error_set(err, EBUSY,
+                         "too many large requests are under way; try again");
+    return 0;
+}
+
+/* ---- Responses ---- */
+
+/* Senders try again after a 5xx, and never after a 4xx. */
+static unsigned status_of(int code)
+{
+    switch (code) {
+    case EACCES:
+    case EPERM:
+    case EROFS:
+        return MHD_HTTP_FORBIDDEN;
+    case ENOENT:
+    case ENOTDIR:
+        return MHD_HTTP_NOT_FOUND;
+    case EMSGSIZE:
+        return 413; /* which the library keeps renaming */
+    case EBUSY:
+    case EAGAIN:
+    case ENOMEM:
+        return MHD_HTTP_SERVICE_UNAVAILABLE;
+    case EIO:
+        return MHD_HTTP_INTERNAL_SERVER_ERROR;
+    default:
+        return MHD_HTTP_BAD_REQUEST;
+    }
+}
+
+static void explain(struct exchange *exchange, const struct error *err)
+{
+    const unsigned status = exchange->status;
+
+    exchange_free(exchange);
+    *exchange = (struct exchange){
+        .status = status ? status : status_of(err->code),
+        .type = "text/plain; charset=utf-8",
+    };
+    text_printable(&exchange->content, err->text, strlen(err->text));
+    buf_add_char(&exchange->content, '\n');
+}
+
+static bool add_headers(struct MHD_Response *response,
+                        struct exchange *exchange)
+{
+    const unsigned status = exchange->status;
+    const char *const headers[][2] = {
+        { "Content-Type", exchange->type },
+        { "Content-Encoding", exchange->encoding },
+        { "Location",
+          exchange->location.size ? buf_string(&exchange->location) : NULL },
+        { "WWW-Authenticate",
+          status == MHD_HTTP_UNAUTHORIZED ? "Basic realm=\"rrdfs\"" : NULL },
+        { "Allow",
+          status == MHD_HTTP_METHOD_NOT_ALLOWED ? "GET, HEAD, POST" : NULL },
+        { "Cache-Control", "no-cache, private" },
+        { "Content-Security-Policy",
+          exchange->policy ? exchange->policy : SANDBOX },
+        { "Cross-Origin-Resource-Policy", "same-origin" },
+        { "X-Content-Type-Options", "nosniff" },
+        { "X-Influxdb-Version", status == MHD_HTTP_NO_CONTENT ? "1.8" : NULL },
+    };
+
+    for (size_t i = 0; i < COUNT_OF(headers); i++)
+        if (headers[i][1] &&
+            !MHD_add_response_header(response, headers[i][0], headers[i][1]))
+            return false;
+    return true;
+}
+
+/* The content stays until end_exchange(). */
+static enum MHD_Result respond(struct connection *connection,
+                               struct MHD_Connection *handle)
+{
+    struct exchange *exchange = &connection->exchange;
+    struct MHD_Response *response = MHD_create_response_from_buffer(
+        exchange->content.size, exchange->content.data, MHD_RESPMEM_PERSISTENT);
+    const bool queued =
+        response && add_headers(response, exchange) &&
+        MHD_queue_response(handle,
+                           exchange->status ? exchange->status : MHD_HTTP_OK,
+                           response);
+
+    if (response)
+        MHD_destroy_response(response);
+    set_deadline(connection, exchange->content.size);
+    return queued ? MHD_YES : MHD_NO;
+}
+
+/* ---- Requests ---- */
+
+static const char *header(struct MHD_Connection *handle, const char *name)
+{
+    return MHD_lookup_connection_value(handle, MHD_HEADER_KIND, name);
+}
+
+static const char *argument(struct MHD_Connection *handle, const char *name)
+{
+    return MHD_lookup_connection_value(handle, MHD_GET_ARGUMENT_KIND, name);
+}
+
+static int check_size(struct connection *connection, uint64_t bytes,
+                      struct error *err)
+{
+    if (bytes > MAX_BODY)
+        return error_set(
+            err, EMSGSIZE,
+            "the body passes the limit of %d MiB; send it in parts",
+            (int)(MAX_BODY / MIB));
+    return bytes > connection->held ? hold(connection, (size_t)bytes, err) : 0;
+}
+
+static int take_head(struct connection *connection,
+                     struct MHD_Connection *handle, const char *method,
+                     const char *path, struct error *err)
+{
+    const char *length = header(handle, "Content-Length");
+
+    connection->exchange = (struct exchange){
+        .conversation = &connection->base,
+        .head = { .method = method,
+                  .path = path,
+                  .host = header(handle, "Host"),
+                  .origin = header(handle, "Origin"),
+                  .authorization = header(handle, "Authorization"),
+                  .content_encoding = header(handle, "Content-Encoding"),
+                  .fetch_site = header(handle, "Sec-Fetch-Site"),
+                  .fetch_destination = header(handle, "Sec-Fetch-Dest"),
+                  .password = argument(handle, "p"),
+                  .precision = argument(handle, "precision") },
+    };
+    if (exchange_admit(&connection->exchange, err) < 0)
+        return error_result(err);
+    return check_size(connection, length ? strtoull(length, NULL, 10) : 0, err);
+}
+
+/* The library takes no response in the middle of a body, so this one goes
+ * straight to the socket, which is then closed. */
+static enum MHD_Result take_body(struct connection *connection,
+                                 const char *data, size_t size)
+{
+    struct buf *body = &connection->exchange.body;
+    struct error err;
+
+    buf_add(body, data, size);
+    connection->base.deadline += SECONDS((int64_t)size) / LEAST_RATE;
+    if (buf_check(body, &err) == 0 &&
+        check_size(connection, body->size, &err) == 0)
+        return MHD_YES;
+    dprintf(connection->base.socket,
+            "HTTP/1.1 %u Refused\r\nConnection: close\r\n\r\n%s\n",
+            status_of(err.code), err.text);
+    return MHD_NO;
+}
+
+static int answer(struct exchange *exchange, struct error *err)
+{
+    const char *method = exchange->head.method, *path = exchange->head.path;
+
+    if (strcmp(method, "POST") == 0)
+        return strcmp(path, "/api/v1/read") == 0
+                   ? exchange_remote_read(exchange, err)
+                   : exchange_post(exchange, err);
+    if (strcmp(method, "GET") != 0 && strcmp(method, "HEAD") != 0) {
+        exchange->status = MHD_HTTP_METHOD_NOT_ALLOWED;
+        return error_set(err, EINVAL, "the methods are GET, HEAD and POST");
+    }
+
+    const int result = exchange_get(exchange, err);
+
+    if (result != -ENOENT || strcmp(path, "/ping") != 0)
+        return result;
+    exchange->status = MHD_HTTP_NO_CONTENT; /* for InfluxDB's clients */
+    return 0;
+}
+
+/* Called with the head, then with each piece of the body, then with none. */
+static enum MHD_Result on_request(void *context, struct MHD_Connection *handle,
+                                  const char *path, const char *method,
+                                  const char *version, const char *data,
+                                  size_t *size, void **begun)
+{
+    struct connection *connection = context;
+    struct exchange *exchange = &connection->exchange;
+    const size_t piece = *size;
+    struct error err;
+
+    (void)version;
+    *size = 0;
+    if (!*begun) {
+        *begun = exchange;
+        if (take_head(connection, handle, method, path, &err) == 0)
+            return MHD_YES;
+        explain(exchange, &err);
+    } else if (piece) {
+        return take_body(connection, data, piece);
+    } else if (answer(exchange, &err) < 0 ||
+               hold(connection, exchange->content.size, &err) < 0) {
+        explain(exchange, &err);
+    }
+    buf_free(&exchange->body);
+    return respond(connection, handle);
+}
+
+static void end_exchange(void *context, struct MHD_Connection *handle,
+                         void **begun, enum MHD_RequestTerminationCode why)
+{
+    struct connection *connection = context;
+    struct error none;
+
+    (void)handle;
+    (void)begun;
+    (void)why;
+    exchange_free(&connection->exchange);
+    hold(connection, 0, &none);
+    set_deadline(connection, 0);
+}
+
+/* ---- The connection ---- */
+
+static void on_connection(void *context, struct MHD_Connection *handle,
+                          void **own, enum MHD_ConnectionNotificationCode code)
+{
+    (void)handle;
+    (void)own;
+    ((struct connection *)context)->closed =
+        code == MHD_CONNECTION_NOTIFY_CLOSED;
+}
+
+/* A path is cut into names before they are decoded, so that %2F is no slash. */
+static size_t leave_escaped(void *context, struct MHD_Connection *handle,
+                            char *text)
+{
+    (void)context;
+    (void)handle;
+    return strlen(text);
+}
+
+static enum need begin(struct conversation *base)
+{
+    struct connection *connection = (struct connection *)base;
+    struct sockaddr_storage peer;
+    socklen_t size = sizeof peer;
+
+    connection->daemon = MHD_start_daemon(
+        MHD_USE_EPOLL | MHD_USE_NO_LISTEN_SOCKET, 0, NULL, NULL, on_request,
+        connection, MHD_OPTION_NOTIFY_COMPLETED, end_exchange, connection,
+        MHD_OPTION_NOTIFY_CONNECTION, on_connection, connection,
+        MHD_OPTION_UNESCAPE_CALLBACK, leave_escaped, NULL,
+        MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)HEAD_BYTES, MHD_OPTION_END);
+    if (!connection->daemon ||
+        getpeername(base->socket, (struct sockaddr *)&peer, &size) < 0)
+        return NEEDS_CLOSING;
+
+    /* The library closes its copy, after a failure too. */
+    const int copy = fcntl(base->socket, F_DUPFD_CLOEXEC, 0);
+
+    if (copy < 0 || !MHD_add_connection(connection->daemon, copy,
+                                        (struct sockaddr *)&peer, size))
+        return NEEDS_CLOSING;
+    base->watched =
+        MHD_get_daemon_info(connection->daemon, MHD_DAEMON_INFO_EPOLL_FD)
+            ->epoll_fd;
+    set_deadline(connection, 0);
+    return NEEDS_INPUT;
+}
+
+static enum need work(struct conversation *base, enum need asked)
+{
+    struct connection *connection = (struct connection *)base;
+    MHD_UNSIGNED_LONG_LONG wait = 0;
+
+    (void)asked;
+    for (unsigned i = 0; i < ROUNDS; i++) {
+        if (!MHD_run(connection->daemon) || connection->closed)
+            return NEEDS_CLOSING;
+        if (!MHD_get_timeout(connection->daemon, &wait) || wait > 0)
+            return NEEDS_INPUT;
+    }
+    return NEEDS_WORKER;
+}
+
+static void finish(struct conversation *base)
+{
+    MHD_stop_daemon(((struct connection *)base)->daemon);
+}
+
+static int prepare(struct door *door, struct error *err)
+{
+    const struct listen_config *settings = door->settings;
+    AUTO_FREE char *resolved = NULL;
+    char token[MAX_SECRET + 1];
+
+    if (!settings->token_file) {
+        const int local = listener_is_local(&settings->address, err);
+
+        if (local == 0)
+            return error_set(
+                err, EINVAL,
+                "an address that is not loopback needs a token_file");
+        return local < 0 ? local : 0;
+    }
+    if (resolve_path(settings->token_file, door->service->mount_path, &resolved,
+                     err) == -EXDEV)
+        return error_set(err, EINVAL, "token_file cannot lie inside the mount");
+    return secret_read(settings->token_file, token, err);
+}
+
+const struct protocol http_protocol = {
+    .failure = "HTTP/1.1 503 Service Unavailable\r\nConnection: close\r\n\r\n",
+    .conversation_size = sizeof(struct connection),
+    .commons_size = sizeof(struct commons),
+    .prepare = prepare,
+    .begin = begin,
+    .work = work,
+    .end = finish,
+};

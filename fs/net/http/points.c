@@ -1,0 +1,317 @@
+#include "fs/net/http/points.h"
+
+#include <math.h>
+
+#include "fs/formats/prometheus/prometheus.h"
+#include "fs/query/fetch.h"
+#include "fs/query/latest.h"
+#include "store/base/cleanup.h"
+
+#define STALE_MARK UINT64_C(0x7ff0000000000002)
+
+enum {
+    LOOKBACK = 300000, /* Prometheus's, by default */
+    LEAST_SPACING = 1000,
+    MAX_TABLES = 8,
+};
+
+/* The rows that reach back to the start are wide, and their last may have ended
+ * long ago. Narrower ones follow on from there. */
+struct history {
+    struct table tables[MAX_TABLES];
+    size_t count;
+    int64_t until; /* where the last row ends */
+};
+
+struct series {
+    const struct points_order *order;
+    struct node *node;
+    const struct image *image;
+    uint32_t source;
+    int64_t last_update;
+    bool running; /* the last point was a value */
+    double sum;
+    struct error *err;
+};
+
+static void history_free(struct history *history)
+{
+    for (size_t i = 0; i < MAX_TABLES; i++)
+        table_free(&history->tables[i]);
+}
+
+static bool is_for(const struct series *series, const char *function)
+{
+    return strcmp(series->order->function, function) == 0;
+}
+
+static bool is_for_a_counter(const struct series *series)
+{
+    return is_for(series, "rate") || is_for(series, "increase") ||
+           is_for(series, "irate");
+}
+
+/* Into how many equal parts a row is cut. A window must hold two points. */
+static int64_t parts_of(const struct series *series, int64_t width)
+{
+    const int64_t half = series->order->range / 2;
+    const int64_t most = !half || half > LOOKBACK ? LOOKBACK
+                         : half < LEAST_SPACING   ? LEAST_SPACING
+                                                  : half;
+
+    return (width + most - 1) / most;
+}
+
+/* ---- Reading ---- */
+
+static int fetch_rows(const struct series *series, const struct query *query,
+                      struct table *table)
+{
+    const struct render_request request = { .service = series->order->service,
+                                            .node = series->node,
+                                            .query = query,
+                                            .now = series->order->now };
+
+    table_free(table);
+    return fetch_metric(&request, table, series->err);
+}
+
+/* Functions such as avg_over_time() weigh all points alike, so the later rows
+ * are `even`: as wide as the parts of the first, where that can be done. */
+static int read_history(const struct series *series, struct query query,
+                        int64_t end, bool even, struct history *history)
+{
+    const int64_t start = series->order->start;
+    const char *name = series->image->definition->sources[series->source].name;
+
+    query.has_start = query.has_end = true;
+    query.sources[query.source_count++] = 1;
+    memcpy(query.text + 1, name, strlen(name) + 1);
+    query.end = (end < series->last_update ? end : series->last_update) * 1000;
+    history->until = start > 0 ? start - 1 : 0;
+    while (history->count < MAX_TABLES && history->until * 1000 < query.end) {
+        struct table *table = &history->tables[history->count];
+
+        query.start = history->until * 1000;
+
+        int result = fetch_rows(series, &query, table);
+
+        if (result == -EINVAL && query.grid.step) {
+            struct query natural = query;
+
+            natural.grid.step = 0;
+            result = fetch_rows(series, &natural, table);
+        }
+        if (result < 0 || table->rows == 0)
+            return result;
+        if (even && history->count == 0)
+            query.grid.step =
+                table->step / parts_of(series, table->step * 1000);
+        history->until = table_time(table, table->rows - 1) * 1000;
+        history->count++;
+    }
+    return 0;
+}
+
+/* Calls `visit` with each row's bounds and value. */
+static int visit_rows(struct series *series, const struct history *history,
+                      int (*visit)(struct series *, int64_t from, int64_t to,
+                                   double value))
+{
+    int64_t from = INT64_MIN;
+
+    for (size_t i = 0; i < history->count; i++) {
+        const struct table *table = &history->tables[i];
+
+        if (i == 0)
+            from = (table_time(table, 0) - table->step) * 1000;
+        for (size_t row = 0; row < table->rows; row++) {
+            const int64_t to = table_time(table, row) * 1000;
+
+            if (visit(series, from, to, *table_cell(table, row, 0)) < 0)
+                return error_result(series->err);
+            from = to;
+        }
+    }
+    return 0;
+}
+
+/* ---- Points ---- */
+
+static int put(struct series *series, int64_t time, double value)
+{
+    const struct points_order *order = series->order;
+    const bool needed = series->running || !isnan(value);
+
+    series->running = !isnan(value);
+    if (!needed || time < order->start || time > order->end)
+        return 0;
+    return order->put(order->context, time,
+                      isnan(value) ? STALE_MARK : bits_of_double(value),
+                      series->err);
+}
+
+/* Says that the series has this value all through (from, to]. */
+static int put_level(struct series *series, int64_t from, int64_t to,
+                     double value)
+{
+    const int64_t parts = isnan(value) ? 1 : parts_of(series, to - from);
+
+    for (int64_t i = 0; i < parts && from < to; i++) {
+        const int64_t time = from + 1 + i * ((to - from) / parts);
+
+        if (time > series->order->end)
+            break;
+        if (put(series, time, value) < 0)
+            return error_result(series->err);
+    }
+    return 0;
+}
+
+static int put_row(struct series *series, int64_t from, int64_t to,
+                   double value)
+{
+    if (is_for(series, "sum_over_time") || is_for(series, "count_over_time")) {
+        if (to - from > LOOKBACK)
+            return error_set(series->err, EINVAL,
+                             "%s() would count each row of this range more "
+                             "than once; use avg_over_time()",
+                             series->order->function);
+        return put(series, from + 1, value);
+    }
+    return put_level(series, from, to, value);
+}
+
+/* From `from` until now, as all.prom would show it. */
+static int put_latest(struct series *series, int64_t from, double value)
+{
+    return put_row(series, from, series->order->now / 1000 + 1, value);
+}
+
+static int give_levels(struct series *series)
+{
+    const bool highest = is_for(series, "max_over_time");
+    const bool extreme = highest || is_for(series, "min_over_time");
+    const struct query query = { .has_function = extreme,
+                                 .function = !extreme  ? FUNCTION_AVERAGE
+                                             : highest ? FUNCTION_MAX
+                                                       : FUNCTION_MIN };
+    AUTO(history_free) struct history history = { 0 };
+    double latest[MAX_SOURCES];
+
+    /* To the very end, since the row that holds the order's may be wide. */
+    if (read_history(series, query, INT64_MAX, series->order->range && !extreme,
+                     &history) < 0 ||
+        visit_rows(series, &history, put_row) < 0)
+        return error_result(series->err);
+    latest_values(series->image, series->order->now, latest);
+    return put_latest(series, history.until, latest[series->source]);
+}
+
+static int add_up(struct series *series, int64_t from, int64_t to, double rate)
+{
+    if (rate < 0 && to >= series->order->start && from <= series->order->end &&
+        is_for_a_counter(series))
+        return error_set(series->err, EINVAL,
+                         "%s() would take this source's fall for a counter's "
+                         "reset; its rate is " PROMETHEUS_VALUE " itself",
+                         series->order->function);
+    if (!isnan(rate))
+        series->sum += rate * (double)(to - from) / 1000;
+    return 0;
+}
+
+static int put_slope(struct series *series, int64_t from, int64_t to,
+                     double rate)
+{
+    const int64_t parts = parts_of(series, to - from);
+    const bool wanted =
+        to >= series->order->start && from <= series->order->end;
+
+    if (isnan(rate))
+        return put(series, from + 1, NAN);
+    for (int64_t i = series->running; wanted && from < to && i <= parts; i++) {
+        const int64_t passed =
+            i < parts ? i * ((to - from) / parts) : to - from;
+
+        if (put(series, from + passed,
+                series->sum + rate * (double)passed / 1000) < 0)
+            return error_result(series->err);
+    }
+    return add_up(series, from, to, rate);
+}
+
+/* The rate from the end of the last row to the last sample. */
+static double open_rate(const struct series *series, int64_t from)
+{
+    const struct source_state *open =
+        &series->image->state->sources[series->source];
+    const int64_t length = series->last_update - from;
+
+    return length > 0 && !isnan(open->sum) &&
+                   length < series->image->definition->step * INT64_C(1000)
+               ? open->sum * 1000 / (double)length
+               : open->rate;
+}
+
+/* The sum ends at `reading`. If a counter was reset on the way, it starts from
+ * 0 instead: Prometheus expects none below that. */
+static int give_sums(struct series *series, double reading, bool only_rises)
+{
+    const struct query query = { .has_function = true };
+    AUTO(history_free) struct history history = { 0 };
+
+    if (read_history(series, query, INT64_MAX, false, &history) < 0 ||
+        visit_rows(series, &history, add_up) < 0)
+        return error_result(series->err);
+
+    const int64_t last = series->last_update;
+    const int64_t from = history.until < last ? history.until : last;
+    const double rate = open_rate(series, from);
+
+    if (add_up(series, from, last, rate) < 0)
+        return error_result(series->err);
+    series->sum = reading - series->sum;
+    if (isnan(series->sum) || (only_rises && series->sum < 0))
+        series->sum = 0;
+    if (visit_rows(series, &history, put_slope) < 0 ||
+        put_slope(series, from, last, rate) < 0)
+        return error_result(series->err);
+
+    /* To a window, more points would say that the rate has fallen to 0. */
+    if (series->order->range ||
+        latest_is_stale(series->image, series->source, series->order->now))
+        return 0;
+    return put_latest(series, last + 1, reading);
+}
+
+int points_give(const struct points_order *order, struct node *node,
+                const struct image *image, uint32_t source, const char *name,
+                struct error *err)
+{
+    struct series series = { .order = order,
+                             .node = node,
+                             .image = image,
+                             .source = source,
+                             .last_update = image->state->last_update / 1000,
+                             .err = err };
+    const enum source_type type = image->definition->sources[source].type;
+    const char *as_written = prometheus_name_as_written(type);
+    const double reading = value_to_double(image->state->sources[source].last);
+    const bool is_rate = strcmp(as_written, PROMETHEUS_VALUE) != 0;
+
+    if (!image->state->sampled)
+        return 0;
+    if (strcmp(name, PROMETHEUS_LAST_UPDATE) == 0)
+        return put_latest(&series, series.last_update - 1,
+                          (double)image->state->last_update / USEC_PER_SECOND);
+    if (strcmp(name, PROMETHEUS_VALUE) == 0)
+        return is_rate && is_for_a_counter(&series)
+                   ? give_sums(&series, NAN, true)
+                   : give_levels(&series);
+    if (type == SOURCE_ABSOLUTE) /* its earlier readings are not kept as rows */
+        return latest_is_stale(image, source, order->now)
+                   ? 0
+                   : put_latest(&series, series.last_update - 1, reading);
+    return give_sums(&series, reading, strcmp(name, PROMETHEUS_COUNTER) == 0);
+}

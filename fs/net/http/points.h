@@ -1,0 +1,33 @@
+/* points.h: a source's rows, as samples from which PromQL works out what our
+ * own files say.
+ *
+ * A row stands for a stretch of time, and Prometheus knows only instants, from
+ * each of which it looks five minutes ahead. So a value is given just after its
+ * row begins, and again every five minutes until the row ends. A window that
+ * ends where a row does then sees that row, and none that comes before the
+ * window. And rate() wants a counter, so it gets the running sum of the rates,
+ * at the ends of the rows and between them. Where rows are unknown, the series
+ * has Prometheus's mark for "stale". */
+#pragma once
+
+#include "fs/query/request.h"
+
+/* All times are in milliseconds. */
+struct points_order {
+    struct service *service;
+    usec now;
+    int64_t start, end;   /* both are included */
+    const char *function; /* of PromQL, around the selector; or "" */
+    int64_t range;        /* of the selector, or 0 */
+
+    /* Gets the points in order of time. A failure ends them. */
+    int (*put)(void *context, int64_t time, uint64_t value_bits,
+               struct error *err);
+    void *context;
+};
+
+/* The series that all.prom calls `name`. `image` has the metric's state. Slow.
+ */
+int points_give(const struct points_order *order, struct node *node,
+                const struct image *image, uint32_t source, const char *name,
+                struct error *err);

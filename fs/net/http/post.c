@@ -1,0 +1,164 @@
+/* POST: a body of lines, to an `update` or a stream. It is here in full before
+ * any line is taken, so a request that was cut off can safely be sent again. */
+#include <strings.h>
+#define ZLIB_CONST
+#include <zlib.h>
+
+#include "fs/files/files.h"
+#include "fs/ingest/ingest.h"
+#include "fs/net/http/exchange.h"
+#include "fs/net/http/url.h"
+#include "fs/net/stream.h"
+#include "store/base/cleanup.h"
+
+enum {
+    GZIP_FRAME = 16, /* added to zlib's window bits */
+    INFLATE_STEP = 64 << 10,
+};
+
+/* A gzip file may be several, one after the other. */
+static int inflate_all(z_stream *stream, struct buf *out)
+{
+    int status = Z_OK;
+
+    while (status == Z_OK && out->size <= MAX_BODY) {
+        stream->next_out = (Bytef *)buf_room(out, INFLATE_STEP);
+        stream->avail_out = INFLATE_STEP;
+        if (!stream->next_out)
+            return Z_MEM_ERROR;
+        status = inflate(stream, Z_NO_FLUSH);
+        out->size += INFLATE_STEP - stream->avail_out;
+        if (status == Z_STREAM_END && stream->avail_in)
+            status = inflateReset(stream);
+    }
+    return status;
+}
+
+static int gunzip(struct buf *body, struct error *err)
+{
+    AUTO(buf_free) struct buf packed = *body;
+    z_stream stream = { .next_in = (const Bytef *)packed.data,
+                        .avail_in = (uInt)packed.size };
+
+    *body = (struct buf){ 0 };
+    if (inflateInit2(&stream, MAX_WBITS + GZIP_FRAME) != Z_OK)
+        return error_no_memory(err);
+
+    const int status = inflate_all(&stream, body);
+
+    inflateEnd(&stream);
+    if (body->size > MAX_BODY)
+        return error_set(err, EMSGSIZE,
+                         "the body expands past the limit of %d MiB; send it "
+                         "in parts",
+                         (int)(MAX_BODY / MIB));
+    if (status == Z_MEM_ERROR)
+        return error_no_memory(err);
+    return status == Z_STREAM_END
+               ? 0
+               : error_set(err, EINVAL, "the body is not whole gzip data");
+}
+
+static int decode_body(struct exchange *exchange, struct error *err)
+{
+    const char *encoding = exchange->head.content_encoding;
+
+    if (!encoding || strcasecmp(encoding, "identity") == 0)
+        return 0;
+    if (strcasecmp(encoding, "gzip") == 0)
+        return gunzip(&exchange->body, err);
+    exchange->status = 415;
+    return error_set(err, EINVAL, "the only Content-Encoding is gzip");
+}
+
+static int choose_unit(const char *precision, struct intake_plan *plan,
+                       struct error *err)
+{
+    static const struct {
+        const char *name;
+        int64_t nanoseconds;
+    } units[] = {
+        { "n", 1 },           { "ns", 1 },
+        { "u", 1000 },        { "us", 1000 },
+        { "ms", 1000000 },    { "s", 1000000000 },
+        { "m", 60000000000 }, { "h", 3600000000000 },
+    };
+
+    if (!precision || !*precision)
+        return 0;
+    for (size_t i = 0; i < COUNT_OF(units); i++) {
+        if (strcmp(precision, units[i].name) == 0) {
+            plan->time_unit = units[i].nanoseconds;
+            return 0;
+        }
+    }
+    return error_set(err, EINVAL, "precision is one of ns, u, ms, s, m and h");
+}
+
+static int choose_stream(const struct exchange *exchange, const struct url *url,
+                         struct intake_plan *plan, struct error *err)
+{
+    const struct conversation *conversation = exchange->conversation;
+    const struct virtual_file *file =
+        files_find(url->name.data, url->in_control);
+
+    if (!file || file->input != INPUT_SAMPLES)
+        return error_set(err, url->in_control ? EACCES : ENOENT,
+                         "POST goes to a directory's update, to a stream in "
+                         "/.rrdfs, to /write or to /api/v1/read");
+    *plan = stream_plan(conversation, (enum intake_kind)file->kind);
+    if (choose_unit(exchange->head.precision, plan, err) < 0)
+        return error_result(err);
+    if (url->in_control)
+        return 0;
+    plan->node = url->directory;
+    return ingest_check_rights(conversation->door->service, url->directory,
+                               conversation->who, err);
+}
+
+/* As InfluxDB does, keeps the good lines and tells of the first bad one. */
+static int take_lines(struct service *service, struct intake_plan plan,
+                      const struct buf *body, struct error *err)
+{
+    struct error refusal = { 0 };
+
+    plan.first_refusal = &refusal;
+
+    struct intake *intake = intake_open(service, &plan);
+
+    if (!intake)
+        return error_no_memory(err);
+
+    const int written = intake_write(intake, body->data, body->size);
+    const int finished = intake_finish(intake);
+
+    intake_close(intake);
+    if (store_settle(service->store, err) < 0)
+        return error_result(err);
+    if (!refusal.code && (written < 0 || finished < 0))
+        return error_system(err, written < 0 ? -written : -finished, "write");
+    *err = refusal;
+    return refusal.code ? error_wrap(err, "partial write") : 0;
+}
+
+int exchange_post(struct exchange *exchange, struct error *err)
+{
+    const struct conversation *conversation = exchange->conversation;
+    const char *path = exchange->head.path;
+    AUTO(url_free) struct url url = { 0 };
+    struct intake_plan plan;
+
+    if (!conversation->door->settings->write)
+        return error_set(err, EACCES,
+                         "this listener takes no samples; give it `write: "
+                         "true`");
+    if (strcmp(path, "/write") == 0)
+        path = "/" CONTROL_NAME "/influx";
+    if (url_resolve(conversation, path, &url, err) < 0 ||
+        choose_stream(exchange, &url, &plan, err) < 0 ||
+        decode_body(exchange, err) < 0 ||
+        take_lines(conversation->door->service, plan, &exchange->body, err) < 0)
+        return error_result(err);
+    exchange->status = 204;
+    return 0;
+}

@@ -1,0 +1,158 @@
+#include "fs/net/stream.h"
+
+#include <fnmatch.h>
+
+#include "fs/files/files.h"
+#include "store/base/cleanup.h"
+
+enum {
+    MAX_GREETING = 4096, /* of a first line, to judge it by */
+    TLS_HANDSHAKE = 0x16,
+};
+
+struct stream {
+    struct conversation base;
+    struct intake *intake;
+    bool greeted;    /* the first line has passed */
+    struct buf kept; /* that line so far; later, what a waiter is to write */
+};
+
+struct intake_plan stream_plan(const struct conversation *conversation,
+                               enum intake_kind kind)
+{
+    struct door *door = conversation->door;
+
+    return (struct intake_plan){ .kind = kind,
+                                 .who = conversation->who,
+                                 .from_socket = true,
+                                 .file = door->name,
+                                 .under = door->top,
+                                 .allowance = &door->allowance };
+}
+
+static bool is_udp(const struct conversation *base)
+{
+    return base->door->settings->address.transport == TRANSPORT_UDP;
+}
+
+static void refuse(const struct stream *stream, const char *cause)
+{
+    refusals_add(stream->base.door->service,
+                 &(struct refusal){ .uid = stream->base.who->uid,
+                                    .file = stream->base.door->name,
+                                    .cause = cause });
+}
+
+/* Any web page can make a browser send lines of its choosing to a port on
+ * loopback, but only after a first line such as "POST /path HTTP/1.1". */
+static bool is_from_browser(const struct buf *first, const char *newline)
+{
+    const size_t length = newline ? (size_t)(newline - first->data) : SIZE_MAX;
+    char line[MAX_GREETING + 1] = "";
+
+    memcpy(line, first->data, length < MAX_GREETING ? length : MAX_GREETING);
+    return line[0] == TLS_HANDSHAKE ||
+           fnmatch(length < MAX_GREETING ? "[A-Z]* /* HTTP/[0-9]*"
+                                         : "[A-Z]* /*",
+                   line, 0) == 0;
+}
+
+static enum need after_writing(struct stream *stream)
+{
+    const usec timeout = stream->base.door->settings->timeout;
+
+    buf_free(&stream->kept);
+    stream->base.unsettled = stream->greeted;
+    if (timeout && !is_udp(&stream->base))
+        stream->base.deadline = usec_of_clock(CLOCK_MONOTONIC) + timeout;
+    return NEEDS_INPUT;
+}
+
+static bool writes_at_once(struct stream *stream, const char *data, size_t size)
+{
+    return intake_try_write(stream->intake, data, size) != -EWOULDBLOCK;
+}
+
+static enum need out_of_memory(const struct stream *stream)
+{
+    refuse(stream, "out of memory, so a connection was closed");
+    return NEEDS_CLOSING;
+}
+
+static enum need greet(struct stream *stream, const char *data, size_t size)
+{
+    struct buf *kept = &stream->kept;
+
+    buf_add(kept, data, size);
+    if (kept->failure)
+        return out_of_memory(stream);
+
+    const char *newline = memchr(kept->data, '\n', kept->size);
+
+    if (!newline && kept->size < MAX_GREETING)
+        return NEEDS_INPUT;
+    stream->greeted = true;
+    if (is_from_browser(kept, newline)) {
+        refuse(stream, "a client spoke HTTP or TLS to a listener for plain "
+                       "lines; that needs one with `protocol: http`");
+        return NEEDS_CLOSING;
+    }
+    return writes_at_once(stream, kept->data, kept->size)
+               ? after_writing(stream)
+               : NEEDS_WAITER;
+}
+
+static enum need feed(struct conversation *base, const char *data, size_t size)
+{
+    struct stream *stream = (struct stream *)base;
+
+    if (!stream->greeted)
+        return greet(stream, data, size);
+    if (writes_at_once(stream, data, size))
+        return after_writing(stream);
+    buf_add(&stream->kept, data, size);
+    return stream->kept.failure ? out_of_memory(stream) : NEEDS_WAITER;
+}
+
+static enum need work(struct conversation *base, enum need asked)
+{
+    struct stream *stream = (struct stream *)base;
+
+    (void)asked;
+    intake_write(stream->intake, stream->kept.data, stream->kept.size);
+    return after_writing(stream);
+}
+
+static enum need begin(struct conversation *base)
+{
+    struct stream *stream = (struct stream *)base;
+    const struct intake_plan plan = stream_plan(
+        base, (enum intake_kind)files_find(base->door->name, true)->kind);
+
+    stream->intake = intake_open(base->door->service, &plan);
+    if (!stream->intake)
+        return out_of_memory(stream);
+    stream->greeted = is_udp(base);
+    return after_writing(stream);
+}
+
+static void finish(struct conversation *base)
+{
+    struct stream *stream = (struct stream *)base;
+
+    if (stream->intake && (intake_holds_a_line(stream->intake) ||
+                           (!stream->greeted && stream->kept.size)))
+        refuse(stream, "a connection ended inside a line, which was dropped "
+                       "since it may be cut short; end each line with a "
+                       "newline");
+    intake_close(stream->intake);
+    buf_free(&stream->kept);
+}
+
+const struct protocol stream_protocol = {
+    .conversation_size = sizeof(struct stream),
+    .begin = begin,
+    .feed = feed,
+    .work = work,
+    .end = finish,
+};
