@@ -82,7 +82,8 @@ struct store_options {
     /* For tests; 0 is the default. */
     bool no_threads; /* nothing syncs, checkpoints or expires unless asked */
     usec (*clock)(void);
-    uint32_t pack_from; /* metrics, from which on small ones share files */
+    uint32_t pack_from;    /* metrics, from which on small ones share files */
+    uint32_t many_metrics; /* see store_close() */
     uint32_t segment_bytes;
     uint32_t max_segments;
     size_t max_waiting_bytes;
@@ -94,7 +95,9 @@ int store_open(struct io *io, const struct store_options *options,
                struct store **out, struct error *err);
 
 /* Checkpoints, then frees the store, whatever the result. All that may be done
- * with a node afterwards is to release it. Slow. */
+ * with a node afterwards is to release it. With so many metrics loaded that a
+ * checkpoint would take long, it leaves their samples in the synced journal,
+ * and the next start goes on with that. Slow. */
 int store_close(struct store *store, struct error *err);
 
 /* Frees the store and writes nothing more, as a kill would. Takes NULL. */

@@ -6,37 +6,58 @@
 #include <xxhash.h>
 
 enum {
-    FIRST_CAPACITY = 8
+    FIRST_CAPACITY = 8,
+    PATIENCE = 64 * MAX_ROUTES,
+    INDEX_MASK = 2 * MAX_ROUTES - 1, /* the rest of a slot is from the hash */
 };
 
-/* The path's slot, or the free one where it would go. The hash is seeded by an
- * address, so that no writer can choose paths that collide. */
-static uint32_t *probe(const struct path_cache *cache, const char *path,
-                       size_t length)
+/* Seeded by an address, so that no writer can choose paths that collide. */
+static uint64_t hash_of(const struct path_cache *cache, const char *path,
+                        size_t length)
 {
-    for (uint64_t i = XXH3_64bits_withSeed(path, length, (uintptr_t)cache);;
-         i++) {
-        uint32_t *slot = &cache->slots[i & (2 * cache->capacity - 1)];
+    return XXH3_64bits_withSeed(path, length, (uintptr_t)cache);
+}
 
-        if (*slot == 0)
-            return slot;
+static uint32_t tag_of(uint64_t hash)
+{
+    return (uint32_t)(hash >> 32) & ~(uint32_t)INDEX_MASK;
+}
 
-        const struct route *route = &cache->list[*slot - 1];
-        if (route->length == length &&
-            memcmp(cache->paths.data + route->offset, path, length) == 0)
-            return slot;
-    }
+static uint32_t *slot_at(const struct path_cache *cache, uint64_t i)
+{
+    return &cache->slots[i & (2 * cache->capacity - 1)];
 }
 
 struct route *path_cache_find(struct path_cache *cache, const char *path,
                               size_t length)
 {
-    const uint32_t slot = cache->count ? *probe(cache, path, length) : 0;
+    const uint64_t hash = hash_of(cache, path, length);
 
-    if (slot == 0)
-        return NULL;
-    cache->next = slot;
-    return &cache->list[slot - 1];
+    for (uint64_t i = hash; cache->count && *slot_at(cache, i); i++) {
+        const uint32_t number = *slot_at(cache, i) ^ tag_of(hash);
+
+        if (number > INDEX_MASK)
+            continue;
+        struct route *route = &cache->list[number - 1];
+        if (route->length == length &&
+            memcmp(cache->paths.data + route->offset, path, length) == 0) {
+            cache->next = number;
+            return route;
+        }
+    }
+    return NULL;
+}
+
+static void add_to_index(struct path_cache *cache, uint32_t index)
+{
+    const struct route *route = &cache->list[index];
+    const uint64_t hash =
+        hash_of(cache, cache->paths.data + route->offset, route->length);
+    uint64_t i = hash;
+
+    while (*slot_at(cache, i))
+        i++;
+    *slot_at(cache, i) = tag_of(hash) | (index + 1);
 }
 
 static bool grow(struct path_cache *cache)
@@ -56,16 +77,21 @@ static bool grow(struct path_cache *cache)
     cache->slots = slots;
     cache->capacity = capacity;
     for (uint32_t i = 0; i < cache->count; i++)
-        *probe(cache, cache->paths.data + list[i].offset, list[i].length) =
-            i + 1;
+        add_to_index(cache, i);
     return true;
 }
 
 static struct route *add(struct path_cache *cache, const char *path,
                          size_t length)
 {
-    if (cache->count == MAX_ROUTES || cache->paths.failure ||
-        cache->paths.size + length > MAX_ROUTE_BYTES)
+    const bool is_full = cache->count == MAX_ROUTES || cache->paths.failure ||
+                         cache->paths.size + length > MAX_ROUTE_BYTES;
+
+    /* To start anew at once would serve no line of a writer who goes round more
+     * paths than fit; never to would not follow one who has moved on. */
+    if (is_full && ++cache->turned_away < PATIENCE)
+        return NULL;
+    if (is_full)
         path_cache_clear(cache);
     if ((!cache->list || cache->count == cache->capacity) && !grow(cache))
         return NULL;
@@ -76,7 +102,8 @@ static struct route *add(struct path_cache *cache, const char *path,
     buf_add(&cache->paths, path, length);
     if (cache->paths.failure)
         return NULL;
-    *probe(cache, path, length) = cache->next = ++cache->count;
+    add_to_index(cache, cache->count);
+    cache->next = ++cache->count;
     return route;
 }
 

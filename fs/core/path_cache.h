@@ -25,10 +25,11 @@ struct route {
 
 struct path_cache {
     struct route *list; /* in the order of their first lines */
-    uint32_t *slots;    /* twice as many: an index in `list` plus 1, or 0 */
+    uint32_t *slots;    /* twice as many: a tag and an index plus 1, or 0 */
     uint32_t capacity;  /* of `list`: a power of 2, or 0 */
     uint32_t count;
-    uint32_t next; /* the index after that of the last route used */
+    uint32_t next;        /* the index after that of the last route used */
+    uint32_t turned_away; /* since it was full */
     struct buf paths;
 };
 
@@ -53,8 +54,7 @@ static inline struct route *path_cache_guess(struct path_cache *cache,
     return route;
 }
 
-/* Takes its own reference. When full, it first forgets the others. NULL
- * without memory. */
+/* Takes its own reference. NULL if it is full, or without memory. */
 struct route *path_cache_put(struct path_cache *cache, const char *path,
                              size_t length, struct node *node,
                              uint64_t generation);

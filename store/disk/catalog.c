@@ -48,6 +48,7 @@ enum statement {
     GET_DEFINITIONS,
     GET_ROWS,
     CHECK_PAGES,
+    CHECK_ALL,
     STATEMENTS,
 };
 
@@ -60,7 +61,8 @@ static const char *const statement_text[STATEMENTS] = {
     [GET_STORE] = "SELECT id, version, as_of FROM store",
     [GET_DEFINITIONS] = "SELECT id, encoded FROM definitions",
     [GET_ROWS] = "SELECT * FROM directories",
-    [CHECK_PAGES] = "PRAGMA integrity_check(1)",
+    [CHECK_PAGES] = "PRAGMA quick_check(1)",
+    [CHECK_ALL] = "PRAGMA integrity_check(1)",
 };
 
 /* The columns of `directories` that are numbers, in order. */
@@ -292,9 +294,10 @@ bool catalog_is_orphaned(struct catalog *catalog)
     return moved;
 }
 
-int catalog_verify(struct catalog *catalog, struct error *err)
+int catalog_verify(struct catalog *catalog, bool thorough, struct error *err)
 {
-    sqlite3_stmt *statement = catalog->statements[CHECK_PAGES];
+    sqlite3_stmt *statement =
+        catalog->statements[thorough ? CHECK_ALL : CHECK_PAGES];
     const char *verdict = sqlite3_step(statement) == SQLITE_ROW
                               ? (const char *)sqlite3_column_text(statement, 0)
                               : NULL;

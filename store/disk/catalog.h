@@ -39,8 +39,9 @@ void catalog_close(struct catalog *catalog); /* takes NULL */
 /* Its file was deleted or replaced while it was open. */
 bool catalog_is_orphaned(struct catalog *catalog);
 
-/* SQLite's own check of every page. */
-int catalog_verify(struct catalog *catalog, struct error *err);
+/* SQLite's own check of every page; if `thorough`, of the index's entries too.
+ */
+int catalog_verify(struct catalog *catalog, bool thorough, struct error *err);
 
 /* The rows reflect the journal before this position, at least. */
 uint64_t catalog_as_of(const struct catalog *catalog);

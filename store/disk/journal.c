@@ -320,6 +320,46 @@ int journal_reserve(struct journal *journal, enum journal_fill fill,
     return 0;
 }
 
+/* Had the last run's sync failed, what was read back would be only in memory,
+ * and called clean. */
+static int write_again(struct journal *journal, unsigned slot)
+{
+    AUTO(file_close) struct file file = { 0 };
+    AUTO_FREE void *bytes = malloc(journal->segment_bytes);
+    int rc = bytes ? file_open(journal->io, segment_name(slot).text, IO_WRITE,
+                               IO_PREAD, &file)
+                   : -ENOMEM;
+
+    if (rc == 0)
+        rc = file_read(&file, 0, bytes, journal->segment_bytes);
+    if (rc == 0)
+        rc = file_write(&file, 0, bytes, journal->segment_bytes);
+    return rc == 0 ? file_sync(&file) : rc;
+}
+
+/* Those segments stay closed: being synced, they only wait to be released. */
+int journal_resume(struct journal *journal, const struct replay_end *end,
+                   struct error *err)
+{
+    for (size_t i = 0; i < end->count; i++) {
+        const struct segment_use *use = &end->segments[i];
+        const int rc =
+            use->end > end->synced ? write_again(journal, use->slot) : 0;
+
+        if (rc < 0)
+            return error_system(err, -rc, "sync %s",
+                                segment_name(use->slot).text);
+        if (use->slot >= journal->max_segments)
+            return error_set(err, EINVAL, "the journal has too many segments");
+        journal->segments[use->slot] = (struct segment){ .state = SEGMENT_USED,
+                                                         .base = use->base,
+                                                         .end = use->end };
+    }
+    journal->position = journal->limit = end->position;
+    atomic_store(&journal->synced, end->position);
+    return 0;
+}
+
 int journal_prepare(struct journal *journal, enum journal_fill fill,
                     struct error *err)
 {

@@ -7,7 +7,7 @@
  * run at any time, and never make the writer wait for the disk. */
 #pragma once
 
-#include "store/disk/segment.h"
+#include "store/disk/replay.h"
 
 struct journal;
 
@@ -46,6 +46,11 @@ bool journal_note_synced(struct journal *journal);
  * removes the segments beyond that. */
 int journal_reserve(struct journal *journal, enum journal_fill fill,
                     struct error *err);
+
+/* Instead of that: keeps the segments that replay has read, and writes on from
+ * their end. A failure leaves the journal only fit to be freed. */
+int journal_resume(struct journal *journal, const struct replay_end *end,
+                   struct error *err);
 
 /* Makes sure that there is a spare segment. ENOSPC if the disk is full, or if
  * all segments are in use. */

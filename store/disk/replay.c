@@ -16,7 +16,9 @@ struct source_segment {
 struct replay {
     struct io *io;
     uint64_t tail;
-    uint64_t synced; /* holes before this position are damage */
+    uint64_t synced;   /* holes before this position are damage */
+    uint64_t noted;    /* the same, by the records alone */
+    uint64_t whole_to; /* the end of the records; 0 if they have a hole */
     struct replay_survey survey;
     size_t kept_sizes[KEPT_SEGMENTS];
     size_t count;
@@ -26,6 +28,8 @@ struct replay {
 /* What the disk will not give is a hole like any other. */
 static int read_or_zero(const struct file *file, uint8_t *bytes, size_t size)
 {
+    if (file_read(file, 0, bytes, size) == 0)
+        return 0;
     for (size_t at = 0; at < size; at += FILE_ALIGNMENT) {
         const size_t part =
             size - at < FILE_ALIGNMENT ? size - at : FILE_ALIGNMENT;
@@ -259,6 +263,8 @@ int replay_open(struct io *io, uint64_t tail, struct replay **out,
     struct pass all = { note_synced, replay, .synced = UINT64_MAX };
     if (run(replay, &all, err) < 0)
         return error_result(err);
+    replay->noted = replay->synced;
+    replay->whole_to = all.survey.damaged_holes ? 0 : all.expected;
     if (replay->count && io->boot &&
         replay->segments[replay->count - 1].boot == io->boot)
         replay->synced = UINT64_MAX;
@@ -289,4 +295,23 @@ int replay_run(struct replay *replay, replay_fn *visit, void *context,
     replay->survey.damaged_holes = pass.survey.damaged_holes;
     replay->survey.damaged_bytes = pass.survey.damaged_bytes;
     return 0;
+}
+
+bool replay_find_end(const struct replay *replay, uint32_t segment_bytes,
+                     struct replay_end *out)
+{
+    out->position = replay->whole_to;
+    out->synced = replay->noted;
+    out->count = replay->count;
+    for (size_t i = 0; i < replay->count; i++) {
+        const struct source_segment *segment = &replay->segments[i];
+        const uint64_t end = segment->base + end_of(replay, i);
+
+        if (segment->size != segment_bytes || segment->base >= out->position)
+            return false;
+        out->segments[i] =
+            (struct segment_use){ segment->slot, segment->base,
+                                  end < out->position ? end : out->position };
+    }
+    return replay->count > 0;
 }

@@ -31,6 +31,19 @@ struct replay_survey {
 
 struct replay_survey replay_survey(const struct replay *replay);
 
+/* What is needed to write on where the records end. */
+struct replay_end {
+    uint64_t position;
+    uint64_t synced; /* for certain, as far as this */
+    size_t count;
+    struct segment_use segments[MAX_SEGMENTS];
+};
+
+/* False unless the journal is all of one piece, in segments of that size, and
+ * nothing lies beyond its end. */
+bool replay_find_end(const struct replay *replay, uint32_t segment_bytes,
+                     struct replay_end *out);
+
 struct record {
     enum record_type type;
     uint64_t position;

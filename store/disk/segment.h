@@ -61,6 +61,12 @@ static inline uint64_t record_checksum(const uint8_t *record, size_t size,
                     salt + position);
 }
 
+/* A segment that has records, up to the position `end`. */
+struct segment_use {
+    unsigned slot;
+    uint64_t base, end;
+};
+
 struct segment_name {
     char text[24];
 };

@@ -160,7 +160,7 @@ static int read_catalog(struct store *store, struct error *err)
     if (rc == 0)
         rc = catalog_read(store->catalog, &reader, err);
     if (rc == 0)
-        rc = catalog_verify(store->catalog, err);
+        rc = catalog_verify(store->catalog, store->options.no_threads, err);
     struct shape **shapes = (struct shape **)(void *)loading.shapes.data;
     for (size_t i = 0; i < loading.shapes.size / sizeof(struct shape *); i++)
         shape_release(store, shapes[i]);
@@ -175,7 +175,8 @@ static int learn_from_file(struct store *store, struct metric *metric,
     AUTO(image_freep) struct image *image = NULL;
     struct head head;
     enum head_copy copy;
-    const int rc = metric_file_read_head(store->io, metric->head.id, IO_PREAD,
+    const int rc = metric_file_read_head(store->io, metric->head.id,
+                                         metric_head_access(store, metric),
                                          &head, &image, &copy, err);
 
     if (rc < 0)

@@ -81,6 +81,14 @@ static int save_names(struct store *store, const struct names_header *header,
     return names_sync(&names, err) < 0 ? engine_fail(store, err) : 0;
 }
 
+/* Then some metrics may not have been saved, and the tail must stay. */
+static bool is_leaving(struct store *store)
+{
+    LOCKED(store);
+
+    return store->leaving;
+}
+
 int checkpoint_run(struct store *store, struct error *err)
 {
     engine_lock(store);
@@ -100,6 +108,8 @@ int checkpoint_run(struct store *store, struct error *err)
         rc = engine_fail(store, err);
     if (rc == 0)
         rc = save_metrics(store, err);
+    if (rc == 0 && is_leaving(store))
+        return 0;
     if (rc == 0)
         rc = save_names(store, &header, err);
     const bool freed = rc == 0 && journal_release(store->journal, header.tail);

@@ -126,6 +126,8 @@ struct store {
     pthread_t threads[3];
     size_t thread_count;
     bool stopping;
+    bool resumed; /* the journal of the last run, without a checkpoint */
+    bool leaving; /* so checkpoints save only what the journal lacks */
 
     struct store_counters counters;
     atomic_ullong damage_found;
@@ -170,6 +172,11 @@ static inline struct stamp engine_tick(struct store *store, usec now)
     store->stamp_seen = false;
     store->stamp.generation++;
     return store->stamp;
+}
+
+static inline bool engine_has_many(const struct store *store)
+{
+    return store->counters.loaded_metrics >= store->options.many_metrics;
 }
 
 static inline bool is_out_of_space(int rc)

@@ -84,7 +84,7 @@ void metric_adopt(struct store *store, struct metric *metric,
 
 static int load(struct store *store, struct metric *metric, struct error *err)
 {
-    const enum io_access access = engine_plain_access(store);
+    const enum io_access access = metric_head_access(store, metric);
     const uint64_t id = metric->head.id;
     AUTO(image_freep) struct image *image = NULL;
     struct head head;

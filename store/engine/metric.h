@@ -73,6 +73,14 @@ int metric_learn(struct store *store, struct metric *metric,
 void metric_adopt(struct store *store, struct metric *metric,
                   struct image *live);
 
+/* For reading a head. A pack stays mapped from one metric to the next. */
+static inline enum io_access metric_head_access(const struct store *store,
+                                                const struct metric *metric)
+{
+    return metric->roster ? store->options.settings.io
+                          : engine_plain_access(store);
+}
+
 /* Drops the lock. */
 int metric_load(struct store *store, struct metric *metric, struct error *err);
 void metric_unload(struct store *store, struct metric *metric);

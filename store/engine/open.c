@@ -6,6 +6,7 @@
 
 enum {
     SEGMENT_BYTES = 4 * MIB,
+    MANY_METRICS = 50000, /* take seconds to save */
 };
 
 struct store_settings store_default_settings(void)
@@ -44,6 +45,8 @@ static struct store *store_new(struct io *io, struct store_options options)
     }
     if (!options.clock)
         options.clock = usec_now;
+    if (!options.many_metrics)
+        options.many_metrics = options.no_threads ? UINT32_MAX : MANY_METRICS;
     if (!options.segment_bytes)
         options.segment_bytes = SEGMENT_BYTES;
     store->limits = (struct limits){
@@ -67,16 +70,29 @@ static struct store *store_new(struct io *io, struct store_options options)
 
 /* The journal is written again only once its old content is in the files. A
  * file that cannot be written gets its strikes here. */
-static int start_writing(struct store *store, struct error *err)
+static int empty_journal(struct store *store, struct error *err)
 {
     int rc = -EIO;
 
     for (int tries = 0; tries < MAX_STRIKES && rc == -EIO; tries++)
         rc = store_checkpoint(store, err);
-    if (rc < 0 ||
-        journal_reserve(store->journal, store->options.settings.journal_fill,
-                        err) < 0)
+    if (rc < 0)
+        return rc;
+    return journal_reserve(store->journal, store->options.settings.journal_fill,
+                           err);
+}
+
+static int start_writing(struct store *store, struct error *err)
+{
+    const enum journal_fill fill = store->options.settings.journal_fill;
+
+    if (store->resumed && journal_prepare(store->journal, fill, err) == 0) {
+        background_note(&store->agenda.unsaved_since, &store->wake_keeper);
+        background_note(&store->agenda.catalog_stale_since,
+                        &store->wake_keeper);
+    } else if (empty_journal(store, err) < 0) {
         return error_result(err);
+    }
     return store->options.no_threads ? 0 : background_start(store, err);
 }
 
@@ -116,6 +132,10 @@ void store_configure(struct store *store, const struct store_settings *settings)
 
 int store_close(struct store *store, struct error *err)
 {
+    engine_lock(store);
+    store->leaving =
+        engine_has_many(store) && !journal_usage(store->journal).lost_segment;
+    engine_unlock(store);
     background_stop(store);
     const int rc = store_checkpoint(store, err);
     store_abandon(store);

@@ -9,7 +9,7 @@
 static int peek(struct store *store, struct metric *metric, struct head *head,
                 struct image **out, struct error *err)
 {
-    const enum io_access access = engine_plain_access(store);
+    const enum io_access access = metric_head_access(store, metric);
     const uint64_t id = metric->head.id;
     enum head_copy copy;
 

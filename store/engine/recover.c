@@ -206,15 +206,13 @@ static int read_names(struct recovery *recovery, struct error *err)
     return 0;
 }
 
-/* Beyond all that any file speaks of, so that nothing stale can follow. */
-static uint64_t new_position(const struct recovery *recovery)
+/* `position`, or the latest that a name is as of. */
+static uint64_t past_names(const struct recovery *recovery, uint64_t position)
 {
-    uint64_t position = replay_survey(recovery->replay).beyond;
-
     for (uint32_t slot = 0; slot < recovery->names.header.slots; slot++)
         if (recovery->names.entries[slot].as_of > position)
             position = recovery->names.entries[slot].as_of;
-    return position + (1 << RECORD_SIZE_BITS);
+    return position;
 }
 
 /* True if records are lost, or may be. A store without a metric may just have
@@ -243,7 +241,10 @@ static int read_journal(struct recovery *recovery, struct error *err)
     if (replay_open(store->io, recovery->names.header.tail, &recovery->replay,
                     err) < 0)
         return error_result(err);
-    store->committed = new_position(recovery);
+    /* Beyond all that any file speaks of, so that nothing stale can follow. */
+    store->committed =
+        past_names(recovery, replay_survey(recovery->replay).beyond) +
+        (1 << RECORD_SIZE_BITS);
     store->journal =
         journal_new(store->io, store->committed, store->options.segment_bytes,
                     store->options.max_segments);
@@ -285,6 +286,25 @@ static usec restore_stamps(struct node *node, uint64_t generation)
     return latest;
 }
 
+/* A start ends with a checkpoint, which mends whatever was found. If nothing
+ * was, and it would take long, it can as well come at its usual time. */
+static int resume_if_many(const struct recovery *recovery, struct error *err)
+{
+    struct store *store = recovery->store;
+    struct replay_end end;
+
+    if (store->read_only || !engine_has_many(store) || store->damage_found ||
+        !recovery->names.found ||
+        (store->io->catalog_path && !store->catalog) ||
+        !replay_find_end(recovery->replay, store->options.segment_bytes,
+                         &end) ||
+        past_names(recovery, end.position) > end.position)
+        return 0;
+    store->resumed = true;
+    store->committed = end.position;
+    return journal_resume(store->journal, &end, err);
+}
+
 int engine_recover(struct store *store, struct error *err)
 {
     AUTO(recovery_free) struct recovery recovery = { .store = store };
@@ -302,5 +322,7 @@ int engine_recover(struct store *store, struct error *err)
     limits_count(store, store->root, true);
     limits_count(store, store->trash, true);
     limits_refresh(store);
-    return redo_metrics(store, recovery.replay, err);
+    if (redo_metrics(store, recovery.replay, err) < 0)
+        return error_result(err);
+    return resume_if_many(&recovery, err);
 }

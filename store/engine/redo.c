@@ -9,7 +9,7 @@ struct target {
 struct redo {
     struct store *store;
     struct target *targets; /* by id */
-    size_t count;
+    size_t count, likely;   /* the next, as collectors keep their order */
     usec now;
     struct value values[MAX_SOURCES];
 };
@@ -21,25 +21,30 @@ static int by_id(const void *left, const void *right)
     return (a->id > b->id) - (a->id < b->id);
 }
 
-static struct target *find(const struct redo *redo, uint64_t id)
+static struct target *find(struct redo *redo, uint64_t id)
 {
-    struct target *target = bsearch(&(struct target){ .id = id }, redo->targets,
-                                    redo->count, sizeof *target, by_id);
+    struct target *target = redo->targets + redo->likely;
 
+    if (redo->likely >= redo->count || target->id != id)
+        target = bsearch(&(struct target){ .id = id }, redo->targets,
+                         redo->count, sizeof *target, by_id);
+    if (target)
+        redo->likely = (size_t)(target - redo->targets) + 1;
     return target && target->metric ? target : NULL;
 }
 
 /* The head proper, if the file has one. The spare of a file this young may
  * have reached the disk ahead of its rows. */
-static bool has_head(struct store *store, uint64_t id)
+static bool has_head(struct store *store, const struct metric *metric)
 {
     AUTO(image_freep) struct image *image = NULL;
     struct head head;
     enum head_copy copy;
     struct error ignored;
 
-    return metric_file_read_head(store->io, id, IO_PREAD, &head, &image, &copy,
-                                 &ignored) == 0 &&
+    return metric_file_read_head(store->io, metric->head.id,
+                                 metric_head_access(store, metric), &head,
+                                 &image, &copy, &ignored) == 0 &&
            copy == HEAD_PROPER;
 }
 
@@ -57,7 +62,7 @@ static int redo_creation(struct redo *redo, struct cursor *in,
         start > USEC_LATEST)
         return 0;
     struct metric *metric = target->metric;
-    if (has_head(store, target->id)) {
+    if (has_head(store, metric)) {
         if (metric_load(store, metric, err) < 0)
             return error_result(err);
         metric_mark_unsaved(store, metric);

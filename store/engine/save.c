@@ -347,7 +347,8 @@ static void visit(struct batch *batch, struct metric *metric, bool usable)
 {
     struct store *store = batch->store;
 
-    if (metric->live && metric->node && usable) {
+    if (metric->live && metric->node && usable &&
+        !(store->leaving && metric->live->definition->mode == MODE_DISK)) {
         if (metric->unsaved) {
             capture(batch, metric);
         } else if (mode_is_on_disk(metric->live->definition->mode) &&

@@ -39,8 +39,15 @@ uint64_t node_id(const struct node *node)
     return node->id;
 }
 
-struct node *tree_child(const struct store *store, const struct node *parent,
-                        const char *name, size_t length)
+static bool is_named(const struct node *node, const char *name, size_t length)
+{
+    return node && strlen(node->name) == length &&
+           memcmp(node->name, name, length) == 0;
+}
+
+static struct node *find_child(const struct store *store,
+                               const struct node *parent, const char *name,
+                               size_t length)
 {
     const uint64_t hash = checksum(name, length, parent->id);
 
@@ -49,20 +56,40 @@ struct node *tree_child(const struct store *store, const struct node *parent,
         struct node *node = CONTAINER_OF(link, struct node, link);
 
         if (link->hash == hash && node->parent == parent &&
-            strlen(node->name) == length &&
-            memcmp(node->name, name, length) == 0)
+            is_named(node, name, length))
             return node;
     }
     return NULL;
+}
+
+/* Collectors name their metrics in the order that they made them. In a large
+ * store that guess is in the processor's cache, and the hash table is not. */
+struct node *tree_child(const struct store *store, const struct node *parent,
+                        const char *name, size_t length)
+{
+    if (parent->child_count == 0)
+        return NULL;
+    struct node *node = parent->likely_child < parent->child_places
+                            ? parent->children[parent->likely_child].node
+                            : NULL;
+
+    if (!is_named(node, name, length))
+        node = find_child(store, parent, name, length);
+    if (node)
+        node->parent->likely_child = node->place + 1;
+    return node;
 }
 
 static void close_gaps(struct node *parent)
 {
     uint32_t kept = 0;
 
-    for (uint32_t i = 0; i < parent->child_places; i++)
-        if (parent->children[i].node)
+    for (uint32_t i = 0; i < parent->child_places; i++) {
+        if (parent->children[i].node) {
+            parent->children[i].node->place = kept;
             parent->children[kept++] = parent->children[i];
+        }
+    }
     parent->child_places = kept;
 }
 
@@ -85,9 +112,9 @@ bool tree_reserve(struct node *parent)
 void tree_attach(struct store *store, struct node *parent, struct node *node)
 {
     node->parent = parent;
-    node->position = ++store->stamp.generation;
-    parent->children[parent->child_places++] =
-        (struct child){ node->position, node };
+    node->place = parent->child_places++;
+    parent->children[node->place] =
+        (struct child){ ++store->stamp.generation, node };
     parent->child_count++;
     hash_table_add(&store->children, &node->link,
                    checksum(node->name, strlen(node->name), parent->id));
@@ -113,7 +140,7 @@ void tree_detach(struct store *store, struct node *node)
 {
     struct node *parent = TAKE(node->parent);
 
-    parent->children[place_after(parent, node->position - 1)].node = NULL;
+    parent->children[node->place].node = NULL;
     parent->child_count--;
     hash_table_remove(&store->children, &node->link);
 }
@@ -131,7 +158,7 @@ size_t store_list(struct store *store, const struct node *directory,
         if (!child)
             continue;
         entries[count].node = node_retain(child);
-        entries[count].position = child->position;
+        entries[count].position = directory->children[i].position;
         memcpy(entries[count++].name, child->name, strlen(child->name) + 1);
     }
     return count;

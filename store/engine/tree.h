@@ -28,7 +28,8 @@ struct node {
     /* A path or right that changes shows in all that lies beneath. */
     struct stamp content, beneath, moved;
 
-    uint64_t position;      /* among the parent's children */
+    uint32_t place;         /* among the parent's children */
+    uint32_t likely_child;  /* the place after the last that was looked up */
     struct child *children; /* in order of position */
     uint32_t child_count, child_places, child_capacity;
 };

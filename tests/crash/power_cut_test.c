@@ -41,7 +41,8 @@ static int recover(struct story *story)
         story_kill(story);
         lose_power = true;
     }
-    sim_disk_lose_power(disk);
+    if (!story->resumes || sim_random(&story->random, 2))
+        sim_disk_lose_power(disk);
     disk->dead_at = 0;
     return story_open(story);
 }
@@ -65,6 +66,8 @@ static const char *judge(struct story *story)
     return "the store is no prefix that holds what was synced";
 }
 
+static unsigned resumptions;
+
 static bool survives(uint64_t seed, enum sim_lie lie)
 {
     /* With many metrics, a checkpoint syncs in another way. */
@@ -83,6 +86,7 @@ static bool survives(uint64_t seed, enum sim_lie lie)
         fault = "check finds a fault";
     cr_assert(!fault || lie != SIM_HONEST, "seed %llu: %s",
               (unsigned long long)seed, fault);
+    resumptions += story->resumptions;
     story_free(story);
     return !fault;
 }
@@ -93,6 +97,7 @@ Test(power_cut, leaves_a_prefix_that_holds_all_that_was_synced)
 
     for (uint64_t seed = 0; seed < cuts / CUTS_IN_A_LIFE; seed++)
         cr_assert(survives(seed, SIM_HONEST));
+    cr_assert_gt(resumptions, cuts / 40);
 }
 
 Test(power_cut, finds_out_any_sync_that_is_left_out)

@@ -30,6 +30,7 @@ struct story *story_new(uint64_t seed, int item_count)
     story->random = seed;
     story->item_count = item_count;
     story->packs = seed % 3 != 0;
+    story->resumes = seed % 5 < 2;
     return story;
 }
 
@@ -58,6 +59,7 @@ int story_open(struct story *story)
         .context = story,
         .no_threads = true,
         .pack_from = story->packs ? 1 : UINT32_MAX,
+        .many_metrics = story->resumes ? 1 : 0,
         .segment_bytes = wide ? 16384 : 4096,
         .max_segments = 3,
         .max_waiting_bytes = wide ? 400000 : 12000,
@@ -69,6 +71,7 @@ int story_open(struct story *story)
     if (rc == 0) {
         store_counters(story->store, &counters);
         story->damage_reports += (unsigned)counters.damage_found;
+        story->resumptions += counters.checkpoints == 0;
     }
     return rc;
 }

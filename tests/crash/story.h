@@ -54,8 +54,9 @@ struct story {
     struct error err;
     uint64_t random;
     int item_count;
-    bool packs; /* its metrics share files */
-    unsigned damage_reports;
+    bool packs;   /* its metrics share files */
+    bool resumes; /* a start goes on with the journal that it finds */
+    unsigned damage_reports, resumptions;
     bool journal_was_damaged;
     struct model model;
     size_t count, synced; /* deeds */

@@ -11,3 +11,4 @@ store_tests += 'rewrite'
 store_test_helpers += files('series_kit.c')
 store_tests += 'store'
 store_tests += 'threads'
+store_tests += 'many'
