@@ -27,7 +27,10 @@ packages_of() {
         echo gcc-i686-linux-gnu libc6-dev-i386-cross
         echo gcc-s390x-linux-gnu libc6-dev-s390x-cross qemu-user
         ;;
-    bench) echo rrdtool rrdcached victoria-metrics python3 util-linux-extra ;;
+    bench)
+        echo rrdtool rrdcached victoria-metrics python3 util-linux-extra
+        echo chromium
+        ;;
     *)
         echo "$0: no group '$1': try build, test, firefox, lint, cross or bench" >&2
         exit 2

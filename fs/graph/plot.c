@@ -1,6 +1,7 @@
 #include "fs/graph/plot.h"
 
 #include <stdio.h>
+#include <sys/param.h>
 
 #include "store/base/cleanup.h"
 #include "store/base/scalar.h"
@@ -91,6 +92,7 @@ static void note_metric(struct plot *plot, const struct graph_data *data)
     if (updated > plot->window.start &&
         (!plot->first_shown || start < plot->first_shown))
         plot->first_shown = start;
+    plot->resolution = MAX(plot->resolution, data->rows.resolution);
     plot->period = data->rows.period;
     plot->widens = !data->rows.sum && data->rows.function <= FUNCTION_MAX;
     plot->function = first || plot->function == function ? function : NULL;
@@ -137,16 +139,19 @@ void plot_describe_lines(const struct plot *plot, struct buf *out)
     for (size_t i = 0; i < plot->count; i++)
         if (plot->traces[i].width != width)
             return;
-    if (!plot->count || !plot->function)
+    const bool is_row = plot->widens || width == plot->step;
+
+    if (!plot->count || !plot->function || (!is_row && !plot->step))
         return;
-    if (plot->widens || width == plot->step) {
-        add_width(plot, width, out);
-        buf_printf(out, " %s", plot->function);
-    } else if (plot->step) {
-        add_width(plot, width, out);
+    add_width(plot, width, out);
+    if (!is_row) {
         buf_add_text(out, " averages of ");
         add_width(plot, plot->step, out);
-        buf_printf(out, " %s", plot->function);
+    }
+    buf_printf(out, " %s", plot->function);
+    if (!plot->period && plot->resolution > width) {
+        buf_add_text(out, ", some from rows of ");
+        add_width(plot, plot->resolution, out);
     }
 }
 

@@ -15,6 +15,7 @@ struct plot {
 
     const char *function; /* "averages"; NULL if the traces differ in it */
     int64_t step;         /* seconds; 0 likewise */
+    int64_t resolution;   /* the widest rows that anything was spread from */
     enum period period;
     bool widens; /* a column is itself a wider row of that function */
 

@@ -70,6 +70,12 @@ class Content(GraphCase):
             self.assertIn(words, svg.texts)
             self.assertAlmostEqual(max(svg.values("line")), peak, delta=0.1)
 
+    def test_the_footer_says_when_rows_were_spread_from_wider_ones(self) -> None:
+        path = self.steady("m", 1, definition(more="samples: 0").replace(
+            "resolution: 1m", "resolution: 1h"))
+        (path / "definition.yaml").write_text(definition())
+        self.assertIn("4m averages, some from rows of 1h", Svg(path / "graph.svg").texts)
+
     def test_a_long_title_goes_on_in_the_next_line(self) -> None:
         name = "k8s-prod-worker-01.eu-west-1.example.com/interface-eth0/if_octets"
         path = self.steady(name, 1)

@@ -318,9 +318,9 @@ class InChromium(BrowserCase):
 
     def test_odd_values_still_give_a_chart(self) -> None:
         self.put("wild -20:inf", "wild -10:-1.7e308", "wild N:1.7e308", "tiny N:1e-320",
-                 "close -9:1000000000001", "close N:1000000000002", "minus N:-5", "nought N:0")
+                 "close -9:1013.25", "close N:1013.75", "minus N:-5", "nought N:0")
         self.open()
-        self.expect_texts("#wall b", "1 T", "-5", "0", "1e-320", "1.7e+308")
+        self.expect_texts("#wall b", "1013.75", "-5", "0", "1e-320", "1.7e+308")
         self.assertNotIn("NaN", self.browser.value("document.querySelector('#wall').innerHTML"))
         for labels in self.browser.value(each("svg", "querySelectorAll('.value').length")):
             self.assertGreater(labels, 1)

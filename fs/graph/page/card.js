@@ -55,9 +55,9 @@ class Card {
   }
 
   // Off the screen, a card is only its name and its height.
-  unload() {
+  unload(height) {
     this.turn++;
-    if (this.body.offsetHeight) this.body.style.height = `${this.body.offsetHeight}px`;
+    if (height) this.node.style.minHeight = `${height}px`;
     this.body.replaceChildren();
     this.panels = [];
   }
@@ -69,7 +69,7 @@ class Card {
 
     this.panels = data.error ? [] : this.makePanels(data, range, width);
     this.badges.replaceChildren(...this.badgesOf(data));
-    this.body.style.height = '';
+    this.node.style.minHeight = '';
     this.body.replaceChildren(
       ...data.error ? [make('p', { class: 'trouble' }, data.error)] : this.panels.map(panel => panel.node),
       make('footer', {}, ...this.notesOf(data).map(note => make('span', {}, note))));

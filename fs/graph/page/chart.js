@@ -35,13 +35,19 @@ class Chart {
     this.bottom = height - 22;
     this.right = width - 6;
     this.scale = valueTicks(least(heights), greatest(heights), clamp(height / 45, 5, 8));
-    this.labels = this.scale.values.map(value => numberText(value, this.scale.digits));
+    this.labels = this.scale.values.map(value => this.text(value));
     // Mostly the same in all charts, so that their times lie above each other.
     this.left = Math.max(46, 8 + 7 * Math.max(...this.labels.map(label => label.length)));
     this.cursor = make('path', { class: 'cursor' });
     this.selection = make('rect', { class: 'selection', y: this.top, height: this.bottom - this.top });
     this.svg = make('svg', { width, height, 'aria-hidden': true, class: traces.length > 4 ? 'crowded' : '' },
       ...this.axes(), ...traces.map(trace => this.marks(trace)).reverse(), this.selection, this.cursor);
+  }
+
+  // With the digits that tell this chart's values apart: 1013.25, not 1.013 k.
+  text(value) {
+    const { low, high, digits } = this.scale;
+    return numberText(value, digits, Math.max(-low, high) < 1e4 ? 1e4 : 1e3);
   }
 
   x(time) {

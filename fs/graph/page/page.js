@@ -105,8 +105,8 @@ const page = {
 
   // About when the charts have moved by a few pixels, unless that is costly.
   refreshLater() {
-    const moves = this.range && !address.isFixed();
-    const seconds = moves ? clamp((this.range.end - this.range.start) / 240, 3, MINUTE) : MINUTE;
+    const span = !this.listing?.count ? 0 : address.isFixed() ? Infinity : this.range.end - this.range.start;
+    const seconds = clamp(span / 240, 3, MINUTE);
     this.timer = setTimeout(() => this.refresh(), 1000 * Math.max(seconds, 10 * this.listingSeconds));
   },
 

@@ -55,7 +55,7 @@ class Panel {
         make('td', {}, make('button', { 'aria-pressed': shown.includes(trace), onclick: () => choose(trace) },
                             keyOf(trace), trace.name)),
         this.valueOf(trace, 'td'),
-        ...figures.map(name => make('td', {}, numberText(trace[name]))))));
+        ...figures.map(name => make('td', {}, this.chart.text(trace[name]))))));
   }
 
   // Shows the values of that time, or with null the last ones.
@@ -64,8 +64,8 @@ class Panel {
     this.chart.point(time);
     this.heading.textContent = time == null ? 'last' : 'value';
     for (const [trace, node] of this.values)
-      node.textContent = numberText(time != null ? readingAt(trace, time, slack).column[VALUE]
-                                  : trace.isQuiet ? null : trace.last);
+      node.textContent = this.chart.text(time != null ? readingAt(trace, time, slack).column[VALUE]
+                                       : trace.isQuiet ? null : trace.last);
     if (page.pointed === this) this.explain(time, slack);
     else this.tip.replaceChildren();
   }
@@ -75,9 +75,9 @@ class Panel {
       .filter(({ when }) => when).sort((a, b) => b.column[VALUE] - a.column[VALUE]);
     const lines = readings.slice(0, TIP_LINES).map(({ trace, column, when }) => make('tr', {},
       make('td', {}, keyOf(trace), trace.name),
-      make('th', {}, numberText(column[VALUE])),
+      make('th', {}, this.chart.text(column[VALUE])),
       !this.open && make('td', { class: 'muted' }, [
-        column[LOW] < column[HIGH] && `${numberText(column[LOW])} to ${numberText(column[HIGH])}`,
+        column[LOW] < column[HIGH] && `${this.chart.text(column[LOW])} to ${this.chart.text(column[HIGH])}`,
         column[FAILED] && 'unexpected',
         when !== readings[0].when && when,
       ].filter(Boolean).join(', '))));

@@ -7,12 +7,12 @@ const wall = {
   waiting: new Set(),
 
   watcher: new IntersectionObserver(entries => {
-    for (const { target: { card }, isIntersecting } of entries) {
+    for (const { target: { card }, isIntersecting, boundingClientRect } of entries) {
       if (isIntersecting) {
         wall.near.add(card);
         wall.waiting.add(card);
       } else if (wall.near.delete(card)) {
-        card.unload();
+        card.unload(boundingClientRect.height);
       }
     }
     wall.loadWaiting();

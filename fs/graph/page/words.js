@@ -37,12 +37,12 @@ function afterPause(milliseconds, action) {
 const counted = (count, noun) =>
   `${count.toLocaleString('en')} ${noun}${count === 1 ? '' : 's'}`;
 
-// "0.42", "1.25 k", "30 µ".
-function numberText(value, digits = 4) {
+// "0.42", "1.25 k", "30 µ"; with no prefix from 0.01 up to `plain`.
+function numberText(value, digits, plain) {
   if (value == null) return '–';
   if (!isFinite(value)) return value > 0 ? '∞' : '-∞';
   const rounded = Number(value.toPrecision(digits)), size = Math.abs(rounded);
-  if (size === 0 || (size >= 0.01 && size < 1000)) return String(rounded);
+  if (size === 0 || (size >= 0.01 && size < plain)) return String(rounded);
   const power = Math.floor(Math.log10(size) / 3), prefix = 'pnµm kMGTPE'[power + 4];
   if (!prefix) return rounded.toExponential();
   return `${Number((rounded / 1000 ** power).toPrecision(digits))} ${prefix}`;
