@@ -93,6 +93,14 @@ static inline void config_releasep(const struct config **config)
     config_release(*config);
 }
 
+/* How far ahead of the clock a sample may be. Some programs stamp one with the
+ * end of the step that has just begun. */
+static inline usec config_most_ahead(const struct config *config, uint32_t step)
+{
+    return SECONDS(step) > config->max_future ? SECONDS(step)
+                                              : config->max_future;
+}
+
 /* YAML that parses back to the same. */
 void config_format(const struct config *config, struct buf *out);
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "fs/core/service.h"
+#include "fs/query/query.h"
 
 struct destination {
     struct service *service;
@@ -12,7 +13,8 @@ struct destination {
     const char *file;
     uint32_t uid;
     bool merge;
-    bool found_sound; /* spares reading the metric at each close */
+    struct query options; /* in the file's name */
+    bool found_sound;     /* spares reading the metric at each close */
 };
 
 /* Whether a metric of this definition can be written there: the directory

@@ -49,8 +49,9 @@ static int refuse_column(const struct sheet_column *column,
                        definition->sources[i].name);
     return error_set(err, EINVAL,
                      "column %u, \"%s\", matches no source that takes samples; "
-                     "head it with one of %s, or remove it",
-                     column->cell + 1, column->name, buf_string(&names));
+                     "head it with one of %s, or write to data,skip=%u.csv",
+                     column->cell + 1, column->name, buf_string(&names),
+                     column->cell + 1);
 }
 
 static int wire_column(struct wiring *wiring, uint32_t index, struct error *err)
@@ -58,7 +59,7 @@ static int wire_column(struct wiring *wiring, uint32_t index, struct error *err)
     const struct definition *definition = wiring->definition;
     const struct sheet_content *content = &wiring->sheet->content;
     const struct sheet_column *column = &content->columns[index];
-    const int found = content->layout.header_length
+    const int found = content->has_header
                           ? find_source(definition, column->name)
                           : source_of_input(definition, index);
 
@@ -87,8 +88,7 @@ static int wire(struct wiring *wiring, const struct sheet *sheet,
     wiring->heartbeat = usec_seconds(USEC_LATEST);
     for (uint32_t i = 0; i < MAX_SOURCES; i++)
         wiring->columns[i] = -1;
-    if (!content->layout.header_length &&
-        content->column_count < definition->input_count)
+    if (!content->has_header && content->column_count < definition->input_count)
         return error_set(err, EINVAL,
                          "the table has %u columns of values, but the metric "
                          "takes %u; add a header that names them",
@@ -148,32 +148,6 @@ static int check_values(struct wiring *wiring, const struct state *fresh,
     return 0;
 }
 
-int sheet_append_foresee(const struct sheet_append *append, size_t row,
-                         const struct definition *definition, usec last_sample,
-                         struct error *err)
-{
-    const struct sheet *sheet = append->sheet;
-    AUTO_FREE struct state *fresh = state_new(definition, 0);
-    struct wiring wiring;
-
-    if (!fresh)
-        return error_no_memory(err);
-    if (wire(&wiring, sheet, definition, err) < 0)
-        return error_result(err);
-    for (; row < sheet->content.row_count; row++) {
-        const usec *times = sheet_row(sheet, row)->times;
-        const struct sheet_sample latest = {
-            times[times[DAY_FIRST] < times[MONTH_FIRST]], row
-        };
-
-        if (check_time(append, latest, last_sample, err) < 0 ||
-            (!sheet->content.doubts.size &&
-             check_values(&wiring, fresh, latest, err) < 0))
-            return error_result(err);
-    }
-    return 0;
-}
-
 static int64_t longest_archive(const struct definition *definition)
 {
     int64_t longest = 0;
@@ -192,6 +166,7 @@ struct outlook {
 static int weigh(const struct outlook *outlook, int64_t heartbeat,
                  struct error *warning, struct error *err)
 {
+    warning->code = 0;
     if (outlook->after_gaps > 1 && outlook->after_gaps > outlook->samples / 2)
         return error_set(
             err, EINVAL,
@@ -224,7 +199,6 @@ int sheet_append_check(const struct sheet_append *append,
     struct wiring wiring;
     usec previous = last_sample;
 
-    warning->code = 0;
     if (!fresh)
         return error_no_memory(err);
     if (wire(&wiring, append->sheet, definition, err) < 0)
@@ -252,7 +226,7 @@ int sheet_append_check(const struct sheet_append *append,
         }
         previous = sample.time;
     }
-    return weigh(&outlook, wiring.heartbeat, warning, err);
+    return warning ? weigh(&outlook, wiring.heartbeat, warning, err) : 0;
 }
 
 /* ---- Applying ---- */

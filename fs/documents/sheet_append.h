@@ -10,14 +10,8 @@ struct sheet_append {
     bool merge;       /* old rows fill in, and are not refused */
 };
 
-/* Checks the columns, and the rows from `row` on, as far as later rows could
- * not change their meaning. The sheet need not be settled. */
-int sheet_append_foresee(const struct sheet_append *append, size_t row,
-                         const struct definition *definition, usec last_sample,
-                         struct error *err);
-
-/* Checks a settled sheet. If some of it will not be kept, `warning` says so;
- * else its code is 0. */
+/* If some of the sheet will not be kept, `warning` says so. Without a
+ * `warning`, the sheet is part of a table, and its gaps are not judged. */
 int sheet_append_check(const struct sheet_append *append,
                        const struct definition *definition, usec last_sample,
                        struct error *warning, struct error *err);

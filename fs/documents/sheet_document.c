@@ -1,55 +1,88 @@
 /* sheet_document.c: writing data.csv. */
-#include <stdio.h>
-
 #include "fs/documents/document_type.h"
 #include "fs/documents/sheet_append.h"
 #include "fs/documents/sheet_metric.h"
+#include "fs/formats/mrtg/mrtg_reader.h"
 #include "store/base/cleanup.h"
 
 enum {
-    WRITERS_BUFFER = 4096
+    WRITERS_BUFFER = 4096,
+    MAX_LINE = 256 * 1024, /* also of all that stands above the first sample */
 };
 
 struct sheet_text {
     struct sheet sheet;
-    size_t foreseen_rows, stored_rows;
+    struct image *made; /* a new metric, until it is stored */
+    size_t foreseen;    /* bytes */
+    bool stop_foreseeing;
+    size_t stored_rows;
     size_t stored_mid_line; /* where an fsync ended a line early, or 0 */
     struct error warning;   /* to give once the table is stored */
 };
 
-static struct sheet_append append_of(const struct sheet_text *self,
-                                     const struct destination *to)
+static bool ends_in_mid_line(const struct sheet *sheet)
 {
-    return (struct sheet_append){ &self->sheet, self->stored_rows, to->merge };
+    return sheet->text.size &&
+           !is_line_end(sheet->text.data[sheet->text.size - 1]);
 }
 
-/* A metric's start is no sample: until the first, any time is later. */
-static usec last_sample_of(const struct image *metric)
+static int check_future(const struct sheet *sheet, struct service *service,
+                        uint32_t step, struct error *err)
 {
-    return metric->state->sampled ? metric->state->last_update : 0;
-}
+    AUTO(config_releasep) const struct config *config = service_config(service);
+    const struct sheet_sample last =
+        sheet->content.samples[sheet->content.sample_count - 1];
+    const usec ahead = last.time - usec_now();
 
-static int check_future(const struct sheet *sheet, size_t row, usec time,
-                        const struct config *config, struct error *err)
-{
-    const usec ahead = time - usec_now();
-
-    if (ahead <= config->max_future || sheet_row(sheet, row)->empty)
+    if (ahead <= config_most_ahead(config, step))
         return 0;
     return error_set(
         err, ERANGE,
         "line %zu: the time is %lld s ahead of the clock, more than "
         "max_future allows; check its year and its zone",
-        sheet_line(sheet, sheet_row(sheet, row)->at),
+        sheet_line(sheet, sheet_row(sheet, last.row)->at),
         (long long)usec_seconds(ahead));
 }
 
-/* The earliest that a row can mean. */
-static usec earliest_of(const struct sheet_row *row)
+static int check_new(const struct sheet *sheet, const struct destination *to,
+                     struct error *err)
 {
-    const usec a = row->times[DAY_FIRST], b = row->times[MONTH_FIRST];
+    AUTO(definition_releasep) const struct definition *definition = NULL;
 
-    return a && (a < b || !b) ? a : b;
+    if (refusals_definition_stands(to->service, to->node))
+        return error_set(err, EINVAL,
+                         "this directory's definition.yaml was refused; write "
+                         "it again first");
+    if (sheet_metric_definition(sheet, &definition, err) < 0)
+        return error_result(err);
+    return destination_check(to, definition, err);
+}
+
+/* Checks what has been read against the directory. Without a `warning` it is
+ * only a part of the table. */
+static int check(const struct sheet *sheet, size_t first_row,
+                 struct destination *to, struct error *warning,
+                 struct error *err)
+{
+    const struct sheet_append append = { sheet, first_row, to->merge };
+    AUTO(image_freep) struct image *metric = NULL;
+    const int result =
+        store_read(to->service->store, to->node, NULL, NULL, &metric, err);
+
+    if ((result < 0 && result != -ENODATA) ||
+        (sheet->content.sample_count &&
+         check_future(sheet, to->service, metric ? metric->definition->step : 0,
+                      err) < 0))
+        return error_result(err);
+    if (!metric)
+        return warning ? check_new(sheet, to, err) : 0;
+    /* A metric's start is no sample: until the first, any time is later. */
+    if (sheet_append_check(&append, metric->definition,
+                           metric->state->sampled ? metric->state->last_update
+                                                  : 0,
+                           warning, err) < 0)
+        return error_result(err);
+    return warning ? destination_check_rewrite(to, metric->definition, err) : 0;
 }
 
 /* What continues a line that an fsync has stored would be dropped. */
@@ -67,57 +100,69 @@ static int check_continuation(const struct sheet_text *self, struct error *err)
         sheet_line(&self->sheet, at));
 }
 
+static struct sheet_options options_of(const struct query *query)
+{
+    return (struct sheet_options){ .zone = query->grid.zone,
+                                   .times = query_text(query, query->times),
+                                   .names = query_text(query, query->names),
+                                   .skip = query_text(query, query->skip),
+                                   .dates = query_text(query, query->dates),
+                                   .decimal = query_text(query, query->decimal),
+                                   .unknown =
+                                       query_text(query, query->unknown) };
+}
+
+/* Refuses what is wrong with the rows from an offset on, whatever may follow.
+ */
+static int foresee(struct sheet_text *self, size_t from, struct destination *to,
+                   struct error *err)
+{
+    const struct sheet_content *content = &self->sheet.content;
+    const int result = sheet_read(&self->sheet, from, false, err);
+
+    if (content->read > self->foreseen)
+        self->foreseen = content->read;
+    if (content->open || result < 0)
+        return content->open ? 0 : result;
+    return check(&self->sheet, from ? self->stored_rows > 0 : self->stored_rows,
+                 to, NULL, err);
+}
+
+/* `echo` hears only of a write that fails, so each write's lines are read at
+ * once. On their own they can seem wrong, which the whole must confirm. */
 static int write_table(void *context, struct destination *to, const char *data,
                        size_t size, struct error *err)
 {
     struct sheet_text *self = context;
-    const struct sheet *sheet = &self->sheet;
-    const struct sheet_append append = append_of(self, to);
-    const size_t first = self->foreseen_rows > self->stored_rows
-                             ? self->foreseen_rows
-                             : self->stored_rows;
+    const struct buf *text = &self->sheet.text;
+    const size_t from = self->foreseen;
 
+    self->sheet.options = options_of(&to->options);
     if (sheet_feed(&self->sheet, data, size, err) < 0 ||
         check_continuation(self, err) < 0)
         return error_result(err);
-    if (sheet->content.row_count <= first)
+    if (self->stop_foreseeing || mrtg_recognise(text->data, text->size) ||
+        (from && text->size - from <= MAX_LINE && !memchr(data, '\n', size) &&
+         !memchr(data, '\r', size)))
         return 0;
-    self->foreseen_rows = sheet->content.row_count;
-
-    AUTO(config_releasep)
-    const struct config *config = service_config(to->service);
-    for (size_t row = first; row < sheet->content.row_count; row++)
-        if (check_future(sheet, row, earliest_of(sheet_row(sheet, row)), config,
-                         err) < 0)
+    if (foresee(self, from, to, err) < 0) {
+        if (!from || foresee(self, 0, to, err) < 0)
             return error_result(err);
-
-    AUTO(image_freep) struct image *metric = NULL;
-    const int result =
-        store_read(to->service->store, to->node, NULL, NULL, &metric, err);
-    if (result < 0)
-        return result == -ENODATA ? 0 : result;
-    return sheet_append_foresee(&append, first, metric->definition,
-                                last_sample_of(metric), err);
-}
-
-static int judge_new(const struct sheet *sheet, const struct destination *to,
-                     struct error *err)
-{
-    AUTO(definition_releasep) const struct definition *definition = NULL;
-
-    if (refusals_definition_stands(to->service, to->node))
-        return error_set(err, EINVAL,
-                         "this directory's definition.yaml was refused; write "
-                         "it again first");
-    if (sheet_metric_definition(sheet, &definition, err) < 0)
-        return error_result(err);
-    return destination_check(to, definition, err);
+        self->stop_foreseeing = text->size > MAX_LINE; /* it costs too much */
+    }
+    if (text->size - self->foreseen > MAX_LINE)
+        return error_set(err, EFBIG,
+                         "line %zu: no row with a time ends within %d KiB; is "
+                         "a quote left open?",
+                         sheet_line(&self->sheet, self->foreseen),
+                         MAX_LINE / 1024);
+    return 0;
 }
 
 /* As for `update`: a killed writer's last number would lack its last digits. */
 static int check_end(const struct sheet *sheet, struct error *err)
 {
-    if (sheet->size % WRITERS_BUFFER || !sheet_ends_in_mid_line(sheet))
+    if (sheet->size % WRITERS_BUFFER || !ends_in_mid_line(sheet))
         return 0;
     return error_set(err, EINVAL,
                      "line %zu stops at a multiple of %d bytes, as when its "
@@ -125,33 +170,34 @@ static int check_end(const struct sheet *sheet, struct error *err)
                      sheet_line(sheet, sheet->text.size), WRITERS_BUFFER);
 }
 
+/* MRTG's log looks like a table, but holds whole archives. */
+static int judge_log(struct sheet_text *self, struct destination *to,
+                     struct error *err)
+{
+    struct node_stat stat;
+
+    store_stat(to->service->store, to->node, &stat);
+    if (stat.is_metric)
+        return error_set(err, EEXIST,
+                         "MRTG's log makes a whole metric; to replace this "
+                         "one, copy it to archive.rrd");
+    if (mrtg_read(self->sheet.text.data, self->sheet.text.size, &self->made,
+                  err) < 0)
+        return error_result(err);
+    return destination_check(to, self->made->definition, err);
+}
+
 static int judge_table(void *context, struct destination *to, struct error *err)
 {
     struct sheet_text *self = context;
-    const struct sheet_content *content = &self->sheet.content;
-    const struct sheet_append append = append_of(self, to);
-    AUTO(config_releasep)
-    const struct config *config = service_config(to->service);
 
-    if (check_end(&self->sheet, err) < 0 || sheet_settle(&self->sheet, err) < 0)
+    image_free(TAKE(self->made));
+    if (mrtg_recognise(self->sheet.text.data, self->sheet.text.size))
+        return judge_log(self, to, err);
+    if (check_end(&self->sheet, err) < 0 ||
+        sheet_read(&self->sheet, 0, true, err) < 0)
         return error_result(err);
-    if (content->sample_count) {
-        const struct sheet_sample last =
-            content->samples[content->sample_count - 1];
-
-        if (check_future(&self->sheet, last.row, last.time, config, err) < 0)
-            return error_result(err);
-    }
-
-    AUTO(image_freep) struct image *metric = NULL;
-    const int result =
-        store_read(to->service->store, to->node, NULL, NULL, &metric, err);
-    if (result < 0)
-        return result == -ENODATA ? judge_new(&self->sheet, to, err) : result;
-    if (sheet_append_check(&append, metric->definition, last_sample_of(metric),
-                           &self->warning, err) < 0)
-        return error_result(err);
-    return destination_check_rewrite(to, metric->definition, err);
+    return check(&self->sheet, self->stored_rows, to, &self->warning, err);
 }
 
 static int rewrite(void *context, struct image **image, struct error *err)
@@ -159,60 +205,30 @@ static int rewrite(void *context, struct image **image, struct error *err)
     return sheet_append_apply(context, image, err);
 }
 
-static int make_metric(const struct sheet *sheet, const struct destination *to,
-                       struct error *err)
-{
-    AUTO(image_freep) struct image *image = NULL;
-
-    if (sheet_metric_image(sheet, &image, err) < 0)
-        return error_result(err);
-    return store_replace(to->service->store, to->node, image, err);
-}
-
-static void report_asides(const struct sheet *sheet,
-                          const struct destination *to)
-{
-    const struct sheet_content *content = &sheet->content;
-    char text[128 + MAX_SOURCE_NAME];
-
-    for (uint32_t i = 0; i < content->column_count; i++) {
-        if (!content->columns[i].has_notes)
-            continue;
-        snprintf(text, sizeof text,
-                 "the notes in column %u, \"%s\", are left out",
-                 content->columns[i].cell + 1, content->columns[i].name);
-        destination_report(to, true, text);
-    }
-    if (content->doubtful_clock) {
-        snprintf(text, sizeof text,
-                 "column %u is taken for the time of day, and not for a source",
-                 content->layout.clock_column + 1);
-        destination_report(to, true, text);
-    }
-    if (content->totals_count) {
-        snprintf(text, sizeof text,
-                 "rows of totals are left out: %zu, from line %zu on",
-                 content->totals_count,
-                 sheet_line(sheet, content->first_totals_at));
-        destination_report(to, true, text);
-    }
-}
-
 static int apply_table(void *context, struct destination *to, struct error *err)
 {
     struct sheet_text *self = context;
-    struct sheet_append append = append_of(self, to);
-    int result =
-        store_rewrite(to->service->store, to->node, rewrite, &append, err);
+    struct sheet_append append = { &self->sheet, self->stored_rows, to->merge };
+    const struct buf *warnings = &self->sheet.content.warnings;
+    struct store *store = to->service->store;
+    int result = self->made
+                     ? -ENODATA
+                     : store_rewrite(store, to->node, rewrite, &append, err);
 
-    if (result == -ENODATA)
-        result = make_metric(&self->sheet, to, err);
+    if (result == -ENODATA &&
+        (self->made || sheet_metric_image(&self->sheet, &self->made, err) == 0))
+        result = store_replace(store, to->node, self->made, err);
+    else if (result == -ENODATA)
+        result = error_result(err);
     if (result < 0)
         return result;
     self->stored_rows = self->sheet.content.row_count;
     self->stored_mid_line =
-        sheet_ends_in_mid_line(&self->sheet) ? self->sheet.text.size : 0;
-    report_asides(&self->sheet, to);
+        ends_in_mid_line(&self->sheet) ? self->sheet.text.size : 0;
+    self->foreseen = self->sheet.text.size;
+    for (size_t at = 0; at < warnings->size;
+         at += strlen(warnings->data + at) + 1)
+        destination_report(to, true, warnings->data + at);
     if (self->warning.code)
         destination_report(to, true, self->warning.text);
     return 0;
@@ -223,6 +239,7 @@ static void clear_table(void *context)
     struct sheet_text *self = context;
 
     sheet_free(&self->sheet);
+    image_free(self->made);
 }
 
 const struct document_type sheet_document = {

@@ -19,11 +19,14 @@ enum {
     ROWS_AT_LEAST = 8640,
 };
 
-/* The samples from the first that is not empty. */
+/* The samples from the first that is not empty. Times are in seconds. */
 struct timing {
+    const struct sheet *sheet;
     const struct sheet_sample *samples;
     size_t count;
-    int64_t span, usual_gap, heartbeat; /* seconds */
+    int64_t span, usual_gap;          /* that of the most frequent source */
+    uint32_t heartbeats[MAX_SOURCES]; /* by column */
+    uint32_t longest_heartbeat;
 };
 
 static int64_t seconds_of(const struct timing *timing, size_t i)
@@ -38,30 +41,46 @@ static int compare_gaps(const void *left, const void *right)
     return (a > b) - (a < b);
 }
 
-/* Takes the gaps in order of length. */
-static int check_gaps(const struct timing *timing, const int64_t *gaps,
-                      struct error *err)
+static bool is_given(const struct timing *timing, size_t i, uint32_t column)
 {
-    int64_t unknown = 0;
+    const struct sheet_content *content = &timing->sheet->content;
 
-    for (size_t i = 0; i + 1 < timing->count; i++)
-        if (gaps[i] > timing->heartbeat)
-            unknown += gaps[i];
-    if (unknown <= timing->span / 2)
-        return 0;
-    return error_set(err, EINVAL,
-                     "the table's gaps would leave most rows unknown: its "
-                     "samples are %lld s apart, but one gap is %lld s; check "
-                     "its first and last times, or write definition.yaml first",
-                     (long long)timing->usual_gap,
-                     (long long)gaps[timing->count - 2]);
+    return content->given[(size_t)(timing->samples + i - content->samples) *
+                              content->column_count +
+                          column];
+}
+
+static int64_t median_gap(const struct timing *timing, uint32_t column,
+                          int64_t *gaps)
+{
+    int64_t previous = 0;
+    size_t count = 0;
+
+    for (size_t i = 0; i < timing->count; i++) {
+        if (!is_given(timing, i, column))
+            continue;
+        gaps[count] = seconds_of(timing, i) - previous;
+        count += previous != 0;
+        previous = seconds_of(timing, i);
+    }
+    qsort(gaps, count, sizeof *gaps, compare_gaps);
+    return count ? gaps[(count - 1) / 2] + !gaps[(count - 1) / 2] : LONE_GAP;
+}
+
+static double most_rows(const struct timing *timing)
+{
+    return fmax(ROWS_FREELY, ROWS_PER_SAMPLE * (double)timing->count);
 }
 
 static int measure(const struct sheet *sheet, struct timing *timing,
                    struct error *err)
 {
-    *timing = (struct timing){ .samples = sheet->content.samples,
-                               .count = sheet->content.sample_count };
+    const struct sheet_content *content = &sheet->content;
+    int64_t gap = 0;
+
+    *timing = (struct timing){ .sheet = sheet,
+                               .samples = content->samples,
+                               .count = content->sample_count };
     if (timing->count == 0)
         return error_set(err, EINVAL, "the table has no values");
     for (; sheet_row(sheet, timing->samples->row)->empty; timing->count--)
@@ -70,19 +89,26 @@ static int measure(const struct sheet *sheet, struct timing *timing,
     AUTO_FREE int64_t *gaps = malloc(timing->count * sizeof *gaps);
     if (!gaps)
         return error_no_memory(err);
-    for (size_t i = 1; i < timing->count; i++)
-        gaps[i - 1] = seconds_of(timing, i) - seconds_of(timing, i - 1);
-    qsort(gaps, timing->count - 1, sizeof *gaps, compare_gaps);
-
-    const int64_t median =
-        timing->count > 1 ? gaps[(timing->count - 2) / 2] : LONE_GAP;
-    timing->usual_gap = median < 1 ? 1 : median;
-    timing->heartbeat = (timing->usual_gap * 5 + 1) / 2;
+    for (uint32_t i = 0; i < content->column_count; i++) {
+        if (i == 0 || content->has_names)
+            gap = median_gap(timing, i, gaps);
+        if (i == 0 || gap < timing->usual_gap)
+            timing->usual_gap = gap;
+        timing->heartbeats[i] =
+            (uint32_t)fmin(ceil(2.5 * (double)gap), INT32_MAX);
+        if (timing->heartbeats[i] > timing->longest_heartbeat)
+            timing->longest_heartbeat = timing->heartbeats[i];
+    }
     timing->span =
         seconds_of(timing, timing->count - 1) - seconds_of(timing, 0);
-    if (timing->heartbeat > INT32_MAX)
-        timing->heartbeat = INT32_MAX;
-    return check_gaps(timing, gaps, err);
+    if ((double)timing->span <= most_rows(timing) * (double)timing->usual_gap)
+        return 0;
+    return error_set(err, EINVAL,
+                     "the table's gaps would leave most rows unknown: its %zu "
+                     "samples are %lld s apart, but span %lld s; check its "
+                     "first and last times, or write definition.yaml first",
+                     timing->count, (long long)timing->usual_gap,
+                     (long long)timing->span);
 }
 
 static int64_t common_divisor(int64_t a, int64_t b)
@@ -102,8 +128,7 @@ static int64_t choose_step(const struct timing *timing, uint32_t sources)
                                            900, 1800, 3600, 21600, DAY };
     const double count = (double)timing->count;
     const double rows =
-        fmax(count, fmin(fmax(ROWS_FREELY, ROWS_PER_SAMPLE * count),
-                         (double)CELLS_AT_MOST / sources));
+        fmax(count, fmin(most_rows(timing), (double)CELLS_AT_MOST / sources));
     int64_t step = common_divisor(DAY, timing->usual_gap);
 
     for (size_t i = 0; i < timing->count; i++)
@@ -117,17 +142,22 @@ static int64_t choose_step(const struct timing *timing, uint32_t sources)
 
 static bool makes_source(const struct sheet_column *column)
 {
-    return column->used || (column->name[0] && !column->for_notes);
+    return column->used || column->name[0];
 }
 
-static int add_sources(const struct sheet *sheet, uint32_t heartbeat,
+static int add_sources(const struct sheet *sheet, const struct timing *timing,
                        struct definition *definition, struct error *err)
 {
+    const struct span *unit = NULL; /* that all have */
+    bool units_differ = false;
+    char text[32];
+
     for (uint32_t i = 0; i < sheet->content.column_count; i++) {
         const struct sheet_column *column = &sheet->content.columns[i];
-        struct source source = {
-            .name = "value", .heartbeat = heartbeat, .min = NAN, .max = NAN
-        };
+        struct source source = { .name = "value",
+                                 .heartbeat = timing->heartbeats[i],
+                                 .min = NAN,
+                                 .max = NAN };
 
         if (!makes_source(column))
             continue;
@@ -138,6 +168,12 @@ static int add_sources(const struct sheet *sheet, uint32_t heartbeat,
                      definition->source_count + 1);
         if (definition_add_source(definition, &source, err) < 0)
             return error_result(err);
+        units_differ |= unit && !span_equal(*unit, column->unit);
+        unit = &column->unit;
+    }
+    if (unit && unit->length && !units_differ) {
+        snprintf(text, sizeof text, "%.*s", SPAN_SHOWN(*unit));
+        definition_set_unit(definition, text, err); /* unless it is no UTF-8 */
     }
     return 0;
 }
@@ -149,7 +185,7 @@ static int define(const struct sheet *sheet, const struct timing *timing,
 
     if (!definition)
         return error_no_memory(err);
-    if (add_sources(sheet, (uint32_t)timing->heartbeat, definition, err) < 0)
+    if (add_sources(sheet, timing, definition, err) < 0)
         return error_result(err);
 
     const uint32_t sources = definition->source_count;
@@ -185,19 +221,33 @@ int sheet_metric_definition(const struct sheet *sheet,
     return define(sheet, &timing, out, err);
 }
 
-/* Consolidation multiplies a value by its interval and divides it again, which
- * can cost the last digit of a row that holds nothing else. */
-static void restore_digits(struct image *image, usec after,
-                           const struct sample *sample)
+/* Gives each row that lies within a reading's interval that reading, exactly.
+ * Consolidation can lose its last digit, and takes a source for unknown at the
+ * times of other names. */
+static void restore_readings(struct image *image, const struct timing *timing,
+                             uint32_t column, uint32_t source)
 {
     const usec step = SECONDS(image->definition->step);
+    usec after = 0;
 
-    for (int64_t n = (after + step - 1) / step + 1; n <= sample->time / step;
-         n++) {
-        double *row = image_row(image, 0, n);
+    for (size_t i = 0; i < timing->count; i++) {
+        const usec time = timing->samples[i].time;
+        const double value = value_to_double(
+            sheet_values(timing->sheet, timing->samples[i].row)[column]);
 
-        for (uint32_t i = 0; row && i < sample->count; i++)
-            row[i] = value_to_double(sample->values[i]);
+        if (!is_given(timing, i, column))
+            continue;
+        if (time - after > SECONDS(timing->heartbeats[column]))
+            after = time - step;
+        for (int64_t n = (after + step - 1) / step + 1; (n - 1) * step < time;
+             n++) {
+            double *row = image_row(image, 0, n);
+
+            if (row && (n * step <= time || (timing->sheet->content.has_names &&
+                                             isnan(row[source]))))
+                row[source] = value;
+        }
+        after = time;
     }
 }
 
@@ -209,16 +259,12 @@ static int append(struct image *image, const struct timing *timing,
     struct sample_outcome outcome = { 0 };
 
     /* The sample that ends a gap stands for one step, as the first does. */
-    if (sample->time - image->state->last_update > SECONDS(timing->heartbeat))
+    if (sample->time - image->state->last_update >
+        SECONDS(timing->longest_heartbeat))
         consolidate_apply(definition, image->state,
                           sample->time - SECONDS(definition->step), unknown,
                           image->rings, &outcome);
-
-    const usec after = image->state->last_update;
-    if (image_append(image, sample, err) < 0)
-        return error_result(err);
-    restore_digits(image, after, sample);
-    return 0;
+    return image_append(image, sample, err);
 }
 
 int sheet_metric_image(const struct sheet *sheet, struct image **out,
@@ -246,6 +292,9 @@ int sheet_metric_image(const struct sheet *sheet, struct image **out,
         if (append(image, &timing, &sample, err) < 0)
             return error_result(err);
     }
+    for (uint32_t i = 0, source = 0; i < sheet->content.column_count; i++)
+        if (makes_source(&sheet->content.columns[i]))
+            restore_readings(image, &timing, i, source++);
     *out = TAKE(image);
     return 0;
 }

@@ -4,7 +4,7 @@
 #include "fs/formats/table/sheet.h"
 #include "store/series/image.h"
 
-/* Both take a settled sheet. The first gives a reference. */
+/* Both take a sheet that has been read. The first gives a reference. */
 int sheet_metric_definition(const struct sheet *sheet,
                             const struct definition **out, struct error *err);
 int sheet_metric_image(const struct sheet *sheet, struct image **out,

@@ -5,5 +5,6 @@ fs_sources += files(
 )
 subdir('rrd')
 subdir('whisper')
+subdir('mrtg')
 subdir('table')
 subdir('prometheus')

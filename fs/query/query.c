@@ -272,6 +272,47 @@ static int take_old(struct parser *parser, const char *value, struct error *err)
     return error_set(err, EINVAL, "'%s' is not known; use old=merge", value);
 }
 
+static int take_dates(struct parser *parser, const char *value,
+                      struct error *err)
+{
+    if (strcmp(value, "dmy") != 0 && strcmp(value, "mdy") != 0 &&
+        strcmp(value, "ymd") != 0)
+        return error_set(err, EINVAL, "'%s' is not dmy, mdy or ymd", value);
+    return keep_text(parser, value, &parser->query->dates, err);
+}
+
+static int take_decimal(struct parser *parser, const char *value,
+                        struct error *err)
+{
+    if (strcmp(value, "comma") != 0 && strcmp(value, "point") != 0)
+        return error_set(err, EINVAL, "'%s' is neither comma nor point", value);
+    return keep_text(parser, value, &parser->query->decimal, err);
+}
+
+static int take_unknown(struct parser *parser, const char *value,
+                        struct error *err)
+{
+    return keep_text(parser, value, &parser->query->unknown, err);
+}
+
+static int take_times(struct parser *parser, const char *value,
+                      struct error *err)
+{
+    return keep_text(parser, value, &parser->query->times, err);
+}
+
+static int take_names(struct parser *parser, const char *value,
+                      struct error *err)
+{
+    return keep_text(parser, value, &parser->query->names, err);
+}
+
+static int take_skip(struct parser *parser, const char *value,
+                     struct error *err)
+{
+    return keep_text(parser, value, &parser->query->skip, err);
+}
+
 static const struct option {
     const char *name;
     option_fn *take;
@@ -288,7 +329,7 @@ static const struct option {
     { "label", take_label, QUERY_FILTER, true },
     { "find", take_find, QUERY_FILTER, false },
     { "quiet", take_quiet, QUERY_FILTER, false },
-    { "zone", take_zone, QUERY_RANGE, false },
+    { "zone", take_zone, QUERY_ZONE, false },
     { "shift", take_shift, QUERY_ROWS, false },
     { "scale", take_scale, QUERY_ROWS, false },
     { "combine", take_combine, QUERY_ACROSS, false },
@@ -298,6 +339,12 @@ static const struct option {
     { "title", take_title, QUERY_TITLE, false },
     { "every", take_every, QUERY_EVERY, false },
     { "old", take_old, QUERY_OLD, false },
+    { "dates", take_dates, QUERY_SHEET, false },
+    { "decimal", take_decimal, QUERY_SHEET, false },
+    { "unknown", take_unknown, QUERY_SHEET, false },
+    { "times", take_times, QUERY_SHEET, false },
+    { "names", take_names, QUERY_SHEET, false },
+    { "skip", take_skip, QUERY_SHEET, false },
 };
 
 static const struct option *find_option(const char *name, size_t length,

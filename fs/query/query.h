@@ -6,17 +6,20 @@
 
 /* Sets of options, for a file to say which it takes. */
 enum {
-    QUERY_RANGE = 1 << 0,                     /* start, end, zone */
-    QUERY_ROWS = 1 << 1,                      /* cf, step, shift, scale */
-    QUERY_SOURCE = 1 << 2,                    /* source */
-    QUERY_TIME = 1 << 3,                      /* time */
-    QUERY_FILTER = 1 << 4,                    /* match, label, find, quiet */
-    QUERY_SIZE = 1 << 5,                      /* width, height */
-    QUERY_TITLE = 1 << 6,                     /* title */
-    QUERY_OLD = 1 << 7,                       /* old */
-    QUERY_EVERY = 1 << 15,                    /* every */
+    QUERY_ZONE = 1 << 14,              /* zone */
+    QUERY_RANGE = 1 << 0 | QUERY_ZONE, /* start, end */
+    QUERY_ROWS = 1 << 1,               /* cf, step, shift, scale */
+    QUERY_SOURCE = 1 << 2,             /* source */
+    QUERY_TIME = 1 << 3,               /* time */
+    QUERY_FILTER = 1 << 4,             /* match, label, find, quiet */
+    QUERY_SIZE = 1 << 5,               /* width, height */
+    QUERY_TITLE = 1 << 6,              /* title */
+    QUERY_OLD = 1 << 7,                /* old */
+    QUERY_SHEET = 1 << 13,             /* those of struct sheet_options */
+    QUERY_EVERY = 1 << 15,             /* every */
     QUERY_ACROSS = QUERY_FILTER | QUERY_ROWS, /* both: combine, top */
     QUERY_PICTURE = QUERY_SIZE | QUERY_TITLE,
+    QUERY_WRITING = QUERY_OLD | QUERY_ZONE | QUERY_SHEET,
 
     QUERY_MAX_REPEATS = 64,
     QUERY_MAX_TOP = 1000,
@@ -49,6 +52,7 @@ struct query {
     uint32_t width, height; /* or 0 */
     bool quiet;
     uint16_t title, match, find;
+    uint16_t times, names, skip, dates, decimal, unknown;
     uint16_t source_count, sources[QUERY_MAX_REPEATS];
     uint16_t label_count, labels[QUERY_MAX_REPEATS]; /* "name:value" */
     char text[MAX_NAME + 2];

@@ -53,6 +53,12 @@ static inline struct span span_trim(struct span span)
     return span;
 }
 
+static inline bool span_equal(struct span a, struct span b)
+{
+    return a.length == b.length &&
+           (!a.length || memcmp(a.text, b.text, a.length) == 0);
+}
+
 /* Whether it is that word, in any case. */
 static inline bool span_is(struct span span, const char *word)
 {

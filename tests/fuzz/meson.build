@@ -1,7 +1,7 @@
 # NAME stands for NAME_fuzz.c, with its seeds in seeds/NAME.
 fuzz_targets = []
 fuzz_targets += 'intake'
-fuzz_targets += ['dump', 'erase', 'rrd_file', 'table', 'whisper']
+fuzz_targets += ['dump', 'erase', 'mrtg', 'rrd_file', 'table', 'whisper']
 fuzz_targets += 'series'
 fuzz_targets += 'config'
 fuzz_targets += 'definition'

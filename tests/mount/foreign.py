@@ -159,3 +159,15 @@ def whisper_points(data: bytes) -> list[tuple[int, dict[int, float]]]:
 
 def with_decimal_commas(dump: str) -> str:
     return re.sub(r"(\d)\.(\d+e[-+])", r"\1,\2", dump)
+
+
+def mrtg_log(midnight: int) -> str:
+    """Last run two minutes after that. The rates coming in are 1 for a day of
+    5-minute lines, then 2, 3 and 4 in the coarser lines before it."""
+    lines = [f"{midnight + 120} 9000 4500", f"{midnight + 120} 1 10 2 11"]
+    for rate, (width, count) in enumerate(
+            ((300, 288), (1800, 48), (7200, 12), (86400, 2)), 1):
+        for _ in range(count):
+            lines.append(f"{midnight} {rate} {10 * rate} {2 * rate} {11 * rate}")
+            midnight -= width
+    return "\n".join(lines) + "\n"

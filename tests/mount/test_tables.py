@@ -70,6 +70,28 @@ class NewMetrics(TestCase):
         self.assertIn("most rows unknown", (self.metric / "errors").read_text())
         self.assertFalse((self.metric / "last").exists())
 
+    def test_names_with_times_of_their_own_each_fill_their_rows(self) -> None:
+        (self.metric / "data.csv").write_text("entity_id,state,last_changed\n" + "".join(
+            f"{name},{i + offset} W,{START + 60 * i + offset}\n"
+            for name, offset in (("a", 0), ("b", 20)) for i in range(3)))
+        self.assertEqual(
+            (self.metric / f"data,start={START},end={START + 140}.csv").read_text(),
+            "time,a,b\n" + "".join(
+                f"{START + 20 * n},{row}\n" for n, row in enumerate(
+                    ["1,20", "1,21", "1,21", "2,21", "2,22", "2,22", ",22"], 1)))
+        self.assertEqual(len((self.metric / "samples.csv").read_text().split()), 7)
+        self.assertIn("unit: W", (self.metric / "definition.yaml").read_text())
+
+    def test_nights_stay_unknown_and_a_repeated_time_keeps_its_first_value(self) -> None:
+        readings = {1706785200 + 86400 * (i // 3) + 3600 * (i % 3): i for i in range(6)}
+        (self.metric / "data.csv").write_text(
+            "".join(f"{moment},{value}\n" for moment, value in readings.items())
+            + "1706785200,9\nExported by us\n")
+        self.assertEqual(known_rows(self.metric / "data,start=2024-02-01,end=2024-02-03.csv"),
+                         readings)
+        self.assertRegex((self.metric / "errors").read_text(),
+                         "words are left out: 1, from line 8.*\n.*second value.*line 7")
+
 
 class Forwarded(TestCase):
     def test_the_rows_of_a_first_and_a_second_table_are_sent(self) -> None:
@@ -119,6 +141,16 @@ class ExistingMetrics(MountTestCase):
             with self.assertErrno(code):
                 os.close(file)
         self.assertEqual((self.metric / "last").read_text(), f"{START + 10}:1:1\n")
+
+    def test_a_mistake_far_down_fails_its_own_write(self) -> None:
+        file = os.open(self.metric / "data.csv", os.O_WRONLY)
+        for i in range(1, 99):
+            os.write(file, f"{START + 10 * i},1,{i}\n".encode())
+        with self.assertErrno(errno.EINVAL):
+            os.write(file, f"{START + 990},oops,99\n".encode())
+        with self.assertErrno(errno.EINVAL):
+            os.close(file)
+        self.assertIn("line 99: column 2", (self.metric / "errors").read_text())
 
     def test_a_metric_without_samples_starts_where_the_table_does(self) -> None:
         (self.metric / "definition.yaml").write_text(

@@ -11,6 +11,8 @@ static void in_berlin(void)
     tzset();
 }
 
+static struct sheet_options options; /* each test is a process */
+
 TestSuite(sheet, .init = in_berlin);
 
 static void describe(const struct sheet *sheet, struct buf *out)
@@ -33,11 +35,11 @@ static void describe(const struct sheet *sheet, struct buf *out)
     }
 }
 
-/* Gives "NAMES TIME:V:V ...", or the refusal. Settles after every piece, as a
+/* Gives "NAMES TIME:V:V ...", or the refusal. Reads after every piece, as a
  * close after every write would. */
 static void read_in_pieces(struct span text, size_t piece, struct buf *out)
 {
-    AUTO(sheet_free) struct sheet sheet = { 0 };
+    AUTO(sheet_free) struct sheet sheet = { .options = options };
     struct error err;
     int result = 0;
 
@@ -47,7 +49,7 @@ static void read_in_pieces(struct span text, size_t piece, struct buf *out)
         result = sheet_feed(&sheet, text.text, size, &err);
         if (result < 0)
             break;
-        result = sheet_settle(&sheet, &err);
+        result = sheet_read(&sheet, 0, true, &err);
         text = span_from(text, size);
     }
     if (result < 0)
@@ -214,14 +216,118 @@ Test(sheet, other_numbers_explain_a_thousands_mark_or_the_table_is_refused)
     expect_refusal("time;v\n1700000000;1,2,3\n", "not a number");
 }
 
-Test(sheet, words_are_left_out_only_under_a_heading_that_says_notes)
+Test(sheet, columns_of_words_are_left_out_but_no_word_among_numbers)
 {
     expect("time,v,Notes\n1700000000,1,\"new, 2nd\nmeter\"\n1700000060,2,\n",
-           "v,Notes 1700000000:1:nan 1700000060:2:nan");
+           "v 1700000000:1 1700000060:2");
     expect("time,comments\n1700000000,7\n", "comments 1700000000:7");
-    expect_refusal("time,comments\n1700000000,7\n1700000060,8x\n",
-                   "both numbers and notes");
-    expect_refusal("time,host,v\n1700000000,web1,7\n", "column 2");
+    expect("time,host,v\n1700000000,web1,7\n", "v 1700000000:7");
+    expect("time,v,wind\n1700000000,1,N\n1700000060,2,N\n1700000120,3,SE\n"
+           "1700000180,4,SE\n",
+           "v 1700000000:1 1700000060:2 1700000120:3 1700000180:4");
+    expect_refusal("time,comments\n1700000000,7\n1700000060,8x\n", "line 3");
+    expect_refusal("time,a,b\n1700000000,Err,1\n1700000060,2,1\n", "unknown=");
+    options.unknown = "err";
+    expect("time,a,b\n1700000000,Err,1\n", "a,b 1700000000:nan:1");
+    options.skip = "B+2";
+    expect("time,a,b,c\n1700000000,1,2,3\n", "c 1700000000:3");
+}
+
+Test(sheet, a_unit_is_set_aside_if_the_whole_column_has_it)
+{
+    expect("time;a;b;c\n1700000000;12%;1 234,5 m3;-3\xc2\xa0°C\n",
+           "a,b,c 1700000000:12:1234.5:-3");
+    expect_refusal("time,v\n1700000000,900 B\n1700000060,1.2 kB\n",
+                   "another unit");
+}
+
+Test(sheet, each_name_becomes_a_source)
+{
+    expect("entity_id,state,last_changed\na.b,1,1700000000\n"
+           "a.b,unavailable,1700000060\nc,2,1700000030\nc,3,1700000090\n",
+           "a.b,c 1700000000:1:nan 1700000030:nan:2 1700000060:nan:nan "
+           "1700000090:nan:3");
+    /* By the rows alone, and not by the wind. */
+    expect("wind,room,time,t\nN,x,1700000000,1\nN,y,1700000000,2\n"
+           "S,x,1700000060,3\nN,y,1700000060,4\n",
+           "x_t,y_t 1700000000:1:2 1700000060:3:4");
+    expect("# host;time;CPU;%user\nh;1700000000;-1;1\nh;1700000000;0;2\n"
+           "h;1700000030;RESTART\nh;1700000060;-1;3\nh;1700000060;0;4\n",
+           "CPU-1_user,CPU0_user 1700000000:1:2 1700000060:3:4");
+    expect("name,time,value\ndoor,1700000000,open\nt,1700000000,5\n",
+           ",t 1700000000:nan:5");
+}
+
+Test(sheet, words_that_may_be_names_need_an_option)
+{
+    static const char text[] = "time,room,t\n1700000000,x,1\n1700000010,y,2\n"
+                               "1700000060,x,3\n1700000070,y,4\n";
+
+    expect_refusal(text, "names=2");
+    options.names = "Room";
+    expect(text, "x_t,y_t 1700000000:1:nan 1700000010:nan:2 1700000060:3:nan "
+                 "1700000070:nan:4");
+    options.names = "hall";
+    expect_refusal(text, "no such column");
+}
+
+Test(sheet, each_name_has_its_own_two_passes_through_a_repeated_hour)
+{
+    expect("name,time,value\na,2023-10-29 02:30,1\nb,2023-10-29 02:30,2\n"
+           "a,2023-10-29 02:30,3\nb,2023-10-29 02:30,4\n",
+           "a,b 1698539400:1:2 1698543000:3:4");
+}
+
+Test(sheet, a_reading_belongs_to_the_end_of_its_interval)
+{
+    static const char doubtful[] = "Read,Billed,v\n2024-01-01,2024-02-01,1\n";
+
+    expect("v,From,To\n1,2023-12-31 23:00,2024-01-01\n", "v 1704063600:1");
+    expect("Date,Start time,End time,v\n2023-12-31,23:30,00:00,1\n",
+           "v 1704063600:1");
+    expect("StartDate,StartTime,EndDate,EndTime,v\n"
+           "2023-12-31,23:30,2024-01-01,00:00,1\n",
+           "v 1704063600:1");
+    expect_refusal(doubtful, "times=1");
+    options.times = "read";
+    expect(doubtful, "v 1704063600:1");
+}
+
+Test(sheet, the_zone_is_the_cells_the_options_or_the_headings)
+{
+    struct error err;
+
+    expect("Date/time UTC,v\n2024-01-01 00:00,1\n", "v 1704067200:1");
+    expect("\"Time, GMT-05:00\",v\n2024-01-01 00:00,1\n", "v 1704085200:1");
+    expect("Date,Time (Asia/Tokyo),v\n2024-01-01,09:00,1\n", "v 1704067200:1");
+    expect("Time (CET),v\n2024-01-01 01:00,1\n", "v 1704067200:1");
+    expect_refusal("Time (EST),v\n2024-07-01 00:00,1\n", "zone=");
+    cr_assert_eq(zone_find("America/New_York", &options.zone, &err), 0);
+    expect("Time (EST),v\n2024-07-01 00:00,1\n2024-07-02T00:00Z,2\n",
+           "v 1719806400:1 1719878400:2");
+}
+
+Test(sheet, options_settle_dates_and_decimal_marks)
+{
+    expect("01.03.2024;1\n", " 1709247600:1");
+    expect_refusal("24-03-01,1\n", "dates=ymd");
+    options.dates = "ymd";
+    expect("24-03-01,1\n", " 1709247600:1");
+    options.dates = "mdy";
+    options.decimal = "point";
+    expect("03/01/2024;1,500\n", " 1709247600:1500");
+}
+
+Test(sheet, the_block_of_data_is_found_among_other_lines)
+{
+    expect("Meter,4711,2024-01-05\ntime,v\n1700000000,1\n\nExported by X,\n",
+           "v 1700000000:1");
+    expect("     a   b\n\n1700000000: 1.5e+00 -nan\n",
+           "a,b 1700000000:1.5:nan");
+    expect("time,Wh,Wh\n1700000000,1,---\n", "Wh,Wh_2 1700000000:1:nan");
+    expect_refusal("# host;time;a\nh;1700000000;1\n# host;time;b\n"
+                   "h;1700000060;2\n",
+                   "line 3: another table");
 }
 
 Test(sheet, no_row_with_data_is_ever_passed_over)
@@ -236,7 +342,7 @@ Test(sheet, no_row_with_data_is_ever_passed_over)
     expect_refusal(",min,max\n1700000000,1,2\n,max,min\n1700000060,2,1\n",
                    "line 3");
     expect_refusal("time,v\n1700000000,1,5\n", "more than the table's 2 cells");
-    expect_refusal("time,v\n1700000000,12%\n", "column 2");
+    expect_refusal("time,v\n1700000000,1\n1700000060,12%\n", "column 2");
     expect_refusal("time,a,b\n1700000000,1,2\n1700000060,1", "cut off");
     expect_refusal("time,v\n1700000000,1\n1700000060,\"2\n", "never closed");
     expect_refusal("time,v\n1700000000,1\n1700000000,2\n", "lines 2 and 3");

@@ -5,6 +5,7 @@
 enum {
     MAX_MARKS = 8,
     LONGEST = 400,
+    LONGEST_UNIT = 12,
 };
 
 /* The digits of a number, with the marks between them set aside. */
@@ -108,39 +109,57 @@ static bool read_marks(struct spelling *number, struct cell_number *out)
     return true;
 }
 
-int cell_number_parse(struct span text, struct cell_number *out,
-                      struct error *err)
+/* Sets a unit aside: a short word at the end, which may hold a digit only as
+ * its last letter does in m3. */
+static struct span cut_unit(struct span *text)
 {
-    static const char *const unknown[] = {
-        "", "-", "--", "NA", "N/A", "#N/A", "null", "none", "\\N", NULL,
-    };
-    struct spelling number;
+    size_t at = text->length;
 
-    *out = (struct cell_number){ 0 };
-    if (!(text.length && is_digit(text.text[0])) && span_is_any(text, unknown))
-        return 0;
-    if (text.length < LONGEST) {
-        take_apart(text, &number);
-        if (!number.mark_count || read_marks(&number, out)) {
-            memcpy(number.text + number.length, number.rest.text,
-                   number.rest.length);
-            if (!memchr(number.rest.text, ',', number.rest.length) &&
-                scalar_value(number.text, number.length + number.rest.length,
-                             &out->value, err) == 0)
-                return 0;
-        }
-    }
-    return error_set(err, EINVAL,
-                     "\"%.*s\" is not a number; leave out units, leave a cell "
-                     "empty for unknown, and head a column of words Notes",
-                     SPAN_SHOWN(text));
+    if (at > 2 && text->text[at - 2] == 'm' && is_digit(text->text[at - 1]))
+        at--;
+    while (at > 0 && !is_digit(text->text[at - 1]))
+        at--;
+
+    struct span unit = span_from(*text, at);
+    while (take_mark(&(struct span){ unit.text, unit.length }) == ' ')
+        take_mark(&unit);
+    if (!at || !unit.length || unit.length > LONGEST_UNIT ||
+        memchr(unit.text, ' ', unit.length) ||
+        !(is_letter(*unit.text) || *unit.text == '%' || *unit.text & 0x80))
+        return span_of("");
+    text->length = at;
+    return unit;
 }
 
-bool cell_is_number(struct span text)
+static bool is_unknown(struct span text)
 {
-    struct cell_number number;
+    static const char *const words[] = {
+        "NA", "N/A",       "#N/A",    "null",        "none",    "\\N",
+        "?",  "undefined", "unknown", "unavailable", "missing", NULL,
+    };
+    struct span rest = text;
+
+    while (span_skip(&rest, "-"))
+        continue;
+    return !rest.length || (!is_digit(*rest.text) && span_is_any(text, words));
+}
+
+bool cell_number_parse(struct span text, struct cell_number *out)
+{
+    struct spelling number;
     struct error ignored;
 
-    return cell_number_parse(text, &number, &ignored) == 0 &&
-           number.value.kind != VALUE_UNKNOWN;
+    *out = (struct cell_number){ .unit = span_of("") };
+    if (is_unknown(text))
+        return true;
+    if (text.length >= LONGEST)
+        return false;
+    out->unit = cut_unit(&text);
+    take_apart(text, &number);
+    if ((number.mark_count && !read_marks(&number, out)) ||
+        memchr(number.rest.text, ',', number.rest.length))
+        return false;
+    memcpy(number.text + number.length, number.rest.text, number.rest.length);
+    return scalar_value(number.text, number.length + number.rest.length,
+                        &out->value, &ignored) == 0;
 }

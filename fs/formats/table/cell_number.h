@@ -1,12 +1,12 @@
 /* cell_number.h: a number as a spreadsheet of any country saves it. */
 #pragma once
 
-#include "store/base/error.h"
 #include "store/base/span.h"
 #include "store/base/value.h"
 
 struct cell_number {
     struct value value;
+    struct span unit; /* what follows the digits, as in "11.5 °C" */
 
     /* '.' or ',' if its spelling shows that to be the decimal mark; else 0. */
     char decimal_mark;
@@ -16,9 +16,5 @@ struct cell_number {
     char doubtful_mark;
 };
 
-/* An empty cell, and words such as N/A, are unknown. */
-int cell_number_parse(struct span text, struct cell_number *out,
-                      struct error *err);
-
-/* Whether it is a number, and not unknown. */
-bool cell_is_number(struct span text);
+/* An empty cell, and words such as N/A, are taken as unknown. */
+bool cell_number_parse(struct span text, struct cell_number *out);

@@ -1,10 +1,6 @@
-/* Each spelling is taken apart into numbers and words, and put together again
- * as ISO 8601 for scalar_time(), which knows the calendar. */
 #include "fs/formats/table/cell_time.h"
 
-#include <stdio.h>
-#include <stdlib.h>
-
+#include "fs/formats/table/heading.h"
 #include "store/base/cleanup.h"
 #include "store/base/scalar.h"
 
@@ -17,7 +13,7 @@ struct spelling {
     struct number date[3];
     size_t date_count;
     int named_month; /* 1 to 12, or 0 */
-    bool dashed;
+    bool dashed, dotted;
 
     bool has_clock, has_seconds, has_zone;
     int hour, minute, second, microsecond;
@@ -34,60 +30,64 @@ static struct span take_while(struct span *text, bool (*belongs)(char))
     return run;
 }
 
-static int value_of(const char *digits, size_t count)
+static struct number take_number(struct span *text, size_t most_digits)
 {
-    int value = 0;
+    struct number number = { 0, 0 };
 
-    for (size_t i = 0; i < count && i < 8; i++)
-        value = value * 10 + (digits[i] - '0');
-    return value;
-}
-
-static struct number take_number(struct span *text)
-{
-    const struct span run = take_while(text, is_digit);
-
-    return (struct number){ value_of(run.text, run.length), run.length };
+    for (; number.digits < most_digits && text->length && is_digit(*text->text);
+         number.digits++, *text = span_from(*text, 1))
+        number.value = number.value * 10 + (*text->text - '0');
+    return number;
 }
 
 static bool take_two_digits(struct span *text, int *out)
 {
-    const struct number number = take_number(text);
+    const struct number number = take_number(text, 3);
 
     *out = number.value;
     return number.digits == 2;
 }
 
-/* What follows the hour and its colon. */
-static bool take_clock(struct span *text, struct number hour,
-                       struct spelling *out)
+static void take_fraction(struct span *text, struct spelling *out)
 {
-    if (out->has_clock || hour.digits > 2 ||
-        !take_two_digits(text, &out->minute))
+    if (text->length < 2 || !is_digit(text->text[1]) ||
+        !(span_skip(text, ".") || span_skip(text, ",")))
+        return;
+
+    const struct span fraction = take_while(text, is_digit);
+    for (size_t i = 0; i < 6; i++)
+        out->microsecond = out->microsecond * 10 +
+                           (i < fraction.length ? fraction.text[i] - '0' : 0);
+}
+
+/* 9:05, 09:05:30.5, or without marks 0905 and 090530. */
+static bool take_clock(struct span *text, struct spelling *out)
+{
+    const struct number first = take_number(text, 6);
+    const bool marked = first.digits <= 2;
+    const int packed = first.value * (first.digits == 4 ? 100 : 1);
+
+    if (out->has_clock || (!marked && first.digits % 2))
         return false;
     out->has_clock = true;
-    out->hour = hour.value;
-    if (!span_skip(text, ":"))
-        return true;
-    out->has_seconds = true;
-    if (!take_two_digits(text, &out->second))
+    out->hour = marked ? first.value : packed / 10000;
+    out->minute = packed / 100 % 100;
+    out->second = marked ? 0 : packed % 100;
+    if (marked &&
+        !(span_skip(text, ":") && take_two_digits(text, &out->minute)))
         return false;
-    if (text->length > 1 && is_digit(text->text[1]) &&
-        (span_skip(text, ".") || span_skip(text, ","))) {
-        const struct span fraction = take_while(text, is_digit);
-
-        for (size_t i = 0; i < 6; i++)
-            out->microsecond =
-                out->microsecond * 10 +
-                (i < fraction.length ? fraction.text[i] - '0' : 0);
-    }
+    out->has_seconds = marked ? span_skip(text, ":") : first.digits == 6;
+    if (marked && out->has_seconds && !take_two_digits(text, &out->second))
+        return false;
+    if (out->has_seconds)
+        take_fraction(text, out);
     return true;
 }
 
 /* What follows the sign: 1, 01, 0100 or 01:00. It may follow "GMT". */
 static bool take_offset(struct span *text, int sign, struct spelling *out)
 {
-    const struct number number = take_number(text);
+    const struct number number = take_number(text, 5);
     const int hours = number.digits == 4 ? number.value / 100 : number.value;
     int minutes = number.digits == 4 ? number.value % 100 : 0;
 
@@ -132,6 +132,11 @@ static bool read_zone(struct span word, struct spelling *out)
             return true;
         }
     }
+    return false;
+}
+
+static bool is_local_zone(struct span word)
+{
     return span_is(word, tzname[0]) || span_is(word, tzname[1]);
 }
 
@@ -159,7 +164,8 @@ static bool read_word(struct span word, struct spelling *out)
         return valid;
     }
     return span_is_any(word, fillers) ||
-           find_name(word, days, COUNT_OF(days)) >= 0 || read_zone(word, out);
+           find_name(word, days, COUNT_OF(days)) >= 0 || read_zone(word, out) ||
+           is_local_zone(word);
 }
 
 /* After "25.12.2026 10:00", "-11:00" is sooner the end of an interval. */
@@ -169,22 +175,33 @@ static bool offset_may_follow(const struct spelling *spelling, char sign)
            spelling->date[0].digits == 4;
 }
 
+static bool take_digits(struct span *text, struct spelling *out)
+{
+    struct span after = *text;
+    const size_t digits = take_while(&after, is_digit).length;
+
+    if (digits >= 8 && !out->date_count) { /* 20261225 */
+        for (; out->date_count < 3; out->date_count++)
+            out->date[out->date_count] =
+                take_number(text, out->date_count ? 2 : 4);
+    } else if (span_skip(&after, ":") || (out->date_count == 3 && digits > 3)) {
+        return take_clock(text, out);
+    } else if (out->date_count < 3 && digits <= 4) {
+        out->date[out->date_count++] = take_number(text, 4);
+    } else {
+        return false;
+    }
+    return true;
+}
+
 static bool take_piece(struct span *text, struct spelling *out)
 {
     const char first = text->text[0];
 
     if (is_letter(first))
         return read_word(take_while(text, is_letter), out);
-    if (is_digit(first)) {
-        const struct number number = take_number(text);
-
-        if (span_skip(text, ":"))
-            return take_clock(text, number, out);
-        if (out->date_count == COUNT_OF(out->date))
-            return false;
-        out->date[out->date_count++] = number;
-        return true;
-    }
+    if (is_digit(first))
+        return take_digits(text, out);
     if (span_skip(text, NO_BREAK_SPACE) || span_skip(text, NARROW_SPACE))
         return true;
     *text = span_from(*text, 1);
@@ -193,6 +210,7 @@ static bool take_piece(struct span *text, struct spelling *out)
         return offset_may_follow(out, first) &&
                take_offset(text, first == '+' ? 1 : -1, out);
     out->dashed |= first == '-';
+    out->dotted |= first == '.' && out->date_count == 1;
     return first && strchr(" -/.,_", first) && (text->length || first == '.');
 }
 
@@ -205,12 +223,14 @@ static bool take_apart(struct span text, struct spelling *out)
     return true;
 }
 
-bool cell_is_time_of_day(struct span text)
+int cell_time_of_day(struct span text)
 {
-    struct spelling spelling;
+    struct spelling clock;
 
-    return take_apart(text, &spelling) && spelling.has_clock &&
-           !spelling.date_count && !spelling.named_month;
+    if (!take_apart(text, &clock) || !clock.has_clock || clock.date_count ||
+        clock.named_month)
+        return -1;
+    return clock.hour * 3600 + clock.minute * 60 + clock.second;
 }
 
 struct date {
@@ -219,14 +239,15 @@ struct date {
 
 /* False if the pieces are no date. With dashes, 24-12-25 could start or end
  * with its year. */
-static bool arrange(const struct spelling *spelling, enum date_order order,
-                    struct date *out)
+static bool arrange(const struct spelling *spelling, char lead,
+                    enum date_order order, struct date *out)
 {
     const struct number *n = spelling->date;
     const struct number first_day = { 1, 1 };
     const struct number named = { spelling->named_month, 2 };
     const size_t numbers = spelling->named_month ? 0 : spelling->date_count;
-    const bool year_first = n[0].digits == 4;
+    const bool year_first = n[0].digits == 4 || lead == 'y';
+    const bool day_first = lead ? lead == 'd' : order == DAY_FIRST;
 
     if (spelling->named_month && spelling->date_count == 2)
         *out = (struct date){ n[!year_first], named, n[year_first] };
@@ -238,9 +259,8 @@ static bool arrange(const struct spelling *spelling, enum date_order order,
         *out = (struct date){ n[1], n[0], first_day };
     else if (numbers == 3 && year_first)
         *out = (struct date){ n[0], n[1], n[2] };
-    else if (numbers == 3 && (n[2].digits == 4 || !spelling->dashed))
-        *out =
-            (struct date){ n[2], n[order == DAY_FIRST], n[order != DAY_FIRST] };
+    else if (numbers == 3 && (n[2].digits == 4 || lead || !spelling->dashed))
+        *out = (struct date){ n[2], n[day_first], n[!day_first] };
     else
         return false;
     if (out->year.digits == 2)
@@ -249,120 +269,74 @@ static bool arrange(const struct spelling *spelling, enum date_order order,
            out->month.digits <= 2 && out->day.digits <= 2;
 }
 
-/* scalar_time() reads a repeated hour as the one nearer to its `now`. */
-static int read_iso(struct span iso, bool local, enum date_order order,
-                    struct cell_time *out, struct error *err)
+/* 0 if the calendar has no such moment. Meters stamp a day's end 24:00. */
+static usec reading_of(const struct spelling *spelling, struct date date)
 {
-    if (scalar_time(iso.text, iso.length, 0, &out->earlier[order], err) < 0)
-        return error_result(err);
-    out->later[order] = out->earlier[order];
-    if (!local)
+    struct tm day = { .tm_year = date.year.value - 1900,
+                      .tm_mon = date.month.value - 1,
+                      .tm_mday = date.day.value };
+    const int64_t midnight = timegm(&day);
+    const int clock =
+        spelling->hour * 3600 + spelling->minute * 60 + spelling->second;
+    const usec reading =
+        SECONDS(midnight + clock - (int64_t)spelling->zone_minutes * 60) +
+        spelling->microsecond;
+
+    if (day.tm_mon != date.month.value - 1 || spelling->minute > 59 ||
+        spelling->second > 60 || clock > 86400 || reading < USEC_EARLIEST)
         return 0;
-    return scalar_time(iso.text, iso.length, USEC_LATEST, &out->later[order],
-                       err);
+    return reading;
 }
 
-static int read_date(const struct spelling *spelling, struct date date,
-                     enum date_order order, struct cell_time *out,
-                     struct error *err)
-{
-    const int zone = abs(spelling->zone_minutes);
-    char iso[128];
-    int length = snprintf(iso, sizeof iso, "%04d-%02d-%02dT%02d:%02d:%02d",
-                          date.year.value, date.month.value, date.day.value,
-                          spelling->hour, spelling->minute, spelling->second);
-
-    if (spelling->microsecond)
-        length += snprintf(iso + length, sizeof iso - (size_t)length, ".%06d",
-                           spelling->microsecond);
-    if (spelling->has_zone)
-        snprintf(iso + length, sizeof iso - (size_t)length, "%c%02d:%02d",
-                 spelling->zone_minutes < 0 ? '-' : '+', zone / 60, zone % 60);
-    return read_iso(span_of(iso), !spelling->has_zone, order, out, err);
-}
-
-/* Meters stamp the last reading of a day 24:00. */
-static int read_moment(struct spelling spelling, struct date date,
-                       enum date_order order, struct cell_time *out,
-                       struct error *err)
-{
-    if (spelling.hour != 24 || spelling.minute || spelling.second ||
-        spelling.microsecond)
-        return read_date(&spelling, date, order, out, err);
-    spelling.hour = 23;
-    spelling.minute = spelling.second = 59;
-    if (read_date(&spelling, date, order, out, err) < 0)
-        return error_result(err);
-    out->earlier[order] = out->later[order] += USEC_PER_SECOND;
-    return 0;
-}
-
-static int not_a_time(struct span text, struct error *err)
-{
-    return error_set(err, EINVAL,
-                     "\"%.*s\" is not a time; write it like 2026-12-25 10:00, "
-                     "2026-12-25T10:00:00+01:00 or as epoch seconds",
-                     SPAN_SHOWN(text));
-}
-
-static int in_both_orders(int result, struct cell_time *out)
-{
-    out->earlier[MONTH_FIRST] = out->earlier[DAY_FIRST];
-    out->later[MONTH_FIRST] = out->later[DAY_FIRST];
-    return result;
-}
-
-/* 20261225, 202612251000 or 20261225100000; no epoch number has as many digits
- * between 1980 and the year 5000. */
-static int read_compact(struct span digits, struct cell_time *out,
-                        struct error *err)
-{
-    char iso[] = "YYYYMMDDT000000";
-
-    memcpy(iso, digits.text, 8);
-    memcpy(iso + 9, digits.text + 8, digits.length - 8);
-    return in_both_orders(read_iso(span_of(iso), true, DAY_FIRST, out, err),
-                          out);
-}
-
-static int read_spelling(struct span text, struct cell_time *out,
-                         struct error *err)
-{
-    struct spelling spelling;
-    struct date dates[DATE_ORDERS];
-
-    if (!take_apart(text, &spelling) ||
-        !arrange(&spelling, DAY_FIRST, &dates[DAY_FIRST]) ||
-        !arrange(&spelling, MONTH_FIRST, &dates[MONTH_FIRST]))
-        return not_a_time(text, err);
-
-    const int result =
-        read_moment(spelling, dates[DAY_FIRST], DAY_FIRST, out, err);
-    if (dates[DAY_FIRST].day.value == dates[MONTH_FIRST].day.value)
-        return in_both_orders(result, out);
-    if (dates[MONTH_FIRST].month.value > 12)
-        return result;
-    if (read_moment(spelling, dates[MONTH_FIRST], MONTH_FIRST, out, err) < 0 &&
-        result < 0)
-        return error_result(err);
-    return 0;
-}
-
-int cell_time_parse(struct span text, struct cell_time *out, struct error *err)
+bool cell_time_parse(struct span text, char lead, struct cell_time *out)
 {
     struct span rest = text;
     const size_t digits = take_while(&rest, is_digit).length;
+    struct spelling spelling;
+    struct error ignored;
+    struct date date;
 
-    *out = (struct cell_time){ 0 };
-    if (!rest.length && (digits == 8 || digits == 12 || digits == 14))
-        return read_compact(text, out, err);
-    if (digits == 5 && (!rest.length || strchr(".,", *rest.text)))
-        return error_set(err, EINVAL,
-                         "\"%.*s\" is not a time; if it is a spreadsheet's "
-                         "count of days, format the column as dates",
-                         SPAN_SHOWN(text));
-    if (digits >= 8) /* epoch, or ISO 8601 without marks */
-        return in_both_orders(read_iso(text, digits == 8, DAY_FIRST, out, err),
-                              out);
-    return read_spelling(text, out, err);
+    /* Between 1980 and the year 5000, no epoch number has as many digits as
+     * 20261225, 202612251000 or 20261225100000. */
+    if (digits > 8 && (rest.length || (digits != 12 && digits != 14))) {
+        *out = (struct cell_time){ .zoned = true, .has_clock = true };
+        text.length -= span_is(rest, ":"); /* as rrdtool fetch prints it */
+        if (scalar_time(text.text, text.length, 0, out->readings, &ignored) < 0)
+            return false;
+        out->readings[MONTH_FIRST] = out->readings[DAY_FIRST];
+        return true;
+    }
+    if (!take_apart(text, &spelling))
+        return false;
+    *out = (struct cell_time){ .zoned = spelling.has_zone,
+                               .has_clock = spelling.has_clock,
+                               .dotted = spelling.dotted };
+    for (enum date_order order = 0; order < DATE_ORDERS; order++)
+        if (arrange(&spelling, lead, order, &date))
+            out->readings[order] = reading_of(&spelling, date);
+    return out->readings[DAY_FIRST] || out->readings[MONTH_FIRST];
+}
+
+enum zone_hint cell_time_hint(struct span heading, int *minutes)
+{
+    struct spelling zone = { 0 };
+
+    while (heading.length) {
+        const struct span word = heading_next_word(&heading);
+
+        if (heading_is(word, "utc gmt timeutc ")) {
+            heading = span_trim(heading);
+            const int sign =
+                span_skip(&heading, "+") ? 1 : -span_skip(&heading, "-");
+
+            if (sign && !take_offset(&heading, sign, &zone))
+                return HINT_DOUBTFUL;
+            *minutes = zone.zone_minutes;
+            return HINT_OFFSET;
+        }
+        if (word.length > 2 && word.text[1] <= 'Z' && !is_local_zone(word) &&
+            (read_zone(word, &zone) || heading_is(word, "bst cdt cst ist ")))
+            return HINT_DOUBTFUL;
+    }
+    return HINT_NONE;
 }

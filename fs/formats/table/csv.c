@@ -89,15 +89,6 @@ bool csv_next(struct span *rest, char delimiter, bool final,
     return true;
 }
 
-uint32_t csv_filled_cells(const struct csv_record *record)
-{
-    uint32_t filled = 0;
-
-    for (uint32_t i = 0; i < record->count; i++)
-        filled += record->cells[i].length > 0;
-    return filled;
-}
-
 bool csv_is_comment(const struct csv_record *record, struct span *comment)
 {
     static const char *const formula_errors[] = {

@@ -29,7 +29,5 @@ static inline struct span csv_cell(const struct csv_record *record, uint32_t i)
     return i < record->count ? record->cells[i] : span_of("");
 }
 
-uint32_t csv_filled_cells(const struct csv_record *record);
-
 /* If the line is a comment, gives what follows its '#'. */
 bool csv_is_comment(const struct csv_record *record, struct span *comment);

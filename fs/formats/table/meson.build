@@ -1,9 +1,12 @@
 fs_sources += files(
   'cell_number.c',
   'cell_time.c',
-  'cell_word.c',
   'csv.c',
+  'heading.c',
   'sheet.c',
-  'sheet_layout.c',
-  'sheet_settle.c',
+  'survey_block.c',
+  'survey_columns.c',
+  'survey_pivot.c',
+  'survey_rows.c',
+  'survey_times.c',
 )

@@ -1,64 +1,68 @@
-/* sheet.h: a table of samples, as people and spreadsheets save it.
- *
- * Rows are read as their lines arrive. What one row leaves open, the others
- * may settle: whether 01/02 is in January, and whether 1,500 is above 2. So a
- * sheet has samples only once it is settled. A zeroed sheet is empty. */
+/* sheet.h: a table of samples, as people and programs save it. A zeroed sheet
+ * is empty. survey.h has the steps by which it is read. */
 #pragma once
 
 #include "fs/formats/table/cell_time.h"
-#include "fs/formats/table/sheet_layout.h"
+#include "store/base/bounds.h"
 #include "store/base/encoding.h"
 #include "store/base/value.h"
+#include "store/base/zone.h"
 
 enum {
     MAX_SHEET_VALUES = 10000000
 };
 
-/* A column of values. */
+/* What the writer says that the table does not. Each may be NULL. */
+struct sheet_options {
+    const struct zone *zone;
+    const char *times, *names, *skip; /* columns: "Date+3" */
+    const char *dates;                /* "dmy", "mdy" or "ymd" */
+    const char *decimal;              /* "point" or "comma" */
+    const char *unknown;              /* one more word for it */
+};
+
+/* The values of one source. */
 struct sheet_column {
-    uint32_t cell;                  /* its place in a row */
-    char name[MAX_SOURCE_NAME + 1]; /* its heading as a source's name, or "" */
+    uint32_t cell;                  /* their place in a row */
+    char name[MAX_SOURCE_NAME + 1]; /* or "" */
     bool used;                      /* it has a known value */
-    bool for_notes, has_notes;      /* by its heading; by its cells */
+    struct span unit;
 };
 
 struct sheet_row {
-    usec times[DATE_ORDERS]; /* 0 if impossible in that order */
-    size_t at;               /* in the text */
-    bool empty;              /* it has no known value */
+    struct cell_time time;
+    size_t at;       /* in the text */
+    uint64_t name;   /* a hash of its names; later their number, from 0 */
+    uint32_t sample; /* the one that it is part of */
+    bool empty;      /* that has no known value */
 };
 
 struct sheet_sample {
     usec time;
-    size_t row;
+    size_t row; /* the last that added to it */
 };
 
 /* All that is read from the text. */
 struct sheet_content {
-    bool has_layout;
-    struct sheet_layout layout;
-    size_t read;      /* bytes */
-    bool provisional; /* a line was read before its end had come */
+    size_t read; /* bytes */
+    bool open;   /* more rows could mend the refusal, or change the meaning */
+    bool has_header, has_names;
+    struct buf warnings; /* each ends with a NUL */
 
     uint32_t column_count;
     struct sheet_column *columns;
     size_t row_count;
-    struct buf rows;   /* struct sheet_row */
-    struct buf values; /* struct value, a row at a time */
+    struct buf rows; /* struct sheet_row */
 
-    bool doubtful_clock; /* its heading does not say that it is a time */
-    size_t totals_count, first_totals_at; /* of rows that were left out */
-
-    struct buf doubts; /* numbers like 1,500 */
-    bool has_decimal_point, has_decimal_comma, has_dotted_dates;
-
-    /* Once settled: in order of time, each time once, and ending with a row
-     * that is not empty. */
+    /* In order of time, each time once, and the last is not empty. */
     size_t sample_count;
     struct sheet_sample *samples;
+    struct value *values; /* a sample at a time */
+    bool *given; /* likewise; false where no row of that time has the name */
 };
 
 struct sheet {
+    struct sheet_options options;
     struct buf text; /* UTF-8, or any code page */
     bool is_utf16;
     struct utf16 utf16;
@@ -66,40 +70,26 @@ struct sheet {
     struct sheet_content content;
 };
 
-/* The next bytes. A refusal is final. */
+/* The next bytes. They outdate the content. */
 int sheet_feed(struct sheet *sheet, const char *data, size_t size,
                struct error *err);
 
-/* Takes the text so far for the whole. More may be fed afterwards. */
-int sheet_settle(struct sheet *sheet, struct error *err);
+/* Makes the content anew, of the first row and of those from the offset `from`
+ * on. Unless the text has `ended`, a last row without a line end is left. */
+int sheet_read(struct sheet *sheet, size_t from, bool ended, struct error *err);
 
 void sheet_free(struct sheet *sheet); /* fits AUTO() */
 
-/* Whether there is text after the last line end. */
-bool sheet_ends_in_mid_line(const struct sheet *sheet);
-
-static inline const struct sheet_row *sheet_row(const struct sheet *sheet,
-                                                size_t row)
+static inline struct sheet_row *sheet_row(const struct sheet *sheet, size_t row)
 {
-    return (const struct sheet_row *)(void *)sheet->content.rows.data + row;
+    return (struct sheet_row *)(void *)sheet->content.rows.data + row;
 }
 
 static inline struct value *sheet_values(const struct sheet *sheet, size_t row)
 {
-    return (struct value *)(void *)sheet->content.values.data +
-           row * sheet->content.column_count;
+    return sheet->content.values +
+           (size_t)sheet_row(sheet, row)->sample * sheet->content.column_count;
 }
 
 /* The number of the line that holds an offset, from 1. Slow. */
 size_t sheet_line(const struct sheet *sheet, size_t at);
-
-/* ---- Between sheet.c and sheet_settle.c ---- */
-
-struct sheet_doubt {
-    size_t value; /* its index */
-    size_t at, length;
-    char mark;
-};
-
-/* Reads the last line too, though it may have no end. */
-int sheet_read_all(struct sheet *sheet, struct error *err);

@@ -1,0 +1,258 @@
+/* A table may have titles above it, and may lack a header. The first rows with
+ * a time and a number, under any delimiter, begin the block of data. Only rows
+ * of words are passed over on the way there, unless a header follows: a row
+ * with a number in it may be a mistyped sample, and must get its refusal. */
+#include <stdlib.h>
+
+#include "fs/formats/table/survey.h"
+#include "store/base/cleanup.h"
+
+enum {
+    MAX_TITLE_LINES = 400 /* CR and LF each end one */
+};
+
+/* The search under one delimiter. */
+struct search {
+    struct span rest, header;
+    const char *stray;  /* the first row since the header that has a number */
+    const char *sample; /* the first that has a time as well */
+    uint32_t sample_width;
+    char delimiter;
+    bool named; /* the header has a word for the time */
+};
+
+struct looks {
+    uint32_t filled, numbers, measures, words; /* a measure has a unit */
+    uint32_t time, named_time;                 /* the first, or NO_COLUMN */
+};
+
+static struct looks look_at(const struct survey *survey)
+{
+    struct looks looks = { .time = NO_COLUMN, .named_time = NO_COLUMN };
+    struct cell_number number;
+    struct cell_time time;
+
+    for (uint32_t i = 0; i < survey->record.count; i++) {
+        const struct span cell = survey->record.cells[i];
+
+        looks.filled += cell.length > 0;
+        if (looks.time == NO_COLUMN &&
+            cell_time_parse(cell, survey_lead(survey), &time))
+            looks.time = i;
+        else if (!survey_number(survey, cell, &number))
+            looks.words += cell_time_of_day(cell) < 0;
+        else if (number.value.kind != VALUE_UNKNOWN)
+            ++*(number.unit.length ? &looks.measures : &looks.numbers);
+        if (looks.named_time == NO_COLUMN && heading_is(cell, SAYS_TIME))
+            looks.named_time = i;
+    }
+    return looks;
+}
+
+static bool is_sample(const struct search *search, struct looks looks)
+{
+    const bool has_value = looks.numbers || looks.measures;
+
+    if (search->delimiter == ' ') /* any sentence has such cells */
+        return looks.time == 0 && has_value && (search->named || !looks.words);
+    if (search->named)
+        return looks.filled > 1 && (looks.numbers || looks.time != NO_COLUMN);
+    return looks.time != NO_COLUMN && has_value;
+}
+
+/* Takes a row. True once the block is sure: at a sample under a header that
+ * names the time, or else at the second, for a title can look like one. */
+static bool advance(struct survey *survey, struct search *search)
+{
+    struct csv_record *record = &survey->record;
+    struct span comment;
+
+    if (!csv_next(&search->rest, search->delimiter, survey->ended, record))
+        return false;
+
+    /* A header may stand in a comment, or head its rows' numbers "#". */
+    const bool is_comment = csv_is_comment(record, &comment);
+    if (is_comment && !csv_next(&comment, search->delimiter, true, record))
+        return false;
+
+    const struct looks looks = look_at(survey);
+    const bool named =
+        looks.named_time != NO_COLUMN && looks.time == NO_COLUMN &&
+        looks.filled > 1 &&
+        !(is_comment && search->delimiter == ' ' && looks.named_time != 0);
+    const bool indented = search->delimiter == ' ' && *record->line.text == ' ';
+    const bool wide = looks.filled > (record->cells[0].length && !indented);
+
+    if (is_comment && !named)
+        return false;
+    if (looks.named_time == NO_COLUMN && is_sample(search, looks)) {
+        const bool sure = search->named || search->sample;
+
+        search->stray = search->stray ? search->stray : record->line.text;
+        search->sample = search->sample ? search->sample : record->line.text;
+        search->sample_width = record->count;
+        return sure;
+    }
+    if (!named && (looks.numbers || looks.time != NO_COLUMN)) {
+        if (wide && search->delimiter != ' ' && !search->stray)
+            search->stray = record->line.text;
+    } else if (search->sample ? named && record->count != search->sample_width
+                              : named || (wide && !search->named)) {
+        search->header = record->line;
+        search->named = named;
+        search->stray = search->sample = NULL;
+    }
+    return false;
+}
+
+static int find_rows(struct survey *survey, struct search *out,
+                     struct error *err)
+{
+    /* On a tie the earlier wins: beside a semicolon, a comma is decimal. */
+    static const char delimiters[] = { '\t', ';', ',', '|', ' ' };
+    struct search searches[COUNT_OF(delimiters)];
+
+    for (size_t i = 0; i < COUNT_OF(searches); i++)
+        searches[i] = (struct search){ .rest = survey->text,
+                                       .header = span_of(""),
+                                       .delimiter = delimiters[i] };
+    for (unsigned line = 0; line <= MAX_TITLE_LINES; line++) {
+        for (size_t i = 0; i < COUNT_OF(searches); i++) {
+            if (line < MAX_TITLE_LINES ? advance(survey, &searches[i])
+                                       : searches[i].sample != NULL) {
+                *out = searches[i];
+                return 0;
+            }
+        }
+    }
+    return survey_doubt(survey, err,
+                        "no row has both a time and a number; a table has rows "
+                        "like 2026-12-25 10:00,0.42 or 1798192800,0.42, and "
+                        "26-12-25 needs data,dates=ymd.csv");
+}
+
+/* The claims that a column can have to hold the times, weakest first. */
+enum claim {
+    CLAIM_NONE,
+    CLAIM_EPOCH, /* a large value can pass for epoch seconds */
+    CLAIM_HEADING,
+    CLAIM_CELL,
+    CLAIM_END, /* a reading belongs to the end of its interval */
+    CLAIM_BOTH,
+    CLAIM_OPTION,
+};
+
+static enum claim claim_of(const struct survey *survey, uint32_t i, bool clock)
+{
+    const struct span cell = csv_cell(&survey->record, i);
+    const struct span heading = survey->columns[i].heading;
+    const char *listed = survey->sheet->options.times;
+    struct cell_number number;
+    struct cell_time time;
+
+    if (clock != (cell_time_of_day(cell) >= 0))
+        return CLAIM_NONE;
+    if (heading_listed(listed, heading, i))
+        return CLAIM_OPTION;
+    if (listed)
+        return CLAIM_NONE;
+    if (!clock && !cell_time_parse(cell, survey_lead(survey), &time))
+        return heading_is(heading, SAYS_TIME) ? CLAIM_HEADING : CLAIM_NONE;
+    if (heading_is(heading, SAYS_TIME))
+        return CLAIM_BOTH;
+    if (cell_number_parse(cell, &number) && !heading_is(heading, SAYS_END))
+        return heading_has(heading, SAYS_TIME) ? CLAIM_HEADING : CLAIM_EPOCH;
+    return heading_has(heading, SAYS_END) ? CLAIM_END : CLAIM_CELL;
+}
+
+/* Returns the strongest claim, which is that of the column *out. */
+static int choose(struct survey *survey, bool clock, uint32_t *out,
+                  struct error *err)
+{
+    enum claim best = CLAIM_NONE;
+    uint32_t rival = 0;
+
+    for (uint32_t i = 0; i < survey->width; i++) {
+        const enum claim claim = claim_of(survey, i, clock);
+
+        if (claim > best)
+            *out = i;
+        rival = claim > best ? 0 : claim == best ? i : rival;
+        best = claim > best ? claim : best;
+    }
+    if (rival && (best == CLAIM_CELL || best == CLAIM_END))
+        return survey_doubt(survey, err,
+                            "columns %u and %u both hold times; name the one "
+                            "to use, as in data,times=%u.csv, or a date and a "
+                            "time of day, as in times=1+2",
+                            *out + 1, rival + 1, *out + 1);
+    return (int)best;
+}
+
+static int choose_times(struct survey *survey, struct error *err)
+{
+    struct cell_time time = { 0 };
+
+    survey->date = survey->clock = survey->start_clock = NO_COLUMN;
+    const int date = choose(survey, false, &survey->date, err);
+    if (date < 0)
+        return date;
+    if (date == CLAIM_NONE)
+        return survey_doubt(survey, err,
+                            "no column holds dates; name it by its heading or "
+                            "number, as in data,times=1.csv");
+    survey->columns[survey->date].role = ROLE_NONE;
+    cell_time_parse(csv_cell(&survey->record, survey->date),
+                    survey_lead(survey), &time);
+
+    const int clock =
+        time.has_clock ? CLAIM_NONE : choose(survey, true, &survey->clock, err);
+    if (clock <= CLAIM_NONE)
+        return clock;
+
+    const struct span heading = survey->columns[survey->clock].heading;
+    survey->columns[survey->clock].role = ROLE_NONE;
+    if (clock == CLAIM_CELL && heading.length &&
+        !heading_has(heading, SAYS_TIME))
+        survey_warn(
+            survey,
+            "column %u is taken for the time of day, and not for a source",
+            survey->clock + 1);
+    if (heading_has(heading, SAYS_END) && date != CLAIM_END && survey->clock)
+        survey->start_clock = survey->clock - 1;
+    return 0;
+}
+
+int survey_find_block(struct survey *survey, struct error *err)
+{
+    struct csv_record *record = &survey->record;
+    struct search found;
+
+    if (find_rows(survey, &found, err) < 0)
+        return error_result(err);
+    survey->delimiter = found.delimiter;
+    survey->header = found.header;
+    survey->rows_at = (size_t)(found.stray - survey->text.text);
+
+    /* Between blanks, only its indent shows that the first heading is empty. */
+    const bool headed = csv_next(&found.header, found.delimiter, true, record);
+    const uint32_t shift = headed && found.delimiter == ' ' && !found.named &&
+                           record->count + 1 == found.sample_width;
+
+    if (headed && record->too_wide)
+        return error_set(err, EFBIG, "a table has at most %d columns of values",
+                         MAX_SOURCES);
+    survey->sheet->content.has_header = headed;
+    survey->width = headed ? record->count + shift : found.sample_width;
+    survey->columns = calloc(survey->width, sizeof *survey->columns);
+    if (!survey->columns)
+        return error_no_memory(err);
+    for (uint32_t i = 0; i < survey->width; i++)
+        survey->columns[i].heading =
+            headed && i >= shift ? record->cells[i - shift] : span_of("");
+
+    struct span rest =
+        span_from(survey->text, (size_t)(found.sample - survey->text.text));
+    csv_next(&rest, found.delimiter, true, record);
+    return choose_times(survey, err);
+}

@@ -1,0 +1,206 @@
+/* Words are names if they say which series a row belongs to. Their heading may
+ * show that, or else that they tell apart rows of one time. */
+#include <stdlib.h>
+#include <xxhash.h>
+
+#include "fs/formats/table/survey.h"
+#include "store/base/cleanup.h"
+#include "store/base/hash_table.h"
+
+static enum role role_of(const struct survey *survey, uint32_t i)
+{
+    const struct survey_column *column = &survey->columns[i];
+    const struct sheet_options *options = &survey->sheet->options;
+
+    if (heading_listed(options->names, column->heading, i))
+        return ROLE_NAMES;
+    /* pandas and R put an index without a heading before the time. */
+    if (heading_listed(options->skip, column->heading, i) ||
+        (survey->header.length && !column->heading.length &&
+         i < survey->date) ||
+        (!column->first.length && heading_is(column->heading, SAYS_NOTES)))
+        return ROLE_NONE;
+    if (column->number_first || column->numbers >= column->words ||
+        (column->numbers && heading_is(column->heading, SAYS_VALUE)))
+        return ROLE_NUMBERS;
+    return ROLE_WORDS;
+}
+
+static uint64_t name_with(struct survey *survey, size_t row, uint32_t column)
+{
+    const uint64_t name = sheet_row(survey->sheet, row)->name;
+
+    if (column == NO_COLUMN)
+        return name;
+    survey_visit(survey, row);
+
+    const struct span cell = csv_cell(&survey->record, column);
+    return XXH64(cell.text, cell.length, name);
+}
+
+static void take_names(struct survey *survey, uint32_t column)
+{
+    survey->columns[column].role = ROLE_NAMES;
+    survey->sheet->content.has_names = true;
+    for (size_t row = 0; row < survey->sheet->content.row_count; row++)
+        sheet_row(survey->sheet, row)->name = name_with(survey, row, column);
+}
+
+static int compare_keys(const void *left, const void *right)
+{
+    const uint64_t a = *(const uint64_t *)left, b = *(const uint64_t *)right;
+
+    return (a > b) - (a < b);
+}
+
+/* How many rows repeat the names of another, were `column` among the names;
+ * with `timed`, also its time. */
+static size_t count_repeats(struct survey *survey, uint32_t column, bool timed,
+                            uint64_t *keys)
+{
+    const size_t count = survey->sheet->content.row_count;
+    size_t repeats = 0;
+
+    for (size_t row = 0; row < count; row++) {
+        const usec *readings = sheet_row(survey->sheet, row)->time.readings;
+
+        keys[row] = name_with(survey, row, column) +
+                    (timed ? (uint64_t)readings[!readings[0]] : 0);
+    }
+    qsort(keys, count, sizeof *keys, compare_keys);
+    for (size_t i = 1; i < count; i++)
+        repeats += keys[i] == keys[i - 1];
+    return repeats;
+}
+
+/* Whether it varies among few values, as names do. */
+static bool may_name(struct survey *survey, uint32_t i, uint64_t *keys)
+{
+    const struct survey_column *column = &survey->columns[i];
+    struct cell_time time;
+
+    if (column->role == ROLE_NUMBERS ? !heading_is(column->heading, SAYS_NAME)
+                                     : column->role != ROLE_WORDS)
+        return false;
+    return column->varies && !heading_is(column->heading, SAYS_NOTES) &&
+           !cell_time_parse(column->first, 0, &time) &&
+           cell_time_of_day(column->first) < 0 &&
+           2 * count_repeats(survey, i, false, keys) >=
+               survey->sheet->content.row_count;
+}
+
+/* Takes the column that parts most rows of one time, while one parts many. */
+static void find_names(struct survey *survey, uint64_t *keys)
+{
+    const size_t many = survey->sheet->content.row_count / 10;
+    size_t repeats = count_repeats(survey, NO_COLUMN, true, keys);
+
+    while (repeats > many) {
+        uint32_t best = NO_COLUMN;
+
+        repeats -= many;
+        for (uint32_t i = 0; i < survey->width; i++) {
+            const size_t left = may_name(survey, i, keys)
+                                    ? count_repeats(survey, i, true, keys)
+                                    : repeats;
+
+            best = left < repeats ? i : best;
+            repeats = left < repeats ? left : repeats;
+        }
+        if (best == NO_COLUMN)
+            return;
+        take_names(survey, best);
+    }
+}
+
+static int guess_names(struct survey *survey, struct error *err)
+{
+    AUTO_FREE uint64_t *keys =
+        malloc(survey->sheet->content.row_count * sizeof *keys);
+    bool nameless = false; /* the values' heading does not say what they are */
+
+    if (!keys)
+        return error_no_memory(err);
+    for (uint32_t i = 0; i < survey->width; i++)
+        nameless |= survey->columns[i].role == ROLE_NUMBERS &&
+                    heading_is(survey->columns[i].heading, SAYS_VALUE);
+    for (uint32_t i = 0; i < survey->width; i++) {
+        const struct survey_column *column = &survey->columns[i];
+
+        if (column->role == ROLE_WORDS && (column->varies || nameless) &&
+            heading_has(column->heading, SAYS_NAME)) {
+            take_names(survey, i);
+            nameless = false;
+        }
+    }
+    find_names(survey, keys);
+
+    /* Before the values stands what they are of; after them, what about. */
+    for (uint32_t i = 0;
+         i < survey->width && !survey->sheet->content.has_names &&
+         survey->columns[i].role != ROLE_NUMBERS;
+         i++)
+        if (may_name(survey, i, keys))
+            return survey_doubt(survey, err,
+                                "the words in column %u may name several "
+                                "series; write to data,names=%u.csv if they "
+                                "do, and to data,skip=%u.csv if not",
+                                i + 1, i + 1, i + 1);
+    return 0;
+}
+
+static int number_names(struct survey *survey, struct error *err)
+{
+    AUTO_FREE struct hash_link *links = malloc(MAX_SOURCES * sizeof *links);
+    AUTO(hash_table_free) struct hash_table names = { 0 };
+
+    if (!links)
+        return error_no_memory(err);
+    for (size_t n = 0; n < survey->sheet->content.row_count; n++) {
+        struct sheet_row *row = sheet_row(survey->sheet, n);
+        struct hash_link *link = hash_table_chain(&names, row->name);
+
+        while (link && link->hash != row->name)
+            link = link->next;
+        if (!link && survey->name_count == MAX_SOURCES)
+            return error_set(err, EFBIG,
+                             "a table has at most %d names; split it, or name "
+                             "their column, as in data,names=2.csv",
+                             MAX_SOURCES);
+        if (!link) {
+            survey->named_rows[survey->name_count] = n;
+            link = &links[survey->name_count++];
+            hash_table_add(&names, link, row->name);
+        }
+        row->name = (uint64_t)(link - links);
+    }
+    return 0;
+}
+
+int survey_class_columns(struct survey *survey, struct error *err)
+{
+    struct sheet_content *content = &survey->sheet->content;
+
+    if (content->row_count == 0)
+        return survey_doubt(survey, err, "the table has no values");
+    for (uint32_t i = 0; i < survey->width; i++) {
+        struct survey_column *column = &survey->columns[i];
+
+        if (column->role == ROLE_UNDECIDED)
+            column->role = role_of(survey, i);
+        if (column->role == ROLE_NAMES)
+            take_names(survey, i);
+        /* Later rows may show that it holds names, or mostly words. */
+        content->open |=
+            column->role != ROLE_NONE &&
+            !heading_is(column->heading, SAYS_NOTES) &&
+            (column->number_first ? heading_is(column->heading, SAYS_NAME)
+                                  : column->words > 0);
+    }
+    if (survey->sheet->options.names && !content->has_names)
+        return error_set(err, EINVAL, "names=%s: there is no such column",
+                         survey->sheet->options.names);
+    if (!content->has_names && content->open && guess_names(survey, err) < 0)
+        return error_result(err);
+    return number_names(survey, err);
+}

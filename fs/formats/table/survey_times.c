@@ -1,0 +1,124 @@
+/* What only all rows together can tell of their times. */
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "fs/formats/table/survey.h"
+#include "store/base/cleanup.h"
+
+static int settle_order(struct survey *survey, struct error *err)
+{
+    const size_t none = survey->sheet->content.row_count;
+    size_t only[DATE_ORDERS] = { none, none }; /* a row that has that order */
+    size_t either = none;
+
+    for (size_t i = none; i-- > 0;) {
+        const usec *readings = sheet_row(survey->sheet, i)->time.readings;
+
+        if (!readings[DAY_FIRST] || !readings[MONTH_FIRST])
+            only[readings[DAY_FIRST] ? DAY_FIRST : MONTH_FIRST] = i;
+        else if (readings[DAY_FIRST] != readings[MONTH_FIRST])
+            either = i;
+    }
+    if (only[DAY_FIRST] != none && only[MONTH_FIRST] != none)
+        return error_set(err, EINVAL,
+                         "line %zu has the day first, but line %zu the month; "
+                         "write dates like 2026-12-25",
+                         survey_line(survey, only[DAY_FIRST]),
+                         survey_line(survey, only[MONTH_FIRST]));
+    if (either != none && only[DAY_FIRST] == only[MONTH_FIRST] &&
+        !sheet_row(survey->sheet, either)->time.dotted)
+        return survey_doubt(survey, err,
+                            "line %zu: day and month could be swapped, and no "
+                            "other row tells which is first; write to "
+                            "data,dates=dmy.csv or data,dates=mdy.csv",
+                            survey_line(survey, either));
+    return only[MONTH_FIRST] != none ? MONTH_FIRST : DAY_FIRST;
+}
+
+/* The clock of the times that name no zone. */
+struct clock {
+    const struct zone *zone;
+    enum zone_hint hint;
+    int minutes;
+};
+
+static void read_heading(struct span heading, struct clock *clock)
+{
+    char text[2 * MAX_SOURCE_NAME], *rest = text;
+    struct error ignored;
+
+    snprintf(text, sizeof text, "%.*s", (int)heading.length, heading.text);
+    for (const char *word; !clock->zone && (word = strsep(&rest, " ()[],:"));)
+        if (strchr(word, '/'))
+            zone_find(word, &clock->zone, &ignored);
+    if (!clock->zone && clock->hint == HINT_NONE)
+        clock->hint = cell_time_hint(heading, &clock->minutes);
+}
+
+/* The times of one name's rows so far. */
+struct course {
+    usec first, latest;
+};
+
+/* When the clock showed `reading`, or 0 if it never did. In the hour that it
+ * repeats, the order of the rows tells which pass is meant. */
+static usec moment_of(const struct zone *zone, usec reading,
+                      struct course course)
+{
+    usec passes[2];
+
+    for (int i = 0; i < 2; i++) {
+        const int64_t offset =
+            zone_offset(zone, usec_seconds(reading + DAYS(i ? 1 : -1)));
+
+        passes[i] = reading - SECONDS(offset);
+        if (zone_offset(zone, usec_seconds(passes[i])) != offset)
+            passes[i] = 0;
+    }
+    if (!passes[0] || !passes[1])
+        return passes[!passes[0]];
+    if (course.latest > passes[1] || course.first > course.latest)
+        return passes[passes[1] < course.latest];
+    return passes[passes[0] <= course.latest];
+}
+
+int survey_settle_times(struct survey *survey, struct error *err)
+{
+    struct sheet_content *content = &survey->sheet->content;
+    struct clock clock = { .zone = survey->sheet->options.zone };
+    AUTO_FREE struct course *courses =
+        calloc(survey->name_count, sizeof *courses);
+    const int order = settle_order(survey, err);
+
+    if (order < 0)
+        return order;
+    content->samples = malloc(content->row_count * sizeof *content->samples);
+    if (!content->samples || !courses)
+        return error_no_memory(err);
+    if (survey->clock != NO_COLUMN)
+        read_heading(survey->columns[survey->clock].heading, &clock);
+    read_heading(survey->columns[survey->date].heading, &clock);
+    for (size_t n = 0; n < content->row_count; n++) {
+        const struct sheet_row *row = sheet_row(survey->sheet, n);
+        struct course *course = &courses[row->name];
+        usec time = row->time.readings[order];
+
+        if (!row->time.zoned && clock.hint == HINT_OFFSET)
+            time -= SECONDS(60) * clock.minutes;
+        else if (!row->time.zoned && !row->time.has_clock)
+            time = SECONDS(zone_reach(clock.zone, usec_seconds(time)));
+        else if (!row->time.zoned)
+            time = moment_of(clock.zone, time, *course);
+        if (!time || (!row->time.zoned && clock.hint == HINT_DOUBTFUL))
+            return error_set(
+                err, EINVAL,
+                "line %zu: %s; name the table's zone, as in data,zone=UTC.csv "
+                "or data,zone=Europe%%2FBerlin.csv",
+                survey_line(survey, n),
+                time ? "the heading's zone may or may not have summer time"
+                     : "the time is skipped by the local clock");
+        *course = (struct course){ course->first ? course->first : time, time };
+        content->samples[n] = (struct sheet_sample){ time, n };
+    }
+    return 0;
+}
