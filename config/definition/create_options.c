@@ -1,5 +1,6 @@
 #include "config/definition/create_options.h"
 
+#include "config/definition/start_time.h"
 #include "store/base/scalar.h"
 #include "store/series/definition.h"
 
@@ -20,7 +21,7 @@ int create_options_set(struct create_options *options, char letter,
 
     switch (letter) {
     case 'b':
-        return scalar_time(value, strlen(value), now, &options->start, err);
+        return start_time_parse(value, now, &options->start, err);
     case 's':
         if (scalar_seconds(value, strlen(value), MAX_ROW_SECONDS, &step, err) <
             0)

@@ -9,4 +9,5 @@ config_sources += files(
   'draft_yaml.c',
   'option.c',
   'shell_words.c',
+  'start_time.c',
 )

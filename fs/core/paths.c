@@ -164,6 +164,61 @@ static int check_making(const struct trail *trail, struct node_stat *parent,
     return 0;
 }
 
+static bool is_metric(struct store *store, const struct node *node)
+{
+    struct node_stat stat = { 0 };
+
+    if (node)
+        store_stat(store, node, &stat);
+    return stat.is_metric;
+}
+
+/* Whether a name is a file of `parent`; or, if it is to be a metric, whether a
+ * subdirectory is in the way of its files. */
+static bool clashes(const struct service *service, const struct node *parent,
+                    struct span name, bool as_metric)
+{
+    struct store *store = service->store;
+    AUTO(node_releasep)
+    struct node *node = store_child(store, parent, name.text, name.length);
+
+    if (node ? !as_metric || is_metric(store, node) : !is_metric(store, parent))
+        return false;
+    for (const char *const *file = service->reserved_names; *file; file++) {
+        AUTO(node_releasep)
+        struct node *child =
+            node ? store_child(store, node, *file, strlen(*file)) : NULL;
+
+        if (child || (!node && span_equal(name, span_of(*file))))
+            return true;
+    }
+    return false;
+}
+
+void paths_sidestep(struct service *service, struct span path, struct buf *out)
+{
+    struct node *node = node_retain(store_root(service->store));
+
+    while (path.length) {
+        const struct span name = span_cut(&path, '/');
+        const size_t start = out->size;
+
+        buf_add(out, name.text, name.length);
+        if (node && name.length) {
+            AUTO(node_releasep) struct node *parent = node;
+
+            if (clashes(service, parent, name, !path.length))
+                buf_add_text(out, SIDESTEP_SUFFIX);
+            node = out->failure
+                       ? NULL
+                       : store_child(service->store, parent, out->data + start,
+                                     out->size - start);
+        }
+        buf_add_text(out, path.length ? "/" : "");
+    }
+    node_release(node);
+}
+
 int paths_may_make(struct service *service, const char *path, size_t length,
                    const struct credentials *who, struct error *err)
 {

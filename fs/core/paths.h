@@ -3,6 +3,7 @@
 #pragma once
 
 #include "fs/core/service.h"
+#include "store/base/span.h"
 
 /* The path is relative to the root. Empty parts and "." are passed over; ".."
  * and ".rrdfs" at the root are EINVAL. Needs the right to search each level,
@@ -22,6 +23,14 @@ void paths_unmake(struct service *service, struct node *node, unsigned made);
 
 /* Adds the path as store_path() will spell it: "/a//./b/" is "a/b". */
 void paths_clean(const char *path, size_t length, struct buf *out);
+
+/* A metric cannot have a subdirectory with the name of one of its files, but a
+ * program may well send both req and req.errors. Whichever comes second gets
+ * this after its name. No name from Graphite has a dot. */
+#define SIDESTEP_SUFFIX ".series"
+
+/* Adds the path, with that suffix wherever it is needed. Checks no rights. */
+void paths_sidestep(struct service *service, struct span path, struct buf *out);
 
 /* Refuses as paths_extend() would, but makes nothing. */
 int paths_may_make(struct service *service, const char *path, size_t length,

@@ -291,7 +291,8 @@ int rrd_merge(const struct destination *to, const struct definition *base,
     AUTO(config_releasep)
     const struct config *config = service_config(to->service);
     struct merging merging = { base, before, after,
-                               .latest = usec_now() + config->max_future };
+                               .latest = usec_now() + config_most_ahead(
+                                                          config, base->step) };
     struct error warning;
 
     if (store_rewrite(to->service->store, to->node, rewrite, &merging, err) < 0)

@@ -180,6 +180,15 @@ static int find_metric(struct delivery *delivery, const struct buf *path,
     buf_add(whole, path->data, path->size);
     if (buf_check(&channel->under, err) < 0 || buf_check(whole, err) < 0)
         return error_result(err);
+    if (channel->plan.kind != INTAKE_PATHS) { /* the writer chose no path */
+        AUTO(buf_free) struct buf spelled = *whole;
+
+        *whole = (struct buf){ 0 };
+        paths_sidestep(service, (struct span){ spelled.data, spelled.size },
+                       whole);
+        if (buf_check(whole, err) < 0)
+            return error_result(err);
+    }
     if (delivery->passes_barriers &&
         barriers_in_way(service, whole->data, whole->size)) {
         if (delivery->origin.hurried)

@@ -67,27 +67,37 @@ OUT_OF_LINE void warn(struct service *service, struct node *node,
     record(service, node, origin, true, note.text);
 }
 
-OUT_OF_LINE int refuse_future(usec ahead, usec most, struct error *err)
+/* `node` is NULL where there is no directory yet. */
+OUT_OF_LINE int check_far_ahead(struct service *service,
+                                const struct node *node, usec ahead,
+                                const struct config *config, struct error *err)
 {
+    AUTO(definition_releasep)
+    const struct definition *definition =
+        node ? store_definition(service->store, node) : NULL;
     const usec unit = ahead > DAYS(10) ? DAYS(1) : SECONDS(1);
     AUTO(buf_free) struct buf text = { 0 };
 
+    if (definition && ahead <= config_most_ahead(config, definition->step))
+        return 0;
     scalar_format_duration(&text, (ahead + unit - 1) / unit * unit);
     buf_add_text(&text, " ahead of the clock, and max_future is ");
-    scalar_format_duration(&text, most);
+    scalar_format_duration(&text, config->max_future);
     return error_set(err, ERANGE,
                      "the time is in the future: %s; set the writer's clock "
                      "right, or write N for now",
                      buf_string(&text));
 }
 
-static inline int check_future(const struct sample *sample,
+static inline int check_future(struct service *service, const struct node *node,
+                               const struct sample *sample,
                                const struct origin *origin, struct error *err)
 {
     const usec ahead = sample->time - origin->now;
-    const usec most = origin->config->max_future;
 
-    return ahead <= most ? 0 : refuse_future(ahead, most, err);
+    return ahead <= origin->config->max_future
+               ? 0
+               : check_far_ahead(service, node, ahead, origin->config, err);
 }
 
 int ingest_check_rights(struct service *service, const struct node *node,
@@ -181,7 +191,7 @@ SPECIALIZED int take(struct service *service, struct node *node,
 
     outcome.repeated = false;
     outcome.warning = WARNING_NONE;
-    if (check_future(sample, origin, err) < 0)
+    if (check_future(service, node, sample, origin, err) < 0)
         return error_result(err);
 
     const int result =
@@ -214,7 +224,7 @@ int ingest_judge(struct service *service, struct node *node,
     const struct value *inputs = NULL;
     struct sample moved = *sample;
 
-    if (check_future(sample, origin, err) < 0)
+    if (check_future(service, node, sample, origin, err) < 0)
         return error_result(err);
 
     const int result =
@@ -237,7 +247,7 @@ int ingest_judge_at(struct service *service, const char *path, size_t length,
 {
     AUTO(buf_free) struct buf clean = { 0 };
 
-    if (check_future(sample, origin, err) < 0 ||
+    if (check_future(service, NULL, sample, origin, err) < 0 ||
         paths_may_make(service, path, length, origin->who, err) < 0)
         return error_result(err);
     paths_clean(path, length, &clean);

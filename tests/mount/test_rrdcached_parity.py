@@ -28,6 +28,7 @@ create a.rrd -O {LAYOUT}
 create sub/b\\ c.rrd {LAYOUT}
 create copy.rrd -s 0 -t a.rrd
 last copy.rrd
+flush copy.rrd
 update
 update a.rrd
 update a.rrd N:1:1

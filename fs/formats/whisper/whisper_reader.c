@@ -10,7 +10,8 @@
  *
  * Whisper also shows coarse slots that are not over yet. If the clock has since
  * passed the end of one, it is a row, and the last update moves to its end.
- * Otherwise it is the open row, which later samples will finish. */
+ * Otherwise it is the open row, which later samples will finish. Likewise a
+ * fine slot that is not over is the open step, and the last update is now. */
 #include "fs/formats/whisper/whisper_reader.h"
 
 #include <math.h>
@@ -178,6 +179,8 @@ static int64_t choose_last_update(const struct whisper *file, int64_t written,
 {
     int64_t last_update = written;
 
+    if (written > now)
+        return now > file->after ? now : file->after + 1;
     for (uint32_t i = 0; i < file->level_count; i++) {
         const int64_t end = file->levels[i].newest + file->levels[i].width;
 
@@ -298,12 +301,21 @@ static void fill_open_row(struct image *image, uint32_t index,
 static int fill(const struct whisper *file, struct image *image,
                 struct error *err)
 {
-    for (uint32_t i = 0; i < file->level_count; i++)
-        fill_open_row(image, i, fill_rows(file, i, image));
+    struct source_state *source = image->state->sources;
+    const usec last_update = image->state->last_update;
+    const int64_t elapsed = usec_seconds(last_update) % image->definition->step;
+    double last = fill_rows(file, 0, image);
 
-    const double *last = image_row(
-        image, 0, row_newest(image->definition, 0, image->state->last_update));
-    image->state->sources[0].last = value_of_double(*last);
+    for (uint32_t i = 1; i < file->level_count; i++)
+        fill_open_row(image, i, fill_rows(file, i, image));
+    if (isnan(last)) {
+        last =
+            *image_row(image, 0, row_newest(image->definition, 0, last_update));
+    } else {
+        source->sum = last * (double)elapsed;
+        source->unknown_seconds = 0;
+    }
+    source->last = value_of_double(last);
     return imported_finish(image, err);
 }
 
@@ -331,7 +343,8 @@ int whisper_read(const void *data, size_t size, usec now, struct image **out,
         fill(&file, image, err) < 0)
         return error_result(err);
     if (last_written)
-        *last_written = SECONDS(written);
+        *last_written =
+            SECONDS(last_update < written ? file.after + 1 : written);
     *out = TAKE(image);
     return 0;
 }

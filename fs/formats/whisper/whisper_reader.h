@@ -11,6 +11,7 @@ bool whisper_may_start(const void *data, size_t size);
 bool whisper_recognise(const void *data, size_t size);
 
 /* The whole file. If `last_written` is not NULL, it gets the end of the newest
- * fine slot, which unlike the image's last update does not depend on `now`. */
+ * fine slot, or while that lasts its first second. The image's last update
+ * moves on with `now`. */
 int whisper_read(const void *data, size_t size, usec now, struct image **out,
                  usec *last_written, struct error *err);

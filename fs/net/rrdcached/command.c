@@ -74,7 +74,9 @@ static int flush(struct request *request, struct error *err)
     if (!request->place.node)
         return error_set(err, ENOENT, "No such file: %s.",
                          request->place.file.data);
-    buf_printf(request->out, "0 Successfully flushed %s.\n",
+    buf_printf(request->out, "0 %s %s.\n",
+               request->session->has_updated ? "Successfully flushed"
+                                             : "Nothing to flush:",
                request->place.file.data);
     return 0;
 }

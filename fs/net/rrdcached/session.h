@@ -42,6 +42,7 @@ struct session {
     size_t in_read;
     bool skipping; /* the rest of a line that is too long */
     bool ended;
+    bool has_updated;
     struct batch batch;
     struct progress progress;
     struct counts counts; /* not yet in the commons */

@@ -173,6 +173,7 @@ int command_update(struct request *request, struct error *err)
         request_record(request, request->place.node, name.text, err);
     if (result != -EWOULDBLOCK || !request->commons) {
         session->counts.updates_received++;
+        session->has_updated |= result == 0;
         session->progress.samples = session->progress.taken = 0;
     }
     return result;
