@@ -156,7 +156,7 @@ static bool share_height(struct layout *layout)
     const double width = layout->page.right - layout->page.left;
 
     layout->header_lines =
-        notes_header_lines(layout->scene, layout->plot, width);
+        notes_header_lines(layout->scene, spacing, layout->plot, width);
     for (size_t i = 0; i < layout->panel_count; i++)
         layout->legend_lines[i] =
             legend_lines(layout->scene, spacing, &layout->panels[i], width);

@@ -43,12 +43,17 @@ static double key_width(const struct scene *scene,
     return scene->terminal ? 0 : spacing->swatch + spacing->gap;
 }
 
-/* How much all names of the panel begin with alike, up to a word's end. */
-static size_t shared_beginning(const struct panel *panel)
+/* If any name is too long for `room`, how much all begin with alike, up to a
+ * word's end. */
+static size_t needless_beginning(const struct scene *scene,
+                                 const struct panel *panel, double room)
 {
     const char *first = panel->traces->name;
-    size_t length = panel->count > 1 ? strlen(first) : 0;
+    size_t length = 0;
 
+    for (size_t i = 0; i < panel->count && panel->count > 1; i++)
+        if (scene_text_width(scene, ROLE_LABEL, panel->traces[i].name) > room)
+            length = strlen(first);
     for (size_t i = 1; i < panel->count; i++)
         while (strncmp(first, panel->traces[i].name, length) != 0)
             length--;
@@ -57,7 +62,7 @@ static size_t shared_beginning(const struct panel *panel)
     return length;
 }
 
-/* A name that is too long first loses what does not tell it from the others.
+/* Names that are too long first lose what does not tell them apart.
  * Returns where it ends. */
 static double draw_name(struct scene *scene, const struct spacing *spacing,
                         const struct panel *panel, size_t series,
@@ -73,9 +78,10 @@ static double draw_name(struct scene *scene, const struct spacing *spacing,
                    place.x, place.y);
     place.x += key;
     place.room -= key;
-    if (scene_text_width(scene, ROLE_LABEL, name) > place.room &&
-        shared_beginning(panel)) {
-        buf_printf(&shorter, "…%s", name + shared_beginning(panel));
+    const size_t skip = needless_beginning(scene, panel, place.room);
+
+    if (skip) {
+        buf_printf(&shorter, "…%s", name + skip);
         name = buf_string(&shorter);
     }
     return place.x + scene_text(scene, ROLE_LABEL, name, place);

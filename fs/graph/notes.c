@@ -59,22 +59,37 @@ static void put_key(struct line *line, enum role role, const char *meaning)
     line->left = end + 2 * spacing->gap;
 }
 
-int notes_header_lines(const struct scene *scene, const struct plot *plot,
-                       double width)
+static void add_range(struct buf *out, const struct plot *plot)
 {
+    const struct window window = plot_window(plot);
+
+    time_axis_format_range(out, window.zone, usec_seconds(window.start),
+                           usec_seconds(window.end));
+}
+
+int notes_header_lines(const struct scene *scene, const struct spacing *spacing,
+                       const struct plot *plot, double width)
+{
+    AUTO(buf_free) struct buf text = { 0 };
+    const char *last = plot->title;
     int lines = 1;
 
-    for (const char *rest = plot->title;
-         *(rest += scene_text_break(scene, ROLE_TITLE, rest, width));)
+    for (size_t n; last[n = scene_text_break(scene, ROLE_TITLE, last, width)];
+         last += n)
         lines++;
-    return lines;
+    add_range(&text, plot);
+    const double range = scene_text_width(scene, ROLE_NOTE, buf_string(&text));
+    const double title = scene_text_width(scene, ROLE_TITLE, last);
+
+    /* Where the height is free, the range may have a line of its own. */
+    return lines + (!scene->height && range <= width - 2 * spacing->gap &&
+                    title + 2 * spacing->gap + range > width);
 }
 
 void notes_header(struct scene *scene, const struct spacing *spacing,
                   const struct plot *plot, struct box box)
 {
     AUTO(line_free) struct line line = line_in(scene, spacing, box);
-    const struct window window = plot_window(plot);
     const double width = box.right - box.left;
     const char *rest = plot->title;
 
@@ -89,8 +104,7 @@ void notes_header(struct scene *scene, const struct spacing *spacing,
         rest += length;
         line.y += spacing->line;
     }
-    time_axis_format_range(&line.text, window.zone, usec_seconds(window.start),
-                           usec_seconds(window.end));
+    add_range(&line.text, plot);
     put_note(&line,
              scene_text_width(scene, ROLE_TITLE, rest) + 2 * spacing->gap);
     scene_text(scene, ROLE_TITLE, rest,

@@ -7,8 +7,8 @@
 
 /* A long title goes on over the lines that it would like, if the box has them.
  */
-int notes_header_lines(const struct scene *scene, const struct plot *plot,
-                       double width);
+int notes_header_lines(const struct scene *scene, const struct spacing *spacing,
+                       const struct plot *plot, double width);
 void notes_header(struct scene *scene, const struct spacing *spacing,
                   const struct plot *plot, struct box box);
 

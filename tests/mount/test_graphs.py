@@ -82,6 +82,7 @@ class Content(GraphCase):
         for options in "", ",width=520,height=300", ",width=260":
             lines = Svg(path / f"graph{options}.svg").of_class("title")
             self.assertEqual("".join(line.text or "" for line in lines), name)
+        self.assertIn("Nov 14, 2023 00:00 – Nov 15 00:00 UTC", Svg(path / "graph.svg").texts)
 
     def test_a_small_legend_gives_up_figures_before_names(self) -> None:
         names = [f"source{n}" for n in range(16)]
