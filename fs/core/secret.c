@@ -2,22 +2,13 @@
 
 #include <stdio.h>
 
+#include "store/base/cleanup.h"
 #include "store/base/encoding.h"
-
-/* Drops what editors add: a byte-order mark, and the end of the line. */
-static void trim(char *secret, size_t length)
-{
-    const size_t skip = encoding_mark_length(secret, length);
-
-    while (length > skip && strchr("\r\n", secret[length - 1]))
-        length--;
-    memmove(secret, secret + skip, length - skip);
-    secret[length - skip] = '\0';
-}
 
 int secret_read(const char *path, char secret[MAX_SECRET + 1],
                 struct error *err)
 {
+    AUTO(buf_free) struct buf text = { 0 };
     FILE *file = fopen(path, "re");
 
     if (!file)
@@ -29,14 +20,19 @@ int secret_read(const char *path, char secret[MAX_SECRET + 1],
     fclose(file);
     if (failure)
         return error_system(err, failure, "read %s", path);
-    secret[length] = '\0';
+    encoding_normalize(secret, length, &text);
+    while (text.size && text.data[text.size - 1] == '\n')
+        text.size--;
 
-    const bool is_text = length < MAX_SECRET && strlen(secret) == length;
+    const char *line = buf_string(&text);
 
-    trim(secret, length);
-    if (!is_text || !secret[0] || strpbrk(secret, "\r\n"))
+    if (buf_check(&text, err) < 0)
+        return error_result(err);
+    if (!text.size || length == MAX_SECRET || text.size > MAX_SECRET ||
+        strcspn(line, "\r\n") != text.size)
         return error_set(err, EINVAL,
                          "%s must hold the secret alone, as one line of text",
                          path);
+    memcpy(secret, line, text.size + 1);
     return 0;
 }

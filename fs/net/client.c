@@ -283,7 +283,7 @@ void client_ready(struct client *client)
         if (protocol_of(client)->feed)
             receive(client);
         else
-            client->need = NEEDS_WORKER;
+            client->need = NEEDS_WAITER;
     }
     if (!advance(client))
         client_free(client);

@@ -41,7 +41,8 @@ struct conversation {
     usec deadline;  /* monotonic; it is closed then. 0: never */
 
     /* Only for a protocol with no feed(). That one reads and writes the socket
-     * itself, in work(), which is called whenever `watched` is readable. */
+     * itself, in work(), which a waiter calls whenever `watched` is readable.
+     */
     int socket, watched;
 };
 

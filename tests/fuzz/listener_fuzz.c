@@ -72,7 +72,7 @@ static void talk_http(struct conversation *talk, const char *data, size_t size)
         if (need == NEEDS_INPUT &&
             poll(&(struct pollfd){ talk->watched, POLLIN, 0 }, 1, 0) != 1)
             break; /* until its deadline */
-        need = http_protocol.work(talk, NEEDS_WORKER);
+        need = http_protocol.work(talk, need);
     }
     http_protocol.end(talk);
     close(ends[0]);

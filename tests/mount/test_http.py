@@ -176,7 +176,7 @@ class Guards(HttpTestCase):
 
         self.token_file(b"")
         self.assertEqual(self.ask("/", Authorization="Bearer ").status, 500)
-        self.token_file(b"new")
+        self.token_file("new\r\n".encode("utf-16"))
         self.assertEqual(self.ask("/", Authorization="Bearer new").status, 200)
 
     def test_off_loopback_there_must_be_a_token(self) -> None:
@@ -268,7 +268,11 @@ class Crowds(HttpTestCase):
             gate.wait()
             self.assertEqual(self.ask("/other/update", f"{START + 1}:1".encode()).status, 204)
             self.assertEqual(self.ask("/other/last").text, f"{START + 1}:1\n")
+
+            crowd = [self.connect("GET /web/load/data.csv HTTP/1.1\r\n\r\n") for _ in range(40)]
+            self.assertEqual(self.ask("/other/update", f"{START + 2}:1".encode()).status, 204)
         self.assertIn("10.25", slow.result().text)
+        self.assertEqual({client.recv(12) for client in crowd}, {b"HTTP/1.1 200"})
 
 
 class Rights(RootTestCase, HttpTestCase):

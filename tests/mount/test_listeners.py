@@ -7,7 +7,7 @@ import threading
 
 from harness import ALICE, BOB, RootTestCase, free_port, run, sh, wait_until
 from harness.gate import Gate
-from harness.listeners import ListenerTestCase, listener, listening
+from harness.listeners import ListenerTestCase, ask, listener, listening
 from mount.stores import START, define
 
 SMALL = "templates: [{match: '*', samples: 0, archives: [rows: 100]}]\n"
@@ -101,6 +101,19 @@ class Transports(ListenerTestCase):
         self.await_last("new/a", f"{START}:3")
         with self.assertRaises(ConnectionRefusedError):
             self.connect(port=other)
+
+    def test_the_sockets_outlast_a_restart(self) -> None:
+        web = free_port()
+        self.listen(listener("update", self.port), listener("update", f"udp:{self.port}"),
+                    listener("http", web), config=SMALL)
+        with socket.socket(type=socket.SOCK_DGRAM) as udp:
+            for when in START, START + 10:
+                udp.sendto(f"udp {when}:1".encode(), ("127.0.0.1", self.port))
+                self.connect(f"tcp {when}:1\n")
+                run("rrdfsctl", "restart", self.mnt)
+                for name in "udp", "tcp":
+                    self.await_last(name, f"{when}:1")
+                    self.assertEqual(ask(web, f"/{name}/last").text, f"{when}:1\n")
 
     def test_a_listener_that_cannot_work_stops_the_start(self) -> None:
         for entries, cause in (

@@ -132,6 +132,14 @@ class PromQL(ListenerTestCase):
         with self.subTest("what cannot be answered is said"):
             self.assertIn("more than once", str(self.api(
                 "query", query=f"sum_over_time(rrdfs_value{load}[40h])", time=END)))
+        with self.subTest("rows are counted once"):
+            self.assertEqual(self.instant(f"count_over_time(rrdfs_value{load}[3h])", time=END),
+                             {"site/a": len(self.rows("load", *FINE))})
+        with self.subTest("a range from before the archives"):
+            self.assertEqual(self.instant(f"max_over_time(rrdfs_value{load}[50y])", time=END),
+                             {"site/a": max(self.rows("load", BEGIN, HOUR, "max").values())})
+        with self.subTest("nothing outside `under`"):
+            self.assertEqual(self.instant('rrdfs_value{path="outside"}', time=END), {})
         with self.subTest("series"):
             found = self.api("series", **{
                 "match[]": '{__name__=~".+",path!="site/b",env!~"test",source!="load"}'})

@@ -15,10 +15,15 @@ struct request_head {
     const char *password, *precision;           /* InfluxDB's ?p=&precision= */
 };
 
+struct http_commons {
+    atomic_size_t held; /* by all exchanges */
+};
+
 struct exchange {
     struct conversation *conversation;
     struct request_head head;
     struct buf body;
+    size_t held;
 
     unsigned status; /* or 0: 200, or what follows from the errno */
     struct buf content;
@@ -27,12 +32,11 @@ struct exchange {
     struct buf location;
 };
 
-static inline void exchange_free(struct exchange *exchange)
-{
-    buf_free(&exchange->body);
-    buf_free(&exchange->content);
-    buf_free(&exchange->location);
-}
+/* Says how large a body or content it now holds. EBUSY if that passes the
+ * budget of all, unless it is alone. */
+int exchange_hold(struct exchange *exchange, size_t bytes, struct error *err);
+
+void exchange_free(struct exchange *exchange); /* fits AUTO() */
 
 typedef int exchange_fn(struct exchange *exchange, struct error *err);
 

@@ -1,7 +1,9 @@
 /* libmicrohttpd speaks HTTP, and the connection layer does the rest. Each
  * connection has a daemon of the library's to itself, with no thread: the loop
- * waits on that daemon's epoll descriptor, and has a worker run it. So a client
- * that is slow or idle holds no thread, and a request may take its time. */
+ * waits on that daemon's epoll descriptor, and has a waiter run it. So a client
+ * that is slow or idle holds no thread, and a request may take its time.
+ * Reading is left to the workers, so that no crowd of readers can hold up a
+ * writer. */
 #include "fs/net/http/http.h"
 
 #include <fcntl.h>
@@ -23,24 +25,15 @@ enum {
     LEAST_RATE = 64 << 10, /* bytes a second, at which time is allowed for */
 };
 
-/* Bodies and responses that wait for a client. Small ones are not counted, so
- * that those who hold large ones cannot shut out the rest. */
-#define SMALL_BYTES MIB
-#define HOLD_BUDGET (256 * MIB)
-
 #define SANDBOX                                                                \
     "sandbox; default-src 'none'; style-src 'unsafe-inline'; img-src 'self' "  \
     "data:"
-
-struct commons {
-    atomic_size_t held;
-};
 
 struct connection {
     struct conversation base;
     struct MHD_Daemon *daemon;
     struct exchange exchange;
-    size_t held; /* its part of commons.held */
+    enum need here, next; /* which kind of thread has it, and is to */
     bool closed;
 };
 
@@ -49,22 +42,6 @@ static void set_deadline(struct connection *connection, size_t bytes)
     connection->base.deadline = usec_of_clock(CLOCK_MONOTONIC) +
                                 connection->base.door->settings->timeout +
                                 SECONDS((int64_t)(bytes / LEAST_RATE));
-}
-
-/* Whoever is alone may hold any amount. */
-static int hold(struct connection *connection, size_t bytes, struct error *err)
-{
-    struct commons *commons = connection->base.door->commons;
-    const size_t counted = bytes > SMALL_BYTES ? bytes : 0;
-    const size_t others =
-        atomic_fetch_add(&commons->held, counted - connection->held) -
-        connection->held;
-
-    connection->held = counted;
-    if (counted && others && others + counted > HOLD_BUDGET)
-        return error_set(err, EBUSY,
-                         "too many large requests are under way; try again");
-    return 0;
 }
 
 /* ---- Responses ---- */
@@ -95,13 +72,11 @@ static unsigned status_of(int code)
 
 static void explain(struct exchange *exchange, const struct error *err)
 {
-    const unsigned status = exchange->status;
-
     exchange_free(exchange);
-    *exchange = (struct exchange){
-        .status = status ? status : status_of(err->code),
-        .type = "text/plain; charset=utf-8",
-    };
+    if (!exchange->status)
+        exchange->status = status_of(err->code);
+    exchange->type = "text/plain; charset=utf-8";
+    exchange->encoding = exchange->policy = NULL;
     text_printable(&exchange->content, err->text, strlen(err->text));
     buf_add_char(&exchange->content, '\n');
 }
@@ -165,7 +140,7 @@ static const char *argument(struct MHD_Connection *handle, const char *name)
     return MHD_lookup_connection_value(handle, MHD_GET_ARGUMENT_KIND, name);
 }
 
-static int check_size(struct connection *connection, uint64_t bytes,
+static int check_size(struct exchange *exchange, uint64_t bytes,
                       struct error *err)
 {
     if (bytes > MAX_BODY)
@@ -173,7 +148,8 @@ static int check_size(struct connection *connection, uint64_t bytes,
             err, EMSGSIZE,
             "the body passes the limit of %d MiB; send it in parts",
             (int)(MAX_BODY / MIB));
-    return bytes > connection->held ? hold(connection, (size_t)bytes, err) : 0;
+    return bytes > exchange->held ? exchange_hold(exchange, (size_t)bytes, err)
+                                  : 0;
 }
 
 static int take_head(struct connection *connection,
@@ -197,7 +173,8 @@ static int take_head(struct connection *connection,
     };
     if (exchange_admit(&connection->exchange, err) < 0)
         return error_result(err);
-    return check_size(connection, length ? strtoull(length, NULL, 10) : 0, err);
+    return check_size(&connection->exchange,
+                      length ? strtoull(length, NULL, 10) : 0, err);
 }
 
 /* The library takes no response in the middle of a body, so this one goes
@@ -211,7 +188,7 @@ static enum MHD_Result take_body(struct connection *connection,
     buf_add(body, data, size);
     connection->base.deadline += SECONDS((int64_t)size) / LEAST_RATE;
     if (buf_check(body, &err) == 0 &&
-        check_size(connection, body->size, &err) == 0)
+        check_size(&connection->exchange, body->size, &err) == 0)
         return MHD_YES;
     dprintf(connection->base.socket,
             "HTTP/1.1 %u Refused\r\nConnection: close\r\n\r\n%s\n",
@@ -219,14 +196,20 @@ static enum MHD_Result take_body(struct connection *connection,
     return MHD_NO;
 }
 
+static bool is_writing(const struct request_head *head)
+{
+    return strcmp(head->method, "POST") == 0 &&
+           strcmp(head->path, "/api/v1/read") != 0;
+}
+
 static int answer(struct exchange *exchange, struct error *err)
 {
     const char *method = exchange->head.method, *path = exchange->head.path;
 
+    if (is_writing(&exchange->head))
+        return exchange_post(exchange, err);
     if (strcmp(method, "POST") == 0)
-        return strcmp(path, "/api/v1/read") == 0
-                   ? exchange_remote_read(exchange, err)
-                   : exchange_post(exchange, err);
+        return exchange_remote_read(exchange, err);
     if (strcmp(method, "GET") != 0 && strcmp(method, "HEAD") != 0) {
         exchange->status = MHD_HTTP_METHOD_NOT_ALLOWED;
         return error_set(err, EINVAL, "the methods are GET, HEAD and POST");
@@ -240,7 +223,8 @@ static int answer(struct exchange *exchange, struct error *err)
     return 0;
 }
 
-/* Called with the head, then with each piece of the body, then with none. */
+/* Called with the head, then with each piece of the body, then with none
+ * until there is a response. */
 static enum MHD_Result on_request(void *context, struct MHD_Connection *handle,
                                   const char *path, const char *method,
                                   const char *version, const char *data,
@@ -260,10 +244,15 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *handle,
         explain(exchange, &err);
     } else if (piece) {
         return take_body(connection, data, piece);
+    } else if (connection->here != NEEDS_WORKER &&
+               !is_writing(&exchange->head)) {
+        connection->next = NEEDS_WORKER;
+        return MHD_YES;
     } else if (answer(exchange, &err) < 0 ||
-               hold(connection, exchange->content.size, &err) < 0) {
+               exchange_hold(exchange, exchange->content.size, &err) < 0) {
         explain(exchange, &err);
     }
+    connection->here = NEEDS_WAITER; /* one reading to a turn */
     buf_free(&exchange->body);
     return respond(connection, handle);
 }
@@ -272,13 +261,11 @@ static void end_exchange(void *context, struct MHD_Connection *handle,
                          void **begun, enum MHD_RequestTerminationCode why)
 {
     struct connection *connection = context;
-    struct error none;
 
     (void)handle;
     (void)begun;
     (void)why;
     exchange_free(&connection->exchange);
-    hold(connection, 0, &none);
     set_deadline(connection, 0);
 }
 
@@ -336,14 +323,16 @@ static enum need work(struct conversation *base, enum need asked)
     struct connection *connection = (struct connection *)base;
     MHD_UNSIGNED_LONG_LONG wait = 0;
 
-    (void)asked;
-    for (unsigned i = 0; i < ROUNDS; i++) {
+    connection->here = asked;
+    connection->next = NEEDS_WAITER;
+    for (unsigned i = 0; i < ROUNDS && connection->next == NEEDS_WAITER; i++) {
         if (!MHD_run(connection->daemon) || connection->closed)
             return NEEDS_CLOSING;
-        if (!MHD_get_timeout(connection->daemon, &wait) || wait > 0)
+        if (connection->next == NEEDS_WAITER &&
+            (!MHD_get_timeout(connection->daemon, &wait) || wait > 0))
             return NEEDS_INPUT;
     }
-    return NEEDS_WORKER;
+    return connection->next;
 }
 
 static void finish(struct conversation *base)
@@ -375,7 +364,7 @@ static int prepare(struct door *door, struct error *err)
 const struct protocol http_protocol = {
     .failure = "HTTP/1.1 503 Service Unavailable\r\nConnection: close\r\n\r\n",
     .conversation_size = sizeof(struct connection),
-    .commons_size = sizeof(struct commons),
+    .commons_size = sizeof(struct http_commons),
     .prepare = prepare,
     .begin = begin,
     .work = work,

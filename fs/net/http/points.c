@@ -76,19 +76,42 @@ static int fetch_rows(const struct series *series, const struct query *query,
     return fetch_metric(&request, table, series->err);
 }
 
+/* Narrows the query's range to the times that the metric can have rows for. It
+ * goes on past `end`, since the row that holds that may be a wide one. */
+static void choose_range(const struct series *series, int64_t end,
+                         struct query *query)
+{
+    const struct definition *definition = series->image->definition;
+    const usec last_update = series->image->state->last_update;
+    int64_t oldest = series->last_update, widest = 0;
+
+    for (uint32_t i = 0; i < definition->archive_count; i++) {
+        const int64_t width = row_seconds(definition, i) * 1000;
+        const int64_t reach =
+            (row_oldest(definition, i, last_update) - 1) * width;
+
+        oldest = reach < oldest ? reach : oldest;
+        widest = width > widest ? width : widest;
+    }
+    query->has_start = query->has_end = true;
+    query->start =
+        (series->order->start > oldest ? series->order->start - 1 : oldest) *
+        1000;
+    query->end = end + widest < series->last_update ? (end + widest) * 1000
+                                                    : last_update;
+}
+
 /* Functions such as avg_over_time() weigh all points alike, so the later rows
  * are `even`: as wide as the parts of the first, where that can be done. */
 static int read_history(const struct series *series, struct query query,
                         int64_t end, bool even, struct history *history)
 {
-    const int64_t start = series->order->start;
     const char *name = series->image->definition->sources[series->source].name;
 
-    query.has_start = query.has_end = true;
+    choose_range(series, end, &query);
     query.sources[query.source_count++] = 1;
     memcpy(query.text + 1, name, strlen(name) + 1);
-    query.end = (end < series->last_update ? end : series->last_update) * 1000;
-    history->until = start > 0 ? start - 1 : 0;
+    history->until = query.start > 0 ? query.start / 1000 : 0;
     while (history->count < MAX_TABLES && history->until * 1000 < query.end) {
         struct table *table = &history->tables[history->count];
 
@@ -168,24 +191,33 @@ static int put_level(struct series *series, int64_t from, int64_t to,
     return 0;
 }
 
+static bool counts_points(const struct series *series)
+{
+    return is_for(series, "sum_over_time") || is_for(series, "count_over_time");
+}
+
 static int put_row(struct series *series, int64_t from, int64_t to,
                    double value)
 {
-    if (is_for(series, "sum_over_time") || is_for(series, "count_over_time")) {
-        if (to - from > LOOKBACK)
-            return error_set(series->err, EINVAL,
-                             "%s() would count each row of this range more "
-                             "than once; use avg_over_time()",
-                             series->order->function);
-        return put(series, from + 1, value);
-    }
-    return put_level(series, from, to, value);
+    if (!counts_points(series))
+        return put_level(series, from, to, value);
+    if (to - from > LOOKBACK && from < series->order->end && !isnan(value))
+        return error_set(series->err, EINVAL,
+                         "%s() would count each row of this range more "
+                         "than once; use avg_over_time()",
+                         series->order->function);
+    return put(series, from + 1, value);
 }
 
 /* From `from` until now, as all.prom would show it. */
 static int put_latest(struct series *series, int64_t from, double value)
 {
-    return put_row(series, from, series->order->now / 1000 + 1, value);
+    const int64_t start = series->order->start;
+
+    if (counts_points(series)) /* it is no row */
+        return 0;
+    return put_level(series, from < start ? start - 1 : from,
+                     series->order->now / 1000 + 1, value);
 }
 
 static int give_levels(struct series *series)
@@ -199,9 +231,8 @@ static int give_levels(struct series *series)
     AUTO(history_free) struct history history = { 0 };
     double latest[MAX_SOURCES];
 
-    /* To the very end, since the row that holds the order's may be wide. */
-    if (read_history(series, query, INT64_MAX, series->order->range && !extreme,
-                     &history) < 0 ||
+    if (read_history(series, query, series->order->end,
+                     series->order->range && !extreme, &history) < 0 ||
         visit_rows(series, &history, put_row) < 0)
         return error_result(series->err);
     latest_values(series->image, series->order->now, latest);
@@ -246,11 +277,12 @@ static double open_rate(const struct series *series, int64_t from)
 {
     const struct source_state *open =
         &series->image->state->sources[series->source];
-    const int64_t length = series->last_update - from;
+    const int64_t elapsed =
+        series->last_update % (series->image->definition->step * INT64_C(1000));
 
-    return length > 0 && !isnan(open->sum) &&
-                   length < series->image->definition->step * INT64_C(1000)
-               ? open->sum * 1000 / (double)length
+    return elapsed > 0 && from >= series->last_update - elapsed &&
+                   !isnan(open->sum)
+               ? open->sum * 1000 / (double)elapsed
                : open->rate;
 }
 
@@ -261,7 +293,7 @@ static int give_sums(struct series *series, double reading, bool only_rises)
     const struct query query = { .has_function = true };
     AUTO(history_free) struct history history = { 0 };
 
-    if (read_history(series, query, INT64_MAX, false, &history) < 0 ||
+    if (read_history(series, query, series->last_update, false, &history) < 0 ||
         visit_rows(series, &history, add_up) < 0)
         return error_result(series->err);
 

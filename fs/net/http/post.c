@@ -17,37 +17,25 @@ enum {
 };
 
 /* A gzip file may be several, one after the other. */
-static int inflate_all(z_stream *stream, struct buf *out)
+static int inflate_all(z_stream *stream, struct exchange *exchange,
+                       struct error *err)
 {
+    const size_t packed = stream->avail_in;
+    struct buf *out = &exchange->body;
     int status = Z_OK;
 
     while (status == Z_OK && out->size <= MAX_BODY) {
         stream->next_out = (Bytef *)buf_room(out, INFLATE_STEP);
         stream->avail_out = INFLATE_STEP;
-        if (!stream->next_out)
-            return Z_MEM_ERROR;
+        if (buf_check(out, err) < 0 ||
+            exchange_hold(exchange, packed + out->size, err) < 0)
+            return error_result(err);
         status = inflate(stream, Z_NO_FLUSH);
         out->size += INFLATE_STEP - stream->avail_out;
         if (status == Z_STREAM_END && stream->avail_in)
             status = inflateReset(stream);
     }
-    return status;
-}
-
-static int gunzip(struct buf *body, struct error *err)
-{
-    AUTO(buf_free) struct buf packed = *body;
-    z_stream stream = { .next_in = (const Bytef *)packed.data,
-                        .avail_in = (uInt)packed.size };
-
-    *body = (struct buf){ 0 };
-    if (inflateInit2(&stream, MAX_WBITS + GZIP_FRAME) != Z_OK)
-        return error_no_memory(err);
-
-    const int status = inflate_all(&stream, body);
-
-    inflateEnd(&stream);
-    if (body->size > MAX_BODY)
+    if (out->size > MAX_BODY)
         return error_set(err, EMSGSIZE,
                          "the body expands past the limit of %d MiB; send it "
                          "in parts",
@@ -59,6 +47,22 @@ static int gunzip(struct buf *body, struct error *err)
                : error_set(err, EINVAL, "the body is not whole gzip data");
 }
 
+static int gunzip(struct exchange *exchange, struct error *err)
+{
+    AUTO(buf_free) struct buf packed = exchange->body;
+    z_stream stream = { .next_in = (const Bytef *)packed.data,
+                        .avail_in = (uInt)packed.size };
+
+    exchange->body = (struct buf){ 0 };
+    if (inflateInit2(&stream, MAX_WBITS + GZIP_FRAME) != Z_OK)
+        return error_no_memory(err);
+
+    const int result = inflate_all(&stream, exchange, err);
+
+    inflateEnd(&stream);
+    return result;
+}
+
 static int decode_body(struct exchange *exchange, struct error *err)
 {
     const char *encoding = exchange->head.content_encoding;
@@ -66,7 +70,7 @@ static int decode_body(struct exchange *exchange, struct error *err)
     if (!encoding || strcasecmp(encoding, "identity") == 0)
         return 0;
     if (strcasecmp(encoding, "gzip") == 0)
-        return gunzip(&exchange->body, err);
+        return gunzip(exchange, err);
     exchange->status = 415;
     return error_set(err, EINVAL, "the only Content-Encoding is gzip");
 }

@@ -7,12 +7,14 @@
  *     Result   { repeated Series series = 1; }      as in forward/wire.proto */
 #include <snappy-c.h>
 
+#include "fs/core/paths.h"
 #include "fs/net/http/exchange.h"
 #include "fs/net/http/points.h"
 #include "fs/net/http/selector.h"
 #include "fs/net/http/url.h"
 #include "fs/query/members.h"
 #include "store/base/cleanup.h"
+#include "store/base/scalar.h"
 
 #define MAX_REQUEST MIB
 #define MAX_RESPONSE (96 * MIB) /* five million samples */
@@ -171,6 +173,26 @@ static int put_metric(void *context, const struct walk_entry *entry,
     return put_series(reading, &member, 0, PROMETHEUS_LAST_UPDATE, err);
 }
 
+/* Most selectors name a path, and then the other metrics need not be visited.
+ */
+static int put_metrics(struct reading *reading, struct render_request request,
+                       struct error *err)
+{
+    const char *label = selector_requires(reading->selector, "path");
+    AUTO(node_releasep) struct node *named = NULL;
+    AUTO(buf_free) struct buf path = { 0 };
+
+    if (label && (scalar_unescape(label, strlen(label), &path, err) < 0 ||
+                  paths_find(request.service, buf_string(&path), path.size,
+                             request.who, &named, err) < 0))
+        return err->code == ENOMEM ? error_result(err) : 0;
+    if (named && !paths_is_within(request.service->store, named, request.node))
+        return 0;
+    if (named)
+        request.node = named;
+    return members_walk(&request, put_metric, reading, err);
+}
+
 static int64_t possible(int64_t milliseconds)
 {
     const int64_t latest = USEC_LATEST / 1000;
@@ -195,7 +217,7 @@ static int put_result(const struct render_request *top,
         .context = &reading.series,
     };
     if (selector_new(query, &reading.selector, err) < 0 ||
-        (top->node && members_walk(top, put_metric, &reading, err) < 0))
+        (top->node && put_metrics(&reading, *top, err) < 0))
         return error_result(err);
     put_field(response, FIRST_BYTES, reading.result.data, reading.result.size);
     return check_size(response, err);

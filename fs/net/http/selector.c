@@ -114,3 +114,16 @@ int selector_takes(struct selector *selector, const char *name,
     }
     return 1;
 }
+
+const char *selector_requires(const struct selector *selector,
+                              const char *label)
+{
+    for (size_t i = 0; i < selector->query->n_matchers; i++) {
+        const Read__Matcher *matcher = selector->query->matchers[i];
+
+        if (matcher->kind == READ__MATCHER__KIND__EQUAL &&
+            strcmp(matcher->name, label) == 0)
+            return matcher->value;
+    }
+    return NULL;
+}

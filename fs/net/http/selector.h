@@ -16,4 +16,8 @@ int selector_takes(struct selector *selector, const char *name,
                    const struct prometheus_labels *labels, bool source,
                    struct error *err);
 
+/* The value that the label must have, or NULL if it may have several. */
+const char *selector_requires(const struct selector *selector,
+                              const char *label);
+
 void selector_freep(struct selector **selector); /* fits AUTO() */
