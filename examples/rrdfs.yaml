@@ -16,6 +16,9 @@ cache: 64MiB
 # A sample further ahead of the clock is refused.
 max_future: 10m
 
+# How long one run of a view may take.
+view_timeout: 10s
+
 # How long removed and replaced metrics can be moved back out of .rrdfs/trash.
 trash: 7d
 

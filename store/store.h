@@ -134,6 +134,7 @@ struct node_stat {
     uint32_t children;
     usec modified; /* the directory's own mtime; samples move it daily */
     bool removed, in_trash, is_metric;
+    bool is_view; /* kept as a metric is, but not counted as one here */
 
     /* A generation differs whenever what it covers may have; `changed` is the
      * clock at that moment, nudged on where it would stand still. */

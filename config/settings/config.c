@@ -19,6 +19,7 @@ static const struct setting general[] = {
     { "hot_horizon", &setting_duration, AT(store.hot_horizon) },
     { "cache", &setting_size, AT(cache) },
     { "max_future", &setting_duration, AT(max_future) },
+    { "view_timeout", &setting_interval, AT(view_timeout) },
     { "trash", &setting_duration, AT(store.trash) },
     { "io", &setting_io, AT(store.io) },
     { "journal_fill", &setting_fill, AT(store.journal_fill) },

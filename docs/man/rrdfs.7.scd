@@ -99,6 +99,15 @@ Options go into a file's name: _data,start=-7d,cf=max,step=1h.csv_.
 *width*, *height*, *title*
 	For graphs.
 
+# VIEWS
+
+Writing a SELECT to _view.sql_ makes a plain directory a view. It runs with its
+reader's rights, over the tables *data* and *samples* (time, path, source,
+value), *summary* and *metrics*. _data.csv_ and _data.json_ give the answer; if
+its first column is *time*, so do _value_, _summary.json_ and the graphs.
+_follow,every=30s_ runs it again and again, and prints *+* or *-* and each row
+that comes or goes.
+
 # FILES AT THE ROOT
 
 _.rrdfs/update_, _.rrdfs/graphite_

@@ -27,6 +27,9 @@ shows every value in force.
 *max_future*: 10m
 	How far ahead of the clock a sample may be.
 
+*view_timeout*: 10s
+	How long one run of a view may take.
+
 *trash*: 7d
 	How long removed and replaced metrics are kept.
 

@@ -12,6 +12,8 @@ rrdfsctl - check, fill and back up an rrdfs store
 
 *rrdfsctl backup* _MOUNTPOINT_ _DEST_
 
+*rrdfsctl sql* _MOUNTPOINT_ _QUERY_ [_OPTIONS_]
+
 *rrdfsctl forward* [*--start* _TIME_] _MOUNTDIR_
 
 *rrdfsctl* *--help* | *--version*
@@ -32,6 +34,11 @@ rrdfsctl - check, fill and back up an rrdfs store
 *backup*
 	Write a consistent copy of a mounted store, which can itself be mounted.
 	_DEST_ must be new or empty.
+
+*sql*
+	Print the answer to a SELECT as CSV, with a header. The tables are those of a
+	view; see *rrdfs*(7). _OPTIONS_ are as in a file's name, such as
+	_start=-7d,step=1h_. It reads only what you have the right to read.
 
 *forward*
 	Send the history of the metrics at and beneath _MOUNTDIR_ to the server that

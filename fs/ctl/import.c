@@ -18,6 +18,7 @@ enum task_kind {
     TASK_ARCHIVE,
     TASK_DUMP,
     TASK_COPY, /* a metric's directory in a copy of a mount */
+    TASK_VIEW, /* and a view's */
 };
 
 struct task {
@@ -165,6 +166,9 @@ static int list_directory(struct import *import, FTS *tree, FTSENT *entry,
         entry->fts_number = TASK_COPY;
         return add_task(import, TASK_COPY, entry, status, 0, err);
     }
+    if (file_exists(entry->fts_path, "view.sql") &&
+        file_exists(entry->fts_path, "errors"))
+        return add_task(import, TASK_VIEW, entry, status, 0, err);
     if (entry->fts_level == 0)
         return 0;
     entry->fts_number = TASK_LEAVE;
@@ -247,7 +251,10 @@ static int do_metric(struct import *import, const struct task *task,
     if (!archive || !definition)
         return error_no_memory(err);
 
-    const int outcome = import_metric(&original, task->to, import->verify, err);
+    const int outcome =
+        task->kind == TASK_VIEW
+            ? import_view(task->from, &task->status, task->to, err)
+            : import_metric(&original, task->to, import->verify, err);
     if (outcome < 0)
         return outcome;
     import->outcomes[outcome]++;

@@ -139,3 +139,37 @@ int import_metric(struct original *original, const char *to, bool verify,
         return error_result(err);
     return outcome;
 }
+
+static int decide_on_view(const char *from, const char *to, struct error *err)
+{
+    AUTO(buf_free) struct buf ours = { 0 }, theirs = { 0 };
+    struct stat original, copy;
+
+    if (stat(to, &copy) < 0 || stat(from, &original) < 0)
+        return IMPORT_DONE;
+    if (file_read(from, &ours, err) < 0 || file_read(to, &theirs, err) < 0)
+        return error_result(err);
+    if (strcmp(buf_string(&ours), buf_string(&theirs)) == 0)
+        return IMPORT_PRESENT;
+    return copy.st_mtime > original.st_mtime ? IMPORT_NEWER : IMPORT_DONE;
+}
+
+int import_view(const char *from, const struct stat *status, const char *to,
+                struct error *err)
+{
+    AUTO_FREE char *original = path_join(from, "view.sql");
+    AUTO_FREE char *copy = path_join(to, "view.sql");
+
+    if (!original || !copy)
+        return error_no_memory(err);
+
+    const int outcome = decide_on_view(original, copy, err);
+    if (outcome < 0 || outcome == IMPORT_NEWER)
+        return outcome;
+    if (import_mkdir(to, err) < 0 ||
+        (outcome == IMPORT_DONE &&
+         send_file(original, to, "view.sql", err) < 0) ||
+        import_ownership(to, status, err) < 0)
+        return error_result(err);
+    return outcome;
+}

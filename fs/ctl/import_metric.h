@@ -21,3 +21,8 @@ int import_mkdir(const char *path, struct error *err);
 /* As `cp -p`, only root must be able to give things away. */
 int import_ownership(const char *path, const struct stat *status,
                      struct error *err);
+
+/* The same for the copy of a view's directory. Of two different texts, the one
+ * that was written later wins. */
+int import_view(const char *from, const struct stat *status, const char *to,
+                struct error *err);

@@ -13,6 +13,7 @@ enum {
 static const char usage[] = "usage: rrdfsctl check [--repair] STORE\n"
                             "       rrdfsctl import [--verify] DIR MOUNTDIR\n"
                             "       rrdfsctl backup MOUNTPOINT DEST\n"
+                            "       rrdfsctl sql MOUNTPOINT QUERY [OPTIONS]\n"
                             "       rrdfsctl restart MOUNTPOINT\n"
                             "       rrdfsctl forward [--start TIME] MOUNTDIR\n";
 
@@ -32,6 +33,9 @@ static const char help[] =
     "         its configuration read anew. Open files stay, and requests "
     "wait.\n"
     "         Exits with 3 if only a stop and a start will do.\n"
+    "sql      Prints the answer to a SELECT over the tables data, samples,\n"
+    "         summary and metrics, as CSV. OPTIONS are as in a file's name:\n"
+    "         start=-7d,step=1h.\n"
     "forward  Sends the history of the metrics beneath MOUNTDIR to the server\n"
     "         that the daemon forwards to. With --start, only what came\n"
     "         after TIME, such as -30d. It is safe to run again.\n"
@@ -39,7 +43,7 @@ static const char help[] =
     "The exit status is 0 if all went well, 1 if not, and 2 for wrong usage.\n";
 
 struct arguments {
-    const char *words[3]; /* the command and its operands */
+    const char *words[4]; /* the command and its operands */
     int count;            /* may exceed those kept */
     const char *option, *value;
     bool help, version;
@@ -58,8 +62,9 @@ static int split(int argc, char **argv, struct arguments *out)
     for (int i = 1; i < argc; i++) {
         const char *word = argv[i];
 
-        if (options_ended || word[0] != '-') {
-            if (out->count < 3)
+        /* SQL may begin with a comment, but no option has a newline. */
+        if (options_ended || word[0] != '-' || strchr(word, '\n')) {
+            if (out->count < 4)
                 out->words[out->count] = word;
             out->count++;
         } else if (strcmp(word, "--") == 0) {
@@ -116,6 +121,10 @@ static int run(const struct arguments *given)
     if (strcmp(words[0], "restart") == 0)
         return check_usage(given, "", 1) ? EXIT_USAGE
                                          : command_restart(words[1]);
+    if (strcmp(words[0], "sql") == 0)
+        return check_usage(given, "", words[3] ? 3 : 2)
+                   ? EXIT_USAGE
+                   : command_sql(words[1], words[2], words[3]);
     if (strcmp(words[0], "forward") == 0)
         return check_usage(given, "--start", 1)
                    ? EXIT_USAGE

@@ -15,6 +15,7 @@ enum document_kind {
     DOCUMENT_RRD_EDIT,   /* the same two, changed in place */
     DOCUMENT_TABLE,      /* data.csv */
     DOCUMENT_ERASE,      /* erase */
+    DOCUMENT_VIEW,       /* view.sql */
 };
 
 struct document_target {

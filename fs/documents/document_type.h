@@ -35,3 +35,4 @@ extern const struct document_type archive_document;
 extern const struct document_type rrd_edit_document;
 extern const struct document_type sheet_document;
 extern const struct document_type erase_document;
+extern const struct document_type view_document;

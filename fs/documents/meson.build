@@ -13,4 +13,5 @@ fs_sources += files(
   'sheet_append.c',
   'sheet_document.c',
   'sheet_metric.c',
+  'view_document.c',
 )

@@ -12,6 +12,14 @@ static struct version version_of_source(const struct virtual_file *file,
     if (file->source == FROM_TREE)
         return (struct version){ stat->tree_generation,
                                  .modified = stat->tree_changed };
+    if (file->source == FROM_SQL) {
+        struct node_stat root;
+
+        store_stat(request->service->store, store_root(request->service->store),
+                   &root);
+        return (struct version){ root.tree_generation,
+                                 .modified = request->now };
+    }
     if (file->source == FROM_MOMENT)
         return (struct version){ (uint64_t)request->now,
                                  .modified = request->now };

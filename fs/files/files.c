@@ -13,6 +13,7 @@
 
 enum {
     TABLE = QUERY_RANGE | QUERY_ROWS | QUERY_SOURCE | QUERY_TIME,
+    ANSWER = TABLE & ~QUERY_SOURCE,
     PICTURE = QUERY_RANGE | QUERY_ROWS | QUERY_SOURCE | QUERY_PICTURE,
 };
 
@@ -30,6 +31,7 @@ static int render_all_errors(const struct render_request *request,
     return buf_check(out, err);
 }
 
+#define RUNS_SQL(render) FILE_PERSONAL | FILE_CLOCKED, render, FROM_SQL
 #define TAKES_SAMPLES(how) .input = INPUT_SAMPLES, .kind = (how)
 #define TAKES_DOCUMENT(which) .input = INPUT_DOCUMENT, .kind = (which)
 
@@ -68,6 +70,22 @@ const struct virtual_file files[] = {
     { "follow", IN_METRIC, .flags = FILE_FOLLOWS },
     { "erase", IN_METRIC, TAKES_DOCUMENT(DOCUMENT_ERASE) },
 
+    { "view.sql", IN_VIEW, FILE_LISTED, render_view_sql,
+      TAKES_DOCUMENT(DOCUMENT_VIEW) },
+    { "errors", IN_VIEW, FILE_LISTED | FILE_QUICK | FILE_PERSONAL,
+      render_errors, .source = FROM_REFUSALS },
+    { "data.csv", IN_VIEW, RUNS_SQL(render_view_csv), .options = ANSWER },
+    { "data.json", IN_VIEW, RUNS_SQL(render_view_json), .options = ANSWER },
+    { "value", IN_VIEW, RUNS_SQL(render_view_value),
+      .options = TABLE & ~QUERY_TIME },
+    { "summary.json", IN_VIEW, RUNS_SQL(render_view_summary),
+      .options = TABLE },
+    { "graph.svg", IN_VIEW, RUNS_SQL(graph_svg), .options = PICTURE },
+    { "graph.png", IN_VIEW, RUNS_SQL(graph_png), .options = PICTURE },
+    { "graph.txt", IN_VIEW, RUNS_SQL(graph_txt), .options = PICTURE },
+    { "follow", IN_VIEW, FILE_FOLLOWS, .source = FROM_SQL,
+      .options = ANSWER | QUERY_EVERY },
+
     { "index.csv", IN_ANY_DIRECTORY, FILE_PERSONAL, render_index_csv, FROM_TREE,
       .options = QUERY_FILTER | QUERY_TIME },
     { "index.html", IN_ANY_DIRECTORY, FILE_PERSONAL, page_html, FROM_TREE,
@@ -93,6 +111,8 @@ const struct virtual_file files[] = {
       .source = FROM_MOMENT },
     { "config.yaml", IN_CONTROL, FILE_LISTED | FILE_QUICK, render_config,
       .source = FROM_MOMENT },
+    { "sql", IN_CONTROL, FILE_FOLLOWS, .source = FROM_SQL, .options = ANSWER,
+      .input = INPUT_SQL },
     { "backup", IN_CONTROL, .input = INPUT_BACKUP },
     { 0 },
 };
@@ -122,31 +142,62 @@ const struct virtual_file *files_beside(void)
     return &files[0];
 }
 
+/* ".csv", or the empty end of a name that has none. */
+static const char *extension_of(const struct virtual_file *file)
+{
+    return strchrnul(file->name, '.');
+}
+
 /* Whether `name` is the file's stem, a comma, options, and its extension. */
 static bool is_query_of(const struct virtual_file *file, const char *name)
 {
-    const char *extension = strrchr(file->name, '.');
-    const char *named = strrchr(name, '.');
-
-    if (!file->options || !extension || !named)
-        return false;
-
+    const char *extension = extension_of(file);
     const size_t stem = (size_t)(extension - file->name);
 
-    return strncmp(name, file->name, stem) == 0 && name[stem] == ',' &&
-           strcmp(named, extension) == 0;
+    return file->options && strncmp(name, file->name, stem) == 0 &&
+           name[stem] == ',' && strlen(name) > strlen(file->name) &&
+           strcmp(name + strlen(name) - strlen(extension), extension) == 0;
+}
+
+static const struct virtual_file *find_among(const char *name, unsigned places)
+{
+    for (const struct virtual_file *file = files; file->name; file++)
+        if (file->name[0] == name[0] && places & 1U << file->place &&
+            (strcmp(name, file->name) == 0 || is_query_of(file, name)))
+            return file;
+    return NULL;
 }
 
 const struct virtual_file *files_find(const char *name, bool in_control)
 {
-    for (const struct virtual_file *file = files; file->name; file++) {
-        if (file->name[0] != name[0] || file->place == BESIDE_METRIC ||
-            (file->place == IN_CONTROL) != in_control)
-            continue;
-        if (strcmp(name, file->name) == 0 || is_query_of(file, name))
-            return file;
-    }
-    return NULL;
+    return find_among(name, in_control ? 1U << IN_CONTROL
+                                       : 1U << IN_METRIC | 1U << IN_VIEW |
+                                             1U << IN_ANY_DIRECTORY);
+}
+
+const struct virtual_file *files_find_in(struct store *store,
+                                         const struct node *directory,
+                                         const char *name)
+{
+    const struct virtual_file *own = find_among(name, 1U << IN_VIEW);
+    struct node_stat stat = { 0 };
+
+    if (own)
+        store_stat(store, directory, &stat);
+    return stat.is_view ? own : files_find(name, false);
+}
+
+static bool belongs(const struct virtual_file *file,
+                    const struct node_stat *directory)
+{
+    return file->place == IN_VIEW ? directory->is_view : directory->is_metric;
+}
+
+bool files_is_listed(const struct virtual_file *file,
+                     const struct node_stat *directory)
+{
+    return file->flags & FILE_LISTED && file->place != IN_CONTROL &&
+           belongs(file, directory);
 }
 
 size_t files_metric_name_length(const char *name)
@@ -173,14 +224,17 @@ static bool exists(struct service *service, const struct node *node,
     if (file->place == IN_CONTROL || file->place == IN_ANY_DIRECTORY)
         return true;
     store_stat(service->store, node, &stat);
-    return stat.is_metric || (file->source == FROM_REFUSALS &&
-                              refusals_stat(service, node).generation != 0);
+    return belongs(file, &stat) ||
+           (file->source == FROM_REFUSALS &&
+            refusals_stat(service, node).generation != 0);
 }
 
 struct found_file files_lookup(struct service *service, struct node *directory,
                                bool in_control, const char *name)
 {
-    const struct virtual_file *file = files_find(name, in_control);
+    const struct virtual_file *file =
+        in_control ? files_find(name, true)
+                   : files_find_in(service->store, directory, name);
 
     if (file && exists(service, directory, file))
         return (struct found_file){ file, node_retain(directory) };
@@ -203,7 +257,8 @@ int files_query(const struct virtual_file *file, const char *name, usec now,
         *out = (struct query){ 0 };
         return 0;
     }
-    return query_parse(comma + 1, (size_t)(strrchr(name, '.') - comma - 1),
+    return query_parse(comma + 1,
+                       strlen(comma + 1) - strlen(extension_of(file)),
                        file->options, now, out, err);
 }
 

@@ -10,6 +10,7 @@
 
 enum file_place {
     IN_METRIC,
+    IN_VIEW,
     IN_ANY_DIRECTORY,
     BESIDE_METRIC, /* NAME.rrd */
     IN_CONTROL,    /* .rrdfs */
@@ -19,6 +20,7 @@ enum file_place {
 enum file_source {
     FROM_METRIC,
     FROM_TREE,
+    FROM_SQL, /* which may name any metric */
     FROM_REFUSALS,
     FROM_MOMENT, /* old at once */
 };
@@ -28,6 +30,7 @@ enum file_input {
     INPUT_SAMPLES,  /* `kind` is an intake_kind */
     INPUT_DOCUMENT, /* `kind` is a document_kind */
     INPUT_BACKUP,
+    INPUT_SQL, /* the answer is read from the same descriptor */
 };
 
 enum {
@@ -67,6 +70,15 @@ static inline unsigned file_index(const struct virtual_file *file)
 /* The file that a name means in .rrdfs, or else in any other directory,
  * whether or not it exists there. NULL if there is none. */
 const struct virtual_file *files_find(const char *name, bool in_control);
+
+/* The same in a given directory: a view has its own files of some names. */
+const struct virtual_file *files_find_in(struct store *store,
+                                         const struct node *directory,
+                                         const char *name);
+
+/* Whether `ls` shows the file in a directory that is not .rrdfs. */
+bool files_is_listed(const struct virtual_file *file,
+                     const struct node_stat *directory);
 
 /* A virtual file that exists. */
 struct found_file {

@@ -62,12 +62,23 @@ int target_of_name(struct service *service, struct node *directory,
 {
     AUTO(found_file_free)
     struct found_file found = files_lookup(service, directory, false, name);
-    const struct virtual_file *file = files_find(name, false);
+    const struct virtual_file *file =
+        files_find_in(service->store, directory, name);
+    struct node_stat stat;
 
     if (found.file == files_beside() ||
         (!file && files_metric_name_length(name)))
         return target_of_rrd(service->store, directory, name, who, child_owner,
                              out, err);
+    store_stat(service->store, directory, &stat);
+    if (stat.is_view && (!file || file->place != IN_VIEW || !file->input))
+        return error_set(
+            err, EPERM,
+            "this is a view, in which only view.sql can be written");
+    if (stat.is_metric && file && file->place == IN_VIEW)
+        return error_set(
+            err, EPERM,
+            "this is a metric; a view needs a directory of its own");
     if (!file || !file->input)
         return error_set(err, EPERM,
                          "no file of this name can be written: samples go to "

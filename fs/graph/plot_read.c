@@ -3,6 +3,7 @@
 
 #include "fs/query/all.h"
 #include "fs/query/members.h"
+#include "fs/query/view/view.h"
 #include "store/base/cleanup.h"
 
 struct job {
@@ -124,6 +125,23 @@ static int add_table(struct job *job, table_fn *make, struct error *err)
     return plot_add(job->plot, &data, NULL, err);
 }
 
+/* Unless the name gives a range, it is that of the rows that the view reads. */
+static int add_view(const struct render_request *request, struct plot *plot,
+                    struct error *err)
+{
+    AUTO(graph_data_free) struct graph_data data = { 0 };
+    const struct table *rows = &data.rows;
+
+    if (view_table(request, &data.rows, err) < 0)
+        return error_result(err);
+    if (!request->query->has_start && !request->query->has_end && rows->rows) {
+        plot->window.start = SECONDS(table_start(rows, 0));
+        plot->window.end = SECONDS(table_start(rows, rows->rows));
+    }
+    data.window = plot->window;
+    return plot_add(plot, &data, NULL, err);
+}
+
 int plot_read_metric(const struct render_request *request, uint32_t columns,
                      struct plot *plot, struct error *err)
 {
@@ -131,9 +149,11 @@ int plot_read_metric(const struct render_request *request, uint32_t columns,
     struct node_stat stat;
 
     store_stat(request->service->store, request->node, &stat);
-    if (set_range(&job, stat.last_update, err) < 0)
+    if (set_range(&job, stat.is_view ? request->now : stat.last_update, err) <
+        0)
         return error_result(err);
-    return add_metric(&job, request->node, NULL, err);
+    return stat.is_view ? add_view(request, plot, err)
+                        : add_metric(&job, request->node, NULL, err);
 }
 
 int plot_read_all(const struct render_request *request, uint32_t columns,

@@ -14,6 +14,7 @@
 #include "fs/mount/parking.h"
 #include "fs/mount/read/cache.h"
 #include "fs/mount/read/follow.h"
+#include "fs/mount/read/view_queue.h"
 #include "fs/mount/retry.h"
 #include "fs/mount/scratch/scratch.h"
 #include "fs/mount/session.h"
@@ -111,6 +112,7 @@ int mount_init(struct mount *mount, struct service *service, struct error *err)
     TAILQ_INIT(&mount->requests.parked);
     TAILQ_INIT(&mount->cache.renderings);
     followers_init(mount);
+    view_queue_init(mount);
     TAILQ_INIT(&mount->retries);
     TAILQ_INIT(&mount->handles.all);
     TAILQ_INIT(&mount->scratches.all);
@@ -236,10 +238,14 @@ static int take_turn(struct mount *mount)
 static int meet_deadlines(struct mount *mount)
 {
     const usec now = mount_uptime();
-    const usec retry = retries_expire(mount, now);
-    const usec sweep = scratches_sweep(mount, now);
-    const usec next = !retry || (sweep && sweep < retry) ? sweep : retry;
+    const usec deadlines[] = { retries_expire(mount, now),
+                               scratches_sweep(mount, now),
+                               view_queue_advance(mount, now) };
+    usec next = 0;
 
+    for (size_t i = 0; i < COUNT_OF(deadlines); i++)
+        if (deadlines[i] && (!next || deadlines[i] < next))
+            next = deadlines[i];
     return next ? (int)((next - now) / 1000 + 1) : -1;
 }
 
@@ -285,7 +291,8 @@ static bool has_jobs(struct mount *mount)
 {
     return !pool_is_idle(&mount->renderers) || !pool_is_idle(&mount->writers) ||
            !pool_is_idle(&mount->streamers) || !pool_is_idle(&mount->syncer) ||
-           !pool_is_idle(&mount->notifier) || mount->mailbox.full;
+           !pool_is_idle(&mount->notifier) ||
+           !pool_is_idle(&mount->views.pool) || mount->mailbox.full;
 }
 
 /* A job may be waiting for requests that are yet to be read, so not for long.
@@ -346,11 +353,13 @@ static void end_session(struct mount *mount, bool unmounted)
 void mount_detach(struct mount *mount)
 {
     mount->stopping = true;
+    view_queue_interrupt(mount, 0);
     end_session(mount, mount->device.is_attached && drain(mount));
 }
 
 void mount_pause(struct mount *mount)
 {
+    mount->views.paused = true;
     device_hurry(mount);
     finish_all_jobs(mount);
 }
@@ -367,12 +376,15 @@ void mount_leave(struct mount *mount, int notes_fd)
     /* What follows is tidying, of which neither heir nor kernel may hear. */
     notes_freeze(&mount->notes, notes_fd);
     mount->stopping = mount->device.is_muted = true;
+    view_queue_interrupt(mount, 0);
+    finish_all_jobs(mount);
     end_session(mount, false);
 }
 
 void mount_destroy(struct mount *mount)
 {
     pool_destroy(&mount->renderers);
+    pool_destroy(&mount->views.pool);
     pool_destroy(&mount->writers);
     pool_destroy(&mount->streamers);
     pool_destroy(&mount->syncer);

@@ -17,6 +17,8 @@ mount_sources = files(
   'read/follow.c',
   'read/reader.c',
   'read/rendering_key.c',
+  'read/view_queue.c',
+  'read/viewer.c',
   'reply.c',
   'retry.c',
   'scratch/scratch.c',

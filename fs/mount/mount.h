@@ -81,6 +81,12 @@ struct followers { /* read/follow.c */
     bool woken; /* `wake` is in the mailbox */
 };
 
+struct views { /* read/view_queue.c */
+    struct pool pool;
+    TAILQ_HEAD(, view_job) waiting, started;
+    bool paused; /* none starts: a successor will be asked for them */
+};
+
 struct scratches {             /* scratch/ */
     TAILQ_HEAD(, scratch) all; /* by position */
     uint64_t last_serial, last_position;
@@ -134,6 +140,7 @@ struct mount {
     TAILQ_HEAD(, retry) retries; /* at most one for each thread */
     struct handles handles;
     struct followers followers;
+    struct views views;
     struct scratches scratches;
     struct remover *removers; /* a note, of REMOVERS */
     bool backing_up;

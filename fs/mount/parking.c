@@ -1,5 +1,8 @@
 #include "fs/mount/parking.h"
 
+#include <linux/fuse.h>
+
+#include "fs/mount/read/view_queue.h"
 #include "fs/mount/succession/device.h"
 #include "store/base/cleanup.h"
 
@@ -10,8 +13,24 @@ struct parked {
     uint64_t request[]; /* aligned as the kernel's structs are */
 };
 
+/* libfuse has forgotten a parked request, so it cannot pass this on. */
+static void pass_on_interrupt(struct mount *mount)
+{
+    const struct fuse_in_header *header = mount->request.mem;
+    const struct fuse_interrupt_in *interrupt = (const void *)(header + 1);
+    const struct parked *parked;
+
+    if (header->opcode != FUSE_INTERRUPT)
+        return;
+    TAILQ_FOREACH(parked, &mount->requests.parked, link)
+    if (((const struct fuse_in_header *)parked->request)->unique ==
+        interrupt->unique)
+        view_queue_interrupt(mount, parked->serial);
+}
+
 void request_handle(struct mount *mount)
 {
+    pass_on_interrupt(mount);
     mount->requests.serial = ++mount->requests.arrivals;
     device_process(mount, &mount->request);
 }

@@ -38,11 +38,13 @@ void reply_attributes(fuse_req_t req, const struct inode *inode)
 void reply_refusal(fuse_req_t req, struct node *node, const char *name,
                    const struct error *err)
 {
-    const struct virtual_file *file = files_find(name, false);
+    const struct virtual_file *file =
+        node ? files_find_in(mount_of(req)->store, node, name) : NULL;
     const struct refusal refusal = { .node = node,
                                      .uid = fuse_req_ctx(req)->uid,
                                      .personal =
-                                         file && file->source == FROM_TREE,
+                                         file && (file->source == FROM_TREE ||
+                                                  file->source == FROM_SQL),
                                      .file = name,
                                      .cause = err->text };
 

@@ -37,6 +37,8 @@ void store_stat(struct store *store, const struct node *node,
     const struct stamp content = later(node->content, moved);
     const struct stamp beneath = later(node->beneath, moved);
     const struct metric *metric = node->metric;
+    const bool is_view =
+        metric && metric->shape && metric->shape->layout.definition->view;
 
     store->stamp_seen = true;
     *out = (struct node_stat){
@@ -47,7 +49,8 @@ void store_stat(struct store *store, const struct node *node,
         .modified = node->modified,
         .removed = node->removed,
         .in_trash = tree_contains(store->trash, node),
-        .is_metric = metric != NULL,
+        .is_metric = metric && !is_view,
+        .is_view = is_view,
         .generation = content.generation,
         .changed = content.time,
         .tree_generation = beneath.generation,

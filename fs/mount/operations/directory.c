@@ -65,6 +65,7 @@ static void list_own_entries(struct listing *listing, const struct mount *mount,
 {
     const bool in_control = directory->kind == INODE_CONTROL;
     const struct node *node = directory->node;
+    const struct node_stat stat = mount_stat(mount, node);
     AUTO(node_releasep) struct node *parent = store_parent(mount->store, node);
 
     list(listing, AT_SELF, ".", S_IFDIR, serial_of(mount, directory));
@@ -76,11 +77,9 @@ static void list_own_entries(struct listing *listing, const struct mount *mount,
     if (in_control)
         list(listing, AT_FIXED_DIRECTORY, TRASH_NAME, S_IFDIR,
              inode_serial(store_trash(mount->store), NULL));
-    else if (!mount_stat(mount, node).is_metric)
-        return;
     for (const struct virtual_file *file = files; file->name; file++)
-        if (file->flags & FILE_LISTED &&
-            (file->place == IN_CONTROL) == in_control)
+        if (in_control ? file->flags & FILE_LISTED && file->place == IN_CONTROL
+                       : files_is_listed(file, &stat))
             list(listing, AT_FILES + file_index(file), file->name, S_IFREG,
                  inode_serial(node, file));
 }

@@ -21,9 +21,13 @@ bool lookup_must_wait(const struct mount *mount, const struct inode *directory,
     if (!barriers_any(mount->service))
         return false;
 
-    const struct virtual_file *file = files_find(name, in_control);
+    const struct virtual_file *file =
+        in_control ? files_find(name, true)
+                   : files_find_in(mount->store, node, name);
 
-    if (in_control ? !file || file->render : node == store_trash(mount->store))
+    if ((file && file->source == FROM_SQL) ||
+        (in_control ? !file || file->render
+                    : node == store_trash(mount->store)))
         return barrier_beneath(mount, store_root(mount->store));
     if (barrier_at_child(mount, node, name, strlen(name)))
         return true;
@@ -82,8 +86,10 @@ static void reply_file(fuse_req_t req, struct found_file found,
     if (found.file->place == BESIDE_METRIC)
         name = found.file->name;
     if (!found.file->render) {
+        const bool has_options = strchr(name, ',');
         const struct inode_key key = { INODE_STREAM, found.node, found.file,
-                                       NULL, 0 };
+                                       has_options ? name : NULL,
+                                       has_options ? strlen(name) + 1 : 0 };
 
         reply_entry(req, inode_get(mount, &key));
     } else if (intent == INTENT_EITHER) {

@@ -7,6 +7,7 @@
 #include "fs/mount/read/cache.h"
 #include "fs/mount/read/follow.h"
 #include "fs/mount/read/reader.h"
+#include "fs/mount/read/viewer.h"
 #include "fs/mount/reply.h"
 #include "fs/mount/retry.h"
 #include "fs/mount/scratch/scratch.h"
@@ -53,6 +54,9 @@ static int open_handle(fuse_req_t req, struct inode *inode,
 
     if (inode->kind == INODE_SCRATCH)
         return scratch_open(req, scratch_of(inode), info, err);
+    if (inode->file->source == FROM_SQL && inode->kind == INODE_STREAM &&
+        (inode->file->input || !is_for_writing(info)))
+        return viewer_open(req, inode, info, err);
     if (!is_for_writing(info))
         return inode->file->flags & FILE_FOLLOWS
                    ? follower_open(req, inode, info, err)

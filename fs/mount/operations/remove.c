@@ -138,7 +138,7 @@ void on_unlink(fuse_req_t req, fuse_ino_t parent, const char *name)
                      "write over it with cp, or use rrdfsctl import");
         reply_refusal(req, directory->node, name, &err);
         return;
-    } else if (file && file->place == IN_METRIC) {
+    } else if (file && (file->place == IN_METRIC || file->place == IN_VIEW)) {
         note_unlink(req, directory, file);
     }
     fuse_reply_err(req, 0);
@@ -170,20 +170,24 @@ int remove_directory(fuse_req_t req, struct node *node, struct error *err)
     return 0;
 }
 
-static bool was_emptied_by_caller(fuse_req_t req, struct node *metric)
+/* Whether it is a metric or a view, and the caller has not emptied it. */
+static bool has_files_left(fuse_req_t req, struct node *node)
 {
-    const struct inode *inode = inode_find_directory(mount_of(req), metric);
+    const struct node_stat stat = mount_stat(mount_of(req), node);
+    const struct inode *inode = inode_find_directory(mount_of(req), node);
 
-    if (!inode || inode->note->unlinker != mark_of(req))
+    if (!stat.is_metric && !stat.is_view)
         return false;
+    if (!inode || inode->note->unlinker != mark_of(req))
+        return true;
 
     /* It may be another process, so no less will do than in any directory. */
     for (const struct virtual_file *file = files;
          caller_is_unseen(req) && file->name; file++)
-        if (file->place == IN_METRIC && file->flags & FILE_LISTED &&
+        if (files_is_listed(file, &stat) &&
             !(inode->note->unlinked >> file_index(file) & 1))
-            return false;
-    return true;
+            return true;
+    return false;
 }
 
 void on_rmdir(fuse_req_t req, fuse_ino_t parent, const char *name)
@@ -201,8 +205,7 @@ void on_rmdir(fuse_req_t req, fuse_ino_t parent, const char *name)
         fuse_reply_err(req, ENOENT);
     else if (barrier_in(mount, node) || !request_store_is_ready(mount))
         request_park(req);
-    else if (holds_more(mount, node) || (mount_stat(mount, node).is_metric &&
-                                         !was_emptied_by_caller(req, node)))
+    else if (holds_more(mount, node) || has_files_left(req, node))
         fuse_reply_err(req, ENOTEMPTY);
     else if (remove_directory(req, node, &err) == 0)
         reply_settled(req, REPLY_DONE, NULL);

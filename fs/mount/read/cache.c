@@ -6,6 +6,7 @@
 
 #include "fs/mount/parking.h"
 #include "fs/mount/read/rendering_key.h"
+#include "fs/mount/read/view_queue.h"
 #include "fs/mount/reply.h"
 #include "store/base/cleanup.h"
 #include "store/base/scalar.h"
@@ -16,7 +17,7 @@
 
 /* A rendering in the making. */
 struct flight {
-    struct job job;
+    struct view_job work; /* but for SQL, only its job is used */
     LIST_ENTRY(flight) link;
     struct rendering *rendering; /* held */
     struct credentials *who;     /* for a personal file */
@@ -124,14 +125,15 @@ static bool is_counted(const struct virtual_file *file)
 
 static void render(struct job *job)
 {
-    struct flight *flight = CONTAINER_OF(job, struct flight, job);
+    struct flight *flight = CONTAINER_OF(job, struct flight, work.job);
     const struct inode *inode = &flight->rendering->inode;
     struct buf *content = &flight->content;
     const struct render_request request = { .service = job_mount(job)->service,
                                             .node = inode->node,
                                             .query = &flight->query,
                                             .who = flight->who,
-                                            .now = flight->now };
+                                            .now = flight->now,
+                                            .stop = &flight->work.stop };
 
     flight->failed =
         content_render(inode->file, &request, content, &flight->err) < 0;
@@ -208,7 +210,7 @@ static void publish(struct mount *mount, struct rendering *rendering)
 /* Frees the flight, and leaves its hold on the rendering to the caller. */
 static struct rendering *land(struct flight *flight)
 {
-    struct mount *mount = flight->job.owner;
+    struct mount *mount = flight->work.job.owner;
     struct rendering *rendering = flight->rendering;
     const struct virtual_file *file = rendering->inode.file;
 
@@ -224,6 +226,8 @@ static struct rendering *land(struct flight *flight)
     } else { /* redefined since the promise */
         rendering->state = RENDERING_EVICTED;
     }
+    if (file->source == FROM_SQL)
+        view_queue_remove(mount, &flight->work);
     LIST_REMOVE(flight, link);
     free(flight->content.data);
     free(flight->who);
@@ -234,7 +238,8 @@ static struct rendering *land(struct flight *flight)
 static void land_job(struct job *job)
 {
     struct mount *mount = job->owner;
-    struct rendering *rendering = land(CONTAINER_OF(job, struct flight, job));
+    struct rendering *rendering =
+        land(CONTAINER_OF(job, struct flight, work.job));
 
     /* Those who wait must see it even if it is too large to be kept. */
     requests_resume(mount);
@@ -251,7 +256,7 @@ static struct flight *flight_new(struct mount *mount,
         inode_release(mount, &rendering->inode);
         return NULL;
     }
-    flight->job =
+    flight->work.job =
         (struct job){ .owner = mount, .run = render, .finish = land_job };
     flight->rendering = rendering;
     flight->now = now;
@@ -278,7 +283,7 @@ void cache_fulfil(fuse_req_t req, struct rendering *rendering)
             fuse_reply_err(req, ENOMEM);
             return;
         }
-        pool_add(&mount->renderers, &flight->job);
+        pool_add(&mount->renderers, &flight->work.job);
     }
     request_park(req);
 }
@@ -369,10 +374,15 @@ static struct rendering *make(fuse_req_t req, struct rendering_key *key)
     flight->query = key->query;
     flight->who = TAKE(key->who);
     if (key->inode.file->flags & FILE_QUICK) {
-        render(&flight->job);
+        render(&flight->work.job);
         return land(flight);
     }
-    pool_add(&mount->renderers, &flight->job);
+    flight->work.uid = fuse_req_ctx(req)->uid;
+    flight->work.asked_by = mount->requests.serial;
+    if (key->inode.file->source == FROM_SQL)
+        view_queue_add(mount, &flight->work);
+    else
+        pool_add(&mount->renderers, &flight->work.job);
     request_park(req);
     return NULL;
 }

@@ -13,6 +13,7 @@ struct run {
     struct grid grid;   /* the run's step */
     struct answer *answer;
     struct budget budget;
+    bool declaring;   /* one of our own tables, which needs no leave */
     struct error err; /* of a table, which SQLite has no words for */
 
     struct hash_table idle_scans; /* to be used again by a join */

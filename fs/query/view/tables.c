@@ -392,17 +392,20 @@ static int give_column(sqlite3_vtab_cursor *cursor, sqlite3_context *call,
 
 /* ---- Coming and going ---- */
 
-static int connect_table(sqlite3 *db, void *run, int count,
+static int connect_table(sqlite3 *db, void *context, int count,
                          const char *const *words, sqlite3_vtab **out,
                          char **message)
 {
+    struct run *run = context;
     const struct kind *kind = kinds;
 
     (void)count;
     (void)message;
     while (strcmp(kind->name, words[0]) != 0)
         kind++;
+    run->declaring = true;
     const int declared = sqlite3_declare_vtab(db, kind->schema);
+    run->declaring = false;
     if (declared != SQLITE_OK)
         return declared;
 

@@ -48,7 +48,7 @@ static bool is_allowed(int action, const char *table, const char *name)
         return true;
     case SQLITE_READ:
         return !begins(table, "pragma_");
-    case SQLITE_UPDATE: /* asked on declaring a virtual table, and never done */
+    case SQLITE_UPDATE: /* asked on declaring json_each, and never done */
         return strcmp(table, "sqlite_master") == 0;
     case SQLITE_FUNCTION:
         return !begins(name, "load_extension") && !begins(name, "fts") &&
@@ -65,7 +65,7 @@ static int authorize(void *context, int action, const char *table,
 
     (void)database;
     (void)view;
-    if (is_allowed(action, table, name))
+    if (run->declaring || is_allowed(action, table, name))
         return SQLITE_OK;
     error_format(&run->err, EINVAL, "not authorized: %s", only_select);
     return SQLITE_DENY;
