@@ -48,6 +48,29 @@ static bool has_head(struct store *store, const struct metric *metric)
            copy == HEAD_PROPER;
 }
 
+/* Most often it is that of the record before. */
+static int get_definition(const struct store *store, struct cursor *in,
+                          const struct definition **out, struct error *err)
+{
+    const struct layout *latest =
+        store->latest_shape ? &store->latest_shape->layout : NULL;
+
+    if (!latest || latest->encoded.size != in->left ||
+        memcmp(latest->encoded.data, in->at, in->left) != 0)
+        return definition_decode(in, out, err);
+    *out = definition_retain(latest->definition);
+    return 0;
+}
+
+/* Then a pack's cell, which is most likely still zeros, is not worth reading.
+ */
+static bool is_all_in_journal(struct store *store, const struct metric *metric,
+                              const struct definition *definition)
+{
+    return metric->roster && definition && definition->mode == MODE_DISK &&
+           store->damage_found == 0;
+}
+
 static int redo_creation(struct redo *redo, struct cursor *in,
                          struct error *err)
 {
@@ -62,14 +85,17 @@ static int redo_creation(struct redo *redo, struct cursor *in,
         start > USEC_LATEST)
         return 0;
     struct metric *metric = target->metric;
-    if (has_head(store, metric)) {
+    if (get_definition(store, in, &definition, err) < 0 && err->code == ENOMEM)
+        return -ENOMEM;
+    if (!is_all_in_journal(store, metric, definition) &&
+        has_head(store, metric)) {
         if (metric_load(store, metric, err) < 0)
             return error_result(err);
         metric_mark_unsaved(store, metric);
         return 0;
     }
-    if (definition_decode(in, &definition, err) < 0)
-        return err->code == ENOMEM ? -ENOMEM : 0;
+    if (!definition)
+        return 0;
 
     const struct head head = { .id = target->id,
                                .changed = redo->now,

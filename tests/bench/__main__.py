@@ -15,7 +15,7 @@ from pathlib import Path
 
 from harness import RRDFS, rrdtool, run
 
-from . import disk, exact, library, reads, scale, sockets, writes
+from . import disk, exact, library, million, reads, scale, sockets, writes
 from .report import Report
 from .rig import Rig
 
@@ -33,6 +33,7 @@ CASES: dict[str, Callable[[Rig], None]] = {
     "stress": library.stress,
     "exact": exact.exact,
     "scale": scale.scale,
+    "million": million.million,
 }
 
 
@@ -47,7 +48,7 @@ def parse_arguments() -> argparse.Namespace:
         epilog="cases:\n" + "\n".join(f"  {name:<11} {summary(case)}"
                                       for name, case in CASES.items()))
     parser.add_argument("cases", nargs="*", metavar="CASE",
-                        help="which to run (default: all)")
+                        help="which to run (default: all but million)")
     parser.add_argument("--quick", action="store_true",
                         help="tiny sizes, to see that it works; judges nothing")
     parser.add_argument("--dir", type=Path, default=Path("/var/tmp"),
@@ -82,7 +83,8 @@ def main() -> int:
     print(describe_machine(arguments.dir))
     print("At these sizes the figures mean nothing." if arguments.quick
           else "Each pair of figures is rrdfs : what it is compared with.")
-    for name in arguments.cases or CASES:
+    usual = [name for name in CASES if name != "million" or arguments.quick]
+    for name in arguments.cases or usual:
         print(f"\n{name}: {summary(CASES[name])}", flush=True)
         with tempfile.TemporaryDirectory(prefix="rrdfs-bench-",
                                          dir=arguments.dir) as folder:

@@ -53,9 +53,10 @@ def echo(rig: Rig) -> None:
 class VictoriaMetrics:
     def __init__(self, rig: Rig) -> None:
         self.port = free_port()
-        rig.serve("victoria-metrics", f"-httpListenAddr=127.0.0.1:{self.port}",
-                  f"-storageDataPath={rig.new_folder()}", "-retentionPeriod=100y",
-                  ready=lambda: port_answers(self.port))
+        self.server = rig.serve(
+            "victoria-metrics", f"-httpListenAddr=127.0.0.1:{self.port}",
+            f"-storageDataPath={rig.new_folder()}", "-retentionPeriod=100y",
+            ready=lambda: port_answers(self.port))
 
     def ask(self, path: str, body: bytes | None = None) -> bytes:
         link = http.client.HTTPConnection("127.0.0.1", self.port)
