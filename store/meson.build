@@ -5,7 +5,6 @@ subdir('series')
 subdir('history')
 subdir('disk')
 subdir('engine')
-store_sources += files('engine/succession.c')
 
 store_needs = [dependency('sqlite3'), dependency('libxxhash'),
                dependency('threads'), cc.find_library('m')]

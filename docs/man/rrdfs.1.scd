@@ -14,6 +14,10 @@ rrdfs - mount a store of time series
 _MOUNTPOINT_, and returns once the mount answers. It clears a dead mount of its
 own that a crash has left. Only one daemon can use a store at a time.
 
+The daemon is two processes. The one that is started holds the mount, and its child
+serves it. If the child dies, or on *rrdfsctl restart*, another takes its place while
+requests wait. Signals are for the first.
+
 *rrdfs*(7) describes the files in the mount.
 
 # OPTIONS
@@ -54,7 +58,7 @@ _/var/lib/metrics_ and restarts the daemon if it fails, or a line in
 _/etc/fstab_:
 
 ```
-/var/lib/rrdfs /var/lib/metrics fuse.rrdfs allow_other,X-mount.mkdir 0 0
+/var/lib/rrdfs /var/lib/metrics fuse.rrdfs nofail,allow_other,X-mount.mkdir 0 0
 ```
 
 # EXAMPLES

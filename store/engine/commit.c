@@ -26,6 +26,7 @@ int engine_fail(struct store *store, struct error *err)
 /* Of the line that this thread is storing. Many calls lie between its writer
  * and the journal, and none of them has any other business with it. */
 static _Thread_local struct store_receipt *receipt_in_use;
+static _Thread_local bool is_replacing;
 
 /* A kill sees the stores before this one, and none of those after it. */
 static void set_in_order(uint64_t *word, uint64_t value)
@@ -58,15 +59,26 @@ void store_receipt_settle(struct store_receipt *receipt, uint64_t journal_end)
     set_in_order(&receipt->position, 0);
 }
 
+void engine_note_replacing(bool is_so)
+{
+    is_replacing = is_so;
+}
+
+/* All else that a line or a document does first, such as making its directory,
+ * is harmless to try again. */
+static struct store_receipt *receipt_for(enum record_type type)
+{
+    if (receipt_in_use && receipt_in_use->of_documents)
+        return is_replacing ? receipt_in_use : NULL;
+    return type == RECORD_ENTRIES || type == RECORD_CREATE ? NULL
+                                                           : receipt_in_use;
+}
+
 int engine_commit(struct store *store, enum record_type type, uint8_t *record,
                   size_t size, struct error *err)
 {
     const uint64_t before = journal_position(store->journal);
-
-    /* A line may first make its directory and its metric, which is harmless to
-     * try again. */
-    struct store_receipt *receipt =
-        type == RECORD_ENTRIES || type == RECORD_CREATE ? NULL : receipt_in_use;
+    struct store_receipt *receipt = receipt_for(type);
 
     if (receipt)
         set_in_order(&receipt->position, before);

@@ -25,6 +25,7 @@ store_sources += files(
   'replace.c',
   'save.c',
   'shape.c',
+  'succession.c',
   'trash.c',
   'tree.c',
   'tree_edit.c',

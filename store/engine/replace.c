@@ -128,7 +128,9 @@ static int install(struct store *store, struct arrival *arrival,
     if (rc < 0)
         return rc;
     metric->head = head;
+    engine_note_replacing(!arrival->is_creation);
     rc = tree_edit_run(store, plan_arrival, arrival, err);
+    engine_note_replacing(false);
     if (rc < 0) {
         engine_unlock(store);
         store->io->remove(store->io, layout_file_name(head.id).text);

@@ -93,27 +93,28 @@ struct node *store_index_find(const struct store_index *index, uint64_t id)
 
 static size_t row_bytes(const struct definition *definition)
 {
-    return definition->source_count * sizeof(double);
+    return definition->row_cells * sizeof(double);
 }
 
-static void encode(const struct metric *metric, struct buf *out)
+static void encode(const struct metric *metric, const struct image *live,
+                   struct buf *out)
 {
-    const struct image *live = metric->live;
     const struct definition *definition = live->definition;
-    const uint32_t width = (uint32_t)(row_bytes(definition) / sizeof(double));
 
     put_u64(out, metric->node->id);
     put_u64(out, (uint64_t)metric->head.changed);
     put_u64(out, (uint64_t)metric->head.kept_since);
     put_u8(out, metric->head.floating);
     state_encode(definition, live->state, out);
+    put_u64(out, (uint64_t)live->origin);
     for (uint32_t i = 0; i < definition->archive_count; i++) {
         const struct ring *ring = &live->rings[i];
 
         put_u64(out, (uint64_t)ring->first);
         put_u32(out, ring->count);
         for (uint32_t row = 0; row < ring->count; row++)
-            buf_add(out, ring_cells(ring, width, row), row_bytes(definition));
+            buf_add(out, ring_cells(ring, definition->row_cells, row),
+                    row_bytes(definition));
     }
     put_u64(out, live->samples.count);
     put_u64(out, live->samples.bytes.size);
@@ -127,13 +128,19 @@ int store_bequeath(struct store *store, int fd, struct error *err)
 
     for (uint32_t slot = 0; slot < store->slots.count; slot++) {
         const struct node *node = store->slots.nodes[slot];
-        const struct metric *metric = node ? node->metric : NULL;
+        struct metric *metric = node ? node->metric : NULL;
+        AUTO(image_freep) struct image *amended = NULL;
+        struct head head;
 
         if (!metric || !metric->live ||
             mode_is_on_disk(metric->live->definition->mode))
             continue;
+        if (metric->live->amended &&
+            metric_read(store, metric, select_everything, NULL, NULL, &head,
+                        &amended, err) < 0)
+            return error_result(err);
         buf_clear(&bytes);
-        encode(metric, &bytes);
+        encode(metric, amended ? amended : metric->live, &bytes);
         if (buf_check(&bytes, err) < 0)
             return error_result(err);
         if (write(fd, bytes.data, bytes.size) != (ssize_t)bytes.size)
@@ -145,14 +152,13 @@ int store_bequeath(struct store *store, int fd, struct error *err)
 static bool decode_ring(struct cursor *in, const struct definition *definition,
                         struct ring *ring)
 {
-    const uint32_t width = (uint32_t)(row_bytes(definition) / sizeof(double));
     const int64_t first = (int64_t)get_u64(in);
     const uint32_t count = get_u32(in);
     const uint8_t *cells = get_bytes(in, count * row_bytes(definition));
 
     if (count == 0)
         return true;
-    if (!cells || !ring_reserve(ring, width, count))
+    if (!cells || !ring_reserve(ring, definition->row_cells, count))
         return false;
     memcpy(ring->cells, cells, count * row_bytes(definition));
     ring->first = first;
@@ -170,11 +176,12 @@ static int decode(struct cursor *in, const struct definition *definition,
 
     AUTO(image_freep) struct image *image = image_of_state(definition, state);
 
-    for (uint32_t i = 0; image && i < definition->archive_count; i++)
-        if (!decode_ring(in, definition, &image->rings[i]))
-            return error_no_memory(err);
     if (!image)
         return error_no_memory(err);
+    image->origin = (usec)get_u64(in);
+    for (uint32_t i = 0; i < definition->archive_count; i++)
+        if (!decode_ring(in, definition, &image->rings[i]))
+            return error_no_memory(err);
     image->samples.count = (size_t)get_u64(in);
 
     const size_t size = (size_t)get_u64(in);

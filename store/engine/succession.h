@@ -6,13 +6,14 @@
 /* ---- Doing each thing once ---- */
 
 /* Lies in memory that outlives its process, and tells a successor how many of a
- * writer's numbered lines have been dealt with. */
+ * writer's numbered lines or documents have been dealt with. */
 struct store_receipt {
     uint64_t done, doing;
-    uint64_t position; /* in the journal, of the sample of `doing`; or 0 */
+    uint64_t position; /* in the journal, of the record of `doing`; or 0 */
+    bool of_documents; /* which take effect by replacing a metric */
 };
 
-/* These go around the calls, on one thread, that may store line `number`. */
+/* These go around the calls, on one thread, that may store that one. */
 void store_receipt_begin(struct store_receipt *receipt, uint64_t number);
 void store_receipt_end(struct store_receipt *receipt, bool is_done);
 

@@ -14,6 +14,7 @@
 #include "fs/mount/scratch/scratch.h"
 #include "fs/mount/succession/device.h"
 #include "fs/mount/write/private_inode.h"
+#include "fs/mount/write/text.h"
 #include "store/base/cleanup.h"
 
 #define DELIVERY_CHUNK (128 * KIB)
@@ -37,6 +38,7 @@ struct delivery {
     struct job job;
     struct barrier barrier;
     fuse_req_t req;
+    struct request_note *note;
     struct scratch *scratch; /* held and pinned */
     uint64_t size;
     struct target target;
@@ -67,7 +69,9 @@ static int pour(struct delivery *delivery)
         offset += (uint64_t)size;
     }
 
-    const int result = sink_finish(&delivery->sink);
+    const int result =
+        text_finish_once(&delivery->sink, &delivery->note->progress.receipt,
+                         delivery->note->header.unique);
 
     return first_refusal < 0 ? first_refusal : result;
 }
@@ -103,7 +107,7 @@ static int start_delivery(const struct move *move, struct scratch *scratch,
     struct mount *mount = move->mount;
     AUTO_FREE struct delivery *delivery = calloc(1, sizeof *delivery);
 
-    if (!delivery)
+    if (!delivery || !(delivery->note = device_note_request(mount)))
         return error_no_memory(err);
     if (scratch_pin(mount, scratch, err) < 0)
         return error_result(err);
@@ -111,11 +115,8 @@ static int start_delivery(const struct move *move, struct scratch *scratch,
         scratch_unpin(mount, scratch);
         return error_result(err);
     }
-
-    struct request_note *note = device_note_request(mount);
-
-    if (note && delivery->sink.intake)
-        intake_follow(delivery->sink.intake, &note->progress);
+    if (delivery->sink.intake)
+        intake_follow(delivery->sink.intake, &delivery->note->progress);
     delivery->job =
         (struct job){ .owner = mount, .run = deliver, .finish = delivered };
     delivery->req = move->req;

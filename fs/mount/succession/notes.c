@@ -134,10 +134,8 @@ void *note_new(struct notes *notes, size_t size)
         power++;
     if (power == NOTE_SIZES)
         return NULL;
-
-    void *note = note_at(notes, notes->free[power]);
-
-    if (note) {
+    if (notes->free[power]) {
+        void *note = notes->base + notes->free[power];
         struct block *block = block_of(note);
 
         notes->free[power] = block->note[0];

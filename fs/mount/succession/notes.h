@@ -74,8 +74,10 @@ enum note_kind note_kind(const void *note);
  * caller may have freed `note`. */
 void *notes_next(const struct notes *notes, enum note_kind kind, void *note);
 
+// NOLINTBEGIN(bugprone-macro-parentheses): it declares `note`
 #define NOTES_EACH(type, note, notes, kind)                                    \
     for (type *note = NULL; (note = notes_next(notes, kind, note));)
+// NOLINTEND(bugprone-macro-parentheses)
 
 /* 0 stands for NULL. */
 static inline void *note_at(const struct notes *notes, uint64_t number)

@@ -29,6 +29,22 @@ void text_close(struct text *text)
     target_free(&text->target);
 }
 
+int text_finish_once(struct sink *sink, struct store_receipt *receipt,
+                     uint64_t unique)
+{
+    if (!sink->document)
+        return sink_finish(sink);
+    if (receipt->done == unique)
+        return 0;
+    receipt->of_documents = true;
+    store_receipt_begin(receipt, unique);
+
+    const int result = sink_finish(sink);
+
+    store_receipt_end(receipt, result == 0);
+    return result;
+}
+
 void text_settle(struct mount *mount, struct text *text)
 {
     handle_hold(mount, &text->handle, LINE_BYTES, 0);

@@ -29,8 +29,8 @@ struct text {
     uint64_t written;    /* to a document */
     uint64_t last_piece; /* of that, as a note: text_note.h */
 
-    /* Under a predecessor, with the result `failure`; the sink does not know.
-     */
+    /* A document has, with the result `failure`. After a takeover, its sink
+     * does not know that. */
     bool took_effect;
 };
 
@@ -50,6 +50,11 @@ int text_begin(struct mount *mount, struct text *text, struct buf *given,
 
 /* Gives bytes to the sink. From any thread. */
 int text_pour(struct text *text, uint64_t hole, const char *data, size_t size);
+
+/* sink_finish(), unless a predecessor has applied the document for the same
+ * request. From any thread. */
+int text_finish_once(struct sink *sink, struct store_receipt *receipt,
+                     uint64_t unique);
 
 /* It has taken effect. */
 void text_settle(struct mount *mount, struct text *text);

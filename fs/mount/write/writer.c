@@ -63,8 +63,11 @@ static int perform(struct text *text, const struct step *step)
         return text->failure;
     if (step->kind == STEP_WRITE || step->kind == STEP_RESIZE)
         return text_pour(text, step->hole, step->data, step->size);
-    return step->kind == STEP_FLUSH ? sink_judge(&text->sink)
-                                    : sink_finish(&text->sink);
+    return step->kind == STEP_FLUSH
+               ? sink_judge(&text->sink)
+               : text_finish_once(&text->sink,
+                                  &text->handle.note->progress.receipt,
+                                  step->unique);
 }
 
 static void perform_aside(struct job *job)
@@ -102,6 +105,10 @@ static void move_text_on(struct mount *mount, struct text *text,
                          struct step *step)
 {
     if (takes_effect(step)) {
+        if (text->sink.document && text_is_pending(text)) {
+            text->took_effect = true;
+            text->failure = step->result;
+        }
         text_settle(mount, text);
     } else if (step->kind != STEP_FLUSH) {
         if (step->result < 0 && text->sink.document)
