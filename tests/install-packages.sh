@@ -19,6 +19,7 @@ packages_of() {
         echo python3-statsd python3-influxdb
         echo chromium gnuplot-nox
         echo prometheus victoria-metrics openssl strace
+        echo xfsprogs e2fsprogs
         echo build-essential debhelper lintian systemd man-db bash-completion
         ;;
     firefox) echo firefox-esr ;;

@@ -20,6 +20,7 @@
 #include "fs/net/server.h"
 #include "store/base/bounds.h"
 #include "store/base/cleanup.h"
+#include "store/disk/reclaim.h"
 
 /* An unmount returns before its daemon has let the store go. */
 #define LOCK_PATIENCE SECONDS(60)
@@ -137,6 +138,18 @@ static int await_turn(struct daemon *daemon, struct error *err)
     return daemon->io ? 0 : lock_store(daemon, err);
 }
 
+static void reclaim(const char *store)
+{
+    struct error err;
+
+    if (!reclaim_is_due(store))
+        return;
+    log_info("%s has been copied: allocating its space again", store);
+    if (reclaim_space(store, &err) < 0)
+        log_warning("%s: %s; a full disk may now stop existing metrics too",
+                    store, err.text);
+}
+
 static int start(struct daemon *daemon, struct error *err)
 {
     struct service *service = &daemon->service;
@@ -151,6 +164,8 @@ static int start(struct daemon *daemon, struct error *err)
 
     if (await_turn(daemon, err) < 0)
         return error_result(err);
+    if (daemon->tether.why == AT_START)
+        reclaim(service->store_path);
     if (takeover_settle_receipts(&daemon->mount, daemon->io, err) < 0 ||
         store_open(daemon->io, &store_options, &service->store, err) < 0)
         return error_wrap(err, "%s", service->store_path);

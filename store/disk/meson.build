@@ -10,6 +10,7 @@ store_sources += files(
   'names.c',
   'packs.c',
   'posix_file.c',
+  'reclaim.c',
   'replay.c',
   'row_lane.c',
   'sample_lane.c',
