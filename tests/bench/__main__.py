@@ -15,7 +15,8 @@ from pathlib import Path
 
 from harness import RRDFS, rrdtool, run
 
-from . import disk, exact, library, million, reads, scale, sockets, writes
+from . import (disk, exact, library, listeners, million, reads, scale, sockets,
+               writes)
 from .report import Report
 from .rig import Rig
 
@@ -27,6 +28,7 @@ CASES: dict[str, Callable[[Rig], None]] = {
     "read": reads.read,
     "round-trip": sockets.round_trip,
     "batch": sockets.batch,
+    "tcp": listeners.tcp,
     "disk": disk.bytes_written,
     "pages": disk.pages,
     "settings": disk.settings,

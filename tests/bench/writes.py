@@ -51,12 +51,12 @@ def echo(rig: Rig) -> None:
 
 
 class VictoriaMetrics:
-    def __init__(self, rig: Rig) -> None:
+    def __init__(self, rig: Rig, *flags: str) -> None:
         self.port = free_port()
         self.server = rig.serve(
             "victoria-metrics", f"-httpListenAddr=127.0.0.1:{self.port}",
             f"-storageDataPath={rig.new_folder()}", "-retentionPeriod=100y",
-            ready=lambda: port_answers(self.port))
+            *flags, ready=lambda: port_answers(self.port))
 
     def ask(self, path: str, body: bytes | None = None) -> bytes:
         link = http.client.HTTPConnection("127.0.0.1", self.port)

@@ -90,6 +90,14 @@ class Reading(HttpTestCase):
         self.assertRefused(ask(self.port, "/web/", method="DELETE"), 405, "GET")
         self.assertRefused(self.ask("/web/load/update", b"1"), 403, "write: true")
 
+    def test_a_view_sees_nothing_outside(self) -> None:
+        define(self.mnt / "outside")
+        (self.mnt / "site/paths").mkdir()
+        (self.mnt / "site/paths/view.sql").write_text("SELECT path FROM metrics")
+        self.assertIn("outside", (self.mnt / "site/paths/data.csv").read_text())
+        self.assertEqual(self.ask("/paths/data.csv").text.split(), ["path", "site/web/load"])
+        self.assertEqual(self.ask("/.rrdfs/sql").status, 403)
+
     def test_a_file_that_was_just_closed_is_seen(self) -> None:
         content = (self.metric / "archive.rrd").read_bytes()
         for n in range(20):
@@ -228,7 +236,7 @@ class Guards(HttpTestCase):
 
         self.assertEqual(attempts(elsewhere, "foreign"), ["rejected"] * 2)
         self.assertEqual(attempts(self.port, "own"), ["fulfilled"] * 2)
-        self.assertIn("web/load", browser.value("document.body.textContent"))
+        browser.wait_for("!!document.querySelector('.sample')")  # the page has drawn it
         self.assertEqual(sorted(os.listdir(self.mnt)), [".rrdfs", "own", "web"])
 
 
