@@ -26,8 +26,9 @@ rrdfsctl - check, fill and back up an rrdfs store
 	unmount, it waits up to a minute for the daemon to close the store.
 
 *import*
-	Copy a tree of _.rrd_, _.xml_, _.xml.gz_ and _.wsp_ files into a mount, with
-	their owners and modes: _a/b.rrd_ becomes the metric _a/b_. It also restores
+	Copy a tree of RRD files, dumps, whisper files and MRTG logs into a mount,
+	with their owners and modes: _a/b.rrd_ becomes the metric _a/b_. Files with
+	no suffix are known by their content, and the rest are counted. It also restores
 	a *tar* or *rsync* copy of a mount. On a second run the later last update
 	wins. With *--verify*, compare every row afterwards.
 

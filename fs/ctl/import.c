@@ -7,6 +7,7 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
+#include "fs/core/paths.h"
 #include "fs/ctl/commands.h"
 #include "fs/ctl/files.h"
 #include "fs/ctl/import_metric.h"
@@ -33,20 +34,11 @@ struct import {
     struct stat to_status;
     bool verify;
     struct buf tasks; /* struct task */
-    size_t metrics, done, failures;
+    size_t metrics, done, failures, left_out;
+    char *first_left_out;
     size_t outcomes[IMPORT_NEWER + 1];
     bool on_terminal;
     usec progress_shown;
-};
-
-static const struct {
-    const char *suffix;
-    enum task_kind kind;
-} suffixes[] = {
-    { ".rrd", TASK_ARCHIVE },
-    { ".wsp", TASK_ARCHIVE },
-    { ".xml", TASK_DUMP },
-    { ".xml.gz", TASK_DUMP },
 };
 
 /* ---- Reporting ---- */
@@ -86,8 +78,8 @@ static int add_task(struct import *import, enum task_kind kind,
 {
     const char *relative = entry->fts_level
                                ? entry->fts_path + import->from_length
-                           : cut ? entry->fts_name
-                                 : "";
+                           : entry->fts_info != FTS_D ? entry->fts_name
+                                                      : "";
     AUTO_FREE char *from = strdup(entry->fts_path);
     AUTO_FREE char *to = path_join(import->to, relative + (*relative == '/'));
     struct task *task = (void *)buf_room(&import->tasks, sizeof *task);
@@ -125,30 +117,35 @@ static bool is_another_view(const FTSENT *entry, size_t cut)
 static int list_file(struct import *import, const FTSENT *entry,
                      struct error *err)
 {
+    const bool in_copy =
+        entry->fts_level && entry->fts_parent->fts_number == TASK_COPY;
+    size_t cut = 0;
+    enum original_form form = original_form_by_name(entry->fts_name, &cut);
     struct stat status;
-    const bool found = stat(entry->fts_path, &status) == 0;
-    const int cause = errno;
 
-    if (found && S_ISDIR(status.st_mode))
-        say(stderr, "skipped: %s: a link to a directory", entry->fts_path);
-    for (size_t i = 0; i < COUNT_OF(suffixes); i++) {
-        const size_t cut = strlen(suffixes[i].suffix);
-
-        if (entry->fts_namelen <= cut + strspn(entry->fts_name, ".") ||
-            strcasecmp(entry->fts_name + entry->fts_namelen - cut,
-                       suffixes[i].suffix) != 0 ||
-            is_another_view(entry, cut))
-            continue;
-        if (!found) {
-            fail(import, entry->fts_path, strerror(cause));
-        } else if (S_ISREG(status.st_mode)) {
-            /* Whoever could read the file may search the directory. */
-            status.st_mode =
-                (status.st_mode & 0777) | (status.st_mode & 0444) >> 2;
-            return add_task(import, suffixes[i].kind, entry, &status, cut, err);
-        }
+    if (form ? is_another_view(entry, cut) : in_copy)
+        return 0;
+    if (stat(entry->fts_path, &status) < 0) {
+        if (form)
+            fail(import, entry->fts_path, strerror(errno));
+        return 0;
     }
-    return 0;
+    if (S_ISDIR(status.st_mode))
+        say(stderr, "skipped: %s: a link to a directory", entry->fts_path);
+    if (!S_ISREG(status.st_mode))
+        return 0;
+    if (!form &&
+        original_form_by_content(entry->fts_path, &form, &cut, err) < 0)
+        say(stderr, "skipped: %s: %s", entry->fts_path, err->text);
+    if (!form) {
+        if (import->left_out++ == 0)
+            import->first_left_out = strdup(entry->fts_path);
+        return 0;
+    }
+    /* Whoever could read the file may search the directory. */
+    status.st_mode = (status.st_mode & 0777) | (status.st_mode & 0444) >> 2;
+    return add_task(import, form == FORM_DUMP ? TASK_DUMP : TASK_ARCHIVE, entry,
+                    &status, cut, err);
 }
 
 static int list_directory(struct import *import, FTS *tree, FTSENT *entry,
@@ -228,14 +225,49 @@ static int list_tasks(struct import *import, const char *from,
         fts_close(tree);
     if (result == 0 && !import->metrics)
         return error_set(err, ENOENT,
-                         "%s has no .rrd, .xml, .xml.gz or .wsp file", from);
+                         "%s has no RRD file, dump, whisper file or MRTG log",
+                         from);
     return result;
 }
 
 /* ---- Doing ---- */
 
+/* The path of a task in the mount, clear of the files of the metrics on it. */
+static void place(const struct import *import, const char *to, struct buf *out)
+{
+    struct span rest = span_from(span_of(to), strlen(import->to));
+    struct stat status;
+
+    buf_add_text(out, import->to);
+    while (rest.length) {
+        const struct span name = span_cut(&rest, '/');
+
+        if (!name.length)
+            continue;
+
+        const bool in_metric = file_exists(buf_string(out), "definition.yaml");
+        buf_printf(out, "/%.*s", (int)name.length, name.text);
+        if (in_metric && stat(buf_string(out), &status) == 0 &&
+            S_ISREG(status.st_mode))
+            buf_add_text(out, SIDESTEP_SUFFIX);
+    }
+}
+
+/* EEXIST says that a subdirectory has the name of one of a metric's files. */
+static int import_beside(struct original *original, struct buf *to, bool verify,
+                         struct error *err)
+{
+    const int outcome = import_metric(original, buf_string(to), verify, err);
+
+    if (outcome != -EEXIST || original->definition_path)
+        return outcome;
+    original_unload(original);
+    buf_add_text(to, SIDESTEP_SUFFIX);
+    return import_metric(original, buf_string(to), verify, err);
+}
+
 static int do_metric(struct import *import, const struct task *task,
-                     struct error *err)
+                     struct buf *to, struct error *err)
 {
     const bool is_copy = task->kind == TASK_COPY;
     AUTO_FREE char *archive = path_join(task->from, "archive.rrd");
@@ -253,14 +285,19 @@ static int do_metric(struct import *import, const struct task *task,
 
     const int outcome =
         task->kind == TASK_VIEW
-            ? import_view(task->from, &task->status, task->to, err)
-            : import_metric(&original, task->to, import->verify, err);
+            ? import_view(task->from, &task->status, buf_string(to), err)
+            : import_beside(&original, to, import->verify, err);
     if (outcome < 0)
         return outcome;
     import->outcomes[outcome]++;
+    if (outcome == IMPORT_DONE && strstr(buf_string(to), SIDESTEP_SUFFIX) &&
+        !strstr(task->to, SIDESTEP_SUFFIX)) {
+        clear_progress(import);
+        say(stderr, "renamed: %s is %s", task->from, buf_string(to));
+    }
     if (outcome == IMPORT_NEWER) {
         clear_progress(import);
-        say(stderr, "kept: %s has a later last update than %s", task->to,
+        say(stderr, "kept: %s has a later last update than %s", buf_string(to),
             task->from);
     }
     return 0;
@@ -269,15 +306,20 @@ static int do_metric(struct import *import, const struct task *task,
 static int do_task(struct import *import, const struct task *task,
                    struct error *err)
 {
+    AUTO(buf_free) struct buf to = { 0 };
+
+    place(import, task->to, &to);
+    if (buf_check(&to, err) < 0)
+        return error_result(err);
     switch (task->kind) {
     case TASK_ENTER:
-        return import_mkdir(task->to, err);
+        return import_mkdir(buf_string(&to), err);
     case TASK_LEAVE: /* if a.rrd has made a/ a metric, the file's rights hold */
-        if (file_exists(task->to, "definition.yaml"))
+        if (file_exists(buf_string(&to), "definition.yaml"))
             return 0;
-        return import_ownership(task->to, &task->status, err);
+        return import_ownership(buf_string(&to), &task->status, err);
     default:
-        return do_metric(import, task, err);
+        return do_metric(import, task, &to, err);
     }
 }
 
@@ -323,6 +365,11 @@ static int run(struct import *import, const char *from, struct error *err)
         if (do_task(import, &tasks[i], err) < 0)
             fail(import, tasks[i].from, err->text);
     clear_progress(import);
+    if (import->first_left_out)
+        say(stderr,
+            "left out: %zu of the files, such as %s, which are of no known "
+            "format",
+            import->left_out, import->first_left_out);
     say(stdout,
         "%zu imported, %zu already there, %zu later in the mount, %zu failed%s",
         import->outcomes[IMPORT_DONE], import->outcomes[IMPORT_PRESENT],
@@ -346,6 +393,7 @@ int command_import(const char *from, const char *to, bool verify)
         free(tasks[i].to);
     }
     buf_free(&import.tasks);
+    free(import.first_left_out);
     if (result < 0)
         return give_up(&err);
     return import.failures ? EXIT_FAILURE : EXIT_SUCCESS;

@@ -1,10 +1,71 @@
 #include "fs/ctl/original.h"
 
+#include <unistd.h>
+
 #include "config/yaml/reader.h"
 #include "fs/ctl/files.h"
 #include "fs/formats/archive_reader.h"
+#include "fs/formats/identify.h"
+#include "fs/formats/mrtg/mrtg_reader.h"
 #include "fs/formats/rrd/dump_reader.h"
 #include "store/base/cleanup.h"
+
+/* The length of the suffix if the name has it after a stem, or else 0. */
+static size_t suffix_length(const char *name, const char *suffix)
+{
+    const size_t length = strlen(name), cut = strlen(suffix);
+
+    return length > cut + strspn(name, ".") &&
+                   strcasecmp(name + length - cut, suffix) == 0
+               ? cut
+               : 0;
+}
+
+enum original_form original_form_by_name(const char *name, size_t *cut)
+{
+    *cut = suffix_length(name, ".rrd") + suffix_length(name, ".wsp");
+    if (*cut)
+        return FORM_ARCHIVE;
+    *cut = suffix_length(name, ".xml") + suffix_length(name, ".xml.gz");
+    return *cut ? FORM_DUMP : FORM_UNKNOWN;
+}
+
+static int keep_start(void *start, const char *data, size_t size,
+                      struct error *err)
+{
+    buf_add(start, data, size < IDENTIFY_BYTES ? size : IDENTIFY_BYTES);
+    return error_set(err, ECANCELED, "no more is needed");
+}
+
+/* Beside NAME.log, MRTG keeps that of the run before as NAME.old. */
+static bool is_earlier_log(const char *path)
+{
+    const size_t cut = suffix_length(basename(path), ".old");
+    AUTO(buf_free) struct buf log = { 0 };
+
+    buf_printf(&log, "%.*s.log", (int)(strlen(path) - cut), path);
+    return cut && access(buf_string(&log), F_OK) == 0;
+}
+
+int original_form_by_content(const char *path, enum original_form *out,
+                             size_t *cut, struct error *err)
+{
+    AUTO(buf_free) struct buf start = { 0 };
+
+    if (file_stream(path, keep_start, &start, err) < 0 && !start.size)
+        return error_result(err);
+
+    const char *data = buf_string(&start);
+    if (mrtg_recognise(data, start.size)) {
+        *cut = suffix_length(basename(path), ".log");
+        *out = is_earlier_log(path) ? FORM_UNKNOWN : FORM_ARCHIVE;
+    } else if (start.size && archive_recognise(data, start.size)) {
+        *out = FORM_ARCHIVE;
+    } else if (*data == '<' && strstr(data, "<rrd>")) {
+        *out = FORM_DUMP;
+    }
+    return 0;
+}
 
 static int feed_dump(void *reader, const char *data, size_t size,
                      struct error *err)

@@ -45,7 +45,7 @@ static int check_future(const struct sheet *sheet, struct service *service,
 }
 
 static int check_new(const struct sheet *sheet, const struct destination *to,
-                     struct error *err)
+                     struct error *warning, struct error *err)
 {
     AUTO(definition_releasep) const struct definition *definition = NULL;
 
@@ -53,7 +53,7 @@ static int check_new(const struct sheet *sheet, const struct destination *to,
         return error_set(err, EINVAL,
                          "this directory's definition.yaml was refused; write "
                          "it again first");
-    if (sheet_metric_definition(sheet, &definition, err) < 0)
+    if (sheet_metric_definition(sheet, &definition, warning, err) < 0)
         return error_result(err);
     return destination_check(to, definition, err);
 }
@@ -75,7 +75,7 @@ static int check(const struct sheet *sheet, size_t first_row,
                       err) < 0))
         return error_result(err);
     if (!metric)
-        return warning ? check_new(sheet, to, err) : 0;
+        return warning ? check_new(sheet, to, warning, err) : 0;
     /* A metric's start is no sample: until the first, any time is later. */
     if (sheet_append_check(&append, metric->definition,
                            metric->state->sampled ? metric->state->last_update

@@ -212,12 +212,27 @@ static int define(const struct sheet *sheet, const struct timing *timing,
 }
 
 int sheet_metric_definition(const struct sheet *sheet,
-                            const struct definition **out, struct error *err)
+                            const struct definition **out,
+                            struct error *warning, struct error *err)
 {
     struct timing timing;
+    int64_t unknown = 0;
 
     if (measure(sheet, &timing, err) < 0)
         return error_result(err);
+    for (size_t i = 1; i < timing.count; i++) {
+        const int64_t gap = seconds_of(&timing, i) - seconds_of(&timing, i - 1);
+
+        unknown += gap > timing.longest_heartbeat ? gap : 0;
+    }
+    warning->code = 0;
+    if (unknown > timing.span / 2)
+        error_format(
+            warning, ERANGE,
+            "most of the table's time lies in gaps of over %u s, which "
+            "stay unknown; for readings to stand longer, raise "
+            "`heartbeat` in a definition.yaml that you write first",
+            timing.longest_heartbeat);
     return define(sheet, &timing, out, err);
 }
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from harness import (ALICE, MountTestCase, RootTestCase, TestCase, bash, rrdtool,
                      run, wait_until)
-from mount.foreign import START, elements, known_rows, make_rrd, whisper
+from mount.foreign import START, elements, known_rows, make_rrd, mrtg_log, whisper
 
 
 class CommandLine(TestCase):
@@ -35,6 +35,37 @@ class Import(MountTestCase):
         done = run("rrdfsctl", "import", *words, check=False)
         self.assertEqual(done.returncode, status, done.stderr)
         return done.stderr + done.stdout
+
+    def test_files_are_known_by_their_content_and_the_rest_are_counted(self) -> None:
+        old = self.tmp / "old"
+        dump = rrdtool("dump", make_rrd(old / "vm/100"))
+        (old / "saved").write_bytes(gzip.compress(dump.encode()))
+        for name in "wan.log", "wan.old":
+            (old / name).write_text(mrtg_log(19700 * 86400))
+        (old / "cron.log").write_text("1700000000 started\n")
+        report = self.imported("--verify", old, self.mnt / "new")
+        self.assertRegex(report, r"left out: 2 .*cron\.log.*\n3 imported.*every row verified")
+        self.assertEqual(sorted(os.listdir(self.mnt / "new")), ["saved", "vm", "wan"])
+        self.assertEqual(elements((self.mnt / "new/vm/100/dump.xml").read_bytes()),
+                         elements(dump))
+        self.imported(old / "vm/100", self.mnt / "one")
+        self.assertEqual(os.listdir(self.mnt / "one"), ["100"])
+
+    def test_a_series_beside_its_errors_is_where_graphite_lines_find_it(self) -> None:
+        (self.mnt / ".rrdfs/graphite").write_text(f"req 0 {START}\n")
+        for i, name in enumerate(("lat", "lat/errors", "req/errors", "req/last/x")):
+            path = self.tmp / f"old/{name}.wsp"
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(whisper(1, 0.5, [(10, 6, {START: i})]))
+        self.assertIn("4 imported", self.imported("--verify", self.tmp / "old", self.mnt))
+        self.assertIn("4 already there", self.imported(self.tmp / "old", self.mnt))
+        (self.mnt / ".rrdfs/graphite").write_text("".join(
+            f"{name} 9 {START + 20}\n"
+            for name in ("lat", "lat.errors", "req.errors", "req.last.x")))
+        for i, name in enumerate(
+                ("lat.series", "lat/errors", "req/errors.series", "req/last.series/x")):
+            self.assertEqual(known_rows(self.mnt / name / "data.csv"),
+                             {START + 10: i, START + 20: 9})
 
     def test_a_tree_comes_in_and_what_fails_is_listed(self) -> None:
         old = self.tmp / "old"
@@ -77,12 +108,6 @@ class Import(MountTestCase):
                          "^1 imported")
         self.assertEqual((self.mnt / "new/a/last").read_text(),
                          (self.mnt / "a/last").read_text())
-
-    def test_a_name_that_a_metric_needs_is_given_as_the_cause(self) -> None:
-        for name in "a", "a/errors", "b", "b/value":
-            make_rrd(self.tmp / f"old/{name}.rrd")
-        report = self.imported(self.tmp / "old", self.mnt, status=1)
-        self.assertRegex(report, r"a\.rrd: .*errors.*\n.*b\.rrd: .*value.*\n2 imported")
 
     def test_verify_finds_one_row_that_differs(self) -> None:
         make_rrd(self.tmp / "old/a.rrd")

@@ -90,7 +90,8 @@ class NewMetrics(TestCase):
         self.assertEqual(known_rows(self.metric / "data,start=2024-02-01,end=2024-02-03.csv"),
                          readings)
         self.assertRegex((self.metric / "errors").read_text(),
-                         "words are left out: 1, from line 8.*\n.*second value.*line 7")
+                         "words are left out: 1, from line 8.*\n.*second value.*line 7"
+                         ".*\n.*gaps of over 9000 s")
 
 
 class Forwarded(TestCase):

@@ -288,6 +288,7 @@ Test(sheet, a_reading_belongs_to_the_end_of_its_interval)
     expect("StartDate,StartTime,EndDate,EndTime,v\n"
            "2023-12-31,23:30,2024-01-01,00:00,1\n",
            "v 1704063600:1");
+    expect("Date,From,To,v\n2023-03-26,01:30,02:00,1\n", "v 1679792400:1");
     expect_refusal(doubtful, "times=1");
     options.times = "read";
     expect(doubtful, "v 1704063600:1");

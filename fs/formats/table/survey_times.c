@@ -75,6 +75,11 @@ static usec moment_of(const struct zone *zone, usec reading,
         if (zone_offset(zone, usec_seconds(passes[i])) != offset)
             passes[i] = 0;
     }
+    /* An interval may end at the very moment at which the clock jumps. */
+    const int64_t before = usec_seconds(reading) - 1;
+    if (!passes[0] && !passes[1] &&
+        zone_reach(zone, before) < zone_reach(zone, before + 1))
+        return SECONDS(zone_reach(zone, before + 1));
     if (!passes[0] || !passes[1])
         return passes[!passes[0]];
     if (course.latest > passes[1] || course.first > course.latest)
