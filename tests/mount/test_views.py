@@ -4,16 +4,19 @@ import csv
 import errno
 import json
 import os
+import select
+import signal
 import subprocess
 from pathlib import Path
 
-from harness import (ALICE, BOB, FULL, MountTestCase, RootTestCase, bash, run, sh,
-                     wait_until)
+from harness import (ALICE, BOB, FULL, Daemon, MountTestCase, RootTestCase, bash, run,
+                     sh, wait_until)
 from harness.commands import identity
 from mount.fleet import FleetTestCase
 from mount.small import START, make_metric, trash_batches
 from mount.tables import cells_of, rows_of
 from mount.tables import make_metric as define
+from mount.test_http import HttpTestCase
 
 RANGE = f"start={START},end={START + 30},step=10"
 TOTAL = "SELECT time, sum(value) AS total FROM data GROUP BY time\n"
@@ -285,6 +288,36 @@ class Files(MountTestCase):
             run("rm", "-r", self.view)
             self.assertEqual(lines.read(), "")
 
+    def test_follow_goes_on_through_a_restart(self) -> None:
+        make_view(self.view, "SELECT path FROM metrics")
+        with open(self.view / "follow,every=1s", "rb", buffering=0) as lines:
+            self.assertEqual(lines.read(4), b"+ a\n")
+            run("rrdfsctl", "restart", self.mnt)
+            (self.mnt / "a").rename(self.mnt / "c")
+            self.assertEqual([lines.readline() for _ in range(3)],
+                             [b"+ b\n", b"- a\n", b"+ c\n"])
+            (self.mnt / "b").rename(self.mnt / "d")
+            self.assertEqual(select.select([lines], [], [], 60)[0], [lines])
+            self.assertEqual(lines.read(99), b"- b\n+ d\n")
+            os.kill(server_of(self.fs), signal.SIGKILL)
+            self.assertEqual([lines.readline() for _ in range(3)], [
+                b"# the server died; all rows are told anew\n", b"+ c\n", b"+ d\n"])
+
+
+class Listeners(HttpTestCase):
+    def test_a_view_sees_nothing_outside_the_listeners_directory(self) -> None:
+        self.serve_http(under="site")
+        define(self.mnt / "outside", "sources: [name: x]\nlabels: {a: b}", [])
+        view = make_view(self.mnt / "site/view",
+                         "SELECT path, label('outside', 'a') AS a FROM metrics")
+        self.assertEqual((view / "data.csv").read_text(),
+                         "path,a\noutside,b\nsite/web/load,b\n")
+        self.assertEqual(self.ask("/view/data.csv").text, "path,a\nsite/web/load,\n")
+
+
+def server_of(fs: Daemon) -> int:
+    return int(fs.stats()["rrdfs_server_pid"])
+
 
 def is_running_sql(pid: int) -> bool:
     for thread in Path(f"/proc/{pid}/task").iterdir():
@@ -376,7 +409,7 @@ class Users(RootTestCase):
         commands = [["cat", f"endless/data,step={n}.csv"] for n in range(1, 11)]
         commands += [["cat", "endless/follow"],
                      ["sh", "-c", f'exec 3<>.rrdfs/sql; echo "{ENDLESS}" >&3; exec cat <&3']]
-        pid = int(self.fs.stats().get("rrdfs_server_pid", self.fs.pid))
+        pid = server_of(self.fs)
         readers = [subprocess.Popen(words, cwd=self.mnt, **identity(BOB))
                    for words in commands]
         try:
@@ -395,7 +428,7 @@ class Users(RootTestCase):
 
     def test_a_run_does_not_keep_the_daemon_from_stopping(self) -> None:
         make_view(self.mnt / "endless", ENDLESS)
-        pid = int(self.fs.stats().get("rrdfs_server_pid", self.fs.pid))
+        pid = server_of(self.fs)
         readers = [subprocess.Popen(["cat", self.mnt / "endless" / name],
                                     stderr=subprocess.DEVNULL)
                    for name in ("data.csv", "follow")]

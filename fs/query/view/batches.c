@@ -81,13 +81,13 @@ int batches_load_data(struct scan *scan, size_t member, int64_t row,
 {
     const struct plan *plan = &scan->plan;
     struct roster *roster = &scan->roster;
-    const bool by_time = scan_key_text(scan, KEY_BY_TIME);
 
     if (scan->from <= member && member < scan->to && scan->first <= row &&
         row <= scan->last)
         return 0;
     scan_unload(scan);
 
+    const bool by_time = scan_key_text(scan, KEY_BY_TIME);
     const size_t to = by_time ? roster_count(roster) : member + 1;
     const uint64_t columns =
         by_time ? roster->columns

@@ -5,6 +5,3 @@
 
 /* Returns SQLite's code. */
 int tables_add(sqlite3 *db, struct run *run);
-
-/* Frees what they have kept in the run, once the connection is closed. */
-void tables_forget(struct run *run);

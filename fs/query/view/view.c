@@ -5,6 +5,7 @@
 #include <strings.h>
 
 #include "fs/query/view/functions.h"
+#include "fs/query/view/place.h"
 #include "fs/query/view/tables.h"
 #include "store/base/cleanup.h"
 
@@ -30,7 +31,7 @@ static void session_end(struct session *session)
 {
     sqlite3_finalize(session->statement);
     sqlite3_close(session->db);
-    tables_forget(&session->run);
+    place_forget_scans(&session->run);
     functions_forget(&session->run);
     budget_end();
 }
