@@ -224,6 +224,10 @@ int store_set_attributes(struct store *store, struct node *node,
 int store_remove(struct store *store, struct node *node, uint64_t *batch,
                  struct error *err);
 
+/* The same for its metric alone: the directory stays, with all beneath it. */
+int store_remove_metric(struct store *store, struct node *node, uint64_t *batch,
+                        struct error *err);
+
 /* Makes the directory's path in a new directory of the trash, for a caller that
  * has something of its own to keep there. Gives a reference to the last. */
 int store_trash_directory(struct store *store, const struct node *directory,

@@ -29,6 +29,7 @@ static const struct setting general[] = {
     { "max_waiting", &setting_auto_size, AT(store.max_waiting) },
     { "max_journal", &setting_auto_size, AT(store.max_journal) },
     { "list_rrd_names", &setting_flag, AT(list_rrd_names) },
+    { "rrd_directories", &setting_words, AT(rrd_directories) },
     { 0 },
 };
 
@@ -111,6 +112,7 @@ void config_release(const struct config *config)
     for (size_t i = 0; i < COUNT_OF(sections); i++)
         settings_free(sections[i].settings, shared);
     listens_free(shared);
+    setting_words.free(&shared->rrd_directories);
     templates_free(shared);
     free(shared);
 }

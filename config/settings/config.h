@@ -71,6 +71,7 @@ struct config {
     uint64_t cache;
     usec max_future, view_timeout;
     bool list_rrd_names;
+    char **rrd_directories; /* globs, ended by NULL; or NULL */
     struct rrdcached_config rrdcached;
     struct forward_config forward;
     struct listen_config *listens;

@@ -10,6 +10,7 @@ int service_init(struct service *service, const struct config *config,
     *service = (struct service){ .refusals = refusals,
                                  .barriers.lock = PTHREAD_MUTEX_INITIALIZER,
                                  .barriers.changed = PTHREAD_COND_INITIALIZER,
+                                 .ordinary.lock = PTHREAD_MUTEX_INITIALIZER,
                                  .config_lock = PTHREAD_MUTEX_INITIALIZER,
                                  .config = config_retain(config) };
     return 0;
@@ -18,6 +19,8 @@ int service_init(struct service *service, const struct config *config,
 void service_destroy(struct service *service)
 {
     refusals_free(service->refusals);
+    hash_table_free(&service->ordinary.by_name);
+    hash_table_free(&service->ordinary.folders);
     config_release(service->config);
     pthread_mutex_destroy(&service->config_lock);
     service->refusals = NULL;

@@ -7,6 +7,7 @@
 
 #include "config/settings/config.h"
 #include "fs/core/refusals.h"
+#include "store/base/hash_table.h"
 #include "store/store.h"
 
 /* Counts for .rrdfs/stats that the store does not keep itself. */
@@ -33,12 +34,20 @@ struct barriers {
     uint64_t serial;   /* of the newest request that the mount had by then */
 };
 
+/* See fs/files/ordinary.h. */
+struct ordinary_index {
+    pthread_mutex_t lock; /* over `by_name` */
+    struct hash_table by_name, folders;
+    uint64_t last_position;
+};
+
 struct service {
     struct store *store; /* set by the daemon once it is open */
     struct refusals *refusals;
     struct tether *tether; /* set by the daemon; NULL without a holder */
     struct tallies tallies;
     struct barriers barriers;
+    struct ordinary_index ordinary;
     const char *store_path, *mount_path; /* absolute; the daemon owns them */
     const char *const *reserved_names;   /* likewise; as in store_options */
 

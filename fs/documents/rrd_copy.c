@@ -127,6 +127,9 @@ static int begin(struct rrd_copy *copy, struct store *store, struct node *node,
 
     if (store_read(store, node, NULL, NULL, &base, err) < 0)
         return error_result(err);
+    if (base->definition->has_events)
+        return error_set(err, EROFS,
+                         "a metric of events has no rows to change");
     copy->size = (size_t)rrd_file_size(base->definition);
 
     /* Unlike calloc()'s, these pages are sure to cost nothing until touched. */
@@ -209,7 +212,8 @@ size_t rrd_copy_changed_cells(const struct rrd_copy *copy)
 bool rrd_copy_same_layout(const struct definition *a,
                           const struct definition *b)
 {
-    bool same = a->step == b->step && a->source_count == b->source_count &&
+    bool same = a->step == b->step && a->has_events == b->has_events &&
+                a->source_count == b->source_count &&
                 a->archive_count == b->archive_count;
 
     for (uint32_t i = 0; same && i < a->source_count; i++)

@@ -171,9 +171,11 @@ static bool is_one_sample(struct rrd_copy *copy, const struct destination *to,
     return unexplained == 0;
 }
 
-/* The values go by name, since the sources may have changed meanwhile. */
-static int take_sample(const struct rrd_copy *copy,
-                       const struct destination *to, const struct written *head)
+/* False if the metric will not have it. The values go by name, since the
+ * sources may have changed meanwhile. */
+static bool take_sample(const struct rrd_copy *copy,
+                        const struct destination *to,
+                        const struct written *head)
 {
     const struct definition *definition = copy->base->definition;
     AUTO(config_releasep)
@@ -186,14 +188,20 @@ static int take_sample(const struct rrd_copy *copy,
     struct sample sample = { .time = head->image->state->last_update,
                              .values = head->inputs,
                              .names = names };
+    struct node_stat stat;
     struct error err;
 
+    /* These would be recorded as refusals, which they will not be. */
+    store_stat(to->service->store, to->node, &stat);
+    if (sample.time <= stat.last_update ||
+        sample.time > origin.now + config->max_future)
+        return false;
     for (uint32_t i = 0; i < definition->source_count; i++)
         if (definition->sources[i].type != SOURCE_COMPUTE)
             names[sample.count++] =
                 (struct source_name){ definition->sources[i].name,
                                       strlen(definition->sources[i].name) };
-    return ingest_sample(to->service, to->node, &sample, &origin, &err);
+    return ingest_sample(to->service, to->node, &sample, &origin, &err) == 0;
 }
 
 /* ---- The document ---- */
@@ -237,7 +245,7 @@ static int apply(void *self, struct destination *to, struct error *err)
     rrd_merge_inputs(head.image, head.inputs);
 
     /* The writer cannot be told of a refusal, so its rows count even then. */
-    if ((!is_one_sample(copy, to, &head) || take_sample(copy, to, &head) < 0) &&
+    if ((!is_one_sample(copy, to, &head) || !take_sample(copy, to, &head)) &&
         merge(copy, to, err) < 0)
         return error_result(err);
 

@@ -165,6 +165,25 @@ static void take_new_rows(struct image *ahead, const struct image *behind,
     }
 }
 
+/* Of two images with one last update: the rows finished since `start`. */
+static bool has_same_rows(const struct image *a, const struct image *b,
+                          usec start)
+{
+    const struct definition *definition = a->definition;
+    bool same = true;
+
+    for (uint32_t i = 0; i < definition->archive_count; i++) {
+        const double *row;
+
+        for (int64_t n = row_newest(definition, i, time_of(a));
+             n > row_newest(definition, i, start) && (row = image_row(a, i, n));
+             n--)
+            for (uint32_t j = 0; j < definition->source_count; j++)
+                same &= imported_same(row[j], image_row(b, i, n)[j], true);
+    }
+    return same;
+}
+
 /* ---- The samples ---- */
 
 static void log_last_sample(const struct image *image, struct sample_log *log)
@@ -173,6 +192,28 @@ static void log_last_sample(const struct image *image, struct sample_log *log)
 
     rrd_merge_inputs(image, inputs);
     sample_log_add(log, time_of(image), inputs, image->definition->input_count);
+}
+
+/* A metric may keep no exact samples, but its state has the last. Puts that
+ * among them if it alone leads from `before` to `now`. */
+static void recall_sample(struct image *now, const struct image *before)
+{
+    struct value inputs[MAX_SOURCES];
+    const struct sample sample = { .time = time_of(now),
+                                   .count = now->definition->input_count,
+                                   .values = inputs };
+    AUTO(image_freep)
+    struct image *image =
+        now->samples.count == 0 && time_of(now) > time_of(before)
+            ? image_clone(before)
+            : NULL;
+    struct error ignored;
+
+    rrd_merge_inputs(now, inputs);
+    if (image && image_append(image, &sample, &ignored) == 0 &&
+        imported_same_state(now->definition, image->state, now->state, true) &&
+        has_same_rows(image, now, time_of(before)))
+        log_last_sample(now, &now->samples);
 }
 
 /* Whether all that came since `start` is among the exact samples, and later
@@ -197,6 +238,7 @@ static int take_samples(struct image *after, const struct image *now,
     const uint32_t width = now->definition->input_count;
     const usec last = time_of(after);
     const bool is_new = last > start;
+    const bool keeps = after->definition->samples_budget > 0;
     struct cursor in = sample_log_cursor(&now->samples);
     struct value inputs[MAX_SOURCES];
     struct sample sample = { .count = width, .values = inputs };
@@ -204,9 +246,9 @@ static int take_samples(struct image *after, const struct image *now,
 
     while ((more = sample_unpack(&in, &sample.time, inputs, width)) &&
            sample.time <= last)
-        if (sample.time < last || !is_new)
+        if (keeps && (sample.time < last || !is_new))
             sample_log_add(&after->samples, sample.time, inputs, width);
-    if (is_new && after->definition->samples_budget > 0)
+    if (keeps && is_new)
         log_last_sample(after, &after->samples);
     if (is_new)
         log_last_sample(after, &after->news);
@@ -228,6 +270,9 @@ static int merge_content(struct merging *merging, struct image **image,
 {
     struct image *now = *image, *after = *merging->after;
     const usec start = time_of(*merging->before), end = time_of(after);
+
+    recall_sample(now, *merging->before);
+
     const bool follows = can_follow(now, start, end);
 
     if (end < start)
@@ -239,6 +284,8 @@ static int merge_content(struct merging *merging, struct image **image,
                         "meanwhile, and rows hold those of one or the other";
     if (!follows && time_of(now) > end) {
         take_new_rows(now, after, start);
+        if (now->definition->samples_budget == 0)
+            sample_log_free(&now->samples);
         return 0;
     }
     if (!follows)
@@ -261,6 +308,8 @@ static int rewrite(void *context, struct image **image, struct error *err)
     const bool redefined = !has_same_sources(merging->base, now);
     bool changed = time_of(*merging->after) != time_of(*merging->before);
 
+    if (now->has_events)
+        return error_set(err, EINVAL, "it has become a metric of events");
     if (tune(merging, now, &tuned, err) < 0)
         return error_result(err);
     if (redefined && changed &&

@@ -262,7 +262,7 @@ int files_query(const struct virtual_file *file, const char *name, usec now,
                        file->options, now, out, err);
 }
 
-static bool is_writable_name(const char *name)
+bool files_is_writable_name(const char *name)
 {
     const struct virtual_file *file = files_find(name, false);
 
@@ -300,7 +300,7 @@ bool files_is_scratch_name(const char *name)
             strndup(name + frames[i].before,
                     strlen(name) - frames[i].before - frames[i].after);
 
-        if (inner && is_writable_name(inner))
+        if (inner && files_is_writable_name(inner))
             return true;
     }
     return false;

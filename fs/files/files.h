@@ -114,6 +114,9 @@ struct node *files_named_by_rrd(struct store *store,
 int files_query(const struct virtual_file *file, const char *name, usec now,
                 struct query *out, struct error *err);
 
+/* Whether it is that of a virtual file that can be written, or NAME.rrd. */
+bool files_is_writable_name(const char *name);
+
 /* Whether editors, rsync, rrdtool or collectd use `name` for a file on its way
  * to becoming another. */
 bool files_is_scratch_name(const char *name);

@@ -1,5 +1,7 @@
 fs_sources += files(
   'content.c',
   'files.c',
+  'ordinary.c',
+  'ordinary_disk.c',
   'sink.c',
 )

@@ -98,7 +98,8 @@ static struct document *open_document(struct service *service,
                                       const struct target *target, uint32_t uid)
 {
     const struct document_target aim = {
-        .kind = (enum document_kind)target->file->kind,
+        .kind = target->in_place ? DOCUMENT_RRD_EDIT
+                                 : (enum document_kind)target->file->kind,
         .node = target->node,
         .child = target->child[0] ? target->child : NULL,
         .child_owner = target->child_owner,

@@ -11,6 +11,7 @@ struct target {
     struct node *node;        /* a reference */
     char child[MAX_NAME + 1]; /* for a NAME.rrd whose NAME is missing; or "" */
     struct ownership child_owner;
+    bool in_place; /* an RRD file that starts with what is there */
     bool merge;
 };
 

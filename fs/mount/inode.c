@@ -273,8 +273,7 @@ static uint64_t serial_of(const struct inode *inode)
            UINT64_C(1) << 63;
 }
 
-static mode_t file_mode(const struct virtual_file *file,
-                        uint32_t directory_mode)
+mode_t inode_file_mode(const struct virtual_file *file, uint32_t directory_mode)
 {
     mode_t mode = file->input ? 0666 : 0444;
 
@@ -286,14 +285,6 @@ static mode_t file_mode(const struct virtual_file *file,
     const mode_t searchers = directory_mode & 0111;
 
     return mode & (searchers << 1 | searchers << 2);
-}
-
-static struct timespec timespec_of(usec time)
-{
-    return (struct timespec){
-        .tv_sec = usec_seconds(time),
-        .tv_nsec = (long)floor_mod(time, USEC_PER_SECOND) * 1000,
-    };
 }
 
 static struct inode_attributes describe(const struct mount *mount,
@@ -313,7 +304,8 @@ static struct inode_attributes describe(const struct mount *mount,
         attributes.modified = mount->started;
     }
     if (inode->file)
-        attributes.owner.mode = file_mode(inode->file, attributes.owner.mode);
+        attributes.owner.mode =
+            inode_file_mode(inode->file, attributes.owner.mode);
     if (inode->type->describe)
         inode->type->describe(inode, &attributes);
     return attributes;
@@ -337,7 +329,7 @@ double inode_attributes(const struct mount *mount, const struct inode *inode,
         .st_blocks =
             (blkcnt_t)((shown.size + 511) / 512), /* or it looks sparse */
     };
-    out->st_atim = out->st_mtim = out->st_ctim = timespec_of(shown.modified);
+    out->st_atim = out->st_mtim = out->st_ctim = usec_timespec(shown.modified);
     return shown.lasts ? LONG_TIMEOUT : 0;
 }
 

@@ -136,6 +136,10 @@ void inode_adopt_note(struct mount *mount, struct inode *inode,
 double inode_attributes(const struct mount *mount, const struct inode *inode,
                         struct stat *out);
 
+/* Of a virtual file in, or beside, a directory of that mode. */
+mode_t inode_file_mode(const struct virtual_file *file,
+                       uint32_t directory_mode);
+
 /* As for a reply to LOOKUP. */
 struct fuse_entry_param inode_entry(const struct mount *mount,
                                     const struct inode *inode);

@@ -115,7 +115,8 @@ int mount_init(struct mount *mount, struct service *service, struct error *err)
     view_queue_init(mount);
     TAILQ_INIT(&mount->retries);
     TAILQ_INIT(&mount->handles.all);
-    TAILQ_INIT(&mount->scratches.all);
+
+    TAILQ_INIT(&mount->scratches.temporary);
     service->name_changed = notify_name_changed;
     service->name_changed_context = mount;
 

@@ -50,6 +50,7 @@ enum resource {
     DOCUMENT_BYTES,
     LINE_BYTES,
     OPEN_FOLLOWERS,
+    OPEN_ORDINARY,
     OPEN_RENDERINGS,
     RENDERING_BYTES,
     KEPT_BYTES, /* of documents, for a successor */
@@ -87,11 +88,13 @@ struct views { /* read/view_queue.c */
     bool paused; /* none starts: a successor will be asked for them */
 };
 
-struct scratches {             /* scratch/ */
-    TAILQ_HEAD(, scratch) all; /* by position */
-    uint64_t last_serial, last_position;
-    uint64_t bytes;
-    unsigned count, pinned;
+struct scratches {                   /* scratch/ */
+    struct hash_table by_serial;     /* that have a name */
+    TAILQ_HEAD(, scratch) temporary; /* those of them that do not last */
+    uint64_t last_serial;
+    uint64_t bytes; /* of all that do not last */
+    unsigned count; /* of `temporary` */
+
     usec next_sweep;
 };
 

@@ -16,6 +16,7 @@ static const struct limit {
     [LINE_BYTES] = { 64 * MIB, ENOBUFS,
                      "MiB of lines that have no newline yet" },
     [OPEN_FOLLOWERS] = { 4096, ENFILE, "`follow` files open" },
+    [OPEN_ORDINARY] = { 1024, ENFILE, "ordinary and scratch files open" },
     [OPEN_RENDERINGS] = { 16, ENFILE, "rendered files open" },
     [RENDERING_BYTES] = { 128 * MIB, ENFILE, "MiB of rendered files open" },
 };

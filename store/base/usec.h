@@ -41,3 +41,11 @@ static inline usec usec_now(void)
 {
     return usec_of_clock(CLOCK_REALTIME);
 }
+
+static inline struct timespec usec_timespec(usec time)
+{
+    return (struct timespec){
+        .tv_sec = usec_seconds(time),
+        .tv_nsec = (long)floor_mod(time, USEC_PER_SECOND) * 1000,
+    };
+}

@@ -141,6 +141,7 @@ int store_trash_directory(struct store *store, const struct node *directory,
 struct removal {
     struct node *node;
     uint64_t earlier_batch, batch;
+    bool keeps_directory;
 };
 
 static int plan_remove(struct tree_edit *change, void *context,
@@ -153,30 +154,43 @@ static int plan_remove(struct tree_edit *change, void *context,
         return error_result(err);
     if (!node->parent)
         return error_set(err, EBUSY, "the root cannot be removed");
-    if (node->child_count > 0)
+    if (node->child_count > 0 && !removal->keeps_directory)
         return error_set(err, ENOTEMPTY, "it has subdirectories");
     removal->batch = removal->earlier_batch;
     if (node->metric && !tree_contains(change->store->trash, node) &&
         plan_to_trash(change, node, &removal->batch, err) < 0)
         return error_result(err);
     struct edit *edit = tree_edit_node(change, node);
-    edit->remove = true;
+    edit->remove = !removal->keeps_directory;
     edit->metric = NULL;
+    return 0;
+}
+
+static int run_removal(struct store *store, struct removal removal,
+                       uint64_t *batch, struct error *err)
+{
+    LOCKED(store);
+
+    removal.earlier_batch = batch ? *batch : 0;
+    if (tree_edit_run(store, plan_remove, &removal, err) < 0)
+        return error_result(err);
+    if (batch)
+        *batch = removal.batch;
     return 0;
 }
 
 int store_remove(struct store *store, struct node *node, uint64_t *batch,
                  struct error *err)
 {
-    struct removal removal = { .node = node,
-                               .earlier_batch = batch ? *batch : 0 };
-    LOCKED(store);
+    return run_removal(store, (struct removal){ .node = node }, batch, err);
+}
 
-    if (tree_edit_run(store, plan_remove, &removal, err) < 0)
-        return error_result(err);
-    if (batch)
-        *batch = removal.batch;
-    return 0;
+int store_remove_metric(struct store *store, struct node *node, uint64_t *batch,
+                        struct error *err)
+{
+    return run_removal(
+        store, (struct removal){ .node = node, .keeps_directory = true }, batch,
+        err);
 }
 
 static int remove_tree(struct store *store, struct node *node,

@@ -152,9 +152,11 @@ class RrdNames(MountTestCase):
         self.assertEqual(self.fs.stats()["rrdfs_renderings_total"], before)
         self.assertEqual(len((self.mnt / "a.rrd").read_bytes()), size)
 
-    def test_changing_one_in_place_is_refused_at_open(self) -> None:
+    def test_only_they_can_be_changed_in_place(self) -> None:
         make_metric(self.mnt / "a")
         for name in "a.rrd", "a/archive.rrd":
+            os.close(os.open(self.mnt / name, os.O_RDWR))
+        for name in "a/dump.xml", "a/definition.yaml":
             with self.assertErrno(errno.EROFS):
                 os.open(self.mnt / name, os.O_RDWR)
 

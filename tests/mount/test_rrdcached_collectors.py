@@ -6,19 +6,9 @@ import time
 from collections.abc import Mapping
 from pathlib import Path
 
-from harness import (ALICE, PROJECT, RootTestCase, free_port, port_answers, run,
-                     wait_until)
+from harness import ALICE, PROJECT, RootTestCase, run, wait_until
 from harness.rrdcached import SocketTestCase
-
-# Its readings are stamped, so that two runs need not be five minutes apart.
-MUNIN_PLUGIN = """#!/bin/sh
-if [ "$1" = config ]; then
-    printf '%s\\n' 'graph_title Load' 'one.label one' 'five.label five'
-else
-    read -r time value <{reading}
-    printf '%s\\n' "one.value $time:$value" "five.value $time:5$value"
-fi
-"""
+from mount.munin import start_munin_node
 
 
 def example(name: str, folder: Path, changes: Mapping[str, object]) -> Path:
@@ -64,23 +54,6 @@ class Collectd(SocketTestCase):
 
 
 class Munin(RootTestCase, SocketTestCase):
-    def start_node(self) -> int:
-        port = free_port()
-        for folder in "plugins", "plugin-conf.d":  # in this namespace alone
-            (self.tmp / folder).mkdir()
-            run("mount", "--bind", self.tmp / folder, f"/etc/munin/{folder}")
-        run("mount", "--bind", self.tmp / "plugin-conf.d", "/var/lib/munin-node")
-        plugin = self.tmp / "plugins/load"
-        plugin.write_text(MUNIN_PLUGIN.format(reading=self.tmp / "reading"))
-        plugin.chmod(0o755)
-        (self.tmp / "node.conf").write_text(
-            f"host 127.0.0.1\nport {port}\nallow ^127\\.0\\.0\\.1$\n"
-            f"host_name localhost\nlog_file {self.tmp}/node.log\n"
-            f"pid_file {self.tmp}/node.pid\nuser root\ngroup root\n")
-        self.serve("munin-node", "--foreground", "--config",
-                   self.tmp / "node.conf", ready=lambda: port_answers(port))
-        return port
-
     def test_munin_keeps_its_history_over_two_runs(self) -> None:
         self.listen(self.socket_config(f", group: '{ALICE}'"),
                     options="allow_other")
@@ -91,7 +64,7 @@ class Munin(RootTestCase, SocketTestCase):
             "/run/rrdfs/rrdcached.sock": self.address, "/var/lib/munin": home,
             "/var/log/munin": home, "/var/run/munin": home,
             "/etc/munin/munin-conf.d": home / "conf.d",
-            "4949": self.start_node()})
+            "4949": start_munin_node(self)})
 
         then = int(time.time()) // 300 * 300 - 900
         for n in 1, 2:

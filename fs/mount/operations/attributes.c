@@ -6,6 +6,9 @@
 #include "fs/mount/reply.h"
 #include "fs/mount/scratch/scratch.h"
 #include "fs/mount/write/private_inode.h"
+#include "store/base/cleanup.h"
+
+#define OWNERSHIP (FUSE_SET_ATTR_MODE | FUSE_SET_ATTR_UID | FUSE_SET_ATTR_GID)
 
 static void reply_for_stand_in(fuse_req_t req, const struct inode *private)
 {
@@ -54,8 +57,21 @@ static bool take_attributes(const struct stat *wanted, int fields,
              llabs(wanted->st_mtim.tv_sec) <= usec_seconds(USEC_LATEST))
         *modified =
             SECONDS(wanted->st_mtim.tv_sec) + wanted->st_mtim.tv_nsec / 1000;
-    return fields &
-           (FUSE_SET_ATTR_MODE | FUSE_SET_ATTR_UID | FUSE_SET_ATTR_GID);
+    return fields & OWNERSHIP;
+}
+
+/* Among RRD files, `chown -R` and `chmod` meet only the metric's file. */
+static bool stands_for_metric(const struct mount *mount,
+                              const struct inode *inode, int fields)
+{
+    if (inode->kind != INODE_RENDERING || inode->file != files_beside() ||
+        !(fields & OWNERSHIP))
+        return false;
+
+    AUTO(node_releasep)
+    struct node *parent = store_parent(mount->store, inode->node);
+
+    return parent && ordinary_is_rrd_directory(mount->service, parent);
 }
 
 static void set_on_directory(fuse_req_t req, struct inode *inode,
@@ -67,6 +83,8 @@ static void set_on_directory(fuse_req_t req, struct inode *inode,
         take_attributes(wanted, fields, &stat.owner, &stat.modified);
     struct error err;
 
+    if (inode->file && fields & FUSE_SET_ATTR_MODE)
+        stat.owner.mode = metric_mode_of_file(stat.owner.mode);
     if (store_set_attributes(
             mount->store, inode->node, owned ? &stat.owner : NULL,
             fields & FUSE_SET_ATTR_MTIME ? &stat.modified : NULL, &err) < 0) {
@@ -82,14 +100,18 @@ static void set_on_directory(fuse_req_t req, struct inode *inode,
 static void set_on_scratch(fuse_req_t req, struct scratch *scratch,
                            const struct stat *wanted, int fields)
 {
+    struct ordinary_label *label = &scratch->file.label;
     int result = 0;
 
     if (fields & FUSE_SET_ATTR_SIZE)
         result =
             scratch_resize(mount_of(req), scratch, (uint64_t)wanted->st_size);
     if (result == 0 &&
-        take_attributes(wanted, fields, &scratch->owner, &scratch->modified))
+        (take_attributes(wanted, fields, &label->owner, &label->modified) ||
+         fields & FUSE_SET_ATTR_MTIME)) {
+        label->owner.mode &= 0777;
         result = scratch_save_label(mount_of(req), scratch);
+    }
     if (result < 0)
         fuse_reply_err(req, -result);
     else
@@ -118,7 +140,8 @@ void on_setattr(fuse_req_t req, fuse_ino_t number, struct stat *wanted,
         handle->type->resize(handle, req, (uint64_t)wanted->st_size);
     else if (inode->kind == INODE_PRIVATE)
         set_on_private(req, private_inode_of(inode), wanted, fields);
-    else if (inode->kind != INODE_DIRECTORY)
+    else if (inode->kind != INODE_DIRECTORY &&
+             !stands_for_metric(mount, inode, fields))
         reply_attributes(req, inode); /* `cp -p` and `chown -R` must succeed */
     else if (barrier_at(mount, inode->node) || !request_store_is_ready(mount))
         request_park(req);

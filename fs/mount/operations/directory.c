@@ -19,7 +19,7 @@
 #define AT_PARENT 2
 #define AT_FIXED_DIRECTORY 3 /* .rrdfs, or its trash */
 #define AT_FILES 4
-#define AT_SCRATCH (AT_FILES + FILES_MAX)
+#define AT_ORDINARY (AT_FILES + FILES_MAX)
 #define AT_CHILDREN (UINT64_C(1) << 40)
 
 enum {
@@ -32,6 +32,7 @@ struct listing {
     size_t size, room;
     uint64_t after;
     bool full;
+    bool of_rrd_files; /* the directory is among `rrd_directories` */
 };
 
 static void list(struct listing *listing, uint64_t position, const char *name,
@@ -79,30 +80,32 @@ static void list_own_entries(struct listing *listing, const struct mount *mount,
              inode_serial(store_trash(mount->store), NULL));
     for (const struct virtual_file *file = files; file->name; file++)
         if (in_control ? file->flags & FILE_LISTED && file->place == IN_CONTROL
-                       : files_is_listed(file, &stat))
+                       : files_is_listed(file, &stat) &&
+                             !scratch_find(mount, directory, file->name))
             list(listing, AT_FILES + file_index(file), file->name, S_IFREG,
                  inode_serial(node, file));
 }
 
-static void list_scratch(struct listing *listing, const struct mount *mount,
-                         const struct node *node)
+static void list_ordinary(struct listing *listing, const struct mount *mount,
+                          const struct node *node)
 {
-    const struct scratch *scratch;
+    const struct ordinary *file =
+        ordinary_first_in(mount->service, node_id(node));
 
-    TAILQ_FOREACH(scratch, &mount->scratches.all, link)
-    if (scratch->inode.node == node)
-        list(listing, AT_SCRATCH + scratch->position, scratch->inode.name,
-             S_IFREG, scratch_serial(scratch));
+    for (; file && !listing->full; file = TAILQ_NEXT(file, sibling))
+        list(listing, AT_ORDINARY + file->position, file->name, S_IFREG,
+             scratch_serial(file));
 }
 
-static void list_rrd_name(struct listing *listing, const struct mount *mount,
+/* Whether the entry has such a name. */
+static bool list_rrd_name(struct listing *listing, const struct mount *mount,
                           const struct inode *directory,
                           const struct store_entry *entry)
 {
     char name[sizeof entry->name + sizeof ".rrd"];
 
     if (snprintf(name, sizeof name, "%s.rrd", entry->name) > MAX_NAME)
-        return;
+        return false;
 
     AUTO(node_releasep)
     struct node *hiding = mount_child(mount, directory->node, name);
@@ -110,9 +113,29 @@ static void list_rrd_name(struct listing *listing, const struct mount *mount,
     struct found_file found =
         files_lookup(mount->service, directory->node, false, name);
 
-    if (!hiding && found.file == files_beside())
-        list(listing, AT_CHILDREN + 2 * entry->position, name, S_IFREG,
-             inode_serial(entry->node, found.file));
+    if (hiding || found.file != files_beside())
+        return false;
+    list(listing, AT_CHILDREN + 2 * entry->position, name, S_IFREG,
+         inode_serial(entry->node, found.file));
+    return true;
+}
+
+/* Among RRD files, a metric with nothing in it is listed only as its file. Else
+ * `rm -r` would remove it twice, and `tar` and `du` count it twice. */
+static void list_child(struct listing *listing, const struct mount *mount,
+                       const struct inode *directory,
+                       const struct store_entry *entry)
+{
+    const bool as_file =
+        (listing->of_rrd_files || mount->config->list_rrd_names) &&
+        list_rrd_name(listing, mount, directory, entry);
+
+    if (as_file && listing->of_rrd_files &&
+        !remove_would_leave(mount, entry->node))
+        return;
+    if (!scratch_find(mount, directory, entry->name))
+        list(listing, AT_CHILDREN + 2 * entry->position + 1, entry->name,
+             S_IFDIR, inode_serial(entry->node, NULL));
 }
 
 static void list_children(struct listing *listing, const struct mount *mount,
@@ -129,10 +152,7 @@ static void list_children(struct listing *listing, const struct mount *mount,
                            CHILDREN_AT_ONCE);
         for (size_t i = 0; i < count; i++) {
             after = entries[i].position;
-            if (mount->config->list_rrd_names)
-                list_rrd_name(listing, mount, directory, &entries[i]);
-            list(listing, AT_CHILDREN + 2 * after + 1, entries[i].name, S_IFDIR,
-                 inode_serial(entries[i].node, NULL));
+            list_child(listing, mount, directory, &entries[i]);
             node_release(entries[i].node);
         }
     }
@@ -160,7 +180,13 @@ void on_readdir(fuse_req_t req, fuse_ino_t number, size_t size, off_t offset,
     }
 
     AUTO_FREE char *data = malloc(size);
-    struct listing listing = { req, data, 0, size, (uint64_t)offset, false };
+    struct listing listing = { req,
+                               data,
+                               0,
+                               size,
+                               (uint64_t)offset,
+                               .of_rrd_files = ordinary_is_rrd_directory(
+                                   mount->service, directory->node) };
 
     if (!data) {
         fuse_reply_err(req, ENOMEM);
@@ -168,7 +194,7 @@ void on_readdir(fuse_req_t req, fuse_ino_t number, size_t size, off_t offset,
     }
     list_own_entries(&listing, mount, directory);
     if (directory->kind == INODE_DIRECTORY) {
-        list_scratch(&listing, mount, directory->node);
+        list_ordinary(&listing, mount, directory->node);
         list_children(&listing, mount, directory);
     } else {
         remove_note_sweep(req);
@@ -223,7 +249,7 @@ void on_fsyncdir(fuse_req_t req, fuse_ino_t number, int data_only,
     if (barrier_beneath(mount, inode_of(mount, number)->node))
         request_park(req);
     else
-        reply_synced(req);
+        scratch_sync_directory(req, inode_of(mount, number)->node);
 }
 
 /* The room is that of the disk under the store. */

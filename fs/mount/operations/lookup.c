@@ -85,7 +85,9 @@ static void reply_file(fuse_req_t req, struct found_file found,
 
     if (found.file->place == BESIDE_METRIC)
         name = found.file->name;
-    if (!found.file->render) {
+    if (intent == INTENT_WRITE && !found.file->input) {
+        fuse_reply_err(req, ENOENT); /* an ordinary file is to take its place */
+    } else if (!found.file->render) {
         const bool has_options = strchr(name, ',');
         const struct inode_key key = { INODE_STREAM, found.node, found.file,
                                        has_options ? name : NULL,
@@ -106,6 +108,10 @@ static void reply_file(fuse_req_t req, struct found_file found,
             cache_get(req, found.node, found.file, name);
 
         if (rendering) {
+            rendering->more_rights =
+                rendering_gives_way(mount, &rendering->inode)
+                    ? mount_stat(mount, found.node).owner.mode & 0222
+                    : 0;
             retry_reserve(req, &rendering->inode, rendering->cached);
             reply_entry(req, &rendering->inode);
         }

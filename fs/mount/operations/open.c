@@ -27,9 +27,29 @@ static const char *name_of(const struct inode *inode)
     return inode->name ? inode->name : inode->file->name;
 }
 
+static bool is_in_place(const struct inode *inode,
+                        const struct fuse_file_info *info)
+{
+    return inode->file->render &&
+           (info->flags & (O_ACCMODE | O_TRUNC)) == O_RDWR;
+}
+
+/* The RRD file of a metric of events is only a likeness. */
+static bool can_change_in_place(const struct mount *mount,
+                                const struct inode *inode)
+{
+    AUTO(definition_releasep)
+    const struct definition *definition =
+        store_definition(mount->store, inode->node);
+
+    return inode->file->flags & FILE_RRD && definition &&
+           !definition->has_events;
+}
+
 /* Fails if the file cannot be written, or not in that way. */
-static int aim(const struct inode *inode, const struct fuse_file_info *info,
-               struct target *target, struct error *err)
+static int aim(const struct mount *mount, const struct inode *inode,
+               const struct fuse_file_info *info, struct target *target,
+               struct error *err)
 {
     if (inode->kind == INODE_PRIVATE && inode->note->is_new) {
         private_inode_aim(private_inode_of(inode), target);
@@ -38,12 +58,11 @@ static int aim(const struct inode *inode, const struct fuse_file_info *info,
     if (target_of_file(inode->node, inode->file, name_of(inode), target, err) <
         0)
         return error_result(err);
-    if (inode->file->render && (info->flags & O_ACCMODE) == O_RDWR &&
-        !(info->flags & O_TRUNC))
+    if (is_in_place(inode, info) && !can_change_in_place(mount, inode))
         return error_set(err, EROFS,
                          "this file cannot be changed in place: write it "
-                         "whole, write samples to `update`, or give rrdtool "
-                         "--daemon");
+                         "whole, or write samples to `update`");
+    target->in_place = is_in_place(inode, info);
     return 0;
 }
 
@@ -63,7 +82,7 @@ static int open_handle(fuse_req_t req, struct inode *inode,
                    : reader_open(req, inode, info, err);
     if (inode->file->input == INPUT_BACKUP)
         return backup_open(req, inode, info, err);
-    if (aim(inode, info, &target, err) < 0)
+    if (aim(mount_of(req), inode, info, &target, err) < 0)
         return error_result(err);
     return writer_open(req, inode, &target, info, err);
 }
@@ -77,7 +96,8 @@ static bool turn_away(fuse_req_t req, struct rendering *rendering,
     struct error err;
 
     if (is_for_writing(info)) {
-        if (aim(inode, info, &target, &err) < 0)
+        if (!rendering_gives_way(mount_of(req), inode) &&
+            aim(mount_of(req), inode, info, &target, &err) < 0)
             reply_refusal(req, inode->node, inode->name, &err);
         else
             retry_open(req, inode, INTENT_WRITE);
@@ -172,10 +192,10 @@ static int create_virtual(fuse_req_t req, const struct inode *directory,
     return writer_open(req, *out, &target, info, err);
 }
 
-static int create_scratch(fuse_req_t req, const struct inode *directory,
-                          const char *name, mode_t mode,
-                          struct fuse_file_info *info, struct inode **out,
-                          struct error *err)
+static int create_ordinary(fuse_req_t req, const struct inode *directory,
+                           const char *name, mode_t mode,
+                           struct fuse_file_info *info, struct inode **out,
+                           struct error *err)
 {
     struct mount *mount = mount_of(req);
     struct scratch *scratch = request_is_repeated(mount)
@@ -183,6 +203,7 @@ static int create_scratch(fuse_req_t req, const struct inode *directory,
                                   : NULL;
 
     if (!scratch && scratch_create(mount, directory->node, name,
+                                   scratch_kind_at(mount, directory, name),
                                    caller_ownership(req, directory->node, mode),
                                    &scratch, err) < 0)
         return error_result(err);
@@ -196,15 +217,14 @@ void on_create(fuse_req_t req, fuse_ino_t parent, const char *name, mode_t mode,
 {
     struct mount *mount = mount_of(req);
     const struct inode *directory = inode_of(mount, parent);
-    const bool is_scratch = directory->kind == INODE_DIRECTORY &&
-                            !paths_is_in_trash(mount->store, directory->node) &&
-                            files_is_scratch_name(name);
+    const bool is_ordinary =
+        scratch_kind_at(mount, directory, name) != ORDINARY_NONE;
     struct inode *inode = NULL;
     struct error err;
 
     if (!handle_reserve(mount)) {
         fuse_reply_err(req, ENOMEM);
-    } else if ((is_scratch ? create_scratch : create_virtual)(
+    } else if ((is_ordinary ? create_ordinary : create_virtual)(
                    req, directory, name, mode, info, &inode, &err) < 0) {
         reply_refusal(req, directory->node, name, &err);
     } else {

@@ -11,6 +11,7 @@
 #include "fs/core/paths.h"
 #include "fs/mount/barrier.h"
 #include "fs/mount/caller.h"
+#include "fs/mount/notify.h"
 #include "fs/mount/operations/operations.h"
 #include "fs/mount/parking.h"
 #include "fs/mount/read/follow.h"
@@ -122,6 +123,77 @@ static bool goes_in_circles(fuse_req_t req, const struct inode *directory,
     return remover->repeats >= MAX_REPEATS;
 }
 
+bool remove_would_leave(const struct mount *mount, const struct node *node)
+{
+    return mount_stat(mount, node).children > 0 || scratch_any_in(mount, node);
+}
+
+static int take_away(fuse_req_t req, struct node *node, bool metric_only,
+                     struct error *err)
+{
+    struct mount *mount = mount_of(req);
+    struct remover *remover = remover_of(req);
+
+    if (!metric_only && remove_would_leave(mount, node))
+        return error_set(err, ENOTEMPTY, "the directory is not empty");
+    if (remover->sweeping && node_id(node) >= remover->first_batch &&
+        paths_is_in_trash(mount->store, node))
+        return error_set(err, EPERM,
+                         "the same command has just put this in the trash; to "
+                         "remove it for good, use another");
+    if ((metric_only ? store_remove_metric : store_remove)(
+            mount->store, node, &remover->batch, err) < 0)
+        return error_result(err);
+    if (!remover->first_batch)
+        remover->first_batch = remover->batch;
+    followers_end(mount, node);
+    return 0;
+}
+
+int remove_directory(fuse_req_t req, struct node *node, struct error *err)
+{
+    return take_away(req, node, false, err);
+}
+
+int remove_metric(fuse_req_t req, struct inode *directory, const char *rrd_name,
+                  struct node *metric, struct error *err)
+{
+    struct mount *mount = mount_of(req);
+    AUTO_FREE char *name =
+        strndup(rrd_name, files_metric_name_length(rrd_name));
+    const bool stays = remove_would_leave(mount, metric);
+
+    if (!name)
+        return error_no_memory(err);
+    if (!stays)
+        notify_name_gone(mount, directory, name,
+                         inode_find_directory(mount, metric));
+    return take_away(req, metric, stays, err);
+}
+
+/* Among RRD files, that removes the metric. False if this is no such case. */
+static bool unlink_rrd_file(fuse_req_t req, struct inode *directory,
+                            const char *name)
+{
+    struct mount *mount = mount_of(req);
+    AUTO(found_file_free)
+    struct found_file found =
+        files_lookup(mount->service, directory->node,
+                     directory->kind == INODE_CONTROL, name);
+    struct error err;
+
+    if (found.file != files_beside() ||
+        !ordinary_is_rrd_directory(mount->service, directory->node))
+        return false;
+    if (barrier_at(mount, found.node) || !request_store_is_ready(mount))
+        request_park(req);
+    else if (remove_metric(req, directory, name, found.node, &err) < 0)
+        reply_refusal(req, directory->node, name, &err);
+    else
+        reply_settled(req, REPLY_DONE, NULL);
+    return true;
+}
+
 void on_unlink(fuse_req_t req, fuse_ino_t parent, const char *name)
 {
     struct mount *mount = mount_of(req);
@@ -132,6 +204,8 @@ void on_unlink(fuse_req_t req, fuse_ino_t parent, const char *name)
 
     if (scratch) {
         scratch_delete(mount, scratch);
+    } else if (unlink_rrd_file(req, directory, name)) {
+        return;
     } else if (goes_in_circles(req, directory, name)) {
         error_format(&err, EPERM,
                      "unlinking cannot make way for another file of this name: "
@@ -142,32 +216,6 @@ void on_unlink(fuse_req_t req, fuse_ino_t parent, const char *name)
         note_unlink(req, directory, file);
     }
     fuse_reply_err(req, 0);
-}
-
-/* More than virtual files. */
-static bool holds_more(const struct mount *mount, const struct node *node)
-{
-    return mount_stat(mount, node).children > 0 || scratch_any_in(mount, node);
-}
-
-int remove_directory(fuse_req_t req, struct node *node, struct error *err)
-{
-    struct mount *mount = mount_of(req);
-    struct remover *remover = remover_of(req);
-
-    if (holds_more(mount, node))
-        return error_set(err, ENOTEMPTY, "the directory is not empty");
-    if (remover->sweeping && node_id(node) >= remover->first_batch &&
-        paths_is_in_trash(mount->store, node))
-        return error_set(err, EPERM,
-                         "the same command has just put this in the trash; to "
-                         "remove it for good, use another");
-    if (store_remove(mount->store, node, &remover->batch, err) < 0)
-        return error_result(err);
-    if (!remover->first_batch)
-        remover->first_batch = remover->batch;
-    followers_end(mount, node);
-    return 0;
 }
 
 /* Whether it is a metric or a view, and the caller has not emptied it. */
@@ -205,7 +253,7 @@ void on_rmdir(fuse_req_t req, fuse_ino_t parent, const char *name)
         fuse_reply_err(req, ENOENT);
     else if (barrier_in(mount, node) || !request_store_is_ready(mount))
         request_park(req);
-    else if (holds_more(mount, node) || has_files_left(req, node))
+    else if (remove_would_leave(mount, node) || has_files_left(req, node))
         fuse_reply_err(req, ENOTEMPTY);
     else if (remove_directory(req, node, &err) == 0)
         reply_settled(req, REPLY_DONE, NULL);

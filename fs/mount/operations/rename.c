@@ -9,6 +9,7 @@
 #include "fs/mount/operations/lookup.h"
 #include "fs/mount/operations/operations.h"
 #include "fs/mount/operations/remove.h"
+#include "fs/mount/operations/set_aside.h"
 #include "fs/mount/parking.h"
 #include "fs/mount/reply.h"
 #include "fs/mount/scratch/scratch.h"
@@ -121,7 +122,7 @@ static int start_delivery(const struct move *move, struct scratch *scratch,
         (struct job){ .owner = mount, .run = deliver, .finish = delivered };
     delivery->req = move->req;
     delivery->scratch = scratch;
-    delivery->size = scratch->size;
+    delivery->size = scratch->file.label.size;
     scratch->delivered = true;
     delivery->target = *target;
     target->node = NULL;
@@ -131,17 +132,32 @@ static int start_delivery(const struct move *move, struct scratch *scratch,
     return 0;
 }
 
+static void move_ordinary(fuse_req_t req, struct scratch *scratch,
+                          const struct inode *to, const char *name,
+                          enum ordinary_kind kind)
+{
+    uint64_t replaced;
+    const int result =
+        scratch_move(mount_of(req), scratch, to->node, name, kind, &replaced);
+
+    if (result < 0)
+        fuse_reply_err(req, -result);
+    else
+        scratch_finish_move(req, scratch, replaced);
+}
+
 static void rename_scratch(const struct move *move, struct scratch *scratch)
 {
     AUTO(target_free) struct target target = { 0 };
+    const enum ordinary_kind kind =
+        scratch_kind_at(move->mount, move->to, move->new_name);
     struct error err;
 
-    if (files_is_scratch_name(move->new_name)) {
-        fuse_reply_err(move->req,
-                       -scratch_move(move->mount, scratch, move->to->node,
-                                     move->new_name));
+    if (kind != ORDINARY_NONE) {
+        move_ordinary(move->req, scratch, move->to, move->new_name, kind);
     } else if (target_of_new_file(move->req, move->to, move->new_name,
-                                  scratch->owner.mode, &target, &err) < 0 ||
+                                  scratch->file.label.owner.mode, &target,
+                                  &err) < 0 ||
                start_delivery(move, scratch, &target, &err) < 0) {
         refuse(move, &err);
     }
@@ -223,6 +239,10 @@ static void rename_file(const struct move *move)
 
     if (found.file != files_beside())
         fuse_reply_err(move->req, found.file ? EPERM : ENOENT);
+    else if (scratch_kind_at(move->mount, move->to, move->new_name) ==
+             ORDINARY_LASTING)
+        set_aside(move->req, move->from, move->name, found.node, move->to,
+                  move->new_name);
     else if (rename_metric(move, found.node, &err) < 0)
         refuse(move, &err);
     else

@@ -4,6 +4,7 @@
 #include <unistd.h>
 #include <xxhash.h>
 
+#include "fs/files/ordinary.h"
 #include "fs/mount/parking.h"
 #include "fs/mount/read/rendering_key.h"
 #include "fs/mount/read/view_queue.h"
@@ -105,9 +106,17 @@ static void destroy(struct mount *mount, struct inode *inode)
     free_bytes(rendering_of(inode));
 }
 
+bool rendering_gives_way(const struct mount *mount, const struct inode *inode)
+{
+    return mount->config->rrd_directories && inode->file->place != IN_CONTROL &&
+           ordinary_kind_at(mount->service, inode->node, inode->name) ==
+               ORDINARY_LASTING;
+}
+
 static void describe(const struct inode *inode,
                      struct inode_attributes *attributes)
 {
+    attributes->owner.mode |= rendering_of(inode)->more_rights;
     attributes->size = rendering_of(inode)->size;
     attributes->modified = rendering_of(inode)->version.modified;
 }

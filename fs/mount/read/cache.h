@@ -37,6 +37,7 @@ struct rendering {
     uint32_t reader;              /* the uid that a personal file is for */
     unsigned readers;             /* the handles that have it open */
     const struct handle *counted; /* the one of those whose share it takes */
+    mode_t more_rights;           /* to write it, if it gives way */
     int failure;
     enum rendering_state state;
     bool cached;
@@ -58,3 +59,6 @@ void cache_fulfil(fuse_req_t req, struct rendering *rendering);
 
 /* Evicts until the cache is within its bound. */
 void cache_trim(struct mount *mount);
+
+/* Whether writing it makes an ordinary file of its name, as with index.html. */
+bool rendering_gives_way(const struct mount *mount, const struct inode *inode);

@@ -5,76 +5,66 @@
 
 #include "fs/core/log.h"
 #include "fs/core/paths.h"
-#include "fs/mount/scratch/scratch_disk.h"
 #include "store/base/cleanup.h"
 
 #define ABANDONED_AFTER SECONDS(3600)
 #define SWEEP_EVERY SECONDS(600)
 
+/* Of scratch files. */
 enum {
     MAX_FILES = 4096, /* those in the trash included */
-    MAX_LIVE = 256,   /* outside it; and so many may be open */
+    MAX_LIVE = 256,   /* outside it */
 };
 
-static struct scratch_path path_of(const struct mount *mount, uint64_t serial)
-{
-    return scratch_path(mount->service->store_path, serial);
-}
-
-static struct inode_key key_of(struct node *directory, const char *name)
-{
-    return (struct inode_key){ INODE_SCRATCH, directory, NULL, name,
-                               strlen(name) + 1 };
-}
-
 static struct scratch *find_in(const struct mount *mount,
-                               struct node *directory, const char *name)
+                               const struct node *directory, const char *name)
 {
-    const struct inode_key key = key_of(directory, name);
-    struct inode *inode = inode_find(mount, &key);
+    struct ordinary *file =
+        ordinary_find(mount->service, node_id(directory), name);
 
-    return inode ? scratch_of(inode) : NULL;
+    return file ? CONTAINER_OF(file, struct scratch, file) : NULL;
 }
 
 struct scratch *scratch_find(const struct mount *mount,
                              const struct inode *directory, const char *name)
 {
-    return mount->scratches.count && directory->kind == INODE_DIRECTORY
+    return directory->kind == INODE_DIRECTORY
                ? find_in(mount, directory->node, name)
                : NULL;
 }
 
 struct inode *scratch_with_serial(const struct mount *mount, uint64_t serial)
 {
-    struct scratch *scratch;
+    const struct hash_table *table = &mount->scratches.by_serial;
+    struct hash_link *link = hash_table_chain(table, serial);
 
-    TAILQ_FOREACH(scratch, &mount->scratches.all, link)
-    if (scratch_serial(scratch) == serial)
-        return &scratch->inode;
-    return NULL;
+    while (link && link->hash != serial)
+        link = link->next;
+    return link ? &CONTAINER_OF(link, struct scratch, link)->inode : NULL;
 }
 
-bool scratch_any_in(const struct mount *mount, const struct node *directory)
+enum ordinary_kind scratch_kind_at(const struct mount *mount,
+                                   const struct inode *directory,
+                                   const char *name)
 {
-    const struct scratch *scratch;
+    const struct scratch *present = scratch_find(mount, directory, name);
 
-    TAILQ_FOREACH(scratch, &mount->scratches.all, link)
-    if (scratch->inode.node == directory)
-        return true;
-    return false;
+    /* One that has outlived its place in `rrd_directories` can be replaced. */
+    if (present && !present->file.label.is_scratch)
+        return ORDINARY_LASTING;
+    return directory->kind == INODE_DIRECTORY
+               ? ordinary_kind_at(mount->service, directory->node, name)
+               : ORDINARY_NONE;
 }
 
 int scratch_pin(struct mount *mount, struct scratch *scratch, struct error *err)
 {
     if (scratch->pins == 0) {
-        if (mount->scratches.pinned == MAX_LIVE)
-            return error_set(err, ENFILE, "%d scratch files are open already",
-                             MAX_LIVE);
-        scratch->fd =
-            open(path_of(mount, scratch->serial).text, O_RDWR | O_CLOEXEC);
+        scratch->fd = ordinary_disk_open(mount->service->store_path,
+                                         scratch->file.label.serial, O_RDWR);
         if (scratch->fd < 0)
-            return error_system(err, errno, "open a scratch file");
-        mount->scratches.pinned++;
+            return error_system(err, -scratch->fd,
+                                "open the file in the store");
     }
     scratch->pins++;
     scratch->inode.holds++;
@@ -83,105 +73,160 @@ int scratch_pin(struct mount *mount, struct scratch *scratch, struct error *err)
 
 void scratch_unpin(struct mount *mount, struct scratch *scratch)
 {
-    if (--scratch->pins == 0) {
+    if (--scratch->pins == 0)
         close(scratch->fd);
-        mount->scratches.pinned--;
-    }
     scratch->touched = mount_uptime();
     inode_release(mount, &scratch->inode);
+}
+
+/* ---- Names ---- */
+
+static int write_label(const struct mount *mount,
+                       const struct ordinary_label *label, const char *name,
+                       int flags)
+{
+    const int fd = ordinary_disk_open(mount->service->store_path, label->serial,
+                                      O_WRONLY | flags);
+
+    if (fd < 0)
+        return fd;
+
+    const int result = ordinary_disk_label(fd, label, name);
+
+    close(fd);
+    return result;
+}
+
+int scratch_save_label(struct mount *mount, struct scratch *scratch)
+{
+    return scratch->file.folder
+               ? write_label(mount, &scratch->file.label, scratch->file.name, 0)
+               : 0;
+}
+
+/* False without memory. */
+static bool give_name(struct mount *mount, struct scratch *scratch)
+{
+    struct scratches *scratches = &mount->scratches;
+
+    scratch->file.name = scratch->inode.name;
+    if (!ordinary_add(mount->service, &scratch->file))
+        return false;
+    scratch->inode.holds++;
+    hash_table_add(&scratches->by_serial, &scratch->link,
+                   scratch_serial(&scratch->file));
+    if (scratch->file.label.is_scratch) {
+        TAILQ_INSERT_TAIL(&scratches->temporary, scratch, temporary_link);
+        scratches->count++;
+    }
+    return true;
+}
+
+/* Leaves the name's hold to the caller. */
+static void take_name(struct mount *mount, struct scratch *scratch)
+{
+    struct scratches *scratches = &mount->scratches;
+
+    ordinary_remove(mount->service, &scratch->file);
+    hash_table_remove(&scratches->by_serial, &scratch->link);
+    if (scratch->file.label.is_scratch) {
+        TAILQ_REMOVE(&scratches->temporary, scratch, temporary_link);
+        scratches->count--;
+    }
+}
+
+static uint64_t scratch_bytes(const struct ordinary_label *label)
+{
+    return label->is_scratch ? label->size : 0;
 }
 
 static void describe(const struct inode *inode,
                      struct inode_attributes *attributes)
 {
-    const struct scratch *scratch = scratch_of(inode);
+    const struct ordinary *file = &scratch_of(inode)->file;
 
     *attributes =
-        (struct inode_attributes){ scratch_serial(scratch), scratch->size,
-                                   scratch->owner, scratch->modified,
+        (struct inode_attributes){ scratch_serial(file), file->label.size,
+                                   file->label.owner, file->label.modified,
                                    .lasts = false };
 }
 
 static void destroy(struct mount *mount, struct inode *inode)
 {
-    mount->scratches.bytes -= scratch_of(inode)->size;
+    struct scratch *scratch = scratch_of(inode);
+
+    if (scratch->file.folder) /* at a stop */
+        take_name(mount, scratch);
+    if (mount->scratches.by_serial.count == 0)
+        hash_table_free(&mount->scratches.by_serial);
+    mount->scratches.bytes -= scratch_bytes(&scratch->file.label);
 }
 
-static const struct inode_type scratch_type = { sizeof(struct scratch),
-                                                describe, .destroy = destroy };
-
-static int write_label(const struct mount *mount, const struct scratch *scratch,
-                       const struct node *directory, const char *name,
-                       bool create)
+struct scratch *scratch_add(struct mount *mount, struct node *directory,
+                            const char *name,
+                            const struct ordinary_label *label)
 {
-    struct stored_scratch file = { .serial = scratch->serial,
-                                   .directory = node_id(directory),
-                                   .owner = scratch->owner };
-
-    if (strlen(name) > MAX_NAME)
-        return -ENAMETOOLONG;
-    memcpy(file.name, name, strlen(name) + 1);
-    return scratch_write_label(mount->service->store_path, &file, create);
-}
-
-int scratch_save_label(struct mount *mount, struct scratch *scratch)
-{
-    const struct inode *inode = &scratch->inode;
-
-    return inode->current
-               ? write_label(mount, scratch, inode->node, inode->name, false)
-               : 0;
-}
-
-/* NULL without memory. */
-static struct scratch *add(struct mount *mount, struct node *directory,
-                           const char *name, uint64_t serial)
-{
-    struct scratches *scratches = &mount->scratches;
-    const struct inode_key key = key_of(directory, name);
-    struct inode *inode = inode_new(mount, &key, &scratch_type);
+    static const struct inode_type type = { sizeof(struct scratch), describe,
+                                            .destroy = destroy };
+    const struct inode_key key = { INODE_SCRATCH, directory, NULL, name,
+                                   strlen(name) + 1 };
+    struct inode *inode = inode_new(mount, &key, &type);
 
     if (!inode)
         return NULL;
+    scratch_of(inode)->file.label = *label;
+    mount->scratches.bytes += scratch_bytes(label);
 
-    struct scratch *scratch = scratch_of(inode);
+    const bool named = give_name(mount, scratch_of(inode));
 
-    scratch->serial = serial;
-    scratch->position = ++scratches->last_position;
-    inode_make_current(mount, inode);
-    TAILQ_INSERT_TAIL(&scratches->all, scratch, link);
-    scratches->count++;
-    return scratch;
+    inode_release(mount, inode);
+    return named ? scratch_of(inode) : NULL;
 }
 
 void scratch_delete(struct mount *mount, struct scratch *scratch)
 {
-    if (!scratch->inode.current)
+    if (!scratch->file.folder)
         return;
-    unlink(path_of(mount, scratch->serial).text);
-    TAILQ_REMOVE(&mount->scratches.all, scratch, link);
-    mount->scratches.count--;
-    inode_retire(mount, &scratch->inode);
+    take_name(mount, scratch);
+    ordinary_disk_remove(mount->service->store_path,
+                         scratch->file.label.serial);
     inode_release(mount, &scratch->inode);
 }
 
 int scratch_move(struct mount *mount, struct scratch *scratch,
-                 struct node *directory, const char *name)
+                 struct node *directory, const char *name,
+                 enum ordinary_kind kind, uint64_t *replaced)
 {
     struct scratch *in_the_way = find_in(mount, directory, name);
+    struct ordinary_label *label = &scratch->file.label, moved = *label;
     AUTO_FREE char *copy = strdup(name);
-    const int result =
-        copy ? write_label(mount, scratch, directory, name, false) : -ENOMEM;
 
+    moved.directory = node_id(directory);
+    moved.named = ++mount->scratches.last_serial;
+    moved.is_scratch = kind == ORDINARY_SCRATCH;
+
+    const int result = copy ? write_label(mount, &moved, name, 0) : -ENOMEM;
+
+    *replaced = 0;
     if (result < 0)
         return result;
-    if (in_the_way && in_the_way != scratch)
-        scratch_delete(mount, in_the_way);
-    inode_retire(mount, &scratch->inode);
-    inode_move(&scratch->inode, directory, TAKE(copy));
-    inode_make_current(mount, &scratch->inode);
+    if (in_the_way && in_the_way != scratch) {
+        *replaced = in_the_way->file.label.serial;
+        take_name(mount, in_the_way);
+        inode_release(mount, &in_the_way->inode);
+    }
+    take_name(mount, scratch);
+    mount->scratches.bytes += scratch_bytes(&moved) - scratch_bytes(label);
+    label->directory = moved.directory;
+    label->named = moved.named;
+    label->is_scratch = moved.is_scratch;
     scratch->touched = mount_uptime();
-    return 0;
+    inode_move(&scratch->inode, directory, TAKE(copy));
+
+    const bool named = give_name(mount, scratch);
+
+    inode_release(mount, &scratch->inode);
+    return named ? 0 : -ENOMEM;
 }
 
 /* ---- The trash ---- */
@@ -190,6 +235,7 @@ static int move_to_trash(struct mount *mount, struct scratch *scratch,
                          struct error *err)
 {
     AUTO(node_releasep) struct node *directory = NULL;
+    uint64_t none;
 
     if (store_trash_directory(mount->store, scratch->inode.node, &directory,
                               err) < 0)
@@ -198,7 +244,8 @@ static int move_to_trash(struct mount *mount, struct scratch *scratch,
         return error_set(err, EEXIST, "the name is taken in the trash");
 
     const int result =
-        scratch_move(mount, scratch, directory, scratch->inode.name);
+        scratch_move(mount, scratch, directory, scratch->inode.name,
+                     ORDINARY_SCRATCH, &none);
 
     return result < 0 ? error_system(err, -result, "move a scratch file") : 0;
 }
@@ -212,7 +259,7 @@ static bool is_live(const struct mount *mount, const struct scratch *scratch)
 usec scratches_sweep(struct mount *mount, usec now)
 {
     struct scratches *scratches = &mount->scratches;
-    struct scratch *next = TAILQ_FIRST(&scratches->all);
+    struct scratch *next = TAILQ_FIRST(&scratches->temporary);
     struct error err;
 
     if (!next || now < scratches->next_sweep)
@@ -220,7 +267,7 @@ usec scratches_sweep(struct mount *mount, usec now)
     while (next) {
         struct scratch *scratch = next;
 
-        next = TAILQ_NEXT(scratch, link);
+        next = TAILQ_NEXT(scratch, temporary_link);
         if (mount_stat(mount, scratch->inode.node).removed)
             scratch_delete(mount, scratch);
         else if (scratch->pins == 0 && is_live(mount, scratch) &&
@@ -245,7 +292,7 @@ static int make_room(struct mount *mount, struct error *err)
                          MAX_FILES);
     if (mount->scratches.count < MAX_LIVE)
         return 0;
-    TAILQ_FOREACH(scratch, &mount->scratches.all, link)
+    TAILQ_FOREACH(scratch, &mount->scratches.temporary, temporary_link)
     {
         if (!is_live(mount, scratch))
             continue;
@@ -261,97 +308,32 @@ static int make_room(struct mount *mount, struct error *err)
 }
 
 int scratch_create(struct mount *mount, struct node *directory,
-                   const char *name, struct ownership owner,
-                   struct scratch **out, struct error *err)
+                   const char *name, enum ordinary_kind kind,
+                   struct ownership owner, struct scratch **out,
+                   struct error *err)
 {
-    if (make_room(mount, err) < 0)
+    const uint64_t serial = ++mount->scratches.last_serial;
+    const struct ordinary_label label = {
+        .serial = serial,
+        .directory = node_id(directory),
+        .named = serial,
+        .owner = { owner.uid, owner.gid, owner.mode & 0777 },
+        .is_scratch = kind == ORDINARY_SCRATCH,
+        .modified = usec_now(),
+    };
+
+    if (store_may_grow(mount->store, ORDINARY_CONTENT_AT, err) < 0 ||
+        (label.is_scratch && make_room(mount, err) < 0))
         return error_result(err);
 
-    struct scratch *scratch =
-        add(mount, directory, name, ++mount->scratches.last_serial);
+    const int result = write_label(mount, &label, name, O_CREAT | O_EXCL);
 
-    if (!scratch)
-        return error_no_memory(err);
-    scratch->owner = owner;
-    scratch->modified = usec_now();
-    scratch->touched = mount_uptime();
-
-    const int result = write_label(mount, scratch, directory, name, true);
-
-    if (result < 0) {
-        scratch_delete(mount, scratch);
-        return error_system(err, -result, "make a scratch file");
+    *out = result == 0 ? scratch_add(mount, directory, name, &label) : NULL;
+    if (!*out) {
+        ordinary_disk_remove(mount->service->store_path, serial);
+        return error_system(err, result < 0 ? -result : ENOMEM,
+                            "make the file in the store");
     }
-    *out = scratch;
-    return 0;
-}
-
-/* ---- At the start ---- */
-
-static int by_directory(const void *a, const void *b)
-{
-    const uint64_t first = ((const struct stored_scratch *)a)->directory;
-    const uint64_t second = ((const struct stored_scratch *)b)->directory;
-
-    return (first > second) - (first < second);
-}
-
-/* A stray is a file whose directory has yet to be found. Zeroes its serial. */
-static void adopt(struct mount *mount, struct stored_scratch *stray,
-                  struct node *node)
-{
-    struct scratch *scratch =
-        find_in(mount, node, stray->name)
-            ? NULL
-            : add(mount, node, stray->name, stray->serial);
-
-    stray->serial = 0;
-    if (!scratch)
-        return;
-    scratch->owner = stray->owner;
-    scratch->modified = stray->modified;
-    scratch->size = stray->size;
-    if (mount->service->tallies.restarts > 0) /* it may well be in use */
-        scratch->touched = mount_uptime();
-    mount->scratches.bytes += scratch->size;
-}
-
-static void adopt_beneath(struct mount *mount, struct node *node,
-                          struct stored_scratch *strays, size_t count)
-{
-    const struct stored_scratch key = { .directory = node_id(node) };
-    struct store_entry entry = { 0 };
-
-    if (bsearch(&key, strays, count, sizeof key, by_directory))
-        for (size_t i = 0; i < count; i++)
-            if (strays[i].directory == key.directory)
-                adopt(mount, &strays[i], node);
-    while (store_list(mount->store, node, entry.position, &entry, 1) == 1) {
-        adopt_beneath(mount, entry.node, strays, count);
-        node_release(entry.node);
-    }
-}
-
-int scratches_load(struct mount *mount, struct error *err)
-{
-    AUTO(buf_free) struct buf found = { 0 };
-    const int result = scratch_list_stored(mount->service->store_path, &found,
-                                           &mount->scratches.last_serial, err);
-
-    if (result < 0 || found.size == 0)
-        return result;
-
-    struct stored_scratch *strays = (void *)found.data;
-    const size_t count = found.size / sizeof *strays;
-
-    qsort(strays, count, sizeof *strays, by_directory);
-    adopt_beneath(mount, store_root(mount->store), strays, count);
-    adopt_beneath(mount, store_trash(mount->store), strays, count);
-
-    /* The trash has let the directories of the rest go. */
-    for (size_t i = 0; i < count; i++)
-        if (strays[i].serial)
-            unlink(path_of(mount, strays[i].serial).text);
-    scratches_sweep(mount, mount_uptime());
+    (*out)->touched = mount_uptime();
     return 0;
 }

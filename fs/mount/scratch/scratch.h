@@ -1,22 +1,20 @@
-/* scratch.h: real files under temporary names, on their way to being renamed
- * onto a virtual one.
+/* scratch.h: the inodes of ordinary files (fs/files/ordinary.h).
  *
- * `mv` of a foreign tree may bring in a file that only happens to have such a
- * name, and then deletes the original. So the bytes are on disk, in the store's
- * `scratch` directory, and a file that nobody renames or unlinks goes to the
- * trash: after an hour untouched, when room is short, and at the next start. */
+ * Most began as *scratch* files, on their way to being renamed onto a virtual
+ * one. `mv` of a foreign tree may bring in a file that only happens to have
+ * such a name, and then deletes the original. So their bytes are on disk too,
+ * and one that nobody renames or unlinks goes to the trash: after an hour
+ * untouched, when room is short, and at the next start. */
 #pragma once
 
+#include "fs/files/ordinary.h"
 #include "fs/mount/handle.h"
 
 struct scratch {
-    struct inode inode;        /* current and held while it has a name */
-    TAILQ_ENTRY(scratch) link; /* likewise */
-    uint64_t serial;
-    uint64_t position; /* in listings */
-    uint64_t size;
-    struct ownership owner;
-    usec modified;
+    struct inode inode; /* held while it has a name; never current */
+    struct ordinary file;
+    struct hash_link link; /* by its number */
+    TAILQ_ENTRY(scratch) temporary_link;
     usec touched; /* by mount_uptime() */
     unsigned pins;
     int fd;         /* while it is pinned */
@@ -29,39 +27,60 @@ static inline struct scratch *scratch_of(const struct inode *inode)
 }
 
 /* What stat() shows as its number. */
-static inline uint64_t scratch_serial(const struct scratch *scratch)
+static inline uint64_t scratch_serial(const struct ordinary *file)
 {
-    return UINT64_C(1) << 62 | scratch->serial;
+    return UINT64_C(1) << 62 | file->label.serial;
 }
-
-/* Takes up the files that an earlier daemon left. */
-int scratches_load(struct mount *mount, struct error *err);
-
-/* Moves abandoned files to the trash, and deletes those that it has let go.
- * Returns when to call it again, or 0. */
-usec scratches_sweep(struct mount *mount, usec now);
 
 struct scratch *scratch_find(const struct mount *mount,
                              const struct inode *directory, const char *name);
 struct inode *scratch_with_serial(const struct mount *mount, uint64_t serial);
-bool scratch_any_in(const struct mount *mount, const struct node *directory);
 
+static inline bool scratch_any_in(const struct mount *mount,
+                                  const struct node *directory)
+{
+    return ordinary_first_in(mount->service, node_id(directory));
+}
+
+/* What a new file of that name would be. */
+enum ordinary_kind scratch_kind_at(const struct mount *mount,
+                                   const struct inode *directory,
+                                   const char *name);
+
+/* Takes up a file that is on disk, under a free name. NULL without memory. */
+struct scratch *scratch_add(struct mount *mount, struct node *directory,
+                            const char *name,
+                            const struct ordinary_label *label);
+
+/* Makes an empty one. */
 int scratch_create(struct mount *mount, struct node *directory,
-                   const char *name, struct ownership owner,
-                   struct scratch **out, struct error *err);
+                   const char *name, enum ordinary_kind kind,
+                   struct ownership owner, struct scratch **out,
+                   struct error *err);
 
-/* Replaces any other scratch file of that name. */
+/* Takes the name from any other file that has it, and gives that file's serial
+ * in *replaced, or 0. The caller removes that from the disk. */
 int scratch_move(struct mount *mount, struct scratch *scratch,
-                 struct node *directory, const char *name);
+                 struct node *directory, const char *name,
+                 enum ordinary_kind kind, uint64_t *replaced);
 void scratch_delete(struct mount *mount, struct scratch *scratch);
 
-/* After a change to its owner. */
+/* After a change to its owner or its mtime. */
 int scratch_save_label(struct mount *mount, struct scratch *scratch);
 
 /* A pin holds the inode and keeps the file open. */
 int scratch_pin(struct mount *mount, struct scratch *scratch,
                 struct error *err);
 void scratch_unpin(struct mount *mount, struct scratch *scratch);
+
+/* Moves abandoned scratch files to the trash, and deletes those that it has let
+ * go. Returns when to call it again, or 0. */
+usec scratches_sweep(struct mount *mount, usec now);
+
+/* ---- At the start: scratch_load.c ---- */
+
+/* Takes up the files that an earlier daemon left. */
+int scratches_load(struct mount *mount, struct error *err);
 
 /* ---- The content: scratch_io.c ---- */
 
@@ -72,3 +91,14 @@ int scratch_resize(struct mount *mount, struct scratch *scratch, uint64_t size);
 /* As pread(), with a negative errno. From any thread, while it is pinned. */
 ssize_t scratch_read(const struct scratch *scratch, void *data, size_t size,
                      uint64_t offset);
+
+/* ---- Power cuts: scratch_sync.c. Each ends the request. ---- */
+
+void scratch_sync_file(fuse_req_t req, const struct scratch *scratch);
+
+/* The names and content of its files, and then the store. */
+void scratch_sync_directory(fuse_req_t req, const struct node *directory);
+
+/* Removes the file that `scratch` has replaced, once that is safe. */
+void scratch_finish_move(fuse_req_t req, const struct scratch *scratch,
+                         uint64_t replaced);

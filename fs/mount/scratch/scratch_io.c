@@ -1,46 +1,52 @@
-/* Reading and writing a scratch file, as any ordinary file. */
+/* Reading and writing an ordinary file. */
 #include <fcntl.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "fs/mount/scratch/scratch.h"
-#include "fs/mount/scratch/scratch_disk.h"
+#include "fs/mount/share.h"
 #include "store/base/cleanup.h"
 
 #define MAX_SCRATCH_BYTES (4 * GIB) /* of all of them together */
 
-struct scratch_sync {
-    struct job job;
-    fuse_req_t req;
-    int fd, result;
-};
-
-static bool has_room(const struct mount *mount, const struct scratch *scratch,
-                     uint64_t size)
+static int check_room(const struct mount *mount, const struct scratch *scratch,
+                      uint64_t size)
 {
-    return size <= scratch->size ||
-           mount->scratches.bytes + (size - scratch->size) <= MAX_SCRATCH_BYTES;
+    const struct ordinary_label *label = &scratch->file.label;
+    struct error err;
+
+    if (size <= label->size)
+        return 0;
+    if (label->is_scratch &&
+        mount->scratches.bytes + (size - label->size) > MAX_SCRATCH_BYTES)
+        return -EFBIG;
+    return store_may_grow(mount->store, size - label->size, &err);
 }
 
 static void set_size(struct mount *mount, struct scratch *scratch,
                      uint64_t size)
 {
-    mount->scratches.bytes += size - scratch->size;
-    scratch->size = size;
-    scratch->modified = usec_now();
+    struct ordinary_label *label = &scratch->file.label;
+
+    if (label->is_scratch)
+        mount->scratches.bytes += size - label->size;
+    label->size = size;
+    label->modified = usec_now();
 }
 
 int scratch_resize(struct mount *mount, struct scratch *scratch, uint64_t size)
 {
+    const int room = check_room(mount, scratch, size);
     struct error err;
 
-    if (!has_room(mount, scratch, size))
-        return -EFBIG;
+    if (room < 0)
+        return room;
     if (scratch_pin(mount, scratch, &err) < 0)
         return error_result(&err);
 
     const int result =
-        ftruncate(scratch->fd, (off_t)(SCRATCH_CONTENT_AT + size)) < 0 ? -errno
-                                                                       : 0;
+        ftruncate(scratch->fd, (off_t)(ORDINARY_CONTENT_AT + size)) < 0 ? -errno
+                                                                        : 0;
 
     if (result == 0)
         set_size(mount, scratch, size);
@@ -52,7 +58,7 @@ ssize_t scratch_read(const struct scratch *scratch, void *data, size_t size,
                      uint64_t offset)
 {
     const ssize_t got =
-        pread(scratch->fd, data, size, (off_t)(SCRATCH_CONTENT_AT + offset));
+        pread(scratch->fd, data, size, (off_t)(ORDINARY_CONTENT_AT + offset));
 
     return got < 0 ? -errno : got;
 }
@@ -79,17 +85,16 @@ static void write_scratch(struct handle *handle, fuse_req_t req,
     struct scratch *scratch = scratch_of(handle->inode);
 
     /* Renamed onto a virtual file, it is only a copy of what took effect. */
-    if (scratch->delivered) {
-        fuse_reply_err(req, EROFS);
-        return;
-    }
-    if (!has_room(mount, scratch, offset + size)) {
-        fuse_reply_err(req, EFBIG);
+    const int refusal =
+        scratch->delivered ? -EROFS : check_room(mount, scratch, offset + size);
+
+    if (refusal < 0) {
+        fuse_reply_err(req, -refusal);
         return;
     }
 
     const ssize_t put =
-        pwrite(scratch->fd, data, size, (off_t)(SCRATCH_CONTENT_AT + offset));
+        pwrite(scratch->fd, data, size, (off_t)(ORDINARY_CONTENT_AT + offset));
 
     if (put < 0) {
         fuse_reply_err(req, errno);
@@ -98,40 +103,13 @@ static void write_scratch(struct handle *handle, fuse_req_t req,
 
     const uint64_t end = offset + (uint64_t)put;
 
-    set_size(mount, scratch, end > scratch->size ? end : scratch->size);
+    set_size(mount, scratch, MAX(end, scratch->file.label.size));
     fuse_reply_write(req, (size_t)put);
-}
-
-static void sync_file(struct job *job)
-{
-    struct scratch_sync *sync = CONTAINER_OF(job, struct scratch_sync, job);
-
-    sync->result = fsync(sync->fd) < 0 ? errno : 0;
-}
-
-static void synced(struct job *job)
-{
-    AUTO_FREE struct scratch_sync *sync =
-        CONTAINER_OF(job, struct scratch_sync, job);
-
-    fuse_reply_err(sync->req, sync->result);
 }
 
 static void sync_scratch(struct handle *handle, fuse_req_t req)
 {
-    struct mount *mount = mount_of(req);
-    struct scratch_sync *sync = malloc(sizeof *sync);
-
-    if (!sync) {
-        fuse_reply_err(req, ENOMEM);
-        return;
-    }
-    *sync = (struct scratch_sync){
-        .job = { .owner = mount, .run = sync_file, .finish = synced },
-        .req = req,
-        .fd = scratch_of(handle->inode)->fd,
-    };
-    pool_add(&mount->writers, &sync->job);
+    scratch_sync_file(req, scratch_of(handle->inode));
 }
 
 static void close_scratch(struct handle *handle, struct mount *mount)
@@ -157,11 +135,15 @@ int scratch_open(fuse_req_t req, struct scratch *scratch,
                            : 0;
 
     if (result < 0)
-        return error_system(err, -result, "empty a scratch file");
+        return error_system(err, -result, "empty the file");
     if (!handle)
         return error_no_memory(err);
-    if (scratch_pin(mount, scratch, err) < 0)
+    if (share_check(mount, fuse_req_ctx(req)->uid, OPEN_ORDINARY, NULL, err) <
+            0 ||
+        scratch_pin(mount, scratch, err) < 0)
         return error_result(err);
-    handle_init(req, TAKE(handle), &type, &scratch->inode, info);
+    handle_init(req, handle, &type, &scratch->inode, info);
+    handle_hold(mount, TAKE(handle), OPEN_ORDINARY, 1);
+    info->keep_cache = true;
     return 0;
 }

@@ -4,6 +4,7 @@
 
 #include "fs/core/log.h"
 #include "fs/core/resolve.h"
+#include "fs/files/ordinary.h"
 #include "fs/mount/barrier.h"
 #include "fs/mount/parking.h"
 #include "fs/mount/reply.h"
@@ -30,7 +31,7 @@ static int check_empty(const char *path, struct error *err)
                : error_system(err, -result, "%s", path);
 }
 
-static int copy_store(const struct service *service, const char *destination,
+static int copy_store(struct service *service, const char *destination,
                       struct error *err)
 {
     AUTO_FREE char *path = NULL;
@@ -46,10 +47,14 @@ static int copy_store(const struct service *service, const char *destination,
     if (check_empty(path, err) < 0 || io_posix_open(path, true, &io, err) < 0)
         return error_result(err);
 
+    /* Damage to a metric must not cost the copy its other files. */
+    struct error later;
     const int result = store_backup(service->store, io, err);
+    const int files_result =
+        ordinary_back_up(service, path, result < 0 ? &later : err);
 
     io_posix_close(io);
-    return result;
+    return result < 0 ? result : files_result;
 }
 
 static void back_up(struct job *job)

@@ -35,7 +35,15 @@ struct inode *private_inode_new(struct mount *mount, struct node *node,
     const struct inode_key key = { INODE_PRIVATE, node, file, name,
                                    strlen(name) + 1 };
 
-    return inode_new(mount, &key, &private_type);
+    struct inode *inode = inode_new(mount, &key, &private_type);
+    AUTO(definition_releasep)
+    const struct definition *definition =
+        file->flags & FILE_RRD ? store_definition(mount->store, node) : NULL;
+
+    /* Its writer may want to change what is there. */
+    if (inode && definition)
+        private_inode_of(inode)->size = render_rrd_size(definition);
+    return inode;
 }
 
 struct inode *private_inode_revive(struct mount *mount,
@@ -62,7 +70,7 @@ void private_inode_aim(const struct private_inode *private, struct target *out)
 }
 
 /* Whoever could have read the file may enter the directory. */
-static mode_t metric_mode_of_file(mode_t file_mode)
+mode_t metric_mode_of_file(mode_t file_mode)
 {
     return 0700 | (file_mode & 0066) | (file_mode & 0044) >> 2;
 }

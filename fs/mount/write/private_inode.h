@@ -36,6 +36,9 @@ struct inode *private_inode_revive(struct mount *mount,
 /* The target of one that is new. */
 void private_inode_aim(const struct private_inode *private, struct target *out);
 
+/* The mode of a metric whose file has `file_mode`. */
+mode_t metric_mode_of_file(mode_t file_mode);
+
 /* target_of_name(), for the caller. A metric that it makes gets its mode from
  * the file's. */
 int target_of_new_file(fuse_req_t req, const struct inode *directory,

@@ -97,6 +97,8 @@ int text_pour(struct text *text, uint64_t hole, const char *data, size_t size)
     static const char zeros[16 * KIB];
     int result = 0;
 
+    if (text_is_mapped(text))
+        return document_write_at(text->sink.document, data, size, hole);
     while (hole > 0 && result == 0) {
         const size_t part = hole < sizeof zeros ? (size_t)hole : sizeof zeros;
 
@@ -112,19 +114,23 @@ int text_admit(struct mount *mount, struct text *text, const char *data,
 {
     if (text->sink.intake)
         return admit_lines(mount, text, data, size, err);
-    if (text->flags & O_APPEND)
+
+    const bool mapped = text_is_mapped(text);
+
+    if (text->flags & O_APPEND && !mapped)
         offset = text->written;
-    if (offset < text->written)
+    if (offset < text->written && !mapped)
         return error_set(err, ESPIPE,
                          "a document is written once, from start to end");
-    if (offset - text->written > MAX_METRIC_BYTES)
+    if (offset > text->written + MAX_METRIC_BYTES)
         return error_set(err, EFBIG, "the file has a hole of over 1 GiB");
     if (share_check(mount, text->handle.uid, DOCUMENT_BYTES, &text->handle,
                     err) < 0)
         return error_result(err);
     text->took_effect = false;
-    *hole = offset - text->written;
-    text->written += *hole + size;
+    *hole = mapped ? offset : offset - text->written;
+    if (offset + size > text->written)
+        text->written = offset + size;
     handle_hold(mount, &text->handle, DOCUMENT_BYTES, text->written);
     text->state = TEXT_UNJUDGED;
     return 0;

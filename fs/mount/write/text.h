@@ -9,6 +9,8 @@
  * effect at once, and leave the text SETTLED. FAILED is final. */
 #pragma once
 
+#include <fcntl.h>
+
 #include "fs/files/sink.h"
 #include "fs/mount/handle.h"
 
@@ -39,7 +41,8 @@ int text_open(fuse_req_t req, struct text *text, const struct target *target,
               int flags, struct error *err);
 void text_close(struct text *text);
 
-/* Counts bytes that the caller will give to the sink, after *hole zeros. */
+/* Counts bytes that the caller will give to the sink, after *hole zeros; or, if
+ * the text is mapped, at the offset *hole. */
 int text_admit(struct mount *mount, struct text *text, const char *data,
                size_t size, uint64_t offset, uint64_t *hole, struct error *err);
 
@@ -58,6 +61,13 @@ int text_finish_once(struct sink *sink, struct store_receipt *receipt,
 
 /* It has taken effect. */
 void text_settle(struct mount *mount, struct text *text);
+
+/* librrd maps its files, and then any page may be read or written. */
+static inline bool text_is_mapped(const struct text *text)
+{
+    return text->target.file->flags & FILE_RRD &&
+           (text->flags & O_ACCMODE) == O_RDWR;
+}
 
 static inline bool text_is_pending(const struct text *text)
 {

@@ -20,6 +20,7 @@
 struct step {
     enum step_kind {
         STEP_NONE, /* the writer is idle */
+        STEP_READ,
         STEP_WRITE,
         STEP_RESIZE,
         STEP_FLUSH,
@@ -30,7 +31,7 @@ struct step {
     uint64_t unique;
     const char *data;
     size_t size;
-    uint64_t hole; /* zeros that come before the data */
+    uint64_t hole; /* as text_admit() gives it; for a read, the offset */
     bool syncs;
     int result;
     char *copy; /* of the data, for a worker */
@@ -59,6 +60,9 @@ static bool takes_effect(const struct step *step)
 
 static int perform(struct text *text, const struct step *step)
 {
+    if (step->kind == STEP_READ)
+        return document_read_at(text->sink.document, step->copy, step->size,
+                                step->hole);
     if (text->state == TEXT_FAILED || text->took_effect)
         return text->failure;
     if (step->kind == STEP_WRITE || step->kind == STEP_RESIZE)
@@ -274,6 +278,42 @@ static bool must_wait(const struct mount *mount, const struct writer *writer,
 
 /* ---- The requests ---- */
 
+static void was_read(struct job *job)
+{
+    struct step *step = &CONTAINER_OF(job, struct writer, job)->step;
+    AUTO_FREE char *data = step->copy;
+
+    step->kind = STEP_NONE;
+    if (step->result < 0)
+        fuse_reply_err(step->req, -step->result);
+    else
+        fuse_reply_buf(step->req, data, step->size);
+}
+
+/* The kernel knows the size, and asks for nothing past the last page. */
+static void read_step(struct handle *handle, fuse_req_t req, size_t size,
+                      uint64_t offset, bool may_block)
+{
+    struct writer *writer = writer_of(handle);
+    char *data;
+
+    (void)may_block;
+    if (!text_is_mapped(&writer->text)) {
+        fuse_reply_buf(req, NULL, 0);
+    } else if (writer->step.kind != STEP_NONE) {
+        request_park(req);
+    } else if (!(data = malloc(size))) {
+        fuse_reply_err(req, ENOMEM);
+    } else {
+        writer->step = (struct step){ STEP_READ, req, .size = size,
+                                      .hole = offset, .copy = data };
+        writer->job = (struct job){ .owner = mount_of(req),
+                                    .run = perform_aside,
+                                    .finish = was_read };
+        pool_add(&mount_of(req)->writers, &writer->job);
+    }
+}
+
 /* Answers a step that a predecessor did, and died before it could say so. */
 static bool was_done(struct writer *writer, struct step step)
 {
@@ -281,6 +321,12 @@ static bool was_done(struct writer *writer, struct step step)
         return false;
     answer(writer, &step);
     return true;
+}
+
+static void show_size(const struct text *text)
+{
+    if (text->handle.inode->kind == INODE_PRIVATE && !text->target.in_place)
+        private_inode_of(text->handle.inode)->size = text->written;
 }
 
 /* Starts a step that adds to the text, at `offset`. */
@@ -304,8 +350,7 @@ static void extend(struct writer *writer, struct step step, uint64_t offset)
     }
     if (given.size > 0)
         text_note_piece(mount, text, 0, given.data, given.size);
-    if (text->handle.inode->kind == INODE_PRIVATE)
-        private_inode_of(text->handle.inode)->size = text->written;
+    show_size(text);
     start(mount, writer, step);
 }
 
@@ -334,7 +379,8 @@ static void resize_step(struct handle *handle, fuse_req_t req, uint64_t size)
         request_park(req);
     else if (writer->text.state == TEXT_FAILED)
         fuse_reply_err(req, -writer->text.failure);
-    else if (writer->text.written == 0 || size == writer->text.written)
+    else if (size == writer->text.written ||
+             (writer->text.written == 0 && !text_is_mapped(&writer->text)))
         reply_attributes(req, handle->inode); /* only a way to make room */
     else
         extend(writer, (struct step){ STEP_RESIZE, .req = req }, size);
@@ -385,8 +431,7 @@ static void resume_writer(struct handle *handle, struct mount *mount,
 
     (void)after_death;
     text_resume(mount, &writer->text);
-    if (handle->inode->kind == INODE_PRIVATE)
-        private_inode_of(handle->inode)->size = writer->text.written;
+    show_size(&writer->text);
     if (writer->text.state == TEXT_JUDGED)
         barrier_set(mount, &writer->barrier, BARRIER_POSSIBLE);
 }
@@ -405,6 +450,7 @@ int writer_open(fuse_req_t req, struct inode *inode,
                 struct error *err)
 {
     static const struct handle_type type = {
+        .read = read_step,
         .write = write_step,
         .resize = resize_step,
         .flush = flush_step,
@@ -421,8 +467,12 @@ int writer_open(fuse_req_t req, struct inode *inode,
         return error_no_memory(err);
     if (text_open(req, &writer->text, target, info->flags, err) < 0)
         return error_result(err);
+
+    const bool mapped = text_is_mapped(&writer->text);
+
     writer->barrier = barrier_for(&writer->text.target);
     handle_init(req, &writer->text.handle, &type, inode, info);
+    show_size(&writer->text);
     if (writer->text.sink.intake)
         intake_follow(writer->text.sink.intake,
                       &writer->text.handle.note->progress);
@@ -430,6 +480,6 @@ int writer_open(fuse_req_t req, struct inode *inode,
                 target->file->input == INPUT_DOCUMENT);
     if (inode->kind == INODE_PRIVATE)
         private_inode_of(inode)->stands_in = false;
-    info->direct_io = true;
+    info->direct_io = !mapped;
     return 0;
 }

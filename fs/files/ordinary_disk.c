@@ -1,0 +1,175 @@
+#include "fs/files/ordinary_disk.h"
+
+#include <assert.h>
+#include <dirent.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/param.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "fs/core/log.h"
+#include "fs/files/files.h"
+
+#define SCRATCH_MAGIC "rrdfstm1"
+#define LASTING_MAGIC "rrdfsof1"
+
+/* It lies within one sector, so a power cut leaves the old or the new. */
+struct disk_label {
+    uint8_t magic[8];
+    le64 directory;
+    le32 uid, gid, mode;
+    char name[MAX_NAME + 1]; /* padded with NULs */
+    le64 named;              /* format 1 ends before it */
+};
+static_assert(sizeof(struct disk_label) == 292, "disk format");
+
+struct host_path {
+    char text[PATH_MAX + 32];
+};
+
+/* With a serial of 0, the path of the directory. */
+static struct host_path path_of(const char *store_path, uint64_t serial)
+{
+    struct host_path path;
+
+    snprintf(path.text, sizeof path.text, "%s/scratch/%.0" PRIu64, store_path,
+             serial);
+    return path;
+}
+
+int ordinary_disk_open(const char *store_path, uint64_t serial, int flags)
+{
+    if (flags & O_CREAT && mkdir(path_of(store_path, 0).text, 0700) < 0 &&
+        errno != EEXIST)
+        return -errno;
+
+    const int fd =
+        open(path_of(store_path, serial).text, flags | O_CLOEXEC, 0600);
+
+    return fd < 0 ? -errno : fd;
+}
+
+int ordinary_disk_label(int fd, const struct ordinary_label *label,
+                        const char *name)
+{
+    const struct timespec times[] = { { .tv_nsec = UTIME_OMIT },
+                                      usec_timespec(label->modified) };
+    struct disk_label disk = {
+        .directory = le64_of(label->directory),
+        .uid = le32_of(label->owner.uid),
+        .gid = le32_of(label->owner.gid),
+        .mode = le32_of(label->owner.mode),
+        .named = le64_of(label->named),
+    };
+
+    if (strlen(name) > MAX_NAME)
+        return -ENAMETOOLONG;
+    memcpy(disk.magic, label->is_scratch ? SCRATCH_MAGIC : LASTING_MAGIC,
+           sizeof disk.magic);
+    memcpy(disk.name, name, strlen(name) + 1);
+    errno = ENOSPC; /* what a short write means */
+    return pwrite(fd, &disk, sizeof disk, 0) == sizeof disk &&
+                   futimens(fd, times) == 0
+               ? 0
+               : -errno;
+}
+
+static bool is_sound(const struct disk_label *disk, bool is_scratch)
+{
+    const char *name = disk->name;
+
+    if (name[MAX_NAME] != '\0' || strchr(name, '/'))
+        return false;
+    if (is_scratch)
+        return files_is_scratch_name(name);
+    return memcmp(disk->magic, LASTING_MAGIC, sizeof disk->magic) == 0 &&
+           name[0] && strcmp(name, ".") != 0 && strcmp(name, "..") != 0;
+}
+
+bool ordinary_disk_read_label(int fd, struct named_label *out)
+{
+    struct ordinary_label *label = &out->label;
+    struct disk_label disk = { 0 };
+    struct stat status;
+
+    if (fstat(fd, &status) < 0 ||
+        pread(fd, &disk, sizeof disk, 0) <
+            (ssize_t)offsetof(struct disk_label, named))
+        return false;
+    label->is_scratch =
+        memcmp(disk.magic, SCRATCH_MAGIC, sizeof disk.magic) == 0;
+    label->directory = le64_get(disk.directory);
+    label->named = le64_get(disk.named);
+    label->owner = (struct ownership){ le32_get(disk.uid), le32_get(disk.gid),
+                                       le32_get(disk.mode) & 0777 };
+    label->modified =
+        SECONDS(status.st_mtim.tv_sec) + status.st_mtim.tv_nsec / 1000;
+    label->size = (uint64_t)MAX(status.st_size - ORDINARY_CONTENT_AT, 0);
+    memcpy(out->name, disk.name, sizeof out->name);
+    return is_sound(&disk, label->is_scratch);
+}
+
+void ordinary_disk_remove(const char *store_path, uint64_t serial)
+{
+    unlink(path_of(store_path, serial).text);
+}
+
+static int sync_path(const char *path)
+{
+    const int fd = open(path, O_RDONLY | O_CLOEXEC);
+
+    if (fd < 0)
+        return errno == ENOENT ? 0 : -errno;
+
+    const int result = fsync(fd) < 0 ? -errno : 0;
+
+    close(fd);
+    return result;
+}
+
+int ordinary_disk_sync(const char *store_path, uint64_t serial)
+{
+    const int result = sync_path(path_of(store_path, serial).text);
+
+    return result < 0 || serial ? result : sync_path(store_path);
+}
+
+static void list_one(const char *store_path, uint64_t serial, struct buf *out,
+                     uint64_t *last_serial)
+{
+    struct named_label file = { .label.serial = serial };
+    const int fd = ordinary_disk_open(store_path, serial, O_RDONLY);
+
+    *last_serial = MAX(*last_serial, serial);
+    if (fd >= 0 && ordinary_disk_read_label(fd, &file)) {
+        *last_serial = MAX(*last_serial, file.label.named);
+        buf_add(out, &file, sizeof file);
+    } else {
+        log_warning("%s is damaged", path_of(store_path, serial).text);
+    }
+    if (fd >= 0)
+        close(fd);
+}
+
+int ordinary_disk_list(const char *store_path, struct buf *out,
+                       uint64_t *last_serial, struct error *err)
+{
+    DIR *listing = opendir(path_of(store_path, 0).text);
+    const struct dirent *entry;
+
+    if (!listing)
+        return errno == ENOENT ? 0
+                               : error_system(err, errno, "list scratch files");
+    while ((entry = readdir(listing))) {
+        const uint64_t serial = strtoull(entry->d_name, NULL, 10);
+
+        if (serial)
+            list_one(store_path, serial, out, last_serial);
+    }
+    closedir(listing);
+    return buf_check(out, err);
+}
