@@ -54,6 +54,11 @@ class NewMetrics(TestCase):
         self.assertIn("column 2 is taken for the time of day",
                       (self.metric / "errors").read_text())
 
+    def test_a_zone_in_a_title_gets_a_warning(self) -> None:
+        (self.metric / "data.csv").write_text("Times in UTC\ntime,v\n2024-01-01 01:00,5\n")
+        self.assertEqual((self.metric / "last").read_text(), "1704067200:5\n")
+        self.assertIn("zone=", (self.metric / "errors").read_text())
+
     def test_a_killed_writers_half_number_refuses_the_table(self) -> None:
         rows = f"\n{START},123\n{START + 100},12"
         with self.assertErrno(errno.EINVAL):

@@ -325,6 +325,9 @@ Test(sheet, the_block_of_data_is_found_among_other_lines)
            "v 1700000000:1");
     expect("     a   b\n\n1700000000: 1.5e+00 -nan\n",
            "a,b 1700000000:1.5:nan");
+    expect("Meter;From\n4711;2023-01-13\nMoment;v\n1700000000;1\n",
+           "v 1700000000:1");
+    expect("\"#\",time,v\n1,1700000000,5\n", "v 1700000000:5");
     expect("time,Wh,Wh\n1700000000,1,---\n", "Wh,Wh_2 1700000000:1:nan");
     expect_refusal("# host;time;a\nh;1700000000;1\n# host;time;b\n"
                    "h;1700000060;2\n",

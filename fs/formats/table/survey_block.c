@@ -16,7 +16,8 @@ struct search {
     struct span rest, header;
     const char *stray;  /* the first row since the header that has a number */
     const char *sample; /* the first that has a time as well */
-    uint32_t sample_width;
+    uint32_t sample_width, sample_time;
+    struct span later_header; /* a row of words after that sample */
     char delimiter;
     bool named; /* the header has a word for the time */
 };
@@ -60,8 +61,29 @@ static bool is_sample(const struct search *search, struct looks looks)
     return looks.time != NO_COLUMN && has_value;
 }
 
-/* Takes a row. True once the block is sure: at a sample under a header that
- * names the time, or else at the second, for a title can look like one. */
+/* True once the block is sure: under a header that names the time, or else at
+ * the second sample. For a title can look like one, until a header follows with
+ * samples of another shape. */
+static bool take_sample(struct search *search, const struct csv_record *record,
+                        uint32_t time)
+{
+    const bool sure = search->named || search->sample;
+
+    if (search->later_header.length && (record->count != search->sample_width ||
+                                        time != search->sample_time)) {
+        search->header = search->later_header;
+        search->stray = search->sample = NULL;
+    }
+    if (!search->sample) {
+        search->stray = search->stray ? search->stray : record->line.text;
+        search->sample = record->line.text;
+        search->sample_width = record->count;
+        search->sample_time = time;
+    }
+    return sure;
+}
+
+/* Takes a row. True once the block is found. */
 static bool advance(struct survey *survey, struct search *search)
 {
     struct csv_record *record = &survey->record;
@@ -85,22 +107,17 @@ static bool advance(struct survey *survey, struct search *search)
 
     if (is_comment && !named)
         return false;
-    if (looks.named_time == NO_COLUMN && is_sample(search, looks)) {
-        const bool sure = search->named || search->sample;
-
-        search->stray = search->stray ? search->stray : record->line.text;
-        search->sample = search->sample ? search->sample : record->line.text;
-        search->sample_width = record->count;
-        return sure;
-    }
+    if (looks.named_time == NO_COLUMN && is_sample(search, looks))
+        return take_sample(search, record, looks.time);
     if (!named && (looks.numbers || looks.time != NO_COLUMN)) {
         if (wide && search->delimiter != ' ' && !search->stray)
             search->stray = record->line.text;
-    } else if (search->sample ? named && record->count != search->sample_width
-                              : named || (wide && !search->named)) {
+    } else if (search->sample && wide) {
+        search->later_header = record->line;
+    } else if (named || (wide && !search->named)) {
         search->header = record->line;
         search->named = named;
-        search->stray = search->sample = NULL;
+        search->stray = NULL;
     }
     return false;
 }

@@ -16,7 +16,8 @@ static enum role role_of(const struct survey *survey, uint32_t i)
         return ROLE_NAMES;
     /* pandas and R put an index without a heading before the time. */
     if (heading_listed(options->skip, column->heading, i) ||
-        (survey->header.length && !column->heading.length &&
+        (survey->header.length &&
+         (!column->heading.length || span_is(column->heading, "#")) &&
          i < survey->date) ||
         (!column->first.length && heading_is(column->heading, SAYS_NOTES)))
         return ROLE_NONE;

@@ -192,8 +192,9 @@ static int judge_source(struct pivot *pivot, uint32_t index, struct error *err)
     if (seen->words.length ||
         (survey->sheet->content.has_names && pivot->has_value_heading &&
          !seen->varies && !heading_is(heading, SAYS_VALUE))) {
-        survey_warn(survey, "\"%s\" is left out: it %s", source->name,
-                    source->used ? "never changes" : "has only words");
+        if (source->used || seen->words.length)
+            survey_warn(survey, "\"%s\" is left out: it %s", source->name,
+                        source->used ? "never changes" : "has only words");
         *source = (struct sheet_column){ .cell = source->cell };
     }
     return 0;

@@ -125,5 +125,18 @@ int survey_settle_times(struct survey *survey, struct error *err)
         *course = (struct course){ course->first ? course->first : time, time };
         content->samples[n] = (struct sheet_sample){ time, n };
     }
+
+    /* A title's zone may only be that of the moment of the export. */
+    const struct cell_time *first = &sheet_row(survey->sheet, 0)->time;
+    if (!first->zoned && !clock.zone && !clock.hint &&
+        cell_time_hint((struct span){ survey->text.text, survey->rows_at },
+                       &clock.minutes) &&
+        first->readings[order] - content->samples[0].time !=
+            SECONDS(60) * clock.minutes)
+        survey_warn(
+            survey,
+            "the top of the table names a zone, but its times are taken for "
+            "the daemon's; if that is wrong, write it anew to %s",
+            "data,zone=ZONE.csv");
     return 0;
 }
