@@ -45,6 +45,10 @@ max_journal: auto
 # Show NAME.rrd beside each metric, for front ends that scan for them.
 list_rrd_names: false
 
+# Where MRTG, SmokePing, Munin and their like keep their data, as they would in a
+# plain directory. See docs/rrdtool-programs.md.
+rrd_directories: [munin, "sites/*/smokeping"]
+
 # Take samples from agents, and serve the files over HTTP. See docs/listeners.md.
 listen:
   # - {protocol: graphite, address: "tcp:127.0.0.1:2003", user: metrics, under: graphite}

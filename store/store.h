@@ -177,6 +177,10 @@ struct node *store_child(struct store *store, const struct node *directory,
                          const char *name, size_t length);
 struct node *store_parent(struct store *store, const struct node *node);
 
+/* Whether a mode gives `who` those rights; root and NULL have all. */
+bool ownership_grants(struct ownership owner, const struct credentials *who,
+                      int rights);
+
 /* 0 if `who` may search every directory above the node and has `rights` (R_OK,
  * W_OK, X_OK) on it; else -EACCES or -ENOENT. Root and NULL may do anything. */
 int store_access(struct store *store, const struct node *node,

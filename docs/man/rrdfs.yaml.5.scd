@@ -59,6 +59,11 @@ shows every value in force.
 *list_rrd_names*: false
 	Show _NAME.rrd_ in listings, for front ends that scan for them.
 
+*rrd_directories*
+	A list of globs. At and beneath these directories, the mount looks like the
+	data directory of an RRDtool program: _NAME.rrd_ is listed, and can be
+	removed and renamed, and files of any other name can be made.
+
 *listen*
 	A list of listeners. Each has a *protocol* (update, graphite, statsd, influx
 	or http) and an *address* (tcp:_HOST_:_PORT_, udp:_HOST_:_PORT_ or

@@ -23,9 +23,10 @@ static struct row_range places_of(const struct stretch *stretch,
     const uint64_t end =
         MIN(stretch->end, at + definition->archives[archive].rows * row);
 
-    return start < end ? (struct row_range){ (int64_t)((start - at) / row),
-                                             (int64_t)((end - 1 - at) / row) }
-                       : (struct row_range){ 0, -1 };
+    if (row == 0 || start >= end)
+        return (struct row_range){ 0, -1 };
+    return (struct row_range){ (int64_t)((start - at) / row),
+                               (int64_t)((end - 1 - at) / row) };
 }
 
 /* Rows that are next to each other in the file are so in time too, except on

@@ -10,6 +10,8 @@
 #include "fs/files/files.h"
 #include "store/base/cleanup.h"
 
+#define MAX_READ_BYTES (256 * MIB)
+
 struct ordinary_folder {
     struct hash_link link; /* the hash is the directory's id */
     TAILQ_HEAD(, ordinary) files;
@@ -154,8 +156,9 @@ static uint64_t serial_of(struct service *service, uint64_t directory,
     return serial;
 }
 
-int ordinary_open(struct service *service, uint64_t directory, const char *name,
-                  struct ordinary_label *label)
+/* Returns a descriptor, or a negative errno. */
+static int open_named(struct service *service, uint64_t directory,
+                      const char *name, struct ordinary_label *label)
 {
     struct named_label found = { 0 };
     int fd = -ENOENT;
@@ -175,6 +178,44 @@ int ordinary_open(struct service *service, uint64_t directory, const char *name,
     return fd;
 }
 
+static int read_content(int fd, uint64_t size, struct buf *out,
+                        struct error *err)
+{
+    char *room =
+        size <= MAX_READ_BYTES ? buf_room(out, (size_t)size + 1) : NULL;
+
+    if (!room)
+        return size > MAX_READ_BYTES
+                   ? error_set(err, EFBIG, "the file has over 256 MiB")
+                   : error_no_memory(err);
+
+    const ssize_t got = pread(fd, room, (size_t)size, ORDINARY_CONTENT_AT);
+
+    if (got < 0)
+        return error_system(err, errno, "read the file in the store");
+    out->size += (size_t)got;
+    return 0;
+}
+
+int ordinary_read(struct service *service, const struct node *directory,
+                  const char *name, const struct credentials *who,
+                  struct buf *out, struct error *err)
+{
+    struct ordinary_label label;
+    const int fd = open_named(service, node_id(directory), name, &label);
+
+    if (fd < 0)
+        return error_system(err, -fd, "open the file in the store");
+
+    const int result =
+        ownership_grants(label.owner, who, R_OK)
+            ? read_content(fd, label.size, out, err)
+            : error_set(err, EACCES, "no right to read this file");
+
+    close(fd);
+    return result;
+}
+
 static int copy_content(int from, int to)
 {
     off_t at = ORDINARY_CONTENT_AT;
@@ -190,7 +231,7 @@ static int copy_file(struct service *service, const struct named_label *wanted,
 {
     struct ordinary_label label;
     const int from =
-        ordinary_open(service, wanted->label.directory, wanted->name, &label);
+        open_named(service, wanted->label.directory, wanted->name, &label);
 
     if (from < 0)
         return from == -ENOENT ? 0 : from;

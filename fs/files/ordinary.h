@@ -38,11 +38,11 @@ enum ordinary_kind ordinary_kind_at(struct service *service,
                                     const struct node *directory,
                                     const char *name);
 
-/* Returns a descriptor to read from ORDINARY_CONTENT_AT on, and gives the
- * label; or -ENOENT. The caller checks the rights: the directory's, and
- * label->owner. */
-int ordinary_open(struct service *service, uint64_t directory, const char *name,
-                  struct ordinary_label *label);
+/* Adds a file's content to `out`, if its mode lets `who` read it. The caller
+ * has checked the directory. ENOENT if there is no such file. Slow. */
+int ordinary_read(struct service *service, const struct node *directory,
+                  const char *name, const struct credentials *who,
+                  struct buf *out, struct error *err);
 
 /* Copies those that last into another store, and syncs them. Slow. */
 int ordinary_back_up(struct service *service, const char *store_path,

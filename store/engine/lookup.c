@@ -109,14 +109,16 @@ static bool is_in_group(const struct credentials *who, uint32_t gid)
     return who->gid == gid;
 }
 
-static bool grants(const struct node *node, const struct credentials *who,
-                   int rights)
+bool ownership_grants(struct ownership owner, const struct credentials *who,
+                      int rights)
 {
-    uint32_t mode = node->owner.mode;
+    uint32_t mode = owner.mode;
 
-    if (who->uid == node->owner.uid)
+    if (!who || who->uid == 0)
+        return true;
+    if (who->uid == owner.uid)
         mode >>= 6;
-    else if (is_in_group(who, node->owner.gid))
+    else if (is_in_group(who, owner.gid))
         mode >>= 3;
     return (mode & (uint32_t)rights) == (uint32_t)rights;
 }
@@ -131,7 +133,7 @@ int store_access(struct store *store, const struct node *node,
     if (!who || who->uid == 0)
         return 0;
     for (const struct node *above = node->parent; above; above = above->parent)
-        if (!grants(above, who, X_OK))
+        if (!ownership_grants(above->owner, who, X_OK))
             return -EACCES;
-    return grants(node, who, rights) ? 0 : -EACCES;
+    return ownership_grants(node->owner, who, rights) ? 0 : -EACCES;
 }

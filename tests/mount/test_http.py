@@ -302,3 +302,16 @@ class Rights(RootTestCase, HttpTestCase):
                   "s.sendall(b'GET / HTTP/1.0\\r\\n\\r\\n'); print(s.recv(99).split()[1].decode())")
         self.assertEqual([run("/usr/bin/python3", "-c", script, path, uid=uid).stdout
                           for uid in (None, ALICE)], ["200\n", "403\n"])
+
+
+class OrdinaryFiles(HttpTestCase, RootTestCase):
+    def test_they_are_served_sandboxed_and_by_their_own_mode(self) -> None:
+        self.serve_http("rrd_directories: [web]\n", user=ALICE)
+        page = self.mnt / "web/index.html"
+        page.write_text("<script>mine</script>")
+        reply = self.ask("/web/")
+        self.assertEqual(reply.text, "<script>mine</script>")
+        self.assertIn("sandbox", reply.headers["Content-Security-Policy"])
+        self.assertEqual(reply.headers["X-Content-Type-Options"], "nosniff")
+        page.chmod(0o600)
+        self.assertRefused(self.ask("/web/index.html"), 403, "no right to read")

@@ -214,7 +214,7 @@ def script(chance: random.Random) -> Iterator[list[str]]:
 
 class Scripts(MountTestCase):
     def run_both(self, pipe: RrdtoolPipe, name: str, words: list[str], seed: int) -> None:
-        said = [pipe(*(folder / name if word == "FILE" else word for word in words),
+        said = [pipe(*(str(folder / name) if word == "FILE" else word for word in words),
                      check=False).replace(str(folder), "") for folder in (self.mnt, self.tmp)]
         assert_same_dump(said[0], as_ours(said[1]), what=f"seed {seed}: {words}")
 

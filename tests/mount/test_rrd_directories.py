@@ -199,7 +199,8 @@ class OrdinaryFiles(RrdDirectory):
         for top in tops:
             (top / "d").mkdir(parents=True)
         for seed in range(20000 if FULL else 400):
-            self.assertEqual(*(self.act(random.Random(seed), top) for top in tops), f"seed {seed}")
+            ours, theirs = (self.act(random.Random(seed), top) for top in tops)
+            self.assertEqual(ours, theirs, f"seed {seed}")
             if seed % 200 == 199:
                 self.fs.kill()
                 self.fs.start()

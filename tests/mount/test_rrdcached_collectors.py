@@ -55,13 +55,12 @@ class Collectd(SocketTestCase):
 
 class Munin(RootTestCase, SocketTestCase):
     def test_munin_keeps_its_history_over_two_runs(self) -> None:
-        self.listen(self.socket_config(f", group: '{ALICE}'"),
+        self.listen(self.socket_config(f", group: '{ALICE}'") + "rrd_directories: [munin]\n",
                     options="allow_other")
         home, series = self.tmp / "munin", self.mnt / "munin/localdomain"
-        run("install", "-d", "-o", ALICE, home, home / "conf.d", series)
-        (home / "localdomain").symlink_to(series)
+        run("install", "-d", "-o", ALICE, home, home / "conf.d", series.parent)
         config = example("munin.conf", self.tmp, {
-            "/run/rrdfs/rrdcached.sock": self.address, "/var/lib/munin": home,
+            "/run/rrdfs/rrdcached.sock": self.address, "/var/lib/metrics": self.mnt,
             "/var/log/munin": home, "/var/run/munin": home,
             "/etc/munin/munin-conf.d": home / "conf.d",
             "4949": start_munin_node(self)})

@@ -10,11 +10,11 @@
 
 #define OWNERSHIP (FUSE_SET_ATTR_MODE | FUSE_SET_ATTR_UID | FUSE_SET_ATTR_GID)
 
-static void reply_for_stand_in(fuse_req_t req, const struct inode *private)
+static void reply_for_stand_in(fuse_req_t req, const struct inode *own)
 {
     struct mount *mount = mount_of(req);
     struct rendering *rendering =
-        cache_get(req, private->node, private->file, private->name);
+        cache_get(req, own->node, own->file, own->name);
     struct stat attributes;
 
     if (!rendering)
@@ -118,13 +118,13 @@ static void set_on_scratch(fuse_req_t req, struct scratch *scratch,
         reply_attributes(req, &scratch->inode);
 }
 
-static void set_on_private(fuse_req_t req, struct private_inode *private,
+static void set_on_private(fuse_req_t req, struct private_inode *own,
                            const struct stat *wanted, int fields)
 {
     usec modified;
 
-    take_attributes(wanted, fields, &private->owner, &modified);
-    reply_attributes(req, &private->inode);
+    take_attributes(wanted, fields, &own->owner, &modified);
+    reply_attributes(req, &own->inode);
 }
 
 void on_setattr(fuse_req_t req, fuse_ino_t number, struct stat *wanted,

@@ -183,10 +183,10 @@ static int create_virtual(fuse_req_t req, const struct inode *directory,
     if (!*out)
         return error_no_memory(err);
     if (target.child[0]) {
-        struct private_inode *private = private_inode_of(*out);
+        struct private_inode *own = private_inode_of(*out);
 
         (*out)->note->is_new = true;
-        private->owner = caller_ownership(req, directory->node, mode);
+        own->owner = caller_ownership(req, directory->node, mode);
         (*out)->note->made_as = target.child_owner;
     }
     return writer_open(req, *out, &target, info, err);

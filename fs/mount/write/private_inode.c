@@ -7,14 +7,14 @@
 static void describe(const struct inode *inode,
                      struct inode_attributes *attributes)
 {
-    const struct private_inode *private = private_inode_of(inode);
+    const struct private_inode *own = private_inode_of(inode);
 
-    attributes->size = private->size;
-    attributes->lasts = !private->stands_in;
-    if (private->shows)
-    private->shows->type->describe(private->shows, attributes);
-    if (private->inode.note->is_new)
-        attributes->owner = private->owner;
+    attributes->size = own->size;
+    attributes->lasts = !own->stands_in;
+    if (own->shows)
+        own->shows->type->describe(own->shows, attributes);
+    if (own->inode.note->is_new)
+        attributes->owner = own->owner;
 }
 
 /* At a stop all inodes go, in any order. */
@@ -59,9 +59,9 @@ struct inode *private_inode_revive(struct mount *mount,
     return inode;
 }
 
-void private_inode_aim(const struct private_inode *private, struct target *out)
+void private_inode_aim(const struct private_inode *own, struct target *out)
 {
-    const struct inode *inode = &private->inode;
+    const struct inode *inode = &own->inode;
 
     *out = (struct target){ .file = inode->file,
                             .node = node_retain(inode->node),
@@ -97,26 +97,26 @@ static bool same_ownership(struct ownership a, struct ownership b)
 }
 
 void private_inode_hand_down(struct mount *mount,
-                             const struct private_inode *private)
+                             const struct private_inode *own)
 {
-    const char *name = private->inode.name;
-    const struct ownership owner = { private->owner.uid, private->owner.gid,
-                                     metric_mode_of_file(private->owner.mode) |
-                                         (private->inode.note->made_as.mode &
+    const char *name = own->inode.name;
+    const struct ownership owner = { own->owner.uid, own->owner.gid,
+                                     metric_mode_of_file(own->owner.mode) |
+                                         (own->inode.note->made_as.mode &
                                           S_ISGID) };
     struct error err;
 
-    if (!private->inode.note->is_new ||
-        same_ownership(owner, private->inode.note->made_as))
+    if (!own->inode.note->is_new ||
+        same_ownership(owner, own->inode.note->made_as))
         return;
 
     AUTO(node_releasep)
     struct node *metric =
-        files_named_by_rrd(mount->store, private->inode.node, name);
+        files_named_by_rrd(mount->store, own->inode.node, name);
 
     /* The file may have been refused, and another user have taken the name. */
     if (!metric || !same_ownership(mount_stat(mount, metric).owner,
-                                   private->inode.note->made_as))
+                                   own->inode.note->made_as))
         return;
     if (store_set_attributes(mount->store, metric, &owner, NULL, &err) < 0)
         log_warning("set the owner and mode of %s: %s", name, err.text);

@@ -34,7 +34,7 @@ struct inode *private_inode_revive(struct mount *mount,
                                    const struct inode_note *note);
 
 /* The target of one that is new. */
-void private_inode_aim(const struct private_inode *private, struct target *out);
+void private_inode_aim(const struct private_inode *own, struct target *out);
 
 /* The mode of a metric whose file has `file_mode`. */
 mode_t metric_mode_of_file(mode_t file_mode);
@@ -47,4 +47,4 @@ int target_of_new_file(fuse_req_t req, const struct inode *directory,
 
 /* After its last close: gives the metric that it made its owner and mode. */
 void private_inode_hand_down(struct mount *mount,
-                             const struct private_inode *private);
+                             const struct private_inode *own);

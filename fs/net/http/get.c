@@ -3,6 +3,7 @@
 
 #include "fs/core/paths.h"
 #include "fs/files/content.h"
+#include "fs/files/ordinary.h"
 #include "fs/net/http/exchange.h"
 #include "fs/net/http/url.h"
 #include "store/base/cleanup.h"
@@ -20,7 +21,9 @@ static const char *type_of(const char *name)
     static const struct {
         const char *extension, *type;
     } types[] = {
+        { ".css", "text/css; charset=utf-8" },
         { ".csv", "text/csv; charset=utf-8" },
+        { ".gif", "image/gif" },
         { ".html", "text/html; charset=utf-8" },
         { ".js", "text/javascript; charset=utf-8" },
         { ".json", "application/json" },
@@ -98,6 +101,16 @@ int exchange_get(struct exchange *exchange, struct error *err)
                      X_OK) < 0)
         return error_set(err, EACCES, "no right to enter this directory");
 
+    const char *name = url.name.size ? url.name.data : PAGE;
+    const int ordinary =
+        ordinary_read(service, url.directory, name, exchange->conversation->who,
+                      &exchange->content, err);
+
+    if (ordinary == 0)
+        exchange->type = type_of(name);
+    if (ordinary != -ENOENT)
+        return ordinary;
+
     AUTO(node_releasep)
     struct node *child = store_child(service->store, url.directory,
                                      url.name.data, url.name.size);
@@ -105,7 +118,6 @@ int exchange_get(struct exchange *exchange, struct error *err)
     if (child)
         return add_slash(exchange, err);
 
-    const char *name = url.name.size ? url.name.data : PAGE;
     AUTO(found_file_free)
     struct found_file found = files_lookup(service, url.directory, false, name);
 
