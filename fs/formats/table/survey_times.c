@@ -97,7 +97,7 @@ int survey_settle_times(struct survey *survey, struct error *err)
 
     if (order < 0)
         return order;
-    content->samples = malloc(content->row_count * sizeof *content->samples);
+    content->samples = calloc(content->row_count, sizeof *content->samples);
     if (!content->samples || !courses)
         return error_no_memory(err);
     if (survey->clock != NO_COLUMN)
