@@ -81,7 +81,8 @@ class Times(TestCase):
         now = int(time.time())
         (metric / "update").write_text(f"{now + DAY - 20}:1\n")
         (metric / "data.csv").write_text(f"{now + DAY - 10},2\n")
-        self.assertEqual((metric / "last").read_text(), f"{now + DAY - 10}:2\n")
+        rrdtool("update", metric / "archive.rrd", f"{now + DAY}:3")
+        self.assertEqual((metric / "last").read_text(), f"{now + DAY}:3\n")
         self.assertEqual((metric / "errors").read_text(), "")
         with self.assertErrno(errno.ERANGE):
             (metric / "update").write_text(f"{now + 2 * DAY}:4\n")
