@@ -192,16 +192,14 @@ int survey_class_columns(struct survey *survey, struct error *err)
         if (column->role == ROLE_NAMES)
             take_names(survey, i);
         /* Later rows may show that it holds names, or mostly words. */
-        content->open |=
-            column->role != ROLE_NONE &&
-            !heading_is(column->heading, SAYS_NOTES) &&
-            (column->number_first ? heading_is(column->heading, SAYS_NAME)
-                                  : column->words > 0);
+        content->open |= column->words && !column->number_first &&
+                         column->role != ROLE_NONE &&
+                         !heading_is(column->heading, SAYS_NOTES);
     }
     if (survey->sheet->options.names && !content->has_names)
         return error_set(err, EINVAL, "names=%s: there is no such column",
                          survey->sheet->options.names);
-    if (!content->has_names && content->open && guess_names(survey, err) < 0)
+    if (!content->has_names && guess_names(survey, err) < 0)
         return error_result(err);
     return number_names(survey, err);
 }

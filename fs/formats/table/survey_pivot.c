@@ -197,6 +197,10 @@ static int judge_source(struct pivot *pivot, uint32_t index, struct error *err)
                         source->used ? "never changes" : "has only words");
         *source = (struct sheet_column){ .cell = source->cell };
     }
+    if (source->unit.length)
+        survey_warn(survey,
+                    "the numbers of \"%s\" are taken as they stand, in %.*s",
+                    source->name, SPAN_SHOWN(source->unit));
     return 0;
 }
 
