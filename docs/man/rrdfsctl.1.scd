@@ -14,6 +14,8 @@ rrdfsctl - check, fill and back up an rrdfs store
 
 *rrdfsctl sql* _MOUNTPOINT_ _QUERY_ [_OPTIONS_]
 
+*rrdfsctl restart* _MOUNTPOINT_
+
 *rrdfsctl forward* [*--start* _TIME_] _MOUNTDIR_
 
 *rrdfsctl* *--help* | *--version*
@@ -41,6 +43,12 @@ rrdfsctl - check, fill and back up an rrdfs store
 	view; see *rrdfs*(7). _OPTIONS_ are as in a file's name, such as
 	_start=-7d,step=1h_. It reads only what you have the right to read.
 
+*restart*
+	Have the *rrdfs* that is now installed take the mount over, with its
+	configuration read anew, and return when it answers. Open files stay, and
+	requests wait. If it cannot start, the old one goes on serving. For root
+	and the daemon's user.
+
 *forward*
 	Send the history of the metrics at and beneath _MOUNTDIR_ to the server that
 	the daemon forwards to, and print a line for each metric. With *--start*,
@@ -49,7 +57,8 @@ rrdfsctl - check, fill and back up an rrdfs store
 
 # EXIT STATUS
 
-0 if all went well, 1 if not, and 2 for wrong usage.
+0 if all went well, 1 if not, and 2 for wrong usage. *restart* exits with 3 if
+only a stop and a start will do.
 
 # SEE ALSO
 
