@@ -187,14 +187,17 @@ static bool take_sample(const struct rrd_copy *copy,
     struct source_name names[MAX_SOURCES];
     struct sample sample = { .time = head->image->state->last_update,
                              .values = head->inputs,
-                             .names = names };
+                             .names = names,
+                             .old =
+                                 OLD_MERGE /* others may have overtaken it */ };
     struct node_stat stat;
     struct error err;
 
     /* These would be recorded as refusals, which they will not be. */
     store_stat(to->service->store, to->node, &stat);
-    if (sample.time <= stat.last_update ||
-        sample.time > origin.now + config->max_future)
+    if (sample.time == stat.last_update ||
+        (sample.time < stat.last_update && definition->samples_budget == 0) ||
+        sample.time - origin.now > config_most_ahead(config, definition->step))
         return false;
     for (uint32_t i = 0; i < definition->source_count; i++)
         if (definition->sources[i].type != SOURCE_COMPUTE)

@@ -35,6 +35,7 @@ mount_sources = files(
   'succession/takeover.c',
   'write/backup.c',
   'write/private_inode.c',
+  'write/step.c',
   'write/text.c',
   'write/text_note.c',
   'write/writer.c',

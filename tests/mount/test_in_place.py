@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from harness import FULL, MountTestCase, RrdtoolPipe, rrdtool
-from harness.dumps import assert_same_dump
+from harness.dumps import assert_same_dump, rows_of
 
 START = 1_700_000_000
 LAYOUT = (f"-b {START} -s 10 DS:a:GAUGE:100:U:U DS:b:COUNTER:100:U:U "
@@ -131,9 +131,17 @@ class InPlace(MountTestCase):
     def test_many_that_come_meanwhile_are_taken_again_from_the_exact_samples(self) -> None:
         self.keep_samples()
         updates = [f"{START + 7 * n}:{n}:{n * n}0" for n in range(1, 9)]
-        self.update_beside(updates[:1], self.write("\n".join(updates[1:])))
+        self.update_beside(updates[:2], self.write("\n".join(updates[2:])))
         rrdtool("update", self.plain, *updates)
         self.assert_same()
+        self.assertEqual((len(self.samples()), self.trash()), (7, []))
+
+    def test_one_sample_takes_its_place_among_the_exact_samples_of_another(self) -> None:
+        self.keep_samples()
+        updates = [f"{START + 7 * n}:{n}:{n * n}0" for n in range(1, 9)]
+        self.update_beside([updates[3]], self.write("\n".join(updates[:3] + updates[4:])))
+        rrdtool("update", self.plain, *updates)
+        self.assertEqual(rows_of(rrdtool("dump", self.rrd)), rows_of(rrdtool("dump", self.plain)))
         self.assertEqual((len(self.samples()), self.trash()), (8, []))
 
     def test_samples_that_interleave_keep_the_rows_of_both(self) -> None:

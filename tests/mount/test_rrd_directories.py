@@ -4,6 +4,7 @@ import errno
 import mmap
 import os
 import random
+import resource
 import shutil
 import stat
 from pathlib import Path
@@ -153,6 +154,15 @@ class OrdinaryFiles(RrdDirectory):
             self.fs.restart()
             file.write(b"two")
         self.assertEqual((self.data / "log").read_text(), "one two")
+
+    def test_open_ones_leave_the_store_its_descriptors(self) -> None:
+        resource.prlimit(self.fs.server_pid, resource.RLIMIT_NOFILE, (400, 400))
+        with self.assertErrno(errno.ENFILE):
+            for n in range(400):
+                self.addCleanup(os.close, os.open(self.data / str(n), os.O_CREAT))
+        define(self.data / "m")
+        feed(self.data / "m", 1, 3)
+        self.assertEqual(rows(self.data / "m", 1, 3), fed(1, 3))
 
     def test_keep_free_refuses_growth(self) -> None:
         (self.data / "state").write_text("x")

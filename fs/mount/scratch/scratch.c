@@ -1,6 +1,7 @@
 #include "fs/mount/scratch/scratch.h"
 
 #include <fcntl.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "fs/core/log.h"
@@ -9,6 +10,8 @@
 
 #define ABANDONED_AFTER SECONDS(3600)
 #define SWEEP_EVERY SECONDS(600)
+
+#define SPARE_DESCRIPTORS 256
 
 /* Of scratch files. */
 enum {
@@ -57,6 +60,19 @@ enum ordinary_kind scratch_kind_at(const struct mount *mount,
                : ORDINARY_NONE;
 }
 
+/* The store must never lack a descriptor, so the last ones are left to it. The
+ * soft limit is there for select(), which nothing here uses. */
+static bool can_spare(int fd)
+{
+    const rlim_t needed = (rlim_t)fd + SPARE_DESCRIPTORS;
+    struct rlimit limit;
+
+    if (getrlimit(RLIMIT_NOFILE, &limit) < 0 || needed <= limit.rlim_cur)
+        return true;
+    limit.rlim_cur = needed;
+    return setrlimit(RLIMIT_NOFILE, &limit) == 0;
+}
+
 int scratch_pin(struct mount *mount, struct scratch *scratch, struct error *err)
 {
     if (scratch->pins == 0) {
@@ -65,6 +81,10 @@ int scratch_pin(struct mount *mount, struct scratch *scratch, struct error *err)
         if (scratch->fd < 0)
             return error_system(err, -scratch->fd,
                                 "open the file in the store");
+        if (!can_spare(scratch->fd)) {
+            close(scratch->fd);
+            return error_set(err, ENFILE, "the daemon has too many files open");
+        }
     }
     scratch->pins++;
     scratch->inode.holds++;

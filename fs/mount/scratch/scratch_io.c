@@ -63,19 +63,52 @@ ssize_t scratch_read(const struct scratch *scratch, void *data, size_t size,
     return got < 0 ? -errno : got;
 }
 
+struct reading {
+    struct job job;
+    fuse_req_t req; /* until its reply, the kernel keeps the file open */
+    const struct scratch *scratch;
+    uint64_t offset;
+    ssize_t size; /* asked for, and then got */
+    char data[];
+};
+
+static void read_aside(struct job *job)
+{
+    struct reading *reading = CONTAINER_OF(job, struct reading, job);
+
+    reading->size = scratch_read(reading->scratch, reading->data,
+                                 (size_t)reading->size, reading->offset);
+}
+
+static void was_read(struct job *job)
+{
+    AUTO_FREE struct reading *reading = CONTAINER_OF(job, struct reading, job);
+
+    if (reading->size < 0)
+        fuse_reply_err(reading->req, (int)-reading->size);
+    else
+        fuse_reply_buf(reading->req, reading->data, (size_t)reading->size);
+}
+
+/* The kernel asks only for what it has not kept, which may be on the disk. */
 static void read_scratch(struct handle *handle, fuse_req_t req, size_t size,
                          uint64_t offset, bool may_block)
 {
-    AUTO_FREE char *data = malloc(size);
-    const ssize_t got =
-        data ? scratch_read(scratch_of(handle->inode), data, size, offset)
-             : -ENOMEM;
+    struct reading *reading = malloc(sizeof *reading + size);
 
     (void)may_block;
-    if (got < 0)
-        fuse_reply_err(req, (int)-got);
-    else
-        fuse_reply_buf(req, data, (size_t)got);
+    if (!reading) {
+        fuse_reply_err(req, ENOMEM);
+        return;
+    }
+    *reading = (struct reading){
+        { .owner = mount_of(req), .run = read_aside, .finish = was_read },
+        req,
+        scratch_of(handle->inode),
+        offset,
+        (ssize_t)size
+    };
+    pool_add(&mount_of(req)->renderers, &reading->job);
 }
 
 static void write_scratch(struct handle *handle, fuse_req_t req,

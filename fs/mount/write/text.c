@@ -1,6 +1,6 @@
 #include "fs/mount/write/text.h"
 
-#include <fcntl.h>
+#include <sys/param.h>
 
 #include "fs/mount/caller.h"
 #include "fs/mount/share.h"
@@ -109,6 +109,27 @@ int text_pour(struct text *text, uint64_t hole, const char *data, size_t size)
                                    : sink_write(&text->sink, data, size);
 }
 
+/* A file that is changed in place takes memory only for the pages in use. */
+static void count_pages(struct mount *mount, struct text *text, size_t size)
+{
+    const uint64_t held = text->handle.held[DOCUMENT_BYTES] + size;
+
+    handle_hold(mount, &text->handle, DOCUMENT_BYTES,
+                MIN(held, (uint64_t)MAX_METRIC_BYTES));
+}
+
+int text_admit_read(struct mount *mount, struct text *text, size_t size,
+                    struct error *err)
+{
+    if (!text->target.in_place)
+        return 0;
+    if (share_check(mount, text->handle.uid, DOCUMENT_BYTES, &text->handle,
+                    err) < 0)
+        return error_result(err);
+    count_pages(mount, text, size);
+    return 0;
+}
+
 int text_admit(struct mount *mount, struct text *text, const char *data,
                size_t size, uint64_t offset, uint64_t *hole, struct error *err)
 {
@@ -122,7 +143,7 @@ int text_admit(struct mount *mount, struct text *text, const char *data,
     if (offset < text->written && !mapped)
         return error_set(err, ESPIPE,
                          "a document is written once, from start to end");
-    if (offset > text->written + MAX_METRIC_BYTES)
+    if (offset > text->written + MAX_METRIC_BYTES && !text->target.in_place)
         return error_set(err, EFBIG, "the file has a hole of over 1 GiB");
     if (share_check(mount, text->handle.uid, DOCUMENT_BYTES, &text->handle,
                     err) < 0)
@@ -131,7 +152,10 @@ int text_admit(struct mount *mount, struct text *text, const char *data,
     *hole = mapped ? offset : offset - text->written;
     if (offset + size > text->written)
         text->written = offset + size;
-    handle_hold(mount, &text->handle, DOCUMENT_BYTES, text->written);
+    if (text->target.in_place)
+        count_pages(mount, text, size);
+    else
+        handle_hold(mount, &text->handle, DOCUMENT_BYTES, text->written);
     text->state = TEXT_UNJUDGED;
     return 0;
 }

@@ -46,6 +46,10 @@ void text_close(struct text *text);
 int text_admit(struct mount *mount, struct text *text, const char *data,
                size_t size, uint64_t offset, uint64_t *hole, struct error *err);
 
+/* The same for bytes that it will read of a mapped text. */
+int text_admit_read(struct mount *mount, struct text *text, size_t size,
+                    struct error *err);
+
 /* Gives the sink the definition that is there, if this is the first write of a
  * `>>` to it; and leaves that in `given`. */
 int text_begin(struct mount *mount, struct text *text, struct buf *given,

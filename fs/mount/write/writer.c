@@ -11,31 +11,9 @@
 #include "fs/mount/reply.h"
 #include "fs/mount/succession/device.h"
 #include "fs/mount/write/private_inode.h"
-#include "fs/mount/write/text.h"
+#include "fs/mount/write/step.h"
 #include "fs/mount/write/text_note.h"
 #include "store/base/cleanup.h"
-
-#define QUICK_BYTES (16 * KIB)
-
-struct step {
-    enum step_kind {
-        STEP_NONE, /* the writer is idle */
-        STEP_READ,
-        STEP_WRITE,
-        STEP_RESIZE,
-        STEP_FLUSH,
-        STEP_SYNC,
-        STEP_RELEASE,
-    } kind;
-    fuse_req_t req;
-    uint64_t unique;
-    const char *data;
-    size_t size;
-    uint64_t hole; /* as text_admit() gives it; for a read, the offset */
-    bool syncs;
-    int result;
-    char *copy; /* of the data, for a worker */
-};
 
 struct writer {
     struct text text;
@@ -51,51 +29,11 @@ static struct writer *writer_of(struct handle *handle)
     return CONTAINER_OF(handle, struct writer, text.handle);
 }
 
-static bool takes_effect(const struct step *step)
-{
-    return step->kind == STEP_SYNC || step->kind == STEP_RELEASE;
-}
-
-/* ---- Doing a step, on either thread ---- */
-
-static int perform(struct text *text, const struct step *step)
-{
-    if (step->kind == STEP_READ)
-        return document_read_at(text->sink.document, step->copy, step->size,
-                                step->hole);
-    if (text->state == TEXT_FAILED || text->took_effect)
-        return text->failure;
-    if (step->kind == STEP_WRITE || step->kind == STEP_RESIZE)
-        return text_pour(text, step->hole, step->data, step->size);
-    return step->kind == STEP_FLUSH
-               ? sink_judge(&text->sink)
-               : text_finish_once(&text->sink,
-                                  &text->handle.note->progress.receipt,
-                                  step->unique);
-}
-
 static void perform_aside(struct job *job)
 {
     struct writer *writer = CONTAINER_OF(job, struct writer, job);
 
-    writer->step.result = perform(&writer->text, &writer->step);
-}
-
-/* The same if that needs no waiting; else -EWOULDBLOCK. */
-static int try_step(struct text *text, const struct step *step)
-{
-    if (step->kind == STEP_WRITE && text->sink.intake)
-        return step->size > QUICK_BYTES
-                   ? -EWOULDBLOCK
-                   : intake_try_write(text->sink.intake, step->data,
-                                      step->size);
-
-    /* A document remembers its verdict. */
-    if (!text_is_pending(text) ||
-        (text->sink.document && text->state == TEXT_JUDGED &&
-         step->kind == STEP_FLUSH))
-        return perform(text, step);
-    return -EWOULDBLOCK;
+    writer->step.result = step_perform(&writer->text, &writer->step);
 }
 
 /* ---- After it, on the loop ---- */
@@ -108,7 +46,7 @@ static bool is_for_any_metric(const struct text *text)
 static void move_text_on(struct mount *mount, struct text *text,
                          struct step *step)
 {
-    if (takes_effect(step)) {
+    if (step_takes_effect(step)) {
         if (text->sink.document && text_is_pending(text)) {
             text->took_effect = true;
             text->failure = step->result;
@@ -190,13 +128,6 @@ static void performed_aside(struct job *job)
 
 /* ---- Before it ---- */
 
-/* Whether the step ends with samples or a document in the store. */
-static bool stores(const struct text *text, const struct step *step)
-{
-    return takes_effect(step) ? text_is_pending(text)
-                              : step->kind == STEP_WRITE && text->sink.intake;
-}
-
 static void hand_over(struct mount *mount, struct writer *writer)
 {
     struct step *step = &writer->step;
@@ -229,14 +160,14 @@ static void start(struct mount *mount, struct writer *writer, struct step step)
     /* The kernel leaves O_SYNC and O_DSYNC to us. */
     step.syncs = step.kind == STEP_SYNC ||
                  ((text->flags & O_DSYNC || mount_syncs_always(mount)) &&
-                  stores(text, &step));
-    if (takes_effect(&step) && text_is_pending(text))
+                  step_stores(text, &step));
+    if (step_takes_effect(&step) && text_is_pending(text))
         barrier_set(mount, &writer->barrier, BARRIER_AT_WORK);
     else if (step.kind != STEP_FLUSH)
         barrier_set(mount, &writer->barrier, BARRIER_DOWN);
     step.unique = request_unique(mount);
     writer->step = step;
-    writer->step.result = try_step(text, &step);
+    writer->step.result = step_try(text, &step);
     if (writer->step.result == -EWOULDBLOCK)
         hand_over(mount, writer);
     else
@@ -295,6 +226,7 @@ static void read_step(struct handle *handle, fuse_req_t req, size_t size,
                       uint64_t offset, bool may_block)
 {
     struct writer *writer = writer_of(handle);
+    struct error err;
     char *data;
 
     (void)may_block;
@@ -302,6 +234,9 @@ static void read_step(struct handle *handle, fuse_req_t req, size_t size,
         fuse_reply_buf(req, NULL, 0);
     } else if (writer->step.kind != STEP_NONE) {
         request_park(req);
+    } else if (text_admit_read(mount_of(req), &writer->text, size, &err) < 0) {
+        reply_refusal(req, writer->text.target.node,
+                      writer->text.target.file->name, &err);
     } else if (!(data = malloc(size))) {
         fuse_reply_err(req, ENOMEM);
     } else {
