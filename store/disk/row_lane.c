@@ -59,14 +59,14 @@ static int put_ring(struct outflow *out, const struct ring *ring,
                     uint32_t width, int64_t first)
 {
     const int64_t end = ring->first + ring->count;
+    int64_t n = MAX(first, ring->first);
     le64 cells[MAX_ROW_CELLS];
-    int rc = 0;
+    int rc = n < end ? put_amended_before(out, n * width) : 0;
 
-    for (int64_t n = MAX(first, ring->first); rc == 0 && n < end;) {
+    while (rc == 0 && n < end) {
         const int64_t place = n * width;
         uint32_t count = 0;
 
-        rc = put_amended_before(out, place);
         for (; n < end && count + width <= MAX_ROW_CELLS; n++) {
             const double *row = ring_row(ring, width, n);
 
@@ -76,8 +76,7 @@ static int put_ring(struct outflow *out, const struct ring *ring,
         for (const struct amended_cell *cell;
              (cell = next_before(out, place + count));)
             cells[cell->place - place] = cell_encode(cell->value);
-        if (rc == 0)
-            rc = put_cells(out, place, cells, count);
+        rc = put_cells(out, place, cells, count);
     }
     return rc;
 }

@@ -29,7 +29,7 @@ WRAP(char *, strdup, (const char *text), (text))
 /* NOLINTEND(bugprone-macro-parentheses) */
 
 enum {
-    SEED = 30,
+    SEED = 20,
     DEEDS_IN_A_RUN = 45, /* between one start and the next */
 };
 
@@ -134,12 +134,18 @@ Test(failure, of_any_allocation_loses_nothing)
 Test(failure, story_has_every_kind_of_deed)
 {
     struct story *story = story_new(SEED, 3);
-    unsigned kinds = 0;
+    unsigned kinds = 0, late[2] = { 0 }; /* samples, and events */
 
     for (int n = 0; n < 2 * DEEDS_IN_A_RUN; n++) {
-        story_record(story, story_invent(story));
+        const struct deed deed = story_invent(story);
+        const struct image *image = story->model.items[deed.item].image;
+
+        if (deed.kind == DEED_SAMPLE && deed.time <= image->state->last_update)
+            late[image->definition->has_events]++;
+        story_record(story, deed);
         kinds |= 1U << story->deeds[n].kind;
     }
     story_free(story);
     cr_assert_eq(kinds, (2U << DEED_CHECKPOINT) - 1);
+    cr_assert(late[0] > 0 && late[1] > 0);
 }

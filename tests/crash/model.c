@@ -5,6 +5,7 @@
 #include <xxhash.h>
 
 #include "store/base/cleanup.h"
+#include "store/history/merge.h"
 
 static void must(int rc, const struct error *err)
 {
@@ -14,30 +15,36 @@ static void must(int rc, const struct error *err)
     abort();
 }
 
-/* One that is small, one that forecasts, and one whose head has many sectors.
- */
+/* One that is small, one that forecasts, one whose head has many sectors, one
+ * that takes corrections, and one of events. */
 const struct definition *model_definition(uint32_t number)
 {
-    static const uint32_t widths[MODEL_DEFINITIONS] = { 3, 2,
-                                                        MODEL_MAX_INPUTS };
-    static const uint32_t lengths[MODEL_DEFINITIONS] = { 70, 40, 6 };
+    static const uint32_t widths[MODEL_DEFINITIONS] = { 3, 2, MODEL_MAX_INPUTS,
+                                                        3, 2 };
+    static const uint32_t lengths[MODEL_DEFINITIONS] = { 70, 40, 6, 70, 20 };
     struct definition *definition = definition_new();
     const struct archive archives[] = {
         { FUNCTION_AVERAGE, .steps = 1, .rows = lengths[number], .xff = 0.5 },
-        { FUNCTION_MAX, .steps = 4, .rows = 9, .xff = 0.5 },
+        { number == MODEL_EVENTS ? FUNCTION_AVERAGE : FUNCTION_MAX, .steps = 4,
+          .rows = number == MODEL_AMENDED ? 18 : 9, .xff = 0.5 },
     };
     const struct archive predictor = { FUNCTION_HWPREDICT, .steps = 1,
                                        .rows = 20, .alpha = 0.5, .beta = 0.1 };
     struct error err;
 
     definition->step = 10;
-    definition->samples_budget = 1024;
+    definition->samples_budget = number == MODEL_AMENDED ? 2048 : 1024;
+    definition->old = number == MODEL_AMENDED ? OLD_REPLACE : OLD_REFUSE;
     for (uint32_t i = 0; i < widths[number]; i++) {
         struct source source = { .type = i == 1 ? SOURCE_DERIVE : SOURCE_GAUGE,
                                  .heartbeat = 200,
                                  .min = NAN,
                                  .max = NAN };
 
+        if (number == MODEL_EVENTS) {
+            source.type = SOURCE_EVENT;
+            source.percentiles = i == 0;
+        }
         snprintf(source.name, sizeof source.name, "s%u", i);
         must(definition_add_source(definition, &source, &err), &err);
     }
@@ -69,7 +76,15 @@ static void append(struct image *image, usec time, bool unknown)
         model_sample(image->definition, time, unknown, values);
     struct error err;
 
-    must(image_append(image, &sample, &err), &err);
+    AUTO(sample_log_free) struct sample_log log = { 0 };
+    const struct merge merge = { .samples = &log, .old = OLD_REPLACE };
+
+    if (!model_takes_any_order(image->definition)) {
+        must(image_append(image, &sample, &err), &err);
+        return;
+    }
+    sample_log_add(&log, time, values, sample.count);
+    must(merge_samples(image, &merge, &(struct merge_report){ 0 }, &err), &err);
 }
 
 static struct image *empty_image(uint32_t number)
@@ -140,19 +155,37 @@ void model_clear(struct model *model)
     *model = (struct model){ 0 };
 }
 
+/* What no later row depends on may differ with how a row was mended. */
+static void encode_what_counts(const struct image *image, struct buf *out)
+{
+    const struct definition *definition = image->definition;
+    AUTO_FREE struct state *state = state_clone(definition, image->state);
+
+    for (uint32_t a = 0;
+         definition->old != OLD_REFUSE && a < definition->archive_count; a++) {
+        for (uint32_t i = 0; i < definition->source_count; i++) {
+            struct open_cell *cell = &state->archives[a].cells[i];
+
+            cell->primary = cell->secondary = 0;
+            cell->value = isinf(cell->value) ? NAN : cell->value;
+        }
+    }
+    state_encode(definition, state, out);
+}
+
 uint64_t digest_of_image(const struct image *image)
 {
     const struct definition *definition = image->definition;
     const usec last_update = image->state->last_update;
     AUTO(buf_free) struct buf bytes = { 0 };
 
-    state_encode(definition, image->state, &bytes);
+    encode_what_counts(image, &bytes);
     for (uint32_t a = 0; a < definition->archive_count; a++) {
         for (int64_t n = row_oldest(definition, a, last_update);
              n <= row_newest(definition, a, last_update); n++) {
             const double *row = image_row(image, a, n);
 
-            for (uint32_t i = 0; i < definition->source_count; i++)
+            for (uint32_t i = 0; i < definition->row_cells; i++)
                 put_double(&bytes, isnan(row[i]) ? NAN : row[i]);
         }
     }

@@ -4,13 +4,20 @@
 #include "tests/crash/story.h"
 
 enum {
-    MODEL_DEFINITIONS = 3,
+    MODEL_AMENDED = 3, /* this one and the next take samples in any order */
+    MODEL_EVENTS,
+    MODEL_DEFINITIONS,
     MODEL_MAX_INPUTS = 40,
 };
 
 #define MODEL_START SECONDS(1700000000)
 
 const struct definition *model_definition(uint32_t number);
+
+static inline bool model_takes_any_order(const struct definition *definition)
+{
+    return definition->old != OLD_REFUSE || definition->has_events;
+}
 
 /* A sample's values follow from its time. */
 struct sample model_sample(const struct definition *definition, usec time,

@@ -40,7 +40,7 @@ static bool is_story_without(const struct story *story, size_t lost,
         for (size_t i = 0; i < story->count; i++) {
             struct deed deed = story->deeds[i];
 
-            deed.unknown = i == lost;
+            deed.unknown |= i == lost;
             if (i != lost || !left_out)
                 story_record(other, deed);
         }
@@ -62,7 +62,7 @@ static bool lacks_one_sample(const struct story *story, uint64_t digest)
 /* Counts the cells that became unknown. Any other difference fails. */
 static unsigned lost_cells(const struct image *image, const struct image *twin)
 {
-    const uint32_t width = twin->definition->source_count;
+    const uint32_t width = twin->definition->row_cells;
     unsigned lost = 0;
 
     cr_assert_eq(image->state->last_update, twin->state->last_update);
@@ -74,8 +74,12 @@ static unsigned lost_cells(const struct image *image, const struct image *twin)
             const double got = image_row(image, a, n)[cell % width];
             const double wanted = image_row(twin, a, n)[cell % width];
 
-            cr_assert(isnan(got) || got == wanted, "a wrong number");
-            lost += isnan(got) && !isnan(wanted);
+            const bool marks_loss = twin->definition->has_events && got == -1;
+
+            cr_assert(isnan(got) || got == wanted || marks_loss,
+                      "a wrong number");
+            lost += twin->definition->has_events ? marks_loss
+                                                 : isnan(got) && !isnan(wanted);
         }
     }
     return lost;

@@ -105,6 +105,15 @@ static usec next_time(struct story *story, const struct image *image)
            sim_random(&story->random, 2) * 250000;
 }
 
+/* Often the time of another sample, or before the metric's first. */
+static usec earlier_time(struct story *story, const struct image *image)
+{
+    return image->state->last_update -
+           SECONDS(sim_random(&story->random, 3)
+                       ? sim_random(&story->random, 300)
+                       : 0);
+}
+
 struct deed story_invent(struct story *story)
 {
     const struct model *model = &story->model;
@@ -138,6 +147,10 @@ struct deed story_invent(struct story *story)
     } else {
         deed.kind = DEED_SAMPLE;
         deed.time = next_time(story, item->image);
+        if (model_takes_any_order(item->image->definition) && roll % 2) {
+            deed.time = earlier_time(story, item->image);
+            deed.unknown = roll % 5 == 0;
+        }
     }
     return deed;
 }
@@ -182,8 +195,8 @@ static int do_to_metric(struct story *story, const struct deed *deed,
         return IN_STORE(
             store_create(store, node, definition, MODEL_START, err));
     case DEED_SAMPLE:
-        sample =
-            model_sample(item->image->definition, deed->time, false, values);
+        sample = model_sample(item->image->definition, deed->time,
+                              deed->unknown, values);
         return IN_STORE(
             store_append(store, node, &sample, deed->time, &outcome, err));
     case DEED_REPLACE:
@@ -280,7 +293,9 @@ static bool exact_samples_are_true(const struct image *image)
                 return false;
         latest = time;
     }
-    return latest == (image->state->sampled ? image->state->last_update : 0);
+    return latest == (image->state->sampled && !definition->has_events
+                          ? image->state->last_update
+                          : 0);
 }
 
 static int digest_tree(struct story *story, struct node *directory,
