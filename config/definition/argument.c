@@ -171,6 +171,7 @@ void argument_add_source(struct draft *draft, const struct argument *word)
     expect(&parts, 3, MAX_PARTS, "DS:NAME:TYPE:HEARTBEAT:MIN:MAX");
     get_name(&parts, &source, &earlier);
     source.type = get_choice(&parts, 2, "type", draft_type_names);
+    source.percentiles = true; /* if it is an event */
     if (source.type == SOURCE_COMPUTE) {
         expect(&parts, 4, 4, "DS:NAME:COMPUTE:FORMULA");
         check(&parts,

@@ -7,8 +7,8 @@
 static void read_document(struct draft *draft, const struct tree_node *root)
 {
     static const char *const keys[] = {
-        "step", "start", "sources", "archives",    "samples",
-        "mode", "unit",  "labels",  "rrd_version", NULL,
+        "step", "start",  "sources",     "archives", "samples", "mode",
+        "unit", "labels", "rrd_version", "old",      NULL,
     };
     struct fields fields;
 

@@ -51,10 +51,12 @@ static void add_source(struct buf *out, const struct definition *definition,
     buf_printf(out, ", type: %s", draft_type_names[source->type]);
     if (source->type == SOURCE_COMPUTE)
         add_formula(out, definition, source);
-    else if (source->heartbeat == HEARTBEAT_AUTO)
-        buf_add_text(out, ", heartbeat: auto");
-    else
+    else if (source->heartbeat != HEARTBEAT_AUTO)
         add_seconds(out, "heartbeat", source->heartbeat);
+    else if (source->type != SOURCE_EVENT)
+        buf_add_text(out, ", heartbeat: auto");
+    if (source->type == SOURCE_EVENT && !source->percentiles)
+        buf_add_text(out, ", percentiles: false");
     if (!isnan(source->min))
         add_number(out, "min", source->min);
     if (!isnan(source->max))
@@ -88,17 +90,22 @@ static void add_archive(struct buf *out, const struct definition *definition,
     const struct archive *archive = &definition->archives[index];
     const int64_t width = row_seconds(definition, index);
 
-    buf_printf(out, "cf: %s", draft_function_names[archive->function]);
-    if (function_is_plain(archive->function))
-        add_seconds(out, "resolution", width);
+    if (definition->has_events) {
+        buf_add_text(out, "resolution: ");
+        scalar_format_duration(out, SECONDS(width));
+    } else {
+        buf_printf(out, "cf: %s", draft_function_names[archive->function]);
+        if (function_is_plain(archive->function))
+            add_seconds(out, "resolution", width);
+    }
     if (width * archive->rows <= usec_seconds(USEC_LATEST))
         add_seconds(out, "keep", width * archive->rows);
     else
         add_count(out, "rows", archive->rows);
-    if (function_is_plain(archive->function))
-        add_number(out, "xff", archive->xff);
-    else
+    if (!function_is_plain(archive->function))
         add_forecast(out, definition, archive);
+    else if (!definition->has_events)
+        add_number(out, "xff", archive->xff);
 }
 
 static void add_labels(struct buf *out, const struct definition *definition)
@@ -150,6 +157,9 @@ void blueprint_print_keys(const struct definition *definition,
     scalar_format_size(out, definition->samples_budget);
     buf_printf(out, "\n%smode: %s\n", indent,
                draft_mode_names[definition->mode]);
+    if (definition->old != OLD_REFUSE)
+        buf_printf(out, "%sold: %s\n", indent,
+                   draft_old_names[definition->old - OLD_REFUSE]);
     if (definition->unit) {
         buf_printf(out, "%sunit: ", indent);
         tree_format_text(out, definition->unit);

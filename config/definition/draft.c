@@ -7,8 +7,8 @@
 #include "store/base/scalar.h"
 
 const char *const draft_type_names[] = {
-    "gauge",    "counter", "derive",  "absolute",
-    "dcounter", "dderive", "compute", NULL,
+    "gauge",   "counter", "derive", "absolute", "dcounter",
+    "dderive", "compute", "event",  NULL,
 };
 
 const char *const draft_function_names[] = {
@@ -17,6 +17,7 @@ const char *const draft_function_names[] = {
     "devpredict", "failures",   NULL,
 };
 
+const char *const draft_old_names[] = { "refuse", "merge", "replace", NULL };
 const char *const draft_mode_names[] = { "disk", "save", "ram", "none", NULL };
 
 bool draft_begin(struct draft *draft, struct reader *reader)
@@ -107,23 +108,41 @@ static uint32_t divide_up(uint32_t n, uint32_t d)
     return d > 1 ? (n - 1) / d + 1 : n;
 }
 
+bool draft_has_events(const struct draft *draft)
+{
+    const struct definition *definition = draft->definition;
+
+    return definition->source_count > 0 &&
+           definition->sources[0].type == SOURCE_EVENT;
+}
+
 void draft_add_default_archives(struct draft *draft, unsigned line)
 {
-    static const struct {
+    enum {
+        TIERS = 3
+    };
+    static const struct tier {
         uint32_t resolution, keep; /* seconds */
-    } tiers[] = { { 1, 86400 }, { 300, 31 * 86400 }, { 3600, 732 * 86400 } };
+    } levels[TIERS] = { { 1, 86400 },
+                        { 300, 31 * 86400 },
+                        { 3600, 732 * 86400 } },
+      events[TIERS] = { { 60, 86400 },
+                        { 3600, 93 * 86400 },
+                        { 86400, 732 * 86400 } };
+    const struct tier *tiers = draft_has_events(draft) ? events : levels;
     const uint32_t step = draft->definition->step;
 
-    for (size_t i = 0; i < COUNT_OF(tiers); i++) {
+    for (size_t i = 0; i < TIERS; i++) {
         const uint32_t steps = divide_up(tiers[i].resolution, step);
 
         /* Where the next is as fine, it does this one's job too. */
-        if (i + 1 < COUNT_OF(tiers) &&
-            steps == divide_up(tiers[i + 1].resolution, step))
+        if (i + 1 < TIERS && steps == divide_up(tiers[i + 1].resolution, step))
             continue;
 
-        /* A row of one step is its own minimum and maximum. */
-        const unsigned last = steps > 1 ? FUNCTION_MAX : FUNCTION_AVERAGE;
+        /* A row of one step is its own minimum and maximum, and one of events
+         * has both. */
+        const unsigned last =
+            steps > 1 && tiers == levels ? FUNCTION_MAX : FUNCTION_AVERAGE;
         for (unsigned function = 0; function <= last; function++) {
             struct archive archive = draft_new_archive(function);
 

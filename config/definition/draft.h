@@ -7,6 +7,7 @@
 
 enum {
     DEFAULT_STEP = 10,
+    DEFAULT_EVENT_STEP = 60,
     DEFAULT_SAMPLES_BUDGET = 64 * 1024,
 };
 
@@ -14,6 +15,7 @@ enum {
 extern const char *const draft_type_names[];
 extern const char *const draft_function_names[];
 extern const char *const draft_mode_names[];
+extern const char *const draft_old_names[]; /* from OLD_REFUSE on */
 
 struct draft {
     struct reader *reader;
@@ -48,7 +50,10 @@ void draft_add_source(struct draft *draft, const struct source *source,
 void draft_add_archive(struct draft *draft, const struct archive *archive,
                        uint32_t period, unsigned line, bool mendable);
 
-/* The built-in archives, fitted to the step. */
+/* Whether the sources so far are events. */
+bool draft_has_events(const struct draft *draft);
+
+/* The built-in archives for those sources, fitted to the step. */
 void draft_add_default_archives(struct draft *draft, unsigned line);
 
 /* Seals what there is. Fills *out if the reader has no mistake. */

@@ -38,6 +38,18 @@ static void read_limits(const struct fields *fields, struct source *source)
                      "only a source of type compute has one");
 }
 
+static void read_percentiles(const struct fields *fields, struct source *source)
+{
+    static const char *const answers[] = { "false", "true", NULL };
+    unsigned wanted = 1;
+
+    if (source->type != SOURCE_EVENT && field_node(fields, "percentiles"))
+        field_refuse(fields, "percentiles", EINVAL,
+                     "only a source of type event has them");
+    field_choice(fields, "percentiles", answers, &wanted);
+    source->percentiles = wanted;
+}
+
 static void read_name(struct reader *reader, const struct tree_node *node,
                       struct source *source)
 {
@@ -51,8 +63,9 @@ static void read_name(struct reader *reader, const struct tree_node *node,
 static void read_source_keys(struct draft *draft, const struct tree_node *node,
                              struct source *source, struct source *earlier)
 {
-    static const char *const keys[] = { "name", "type",    "heartbeat", "min",
-                                        "max",  "formula", "was",       NULL };
+    static const char *const keys[] = { "name", "type",        "heartbeat",
+                                        "min",  "max",         "formula",
+                                        "was",  "percentiles", NULL };
     struct fields fields;
 
     if (!fields_open(&fields, draft->reader, node, "a source", keys) ||
@@ -63,10 +76,12 @@ static void read_source_keys(struct draft *draft, const struct tree_node *node,
     if (field_node(&fields, "was"))
         read_name(draft->reader, field_node(&fields, "was"), earlier);
 
-    unsigned type =
-        field_node(&fields, "formula") ? SOURCE_COMPUTE : SOURCE_GAUGE;
+    unsigned type = field_node(&fields, "formula")       ? SOURCE_COMPUTE
+                    : field_node(&fields, "percentiles") ? SOURCE_EVENT
+                                                         : SOURCE_GAUGE;
     field_choice(&fields, "type", draft_type_names, &type);
     source->type = type;
+    read_percentiles(&fields, source);
     if (type == SOURCE_COMPUTE)
         read_formula(draft, &fields, source);
     else
@@ -134,7 +149,7 @@ static void read_settings(struct draft *draft, const struct fields *fields)
     int64_t step = DEFAULT_STEP;
     uint64_t budget = DEFAULT_SAMPLES_BUDGET;
     unsigned mode = MODE_DISK;
-    unsigned version = 0;
+    unsigned version = 0, old = 0;
 
     draft->step_open = !field_seconds(fields, "step", MAX_ROW_SECONDS, &step) &&
                        fields->mapping->open;
@@ -143,10 +158,12 @@ static void read_settings(struct draft *draft, const struct fields *fields)
         field_refuse(fields, "samples", EFBIG, "more than the limit of %dMiB",
                      (int)(MAX_SAMPLES_BUDGET / MIB));
     field_choice(fields, "mode", draft_mode_names, &mode);
+    field_choice(fields, "old", draft_old_names, &old);
     field_choice(fields, "rrd_version", versions, &version);
     definition->step = (uint32_t)step;
     definition->samples_budget = (uint32_t)budget;
     definition->mode = mode;
+    definition->old = OLD_REFUSE + old;
     definition->rrd_version = (uint8_t)(3 + version);
 }
 
@@ -159,6 +176,9 @@ void draft_read_yaml(struct draft *draft, const struct fields *fields)
         field_refuse(fields, "sources", EINVAL, "a metric needs at least one");
     for (size_t i = 0; sources && i < sources->count; i++)
         read_source(draft, sources->items[i]);
+
+    if (draft_has_events(draft) && !field_node(fields, "step"))
+        draft->definition->step = DEFAULT_EVENT_STEP;
 
     const struct tree_node *archives = field_list(fields, "archives");
     if (archives && archives->count == 0)

@@ -14,8 +14,8 @@ static void read_template(struct reader *reader, const struct tree_node *node,
                           struct template *out)
 {
     static const char *const keys[] = {
-        "match", "step", "sources", "archives",    "samples",
-        "mode",  "unit", "labels",  "rrd_version", NULL,
+        "match", "step",   "sources",     "archives", "samples", "mode",
+        "unit",  "labels", "rrd_version", "old",      NULL,
     };
     AUTO(blueprint_free) struct blueprint blueprint = { 0 };
     AUTO(draft_free) struct draft draft = { 0 };
@@ -82,18 +82,52 @@ void templates_free(struct config *config)
     free(config->templates);
 }
 
-/* Unsealed, and without sources. NULL without memory. */
-static struct definition *built_in(void)
+/* Unsealed, and with one source that only stands in. NULL without memory. */
+static struct definition *built_in(enum source_type type)
 {
     AUTO(draft_free) struct draft draft = { 0 };
     struct reader reader = { 0 };
 
     if (!draft_begin(&draft, &reader))
         return NULL;
-    draft.definition->step = DEFAULT_STEP;
+    draft.definition->step =
+        type == SOURCE_EVENT ? DEFAULT_EVENT_STEP : DEFAULT_STEP;
     draft.definition->samples_budget = DEFAULT_SAMPLES_BUDGET;
+    draft_add_source(&draft, &(struct source){ .type = type }, "", 0);
     draft_add_default_archives(&draft, 0);
     return reader.mistakes ? NULL : TAKE(draft.definition);
+}
+
+/* The step and archives of a template without sources are meant for levels. */
+static struct definition *for_events(const struct definition *template)
+{
+    AUTO(definition_discardp) struct definition *usual = built_in(SOURCE_EVENT);
+    AUTO(definition_discardp)
+    struct definition *own = definition_clone(template);
+
+    if (!usual || !own)
+        return NULL;
+    free(own->archives);
+    own->archives = TAKE(usual->archives);
+    own->archive_count = usual->archive_count;
+    own->step = usual->step;
+    return TAKE(own);
+}
+
+/* Events pass over a template that has sources of another type. */
+static const struct template *find_template(const struct config *config,
+                                            const char *path,
+                                            enum source_type type)
+{
+    for (size_t i = 0; i < config->template_count; i++) {
+        const struct template *template = &config->templates[i];
+
+        if ((type != SOURCE_EVENT || !template->has_sources ||
+             template->definition->has_events) &&
+            fnmatch(template->match, path, 0) == 0)
+            return template;
+    }
+    return NULL;
 }
 
 /* A source for each value: by its name, or else value, value2, value3. */
@@ -113,6 +147,7 @@ static int add_sources(struct definition *definition,
         if (draft_name_source(&source, name.text, name.length, err) < 0)
             return error_result(err);
         source.type = type;
+        source.percentiles = true;  /* if it is an event */
         if (type == SOURCE_DDERIVE) /* a reset is a gap, not a spike */
             source.min = 0;
         if (definition_add_source(definition, &source, err) < 0)
@@ -125,11 +160,10 @@ int config_definition_for(const struct config *config, const char *path,
                           const struct sample *sample, enum source_type type,
                           const struct definition **out, struct error *err)
 {
-    const struct template *template = NULL;
+    if (sample->kind == SAMPLE_EVENT)
+        type = SOURCE_EVENT;
+    const struct template *template = find_template(config, path, type);
 
-    for (size_t i = 0; i < config->template_count && !template; i++)
-        if (fnmatch(config->templates[i].match, path, 0) == 0)
-            template = &config->templates[i];
     if (template && template->has_sources) {
         *out = definition_retain(template->definition);
         return 0;
@@ -137,7 +171,9 @@ int config_definition_for(const struct config *config, const char *path,
 
     AUTO(definition_discardp)
     struct definition *definition =
-        template ? definition_clone(template->definition) : built_in();
+        !template              ? built_in(type)
+        : type == SOURCE_EVENT ? for_events(template->definition)
+                               : definition_clone(template->definition);
     if (!definition)
         return error_no_memory(err);
     definition->source_count = 0;

@@ -38,6 +38,15 @@ _dump.xml_, _archive.rrd_, _info_
 _errors_
 	The latest refusals and warnings, each with its cause.
 
+_update,old=merge_, _update,old=replace_
+	Take samples from before the last one, and corrections. *old=* also goes on
+	_data.csv_ and on the streams.
+
+_event_
+	Counts each line as one event, in any order. Its first line makes a plain
+	directory a metric of events, which is read with *cf=count*, *cf=sum* or a
+	percentile such as *cf=p99*.
+
 _follow_
 	Blocks, and prints each new sample.
 

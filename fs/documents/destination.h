@@ -12,7 +12,6 @@ struct destination {
     struct ownership child_owner;
     const char *file;
     uint32_t uid;
-    bool merge;
     struct query options; /* in the file's name */
     bool found_sound;     /* spares reading the metric at each close */
 };

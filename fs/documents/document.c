@@ -47,7 +47,7 @@ struct document *document_open(struct service *service,
         .child_owner = target->child_owner,
         .file = document->type->file,
         .uid = target->uid,
-        .merge = target->merge,
+        .options = target->options,
     };
     if (!document->self || (target->child && !document->to.child)) {
         document_close(document);

@@ -7,6 +7,7 @@
 #pragma once
 
 #include "fs/core/service.h"
+#include "fs/query/query.h"
 
 enum document_kind {
     DOCUMENT_DEFINITION, /* definition.yaml */
@@ -20,10 +21,11 @@ enum document_kind {
 
 struct document_target {
     enum document_kind kind;
+    struct query options; /* in the file's name */
     struct node *node;
     const char *child; /* NAME.rrd: the metric is node/NAME, made on success */
     struct ownership child_owner;
-    bool merge;   /* data,old=merge.csv */
+
     uint32_t uid; /* of the writer, whose rights the caller has checked */
 };
 

@@ -85,6 +85,7 @@ static int keep_extras(const struct definition *old, struct image *image,
     if (!new)
         return error_no_memory(err);
     new->mode = old->mode;
+    new->old = old->old;
     new->samples_budget = old->samples_budget;
     if (old->unit && definition_set_unit(new, old->unit, err) < 0)
         return error_result(err);

@@ -2,7 +2,6 @@
 
 #include "fs/formats/imported.h"
 #include "store/base/cleanup.h"
-#include "store/history/merge.h"
 #include "store/store.h"
 
 enum {
@@ -121,15 +120,23 @@ static int blame(const struct sheet *sheet, size_t row, struct error *err)
                       sheet_line(sheet, sheet_row(sheet, row)->at));
 }
 
+static bool takes_any_time(const struct sheet_append *append,
+                           const struct definition *definition)
+{
+    return definition->has_events ||
+           definition_old_policy(definition, append->old) != OLD_REFUSE;
+}
+
 static int check_time(const struct sheet_append *append,
                       struct sheet_sample sample, usec last_sample,
                       struct error *err)
 {
-    if (append->merge || sample.time > last_sample)
+    if (sample.time > last_sample)
         return 0;
     error_format(err, ETIME,
-                 "the row is not later than the last sample, at %lld; to fill "
-                 "in what is unknown, write to data,old=merge.csv",
+                 "the row is not later than the last sample, at %lld; to add "
+                 "old rows, write to data,old=merge.csv, and to correct them, "
+                 "to data,old=replace.csv",
                  (long long)usec_seconds(last_sample));
     return blame(append->sheet, sample.row, err);
 }
@@ -215,7 +222,8 @@ int sheet_append_check(const struct sheet_append *append,
 
         if (sample.row < append->first_row)
             continue;
-        if (check_time(append, sample, last_sample, err) < 0 ||
+        if ((!takes_any_time(append, definition) &&
+             check_time(append, sample, last_sample, err) < 0) ||
             check_values(&wiring, fresh, sample, err) < 0)
             return error_result(err);
         if (!sheet_row(append->sheet, sample.row)->empty) {
@@ -263,38 +271,43 @@ static int start_in_time(const struct wiring *wiring, struct image **image,
     return 0;
 }
 
-static int add_samples(const struct sheet_append *append, struct wiring *wiring,
+static int add_samples(struct sheet_append *append, struct wiring *wiring,
                        struct image *image, struct error *err)
 {
     const struct sheet_content *content = &append->sheet->content;
     const usec before = image->state->last_update;
     const bool had_samples = image->state->sampled;
     AUTO(sample_log_free) struct sample_log log = { 0 };
+    const struct merge merge = { .samples = &log,
+                                 .old = definition_old_policy(image->definition,
+                                                              append->old),
+                                 .sparse = true };
 
     for (size_t i = 0; i < content->sample_count; i++) {
         const struct sample sample = sample_of(wiring, content->samples[i]);
 
         if (content->samples[i].row < append->first_row)
             continue;
-        if (append->merge)
+        if (takes_any_time(append, image->definition))
             sample_log_add(&log, sample.time, sample.values, sample.count);
         else if (image_append(image, &sample, err) < 0)
             return blame(append->sheet, content->samples[i].row, err);
     }
     if (buf_check(&log.bytes, err) < 0 ||
-        (log.count &&
-         merge_samples(image,
-                       &(struct merge){
-                           .samples = &log, .old = OLD_MERGE, .sparse = true },
-                       &(struct merge_report){ 0 }, err) < 0))
+        merge_samples(image, &merge, &append->report, err) < 0)
         return error_result(err);
-    if (!log.count && image->state->last_update == before)
+    if (log.count == append->report.repeated &&
+        image->state->last_update == before)
         return REWRITE_NOTHING;
-    return had_samples && drops_history(image, before) ? REWRITE_LOSSY
-                                                       : REWRITE_LOSSLESS;
+
+    const bool replaces =
+        merge.old == OLD_REPLACE && sample_log_first(&log) <= before;
+    return had_samples && (replaces || drops_history(image, before))
+               ? REWRITE_LOSSY
+               : REWRITE_LOSSLESS;
 }
 
-int sheet_append_apply(const struct sheet_append *append, struct image **image,
+int sheet_append_apply(struct sheet_append *append, struct image **image,
                        struct error *err)
 {
     struct wiring wiring;

@@ -2,12 +2,14 @@
 #pragma once
 
 #include "fs/formats/table/sheet.h"
+#include "store/history/merge.h"
 #include "store/series/image.h"
 
 struct sheet_append {
     const struct sheet *sheet;
     size_t first_row; /* those before it were stored at an earlier fsync */
-    bool merge;       /* old rows fill in, and are not refused */
+    enum old_policy old;
+    struct merge_report report; /* of sheet_append_apply() */
 };
 
 /* If some of the sheet will not be kept, `warning` says so. Without a
@@ -17,5 +19,5 @@ int sheet_append_check(const struct sheet_append *append,
                        struct error *warning, struct error *err);
 
 /* Adds a checked sheet to a whole image, as a store_rewrite_fn. */
-int sheet_append_apply(const struct sheet_append *append, struct image **image,
+int sheet_append_apply(struct sheet_append *append, struct image **image,
                        struct error *err);

@@ -58,13 +58,22 @@ static int check_new(const struct sheet *sheet, const struct destination *to,
     return destination_check(to, definition, err);
 }
 
+static struct sheet_append append_of(const struct sheet *sheet,
+                                     size_t first_row,
+                                     const struct destination *to)
+{
+    return (struct sheet_append){ .sheet = sheet,
+                                  .first_row = first_row,
+                                  .old = to->options.old };
+}
+
 /* Checks what has been read against the directory. Without a `warning` it is
  * only a part of the table. */
 static int check(const struct sheet *sheet, size_t first_row,
                  struct destination *to, struct error *warning,
                  struct error *err)
 {
-    const struct sheet_append append = { sheet, first_row, to->merge };
+    const struct sheet_append append = append_of(sheet, first_row, to);
     AUTO(image_freep) struct image *metric = NULL;
     const int result =
         store_read(to->service->store, to->node, NULL, NULL, &metric, err);
@@ -205,10 +214,37 @@ static int rewrite(void *context, struct image **image, struct error *err)
     return sheet_append_apply(context, image, err);
 }
 
+static void report_old_rows(const struct merge_report *report,
+                            const struct destination *to)
+{
+    const struct {
+        size_t count;
+        const char *text;
+    } lines[] = {
+        { report->kept_out,
+          "rows were left out, since a different sample has their time; "
+          "data,old=replace.csv would correct those" },
+        { report->replaced, "rows took the place of a different sample; the "
+                            "trash has the metric as it was" },
+        { report->useless,
+          "rows changed nothing: they are older than the exact samples (see "
+          "`samples` in definition.yaml), and cover no row that may change" },
+        { report->stale_rows, "wide rows stay as they were, since neither "
+                              "exact samples nor narrower rows cover them" },
+    };
+    struct error note;
+
+    for (size_t i = 0; i < COUNT_OF(lines); i++) {
+        error_format(&note, 0, "%zu %s", lines[i].count, lines[i].text);
+        if (lines[i].count)
+            destination_report(to, true, note.text);
+    }
+}
+
 static int apply_table(void *context, struct destination *to, struct error *err)
 {
     struct sheet_text *self = context;
-    struct sheet_append append = { &self->sheet, self->stored_rows, to->merge };
+    struct sheet_append append = append_of(&self->sheet, self->stored_rows, to);
     const struct buf *warnings = &self->sheet.content.warnings;
     struct store *store = to->service->store;
     int result = self->made
@@ -222,6 +258,7 @@ static int apply_table(void *context, struct destination *to, struct error *err)
         result = error_result(err);
     if (result < 0)
         return result;
+    report_old_rows(&append.report, to);
     self->stored_rows = self->sheet.content.row_count;
     self->stored_mid_line =
         ends_in_mid_line(&self->sheet) ? self->sheet.text.size : 0;

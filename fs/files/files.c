@@ -32,7 +32,8 @@ static int render_all_errors(const struct render_request *request,
 }
 
 #define RUNS_SQL(render) FILE_PERSONAL | FILE_CLOCKED, render, FROM_SQL
-#define TAKES_SAMPLES(how) .input = INPUT_SAMPLES, .kind = (how)
+#define TAKES_SAMPLES(how)                                                     \
+    .options = QUERY_OLD, .input = INPUT_SAMPLES, .kind = (how)
 #define TAKES_DOCUMENT(which) .input = INPUT_DOCUMENT, .kind = (which)
 
 /* Of a metric's documents, `cp -r` within the mount delivers only the first: so
@@ -66,6 +67,8 @@ const struct virtual_file files[] = {
     { "graph.txt", IN_METRIC, 0, graph_txt, .options = PICTURE },
     { "graph.js", IN_METRIC, FILE_PERSONAL | FILE_CLOCKED, page_graph_js,
       .options = PICTURE },
+    { "event", IN_METRIC, FILE_EVENTS, .input = INPUT_SAMPLES,
+      .kind = INTAKE_METRIC },
     { "pages", IN_METRIC, 0, render_pages, .source = FROM_MOMENT },
     { "follow", IN_METRIC, .flags = FILE_FOLLOWS },
     { "erase", IN_METRIC, TAKES_DOCUMENT(DOCUMENT_ERASE) },
@@ -216,6 +219,14 @@ struct node *files_named_by_rrd(struct store *store,
     return length ? store_child(store, directory, name, length) : NULL;
 }
 
+static bool has_events(struct store *store, const struct node *node)
+{
+    AUTO(definition_releasep)
+    const struct definition *definition = store_definition(store, node);
+
+    return definition && definition->has_events;
+}
+
 static bool exists(struct service *service, const struct node *node,
                    const struct virtual_file *file)
 {
@@ -223,6 +234,8 @@ static bool exists(struct service *service, const struct node *node,
 
     if (file->place == IN_CONTROL || file->place == IN_ANY_DIRECTORY)
         return true;
+    if (file->flags & FILE_EVENTS)
+        return has_events(service->store, node);
     store_stat(service->store, node, &stat);
     return belongs(file, &stat) ||
            (file->source == FROM_REFUSALS &&

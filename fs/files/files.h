@@ -42,6 +42,7 @@ enum {
     FILE_RRD = 1 << 5,         /* its size is known without rendering it */
     FILE_SAMPLE_TIME = 1 << 6, /* its mtime is that of the last sample */
     FILE_FOLLOWS = 1 << 7,
+    FILE_EVENTS = 1 << 8, /* only in a metric of events; writing it makes one */
 };
 
 struct virtual_file {

@@ -16,13 +16,14 @@ int target_of_file(struct node *node, const struct virtual_file *file,
                          "this file can only be read; samples go to `update`");
     if (has_options && files_query(file, name, usec_now(), &query, err) < 0)
         return error_result(err);
-    if (has_options &&
-        (!query.merge || strchr(name, ',') != strrchr(name, ',')))
-        return error_set(err, EINVAL,
-                         "the only option for writing is old=merge");
+    if (has_options && (query.old == OLD_AS_DEFINED ||
+                        strchr(name, ',') != strrchr(name, ',')))
+        return error_set(
+            err, EINVAL,
+            "the only option for writing is old=merge or old=replace");
     *out = (struct target){ .file = file,
                             .node = node_retain(node),
-                            .merge = query.merge };
+                            .options = query };
     return 0;
 }
 
@@ -84,7 +85,11 @@ int target_of_name(struct service *service, struct node *directory,
                          "no file of this name can be written: samples go to "
                          "`update`, and documents to definition.yaml, "
                          "dump.xml, archive.rrd or data.csv");
-    if (!found.file && !(file->flags & FILE_LISTED))
+    if (!found.file && stat.is_metric && file->flags & FILE_EVENTS)
+        return error_set(err, EPERM,
+                         "this metric holds no events; use a new directory, or "
+                         "give its sources the type event in definition.yaml");
+    if (!found.file && !(file->flags & (FILE_LISTED | FILE_EVENTS)))
         return error_set(err, EPERM, "this directory is not a metric");
     return target_of_file(directory, file, name, out, err);
 }
@@ -103,7 +108,7 @@ static struct document *open_document(struct service *service,
         .node = target->node,
         .child = target->child[0] ? target->child : NULL,
         .child_owner = target->child_owner,
-        .merge = target->merge,
+        .options = target->options,
         .uid = uid,
     };
 
@@ -120,10 +125,12 @@ int sink_open(struct service *service, const struct target *target,
     *out = (struct sink){ 0 };
     if (target->file->input == INPUT_SAMPLES)
         out->intake = intake_open(
-            service,
-            &(struct intake_plan){ .kind = (enum intake_kind)target->file->kind,
-                                   .who = who,
-                                   .node = target->node });
+            service, &(struct intake_plan){
+                         .kind = (enum intake_kind)target->file->kind,
+                         .who = who,
+                         .node = target->node,
+                         .old = target->options.old,
+                         .events = target->file->flags & FILE_EVENTS });
     else
         out->document = open_document(service, target, who->uid);
     return out->intake || out->document ? 0 : error_no_memory(err);

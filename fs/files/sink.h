@@ -11,8 +11,8 @@ struct target {
     struct node *node;        /* a reference */
     char child[MAX_NAME + 1]; /* for a NAME.rrd whose NAME is missing; or "" */
     struct ownership child_owner;
-    bool in_place; /* an RRD file that starts with what is there */
-    bool merge;
+    bool in_place;        /* an RRD file that starts with what is there */
+    struct query options; /* in its name */
 };
 
 /* The target for a file that exists, in or as `node`. */

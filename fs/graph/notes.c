@@ -1,5 +1,7 @@
 #include "fs/graph/notes.h"
 
+#include <assert.h>
+
 #include "fs/graph/time_axis.h"
 #include "store/base/calendar.h"
 #include "store/base/cleanup.h"
@@ -130,13 +132,14 @@ void notes_footer(struct scene *scene, const struct spacing *spacing,
                   const struct plot *plot, struct box box, unsigned marks,
                   size_t omitted)
 {
-    static const struct {
+    static_assert(GRAPH_BAND_LOW == 5 && GRAPH_BAND_HIGH == 95, "the key");
+    const struct {
         enum role role;
         const char *meaning;
     } keys[] = {
         { ROLE_EXPECTED, "expected" },
         { ROLE_FAILURE, "failure" },
-        { ROLE_RANGE, "min–max" },
+        { ROLE_RANGE, plot->of_percentiles ? "p5–p95" : "min–max" },
         { ROLE_SAMPLE, "sample" },
     };
     AUTO(line_free) struct line line = line_in(scene, spacing, box);

@@ -22,6 +22,10 @@ static const char *function_words(const struct table *table)
         [FUNCTION_FAILURES] = "failures",
     };
 
+    if (table->events.figure == FIGURE_PERCENTILE)
+        return table->events.percent == 50 ? "medians" : "percentiles";
+    if (table->events.figure == FIGURE_COUNT)
+        return "counts";
     return table->sum ? "sums" : words[table->function];
 }
 
@@ -94,7 +98,9 @@ static void note_metric(struct plot *plot, const struct graph_data *data)
         plot->first_shown = start;
     plot->resolution = MAX(plot->resolution, data->rows.resolution);
     plot->period = data->rows.period;
-    plot->widens = !data->rows.sum && data->rows.function <= FUNCTION_MAX;
+    plot->of_percentiles |= data->minima.events.figure == FIGURE_PERCENTILE;
+    plot->widens = !data->rows.sum && !data->rows.figures &&
+                   data->rows.function <= FUNCTION_MAX;
     plot->function = first || plot->function == function ? function : NULL;
     plot->step = first || plot->step == data->rows.step ? data->rows.step : 0;
 }

@@ -17,7 +17,8 @@ struct plot {
     int64_t step;         /* seconds; 0 likewise */
     int64_t resolution;   /* the widest rows that anything was spread from */
     enum period period;
-    bool widens; /* a column is itself a wider row of that function */
+    bool of_percentiles; /* a band is from GRAPH_BAND_LOW to GRAPH_BAND_HIGH */
+    bool widens;         /* a column is itself a wider row of that function */
 
     size_t omitted, unreadable; /* sources and metrics that have no trace */
     size_t count;

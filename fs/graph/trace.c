@@ -184,6 +184,10 @@ int trace_fill(struct trace *trace, const struct graph_data *data,
         take_rows(trace, i, data, column);
         take_forecast(trace, i, data, column);
     }
+    if (data->minima.figures) { /* of the events, and not of their medians */
+        trace->average = table->figures[column].average;
+        trace->max = table->figures[column].max;
+    }
     return 0;
 }
 

@@ -110,6 +110,10 @@ SPECIALIZED int parse(struct delivery *delivery, struct span text)
         delivery->dialect->parse(&channel->spelling, text, delivery->origin.now,
                                  &delivery->line, &delivery->err);
 
+    if (channel->plan.old != OLD_AS_DEFINED)
+        delivery->line.sample.old = channel->plan.old;
+    if (channel->plan.events)
+        delivery->line.sample.kind = SAMPLE_EVENT;
     /* Any large file has a digit between two newlines somewhere. */
     if (result == 0 && channel->binary &&
         delivery->line.timing == TIMING_IMPLIED)

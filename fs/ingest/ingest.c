@@ -67,6 +67,33 @@ OUT_OF_LINE void warn(struct service *service, struct node *node,
     record(service, node, origin, true, note.text);
 }
 
+OUT_OF_LINE void warn_of_replacing(struct service *service, struct node *node,
+                                   const struct origin *origin,
+                                   const struct sample_outcome *outcome)
+{
+    char was[VALUE_TEXT_MAX + 1];
+    struct error note;
+
+    *value_format(was, outcome->replaced) = '\0';
+    error_format(
+        &note, 0,
+        "taken in place of the sample of that time, where \"%s\" was %s",
+        outcome->source, was);
+    record(service, node, origin, true, note.text);
+}
+
+OUT_OF_LINE void warn_of_stale_rows(struct service *service, struct node *node,
+                                    const struct origin *origin, uint32_t rows)
+{
+    struct error note;
+
+    error_format(&note, 0,
+                 "taken, but %u of the rows that it belongs in stay as they "
+                 "were: neither exact samples nor narrower rows cover them",
+                 rows);
+    record(service, node, origin, true, note.text);
+}
+
 /* `node` is NULL where there is no directory yet. */
 OUT_OF_LINE int check_far_ahead(struct service *service,
                                 const struct node *node, usec ahead,
@@ -158,6 +185,8 @@ static bool follow_last(struct sample *sample, usec last, usec stamp)
     return true;
 }
 
+/* Two samples of one moment are two samples, and neither corrects the other. So
+ * one counts as old only behind a last sample that lies in the future. */
 OUT_OF_LINE int append_now(struct service *service, struct node *node,
                            const struct sample *given,
                            const struct origin *origin,
@@ -166,6 +195,7 @@ OUT_OF_LINE int append_now(struct service *service, struct node *node,
     struct sample sample = *given;
     struct node_stat stat;
 
+    sample.old = OLD_REFUSE;
     if (sample.time <= *origin->stamp)
         sample.time = *origin->stamp + 1;
     for (;;) {
@@ -179,8 +209,13 @@ OUT_OF_LINE int append_now(struct service *service, struct node *node,
         store_stat(service->store, node, &stat);
         if (!follow_last(&sample, stat.last_update, *origin->stamp) ||
             sample.time == tried)
-            return result;
+            break;
     }
+    sample.old = given->old;
+    const int result = append(service, node, &sample, origin, outcome, err);
+    if (result >= 0)
+        *origin->stamp = sample.time;
+    return result;
 }
 
 SPECIALIZED int take(struct service *service, struct node *node,
@@ -191,6 +226,7 @@ SPECIALIZED int take(struct service *service, struct node *node,
 
     outcome.repeated = false;
     outcome.warning = WARNING_NONE;
+    outcome.stale_rows = 0;
     if (check_future(service, node, sample, origin, err) < 0)
         return error_result(err);
 
@@ -200,7 +236,10 @@ SPECIALIZED int take(struct service *service, struct node *node,
     if (result < 0)
         return result;
     if (outcome.warning != WARNING_NONE)
-        warn(service, node, origin, &outcome);
+        (outcome.warning == WARNING_REPLACED ? warn_of_replacing : warn)(
+            service, node, origin, &outcome);
+    if (outcome.stale_rows)
+        warn_of_stale_rows(service, node, origin, outcome.stale_rows);
     return 0;
 }
 

@@ -25,6 +25,9 @@ struct intake_plan {
      * other kinds check each path. */
     struct node *node;
 
+    enum old_policy old; /* for each sample, unless it is OLD_AS_DEFINED */
+    bool events;         /* each sample must be an event */
+
     /* The bytes come from a socket, whose writer hears of no failure and cuts
      * them anywhere; so the slips of shells and stdio are not looked for. */
     bool from_socket;

@@ -5,7 +5,9 @@
 #include <math.h>
 #include <sys/param.h>
 
+#include "fs/query/event_rows.h"
 #include "fs/query/latest.h"
+#include "fs/query/sums.h"
 #include "store/base/cleanup.h"
 
 static int refuse_source(const struct definition *definition, const char *name,
@@ -80,6 +82,21 @@ static struct row_range parts_of(const struct plan *plan, int64_t start,
                                to < newest ? to : newest };
 }
 
+static void select_samples(const struct order *order,
+                           const struct definition *definition,
+                           struct selection *selection)
+{
+    const struct plan *plan = &order->plan;
+
+    for (uint32_t c = 0; plan->sum && c < order->columns; c++) {
+        if (sums_want_samples(definition, order->sources[c])) {
+            selection->samples_start =
+                SECONDS(MAX(0, plan_shown_end(plan, plan->first - 1)));
+            selection->samples_end = SECONDS(plan_shown_end(plan, plan->last));
+        }
+    }
+}
+
 int fetch_select(const struct query *query, usec now,
                  const struct definition *definition, const struct state *state,
                  struct selection *selection, struct error *err)
@@ -92,8 +109,11 @@ int fetch_select(const struct query *query, usec now,
     if (plan->archive < 0 || plan->last < plan->first)
         return 0;
 
+    select_samples(&order, definition, selection);
+
+    /* A sum looks at the row before, too. */
     const struct row_range parts = parts_of(
-        plan, plan_shown_end(plan, plan->first - 1),
+        plan, plan_shown_end(plan, plan->first - 1) - plan->sum,
         plan_shown_end(plan, plan->last), definition, state->last_update);
     struct row_range *selected = &selection->rows[plan->archive];
     if (parts.last < parts.first)
@@ -213,16 +233,6 @@ static void multiply_row(struct table *table, size_t row, double factor)
         *table_cell(table, row, c) *= factor;
 }
 
-static void averages_to_sums(const struct plan *plan, struct table *table,
-                             uint32_t step)
-{
-    for (int64_t n = plan->first; n <= plan->last; n++)
-        multiply_row(
-            table, (size_t)(n - plan->first),
-            (double)(plan_shown_end(plan, n) - plan_shown_end(plan, n - 1)) /
-                step);
-}
-
 /* The last rows of the table that the archive has not finished. */
 static size_t unfinished_rows(const struct image *image,
                               const struct plan *plan)
@@ -256,13 +266,34 @@ static int name_columns(const struct query *query, usec now,
         const uint32_t source = order->sources[c];
 
         table->headings[c].source = source;
-        if (image->state->sampled && !latest_is_stale(image, source, now))
+        if (image->state->sampled && !definition->has_events &&
+            !latest_is_stale(image, source, now))
             table->headings[c].awaited = unfinished;
         if (table_name(table, c, NULL, definition->sources[source].name,
-                       query->scale != 0 ? NULL : definition->unit, err) < 0)
+                       query->scale != 0 || query->events.figure == FIGURE_COUNT
+                           ? NULL
+                           : definition->unit,
+                       err) < 0)
             return error_result(err);
     }
     return 0;
+}
+
+static int fill_cells(const struct query *query, const struct image *image,
+                      const struct plan *plan, struct table *table,
+                      struct error *err)
+{
+    const struct definition *definition = image->definition;
+
+    if (definition->has_events)
+        return event_rows_fill(image, plan, query->scale, table, err);
+    if (plan->archive < 0 ||
+        (!plan->grid.period && plan->shift % plan->grid.step == 0 &&
+         plan->grid.step == row_seconds(definition, (uint32_t)plan->archive)))
+        copy_rows(image, plan, table);
+    else
+        blend_rows(image, plan, table);
+    return plan->sum ? sums_fill(image, plan, table, err) : 0;
 }
 
 int fetch_table(const struct query *query, usec now, const struct image *image,
@@ -275,22 +306,16 @@ int fetch_table(const struct query *query, usec now, const struct image *image,
     if (make_order(query, now, definition, image->state->last_update, &order,
                    err) < 0 ||
         table_init(out, plan, order.columns, err) < 0 ||
-        name_columns(query, now, image, &order, out, err) < 0)
+        name_columns(query, now, image, &order, out, err) < 0 ||
+        fill_cells(query, image, plan, out, err) < 0)
         return error_result(err);
-    if (plan->archive < 0 ||
-        (!plan->grid.period && plan->shift % plan->grid.step == 0 &&
-         plan->grid.step == row_seconds(definition, (uint32_t)plan->archive)))
-        copy_rows(image, plan, out);
-    else
-        blend_rows(image, plan, out);
     if (plan->archive >= 0 && out->rows > 0)
         out->resolution =
             MAX(out->resolution,
                 definition_resolution(definition, (uint32_t)plan->archive,
                                       plan_shown_end(plan, plan->first - 1),
                                       plan_shown_end(plan, plan->last)));
-    if (query->sum)
-        averages_to_sums(plan, out, definition->step);
+
     for (size_t row = 0; query->scale != 0 && row < out->rows; row++)
         multiply_row(out, row, query->scale);
     return 0;

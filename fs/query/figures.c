@@ -46,28 +46,28 @@ double figures_percentile(double *x, size_t count, double percent)
     return select_rank(x, (ptrdiff_t)count, rank < 1 ? 0 : (ptrdiff_t)rank - 1);
 }
 
-struct tally {
+struct running_sum {
     double sum, weight;
     double lost; /* to rounding, so that the average of 0.1s is 0.1 */
 };
 
-static void tally_add(struct tally *tally, double x, double weight)
+static void sum_add(struct running_sum *running, double x, double weight)
 {
-    const double sum = tally->sum, term = x * weight, next = sum + term;
+    const double sum = running->sum, term = x * weight, next = sum + term;
 
     if (isfinite(next))
-        tally->lost +=
+        running->lost +=
             fabs(sum) >= fabs(term) ? sum - next + term : term - next + sum;
-    tally->sum = next;
-    tally->weight += weight;
+    running->sum = next;
+    running->weight += weight;
 }
 
 /* All but the percentile. Rates count by the time that they last. */
 static struct figures add_up(const struct table *table, uint32_t column)
 {
     const bool weighted = table->bounds && !table->sum;
-    struct figures f = { NAN, NAN, NAN, NAN, NAN, 1 };
-    struct tally tally = { 0 };
+    struct figures f = { NAN, NAN, NAN, NAN, NAN, 1, NAN, NAN, NAN };
+    struct running_sum running = { 0 };
     size_t count = 0;
 
     for (size_t row = 0; row < table->rows; row++) {
@@ -79,12 +79,12 @@ static struct figures add_up(const struct table *table, uint32_t column)
             f.min = x;
         if (count++ == 0 || x > f.max)
             f.max = x;
-        tally_add(&tally, x, weighted ? (double)table_seconds(table, row) : 1);
+        sum_add(&running, x, weighted ? (double)table_seconds(table, row) : 1);
     }
     if (count == 0)
         return f;
-    f.total = tally.sum + tally.lost;
-    f.average = f.min == f.max ? f.min : f.total / tally.weight;
+    f.total = running.sum + running.lost;
+    f.average = f.min == f.max ? f.min : f.total / running.weight;
     if (!weighted && !table->sum)
         f.total *= (double)table->step;
     f.unknown = (double)(table->rows - count) / (double)table->rows;
@@ -99,6 +99,10 @@ double figures_average(const struct table *table, uint32_t column)
 int figures_of(const struct table *table, uint32_t column, struct figures *out,
                struct error *err)
 {
+    if (table->figures) {
+        *out = table->figures[column];
+        return 0;
+    }
     AUTO_FREE double *known = malloc((table->rows + 1) * sizeof *known);
     size_t count = 0;
 

@@ -3,12 +3,6 @@
 
 #include "fs/query/table.h"
 
-/* Over the known rows; NaN if there are none. */
-struct figures {
-    double min, max, average, p95, total;
-    double unknown; /* the share of rows */
-};
-
 int figures_of(const struct table *table, uint32_t column, struct figures *out,
                struct error *err);
 

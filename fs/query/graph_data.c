@@ -6,6 +6,7 @@
 #include <sys/param.h>
 
 #include "store/base/cleanup.h"
+#include "store/series/events.h"
 
 enum question {
     ASK_ROWS,
@@ -50,7 +51,7 @@ static void narrow_to_archive(const struct agenda *agenda,
 {
     const usec shift = SECONDS(query->shift);
 
-    if (!plan->grid.period || !shift)
+    if ((!plan->grid.period || !shift) && !agenda->definition->has_events)
         query->end = MIN(query->end, agenda->last_update + shift);
     if (plan->archive < 0)
         query->start = query->end;
@@ -101,16 +102,91 @@ static void ask_beside(struct agenda *agenda, enum question question,
         ask(agenda, question, query, window);
 }
 
+/* A median of medians is no median, so each column is one row of events. */
+static int64_t step_of_columns(int64_t narrowest, const struct window *window)
+{
+    static const int64_t round_steps[] = { 10,    30,    60,    120,  300,
+                                           600,   900,   1800,  3600, 7200,
+                                           10800, 21600, 43200, 86400 };
+    const int64_t least =
+        usec_seconds(window->end - window->start) / MAX(window->columns, 1) + 1;
+    const int64_t step = (least + narrowest - 1) / narrowest * narrowest;
+
+    for (size_t i = 0; step > narrowest && i < COUNT_OF(round_steps); i++)
+        if (round_steps[i] >= step && round_steps[i] % narrowest == 0)
+            return round_steps[i];
+    return step;
+}
+
+/* Without a cf: the median in a band, unless only the counts are to be seen. */
+static void ask_of_events(struct agenda *agenda, struct query query,
+                          uint32_t archive, const struct window *window,
+                          bool varies)
+{
+    const bool shows_band = !query.has_function && varies;
+
+    if (!query.grid.step && !query.shift)
+        query.grid.step =
+            step_of_columns(row_seconds(agenda->definition, archive), window);
+    if (!query.has_function) {
+        query.sum = !varies;
+        query.events =
+            (struct event_function){ varies ? FIGURE_PERCENTILE : FIGURE_COUNT,
+                                     50 };
+    }
+    ask(agenda, ASK_ROWS, query, window);
+    if (!shows_band)
+        return;
+    query.events.percent = GRAPH_BAND_LOW;
+    ask(agenda, ASK_MINIMA, query, window);
+    query.events.percent = GRAPH_BAND_HIGH;
+    ask(agenda, ASK_MAXIMA, query, window);
+}
+
+/* Whether some source has percentiles, and events of more than one value. */
+static bool events_vary(const struct image *image, const struct query *query)
+{
+    const struct definition *definition = image->definition;
+
+    for (uint32_t i = 0; definition->has_events && i < definition->source_count;
+         i++) {
+        const struct source *source = &definition->sources[i];
+        double all[TALLY_PLAIN_CELLS] = { NAN };
+
+        for (uint32_t a = 0; a < definition->archive_count; a++) {
+            const struct ring *ring = &image->rings[a];
+
+            for (int64_t n = ring->first; n < ring->first + ring->count; n++)
+                if (!tally_is_lost(events_tally(image, a, i, n)))
+                    tally_merge(all, false, events_tally(image, a, i, n),
+                                false);
+            tally_merge(all, false,
+                        events_tally(image, a, i,
+                                     events_row(definition, a,
+                                                image->state->last_update)),
+                        false);
+        }
+        if (source->percentiles && query_wants_source(query, source->name) &&
+            all[TALLY_MIN] < all[TALLY_MAX])
+            return true;
+    }
+    return false;
+}
+
 static void make_agenda(struct agenda *agenda, const struct query *query,
                         const struct window *window,
-                        const struct definition *definition, usec last_update)
+                        const struct definition *definition, usec last_update,
+                        bool varies)
 {
     *agenda =
         (struct agenda){ .definition = definition, .last_update = last_update };
     const int archive = ask(agenda, ASK_ROWS, *query, window);
     const struct query *rows = &agenda->queries[ASK_ROWS];
 
-    if (archive < 0 || rows->sum || !function_is_plain(rows->function) ||
+    if (archive >= 0 && definition->has_events)
+        ask_of_events(agenda, *query, (uint32_t)archive, window, varies);
+    if (archive < 0 || definition->has_events || rows->sum ||
+        !function_is_plain(rows->function) ||
         (rows->grid.period && rows->shift))
         return;
     if (rows->function == FUNCTION_AVERAGE &&
@@ -128,7 +204,8 @@ static bool shows_samples(const struct agenda *agenda)
 {
     const struct query *rows = &agenda->queries[ASK_ROWS];
 
-    return !rows->sum && !rows->shift && function_is_plain(rows->function);
+    return !agenda->definition->has_events && !rows->sum && !rows->shift &&
+           function_is_plain(rows->function);
 }
 
 /* Once it has shrunk, an elastic window may be served by other archives. */
@@ -163,8 +240,8 @@ static int select_rows(void *context, const struct definition *definition,
     const struct window *window = picture->window;
     struct agenda agenda;
 
-    make_agenda(&agenda, picture->query, window, definition,
-                state->last_update);
+    make_agenda(&agenda, picture->query, window, definition, state->last_update,
+                false);
     for (size_t i = 0; i < QUESTION_COUNT; i++)
         if (agenda.asked[i] &&
             fetch_select(&agenda.queries[i], window->end, definition, state,
@@ -183,7 +260,7 @@ static int select_rows(void *context, const struct definition *definition,
 static usec first_known_row(const struct image *image, uint32_t archive,
                             const struct window *window)
 {
-    const uint32_t width = image->definition->source_count;
+    const uint32_t width = image->definition->row_cells;
     const struct ring *ring = &image->rings[archive];
     const int64_t seconds = row_seconds(image->definition, archive);
     const int64_t first = usec_seconds(window->start) / seconds + 1;
@@ -215,6 +292,9 @@ static void shrink(struct window *window, const struct image *image)
             start = end - SECONDS(row_seconds(definition, i));
         }
     }
+    if (definition->has_events) /* the open row shows too */
+        start =
+            MIN(start, image->state->last_update - SECONDS(definition->step));
     if (start > window->start / 2 + window->end / 2 && image->state->sampled)
         window->start = start;
 }
@@ -234,7 +314,8 @@ int graph_data_gather(const struct query *query, struct graph_data *out,
 
     if (window->elastic)
         shrink(window, image);
-    make_agenda(&agenda, query, window, definition, image->state->last_update);
+    make_agenda(&agenda, query, window, definition, image->state->last_update,
+                events_vary(image, query));
     out->scale = query->scale != 0 ? query->scale : 1;
     out->with_samples = shows_samples(&agenda);
     out->below = out->above = 2; /* as RRDtool has them, unless tuned */

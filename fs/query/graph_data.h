@@ -11,6 +11,13 @@ struct window {
     const struct zone *zone; /* of its labels */
 };
 
+/* The percentiles that stand for minima and maxima, around a median of events.
+ */
+enum {
+    GRAPH_BAND_LOW = 5,
+    GRAPH_BAND_HIGH = 95,
+};
+
 /* A table that the metric lacks has no rows. All have the same columns. */
 struct graph_data {
     struct window window;

@@ -1,6 +1,7 @@
 fs_sources += files(
   'all.c',
   'combine.c',
+  'event_rows.c',
   'fetch.c',
   'figures.c',
   'graph_data.c',
@@ -10,6 +11,7 @@ fs_sources += files(
   'plan.c',
   'query.c',
   'roster.c',
+  'sums.c',
   'table.c',
 )
 subdir('view')

@@ -3,6 +3,8 @@
  * the answer never has another step than was asked for. */
 #include "fs/query/plan.h"
 
+#include <sys/param.h>
+
 #include "store/base/cleanup.h"
 #include "store/base/scalar.h"
 
@@ -35,8 +37,13 @@ int plan_range(const struct query *query, usec last_update, usec now,
 }
 
 /* A row of one step is its own average, minimum, maximum and last value. */
-static bool can_give(const struct archive *archive, enum function function)
+static bool can_give(const struct definition *definition, uint32_t index,
+                     enum function function)
 {
+    const struct archive *archive = &definition->archives[index];
+
+    if (definition->has_events)
+        return function <= FUNCTION_MAX;
     return archive->function == function ||
            (archive->steps == 1 && function_is_plain(function) &&
             function_is_plain(archive->function));
@@ -46,9 +53,16 @@ bool plan_has_function(const struct definition *definition,
                        enum function function)
 {
     for (uint32_t i = 0; i < definition->archive_count; i++)
-        if (can_give(&definition->archives[i], function))
+        if (can_give(definition, i, function))
             return true;
     return false;
+}
+
+bool plan_can_answer(const struct query *query,
+                     const struct definition *definition)
+{
+    return plan_has_function(definition, query->function) &&
+           (definition->has_events || !query->events.figure);
 }
 
 /* What is asked of an archive. Times are in seconds. */
@@ -59,6 +73,7 @@ struct wish {
     int64_t start;
     struct grid grid;
     int64_t grain;
+    bool sum;
 };
 
 /* The start of the range, or as near to it as the archive reaches. */
@@ -80,13 +95,18 @@ static int64_t distance(int64_t width, const struct wish *wish)
 }
 
 /* The widest rows that divide the step are exact and fewest. Others straddle
- * its bounds, and the narrowest of those blur least. */
+ * its bounds, and the narrowest of those blur least. A sum wants the narrowest
+ * anyway, since a row that is partly known passes for whole; and the events of
+ * a row cannot be shared out. */
 static int64_t misfit_as_parts(int64_t width, const struct wish *wish)
 {
     const int64_t step = wish->grid.step;
 
     if (wish->grain % width == 0)
-        return step - width;
+        return wish->sum && !wish->definition->has_events ? width - 1
+                                                          : step - width;
+    if (wish->definition->has_events)
+        return -1;
     if (width * (wish->grid.period ? LEAST_CROSSING_PARTS : 1) > step)
         return -1;
     return step + width;
@@ -104,7 +124,7 @@ static int best_archive(const struct wish *wish, misfit_fn *misfit_of)
         const int64_t misfit = misfit_of(row_seconds(definition, i), wish);
         const int64_t reached = reach(wish, i);
 
-        if (misfit < 0 || !can_give(&definition->archives[i], wish->function))
+        if (misfit < 0 || !can_give(definition, i, wish->function))
             continue;
         if (reached < best_reach ||
             (reached == best_reach && misfit < best_misfit)) {
@@ -142,7 +162,11 @@ static int refuse_step(const struct wish *wish, int fine, uint32_t coarse,
                    grid_period_name(wish->grid.period));
     } else {
         scalar_format_duration(&text, SECONDS(wish->grid.step));
-        buf_add_text(&text, " is finer than the data of this range; use step=");
+        buf_add_text(&text,
+                     wish->grid.step > row_seconds(wish->definition, coarse)
+                         ? " would split the rows of events of this range; use "
+                           "a multiple of step="
+                         : " is finer than the data of this range; use step=");
     }
     scalar_format_duration(&text,
                            SECONDS(row_seconds(wish->definition, coarse)));
@@ -188,6 +212,37 @@ void plan_rows(const struct query *query, usec start, usec end,
         plan->first = 1;
 }
 
+bool plan_takes_open_row(const struct query *query,
+                         const struct definition *definition, usec last_update,
+                         usec end)
+{
+    return usec_seconds(end) >= usec_seconds(last_update) &&
+           (definition->has_events ||
+            (query->sum && definition->samples_budget > 0));
+}
+
+usec plan_round_up(const struct grid *grid, usec time)
+{
+    return SECONDS(grid_end(grid, grid_row(grid, usec_seconds(time - 1)) + 1));
+}
+
+static int check_events(const struct query *query,
+                        const struct definition *definition,
+                        const struct plan *plan, struct error *err)
+{
+    if (query->events.figure && !definition->has_events)
+        return error_set(err, EINVAL,
+                         "counts and percentiles are for a metric of events; "
+                         "write those to `event`, or see p95 in summary.json");
+    if (definition->has_events && !plan->grid.period &&
+        plan->shift % row_seconds(definition, (uint32_t)plan->archive))
+        return error_set(
+            err, EINVAL,
+            "shift would split rows of events; use a multiple of %lld seconds",
+            (long long)row_seconds(definition, (uint32_t)plan->archive));
+    return 0;
+}
+
 /* Calendar rows move by whole rows, so that a day stays a day. */
 static int set_shift(const struct query *query, struct plan *plan,
                      struct error *err)
@@ -213,10 +268,11 @@ int plan_query(const struct query *query, usec now,
                         ? query->function
                         : default_function(definition),
         .sum = query->sum,
+        .events = query->events,
         .grid = query->grid,
     };
     struct wish wish = { definition, last_update, plan.function,
-                         .grid = query->grid };
+                         .grid = query->grid, .sum = query->sum };
     usec start, end;
 
     if (plan_range(query, last_update, now, &start, &end, err) < 0 ||
@@ -234,6 +290,11 @@ int plan_query(const struct query *query, usec now,
         plan.grid.step = plan.archive < 0
                              ? definition->step
                              : row_seconds(definition, (uint32_t)plan.archive);
+    if (check_events(query, definition, &plan, err) < 0)
+        return error_result(err);
+    if (plan_takes_open_row(query, definition, last_update, end))
+        end = plan_round_up(&plan.grid,
+                            query->has_end ? end : MAX(end, last_update));
     plan_rows(query, start, end, &plan);
     *out = plan;
     return 0;

@@ -7,7 +7,8 @@
 struct plan {
     int archive; /* -1 if the metric has none */
     enum function function;
-    bool sum; /* as in the query */
+    bool sum;                     /* as in the query */
+    struct event_function events; /* likewise */
     struct grid grid;
     int64_t first, last;
     int64_t shift; /* seconds; on a calendar, rows */
@@ -32,6 +33,19 @@ void plan_rows(const struct query *query, usec start, usec end,
 int plan_query(const struct query *query, usec now,
                const struct definition *definition, usec last_update,
                struct plan *out, struct error *err);
+
+/* Whether the answer goes on to the row that the range ends within. An event or
+ * a sample that is added up must show at once. */
+bool plan_takes_open_row(const struct query *query,
+                         const struct definition *definition, usec last_update,
+                         usec end);
+
+/* The end of the row that holds that time. */
+usec plan_round_up(const struct grid *grid, usec time);
+
+/* Whether any archive can give rows of the query's function. */
+bool plan_can_answer(const struct query *query,
+                     const struct definition *definition);
 
 /* Whether any archive can give rows of that function. */
 bool plan_has_function(const struct definition *definition,

@@ -82,6 +82,21 @@ static int take_end(struct parser *parser, const char *value, struct error *err)
     return take_time(parser, value, &parser->query->end, err);
 }
 
+/* As in p50 or p99.9. */
+static bool parse_percentile(const char *value, struct event_function *out)
+{
+    struct error ignored;
+    struct value number;
+
+    if (tolower((unsigned char)value[0]) != 'p' ||
+        !isdigit((unsigned char)value[1]) ||
+        scalar_value(value + 1, strlen(value + 1), &number, &ignored) < 0)
+        return false;
+    *out =
+        (struct event_function){ FIGURE_PERCENTILE, value_to_double(number) };
+    return out->percent <= 100;
+}
+
 static int take_function(struct parser *parser, const char *value,
                          struct error *err)
 {
@@ -89,13 +104,18 @@ static int take_function(struct parser *parser, const char *value,
 
     query->has_function = true;
     query->function = FUNCTION_AVERAGE;
-    query->sum = strcasecmp(value, "sum") == 0;
-    if (query->sum || function_parse(value, &query->function))
+    query->events = (struct event_function){
+        strcasecmp(value, "count") == 0 ? FIGURE_COUNT : FIGURE_AVERAGE, 0
+    };
+    query->sum = query->events.figure || strcasecmp(value, "sum") == 0;
+    if (query->sum || function_parse(value, &query->function) ||
+        parse_percentile(value, &query->events))
         return 0;
     return error_set(err, EINVAL,
                      "'%s' is not a function; use average, min, max, last, "
                      "sum, hwpredict, mhwpredict, seasonal, devseasonal, "
-                     "devpredict or failures",
+                     "devpredict or failures; for events also count, or a "
+                     "percentile such as p99",
                      value);
 }
 
@@ -266,10 +286,18 @@ static int take_title(struct parser *parser, const char *value,
 
 static int take_old(struct parser *parser, const char *value, struct error *err)
 {
-    parser->query->merge = strcasecmp(value, "merge") == 0;
-    if (parser->query->merge)
-        return 0;
-    return error_set(err, EINVAL, "'%s' is not known; use old=merge", value);
+    static const char *const names[] = { [OLD_REFUSE] = "refuse",
+                                         [OLD_MERGE] = "merge",
+                                         [OLD_REPLACE] = "replace" };
+
+    for (enum old_policy old = OLD_REFUSE; old <= OLD_REPLACE; old++) {
+        if (strcasecmp(value, names[old]) == 0) {
+            parser->query->old = old;
+            return 0;
+        }
+    }
+    return error_set(err, EINVAL,
+                     "'%s' is not known; use merge, replace or refuse", value);
 }
 
 static int take_dates(struct parser *parser, const char *value,

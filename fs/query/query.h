@@ -3,6 +3,7 @@
 
 #include "fs/query/grid.h"
 #include "store/series/definition.h"
+#include "store/series/tally.h"
 
 /* Sets of options, for a file to say which it takes. */
 enum {
@@ -34,6 +35,12 @@ enum combine {
     COMBINE_COUNT,
 };
 
+/* A cf that only events have: FIGURE_COUNT or FIGURE_PERCENTILE. Else zeros. */
+struct event_function {
+    enum figure figure;
+    double percent;
+};
+
 /* Zeroed, a query has no options. Strings are offsets into `text`, so that it
  * can be copied: 0 is "not given". */
 struct query {
@@ -41,14 +48,16 @@ struct query {
     bool uses_clock; /* the answer moves with `now`, in whole seconds */
     usec start, end;
     enum function function;
-    bool sum;         /* cf=sum; `function` is then the average */
+    bool sum; /* cf=sum or count; `function` is then the average */
+    struct event_function events;
     struct grid grid; /* from `step`, or 0, and `zone` */
     int64_t shift;    /* seconds */
     int64_t every;    /* seconds, or 0 */
     double scale;     /* or 0 */
     enum combine combine;
     uint32_t top; /* or 0 */
-    bool iso_time, merge;
+    bool iso_time;
+    enum old_policy old;
     uint32_t width, height; /* or 0 */
     bool quiet;
     uint16_t title, match, find;

@@ -1,6 +1,7 @@
 #include "fs/query/roster.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 
 int roster_enlist(struct roster *roster, const struct walk_entry *entry,
                   const char *path, const struct definition *definition,
@@ -33,7 +34,7 @@ int roster_add(void *context, const struct walk_entry *entry,
 {
     struct roster *roster = context;
 
-    if (!plan_has_function(definition, roster->request->query->function))
+    if (!plan_can_answer(roster->request->query, definition))
         return 0;
     return roster_enlist(roster, entry, entry->path, definition, err);
 }
@@ -66,6 +67,20 @@ int roster_settle(struct roster *roster, struct error *err)
             roster->plan = plan;
     }
     query->grid.step = roster->plan.grid.step;
+
+    /* If one has the open row, then all must. */
+    for (size_t i = 0; i < roster_count(roster); i++) {
+        const struct member *member = roster_member(roster, i);
+
+        if (!plan_takes_open_row(query, member->definition, member->last_update,
+                                 query->end))
+            continue;
+        query->end = plan_round_up(&query->grid, request->query->has_end
+                                                     ? query->end
+                                                     : MAX(query->end, latest));
+        plan_rows(query, query->start, query->end, &roster->plan);
+        break;
+    }
     return 0;
 }
 

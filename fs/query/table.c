@@ -1,5 +1,6 @@
 #include "fs/query/table.h"
 
+#include <ctype.h>
 #include <stdlib.h>
 
 static bool set_bounds(struct table *table, const struct plan *plan)
@@ -22,6 +23,7 @@ int table_init(struct table *table, const struct plan *plan, uint32_t columns,
     table->step = table->resolution = plan->grid.step;
     table->period = plan->grid.period;
     table->sum = plan->sum;
+    table->events = plan->events;
     table->function = plan->function;
     if (plan->last >= plan->first)
         table->rows = (size_t)(plan->last - plan->first + 1);
@@ -87,6 +89,17 @@ size_t table_row_after(const struct table *table, int64_t time)
     return row;
 }
 
+void table_function_name(const struct table *table, struct buf *out)
+{
+    if (table->events.figure == FIGURE_PERCENTILE)
+        buf_printf(out, "p%g", table->events.percent);
+    else if (table->sum)
+        buf_add_text(out, table->events.figure ? "count" : "sum");
+    else
+        for (const char *c = function_name(table->function); *c; c++)
+            buf_add_char(out, (char)tolower(*c));
+}
+
 void table_free(struct table *table)
 {
     for (uint32_t c = 0; c < table->columns; c++) {
@@ -97,6 +110,7 @@ void table_free(struct table *table)
     free(table->headings);
     free(table->cells);
     free(table->bounds);
+    free(table->figures);
     definition_release(table->definition);
     *table = (struct table){ 0 };
 }

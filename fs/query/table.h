@@ -12,6 +12,13 @@ struct table_heading {
     size_t awaited;  /* the last rows, which a live source has yet to reach */
 };
 
+/* What a summary tells: over the known rows, and NaN if there are none. */
+struct figures {
+    double min, max, average, p95, total;
+    double unknown;         /* the share of rows */
+    double count, p50, p99; /* only of events, where all are over the events */
+};
+
 /* A row is stamped with its end, and begins where the one before it ends. */
 struct table {
     int64_t first, step; /* seconds: row 0's end, and the usual width */
@@ -24,7 +31,9 @@ struct table {
     struct table_heading *headings;
     double *cells; /* rows * columns; NaN is unknown */
     enum function function;
-    bool sum;                            /* the cells are amounts, not rates */
+    bool sum; /* the cells are amounts, not rates */
+    struct event_function events;
+    struct figures *figures; /* of each column of a metric of events; or NULL */
     const struct definition *definition; /* if it is of one metric; or NULL */
 };
 
@@ -49,6 +58,9 @@ int table_copy_column(struct table *table, uint32_t column,
 
 /* The first row that ends after `time`, or table->rows. */
 size_t table_row_after(const struct table *table, int64_t time);
+
+/* Adds its cf as a query spells it. */
+void table_function_name(const struct table *table, struct buf *out);
 
 /* Leaves it zeroed. Fits AUTO(). */
 void table_free(struct table *table);

@@ -1,6 +1,7 @@
 /* dump.xml, info and archive.rrd. */
 #include "fs/formats/rrd/dump.h"
 #include "fs/formats/rrd/info.h"
+#include "fs/formats/rrd/rrd_events.h"
 #include "fs/formats/rrd/rrd_file.h"
 #include "fs/render/render.h"
 #include "store/base/cleanup.h"
@@ -21,7 +22,8 @@ int render_dump(const struct render_request *request, struct buf *out,
     AUTO(image_freep) struct image *image = NULL;
 
     if (store_read(request->service->store, request->node, select_dump, out,
-                   &image, err) < 0)
+                   &image, err) < 0 ||
+        rrd_events_convert(&image, err) < 0)
         return error_result(err);
     return dump_image(image, DUMP_HEADER_DTD, out, err);
 }
@@ -41,7 +43,8 @@ int render_rrd(const struct render_request *request, struct buf *out,
     AUTO(image_freep) struct image *image = NULL;
 
     if (store_read(request->service->store, request->node, select_rrd, out,
-                   &image, err) < 0)
+                   &image, err) < 0 ||
+        rrd_events_convert(&image, err) < 0)
         return error_result(err);
     return rrd_file_write(image, out, err);
 }
@@ -67,6 +70,7 @@ int render_info(const struct render_request *request, struct buf *out,
 
     if (store_read(request->service->store, request->node, NULL, NULL, &image,
                    err) < 0 ||
+        rrd_events_convert(&image, err) < 0 ||
         info_items(image, false, add_line, out, err) < 0)
         return error_result(err);
     return buf_check(out, err);

@@ -1,5 +1,4 @@
 /* summary.json: figures over the very rows that data.csv has for the query. */
-#include <ctype.h>
 
 #include "fs/query/fetch.h"
 #include "fs/query/figures.h"
@@ -20,15 +19,22 @@ static void add_figure(struct buf *out, const char *name, double x,
     buf_printf(out, "\"%s\":%s%s", name, text, after);
 }
 
-static void add_source(struct buf *out, const char *name, struct figures s)
+static void add_source(struct buf *out, const char *name, struct figures s,
+                       bool of_events)
 {
     buf_add_char(out, '"');
     escape_json(out, name);
     buf_add_text(out, "\":{");
+    if (of_events)
+        add_figure(out, "count", s.count, ",");
     add_figure(out, "min", s.min, ",");
     add_figure(out, "max", s.max, ",");
     add_figure(out, "average", s.average, ",");
+    if (of_events)
+        add_figure(out, "p50", s.p50, ",");
     add_figure(out, "p95", s.p95, ",");
+    if (of_events)
+        add_figure(out, "p99", s.p99, ",");
     add_figure(out, "total", s.total, ",");
     add_figure(out, "unknown", s.unknown, "}");
 }
@@ -56,9 +62,7 @@ static void add_head(struct buf *out, const struct query *query,
     data_json_step(out, table);
     buf_printf(out, ",\"resolution\":%lld,\"cf\":\"",
                (long long)table->resolution);
-    for (const char *c = query->sum ? "sum" : function_name(table->function);
-         *c; c++)
-        buf_add_char(out, (char)tolower(*c));
+    table_function_name(table, out);
     buf_add_text(out, "\",\"unit\":");
     if (unit) {
         buf_add_char(out, '"');
@@ -79,7 +83,8 @@ static int add_summary(const struct query *query, const struct table *table,
         if (figures_of(table, c, &figures, err) < 0)
             return error_result(err);
         buf_add_text(out, c ? ",\n" : "\n");
-        add_source(out, table->headings[c].name, figures);
+        add_source(out, table->headings[c].name, figures,
+                   table->figures != NULL);
     }
     buf_add_text(out, "}}\n");
     return buf_check(out, err);

@@ -43,12 +43,15 @@ static bool start_ring(struct reading *reading, const struct image *source,
     const struct ring *waiting = &source->rings[archive];
     struct ring *ring = &reading->image->rings[archive];
     struct row_range *range = &reading->selection.rows[archive];
-    const usec as_of = reading->selection.as_of;
-    const int64_t oldest =
-        row_oldest(definition, archive,
-                   as_of ? MIN(as_of, source->state->last_update)
-                         : source->state->last_update);
-    const int64_t newest = oldest + definition->archives[archive].rows - 1;
+    const usec last_update = source->state->last_update;
+    const usec as_of = reading->selection.as_of
+                           ? MIN(reading->selection.as_of, last_update)
+                           : last_update;
+    const int64_t oldest = row_oldest(definition, archive, as_of);
+    /* Events need the row that was open then, too. */
+    const int64_t newest =
+        MIN(row_newest(definition, archive, as_of) + definition->has_events,
+            row_newest(definition, archive, last_update));
 
     range->first = range->first > oldest ? range->first : oldest;
     range->last = range->last < newest ? range->last : newest;
@@ -104,15 +107,15 @@ static bool start_samples(struct reading *reading, const struct image *source)
                end = reading->selection.samples_end;
     const uint32_t width = source->definition->input_count;
 
-    reading->samples_reach =
+    reading->image->samples_reach =
         sample_lane_select(samples_from(source, start), width, start, end,
                            &reading->waiting_samples);
     /* Even the file's late samples are older than all that wait. */
-    if (reading->samples_reach)
+    if (reading->image->samples_reach)
         reading->selection.samples_end = start;
     if (reading->head.samples_end == 0 && source->origin != ORIGIN_UNKNOWN) {
         reading->image->origin = source->origin;
-        reading->samples_reach = true;
+        reading->image->samples_reach = true;
     }
     if (!source->amended)
         return !reading->waiting_samples.bytes.failure;
@@ -210,7 +213,7 @@ static int read_file(struct reading *reading, const struct file *file,
     const int reaches =
         sample_lane_read(file, layout, &reading->head, selection->samples_start,
                          selection->samples_end, image, reading->salvage, err);
-    reading->samples_reach |= reaches > 0;
+    reading->image->samples_reach |= reaches > 0;
     return reaches < 0 ? reaches : 0;
 }
 
@@ -248,7 +251,8 @@ static int finish_samples(struct reading *reading, struct error *err)
     buf_add(&samples->bytes, waiting->bytes.data, waiting->bytes.size);
     samples->count += waiting->count;
 
-    const usec first = reading->samples_reach ? 0 : sample_log_first(samples);
+    const usec first =
+        reading->image->samples_reach ? 0 : sample_log_first(samples);
     if (late)
         amendments_sort_into(late, first, samples, width);
     if (reading->amended)

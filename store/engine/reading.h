@@ -10,7 +10,6 @@ struct reading {
     struct image *image;
     struct selection selection; /* what the file is to give */
     struct sample_log waiting_samples;
-    bool samples_reach; /* back to the start of the selection, or the origin */
     struct amendments *amended; /* those that wait, of the selection; or NULL */
 };
 

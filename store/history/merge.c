@@ -281,8 +281,11 @@ int merge_samples(struct image *image, const struct merge *merge,
     for (; given->time != INT64_MAX; read_next(given, merger.width)) {
         const struct sample sample = given_sample(&merger);
 
-        if (image_append(image, &sample, err) < 0)
-            return error_result(err);
+        const int rc = image_append(image, &sample, err);
+
+        /* An event that no archive reaches is only left out. */
+        if (rc < 0 && !(rc == -ETIME && image->definition->has_events))
+            return rc;
     }
     return 0;
 }

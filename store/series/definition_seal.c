@@ -156,6 +156,8 @@ static int seal_archive(struct definition *definition, uint32_t index,
     if (archive->function > FUNCTION_FAILURES)
         return error_set(err, EINVAL, "unknown function");
     *archive = essentials(archive);
+    if (definition->has_events)
+        archive->xff = 0;
     if (definition->has_events && archive->function != FUNCTION_AVERAGE)
         return error_set(err, EINVAL,
                          "a row of events gives every function; leave cf out");

@@ -22,7 +22,10 @@ struct image {
 
     /* Only the store's own images have them; NULL is none. */
     struct amendments *amended;
-    uint32_t late_bytes; /* set by store_read(): what late samples take up */
+
+    /* Set by store_read(). */
+    bool samples_reach;  /* it has all the samples that its range ever had */
+    uint32_t late_bytes; /* what late samples take up in the file */
 
     /* With `keeps_news`, what image_append() has taken. A store that gets the
      * image shows these samples to its observer. */

@@ -5,7 +5,7 @@
 /* A table that makes a metric can also be merged into that metric. */
 static void make_and_merge(const struct sheet *sheet)
 {
-    const struct sheet_append append = { .sheet = sheet, .merge = true };
+    struct sheet_append append = { .sheet = sheet, .old = OLD_REPLACE };
     AUTO(image_freep) struct image *image = NULL;
     struct error warning, err;
 

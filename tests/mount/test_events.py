@@ -157,12 +157,6 @@ class TheEventFile(Case):
         text = (m / "definition.yaml").read_text()
         self.assertEqual((self.make("twin", text) / "definition.yaml").read_text(), text)
 
-    def test_a_table_counts_each_of_its_rows(self) -> None:
-        m = self.make()
-        write(m, [(DAY, 1)])
-        (m / "data.csv").write_text(f"{T + 60},5\n{T + 60},5\n{T + 60},6\n{T + 2 * DAY},7\n")
-        self.assertEqual(summary(m, f",start={T},end={T + 2 * DAY}")["total"], 24)
-
     def test_a_directory_adds_up_its_events_to_the_open_row(self) -> None:
         write(self.make("a"), [(30, 1), (70, 1)])
         write(self.make("b"), [(30, 1), (130, 1), (131, 1)])

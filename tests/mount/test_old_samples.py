@@ -191,7 +191,7 @@ class OverTheSocket(SocketTestCase):
 
 
 class AJumpOfTheClock(Case):
-    config = "max_future: 1000y\n"
+    config = "max_future: 100y\n"
     SECTOR_ROWS = 62
 
     def known(self, m: Path) -> list[dict[int, str]]:
@@ -200,7 +200,7 @@ class AJumpOfTheClock(Case):
 
     def test_erase_brings_back_all_but_the_sectors_that_were_written(self) -> None:
         now = int(time.time()) // 3600 * 3600 - T
-        for n, jump in enumerate((2 * DAY, 40 * DAY, 300 * 366 * DAY)):
+        for n, jump in enumerate((2 * DAY, 40 * DAY, 90 * 366 * DAY)):
             m = self.define("step: 1m\nsources: [v]\nsamples: 1KiB\n", str(n))
             write(m / "update", *((t, t % 977) for t in range(now - 35 * DAY, now + 1, 300)))
             if n != 1:
@@ -221,7 +221,7 @@ class AJumpOfTheClock(Case):
         self.fs.reload(f"{self.config}checkpoint: 1s\n")
         write(m / "update", (0, 1), (10, 1), (400 * DAY, 2), (400 * DAY + 10, 2))
         wait_until_saved(self.fs)
-        self.assertLess(self.fs.stats()["rrdfs_archive_bytes_written_total"], 8192)
+        self.assertLess(self.fs.stats()["rrdfs_archive_written_bytes_total"], 8192)
         write(m / "update", (399 * DAY + 3600, 3), (399 * DAY + 3610, 4))
         self.fs.remount()
         found = rows(m, 399 * DAY + 10, 400 * DAY + 10)

@@ -165,7 +165,7 @@ class Formats(MountTestCase):
     def test_summary_has_the_figures_of_the_known_rows(self) -> None:
         values = random.Random(1).sample(range(1, 101), 100)
         metric = make_metric(
-            self.mnt / "m", f"--start {START} --step 10 DS:a:GAUGE:60:U:U "
+            self.mnt / "m", f"--start {START} --step 10 DS:a:GAUGE:20:U:U "
             "DS:b:GAUGE:60:U:U RRA:AVERAGE:0.5:1:400",
             [f"{START + 10 * i}:{n}:U" for i, n in enumerate(values, 1)])
         name = f"summary,start={START - 3000},end={START + 1000}"

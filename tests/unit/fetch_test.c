@@ -20,7 +20,7 @@ static struct image *image_with(const char *archives, const char *values)
     bool incomplete;
     usec time = SECONDS(START);
 
-    buf_printf(&text, "--step 10 DS:a:GAUGE:60:U:U %s\n", archives);
+    buf_printf(&text, "--step 10 DS:a:GAUGE:20:U:U %s\n", archives);
     cr_assert_eq(blueprint_parse(text.data, text.size, time, &blueprint,
                                  &incomplete, &err),
                  0, "%s", err.text);

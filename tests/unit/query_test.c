@@ -33,7 +33,8 @@ Test(query, every_option_is_read)
     cr_expect_str_eq(query_text(&q, q.match), "eth*");
     cr_expect_str_eq(query_text(&q, q.labels[0]), "env:prod");
     cr_expect_str_eq(query_text(&q, q.title), "a,b/%=c");
-    cr_expect(q.iso_time && q.merge && q.width == 800 && q.height == 200);
+    cr_expect(q.iso_time && q.old == OLD_MERGE && q.width == 800 &&
+              q.height == 200);
     cr_expect(parsed("cf=sum").sum);
 }
 

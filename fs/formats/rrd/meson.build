@@ -3,6 +3,7 @@ fs_sources += files(
   'dump_builder.c',
   'dump_reader.c',
   'info.c',
+  'rrd_events.c',
   'rrd_file.c',
   'rrd_layout.c',
   'rrd_reader.c',

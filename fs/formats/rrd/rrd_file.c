@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdio.h>
 
+#include "fs/formats/rrd/rrd_events.h"
 #include "fs/formats/rrd/rrd_layout.h"
 #include "fs/formats/rrd/rrd_view.h"
 #include "store/base/cleanup.h"
@@ -39,7 +40,14 @@ uint64_t rrd_file_archive_at(const struct definition *definition,
 
 uint64_t rrd_file_size(const struct definition *definition)
 {
-    return rrd_file_archive_at(definition, definition->archive_count);
+    const struct definition shown = {
+        .source_count = rrd_events_source_count(definition),
+        .archive_count = definition->archive_count,
+        .archives = definition->archives,
+        .rrd_version = definition->rrd_version,
+    };
+
+    return rrd_file_archive_at(&shown, shown.archive_count);
 }
 
 static void write_integer(const struct writer *w, uint64_t at, unsigned size,

@@ -94,7 +94,9 @@ int forward_start(struct service *service, struct forward **out,
  * stored the first and before it queued it. The sender sends it once. */
 void forward_observe(struct forward *forward, const struct store_event *event)
 {
-    if (!atomic_load_explicit(&forward->on, memory_order_acquire))
+    /* A remote keeps one value for a time, and takes them only in order. */
+    if (!atomic_load_explicit(&forward->on, memory_order_acquire) ||
+        event->definition->has_events)
         return;
     record_begin(&forward->record);
     store_event_path(event, &forward->record);

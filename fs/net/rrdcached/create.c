@@ -3,6 +3,7 @@
 
 #include "config/definition/create_options.h"
 #include "fs/core/paths.h"
+#include "fs/formats/rrd/rrd_events.h"
 #include "fs/net/rrdcached/command.h"
 #include "fs/net/rrdcached/prefill.h"
 #include "store/base/cleanup.h"
@@ -159,6 +160,7 @@ static int fill(struct store *store, struct order *order, struct error *err)
 
         if (store_read(store, order->donors[i], select_everything, NULL, &donor,
                        err) < 0 ||
+            rrd_events_convert(&donor, err) < 0 ||
             prefill_from(&order->image, i, donor, order->parts,
                          order->part_count, err) < 0)
             return error_result(err);

@@ -5,6 +5,7 @@
 #include "fs/core/walk.h"
 #include "fs/formats/rrd/dump.h"
 #include "fs/formats/rrd/info.h"
+#include "fs/formats/rrd/rrd_events.h"
 #include "fs/net/rrdcached/command.h"
 #include "store/base/cleanup.h"
 
@@ -23,6 +24,7 @@ int command_info(struct request *request, struct error *err)
     add_item(&body, "filename", INFO_TEXT, request->place.file.data);
     if (store_read(request->service->store, request->place.node, NULL, NULL,
                    &image, err) < 0 ||
+        rrd_events_convert(&image, err) < 0 ||
         info_items(image, true, add_item, &body, err) < 0)
         return error_wrap(err, "RRD Error");
     buf_printf(&title, "Info for %s follows", request->place.file.data);
@@ -56,6 +58,7 @@ int command_dump(struct request *request, struct error *err)
         return error_result(err);
     if (store_read(request->service->store, request->place.node,
                    select_all_rows, NULL, &image, err) < 0 ||
+        rrd_events_convert(&image, err) < 0 ||
         dump_image(image, header, request->out, err) < 0)
         return error_wrap(err, "RRD Error");
     request->session->ended = true; /* nothing else marks the end of the XML */

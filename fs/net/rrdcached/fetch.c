@@ -4,6 +4,7 @@
 #include <math.h>
 #include <unistd.h>
 
+#include "fs/formats/rrd/rrd_events.h"
 #include "fs/formats/rrd/rrd_view.h"
 #include "fs/net/rrdcached/command.h"
 #include "fs/query/fetch.h"
@@ -76,11 +77,29 @@ static int parse_range(struct request *request, struct query *query,
     return 0;
 }
 
+/* Of events, it has the sources that INFO tells of. */
+static int fetch_as_rrd(const struct render_request *asked, struct table *table,
+                        struct error *err)
+{
+    struct store *store = asked->service->store;
+    AUTO(definition_releasep)
+    const struct definition *definition = store_definition(store, asked->node);
+    AUTO(image_freep) struct image *image = NULL;
+
+    if (!definition || !definition->has_events)
+        return fetch_metric(asked, table, err);
+    if (store_read(store, asked->node, select_all_rows, NULL, &image, err) <
+            0 ||
+        rrd_events_convert(&image, err) < 0)
+        return error_result(err);
+    return fetch_table(asked->query, asked->now, image, table, err);
+}
+
 /* Refuses in the words that rrdcached's clients know. */
 static int read_rows(const struct render_request *asked, struct table *table,
                      struct error *err)
 {
-    const int result = fetch_metric(asked, table, err);
+    const int result = fetch_as_rrd(asked, table, err);
 
     if (result == -EFBIG)
         return error_set(err, EFBIG,
