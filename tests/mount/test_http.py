@@ -315,3 +315,13 @@ class OrdinaryFiles(HttpTestCase, RootTestCase):
         self.assertEqual(reply.headers["X-Content-Type-Options"], "nosniff")
         page.chmod(0o600)
         self.assertRefused(self.ask("/web/index.html"), 403, "no right to read")
+
+    def test_a_page_shows_its_pictures_and_runs_no_script(self) -> None:
+        self.serve_http("rrd_directories: [web]\n")
+        (self.mnt / "web/index.html").write_text(
+            "<title>inert</title><script>document.title = 'ran'</script><img src=load/graph.svg>")
+        browser = Chromium(self.tmp / "profile")
+        self.addCleanup(browser.close)
+        browser.open(f"http://127.0.0.1:{self.port}/web/")
+        browser.wait_for("document.images[0].naturalWidth")
+        self.assertEqual(browser.value("document.title"), "inert")

@@ -140,9 +140,22 @@ class PromQL(ListenerTestCase):
                              {"site/a": max(self.rows("load", BEGIN, HOUR, "max").values())})
         with self.subTest("nothing outside `under`"):
             self.assertEqual(self.instant('rrdfs_value{path="outside"}', time=END), {})
+        with self.subTest("events"):
+            dice = random.Random(0)
+            (self.mnt / "site/b/hits").mkdir()
+            (self.mnt / "site/b/hits/event").write_text("".join(
+                f"{dice.randrange(BEGIN, END - HOUR)} {dice.randrange(1, 9)}\n" for _ in range(300)))
+            hits = 'rrdfs_value{path="site/b/hits"}'
+            for start, step in FINE, HOURLY:
+                for function, cf in ("increase", "sum"), ("max_over_time", "max"):
+                    self.assertAgree(self.curve(f"{function}({hits}[{step}s])", start, step),
+                                     self.rows("value", start, step, cf, "site/b/hits"))
+            self.assertIn("not events", str(self.api("query", query=f"avg_over_time({hits}[1d])")))
+            (self.mnt / "site/b/hits/event").write_text("N 1000\n")
+            self.assertAlmostEqual(self.instant(f"increase({hits}[30m])")["site/b/hits"], 1000, delta=200)
         with self.subTest("series"):
             found = self.api("series", **{
-                "match[]": '{__name__=~".+",path!="site/b",env!~"test",source!="load"}'})
+                "match[]": '{__name__=~".+",path!="site/b",env=~".+",env!~"test",source!="load"}'})
             self.assertEqual({(each["__name__"], each["path"], each.get("source"))
                               for each in found["data"]},
                              {("rrdfs_value", "site/a", "bytes"),

@@ -12,7 +12,7 @@
 
 /* Our own page runs its own script, and asks only its own server. */
 #define PAGE_POLICY                                                            \
-    "default-src 'none'; script-src 'self' 'unsafe-inline'; "                  \
+    "default-src 'none'; script-src 'unsafe-inline'; "                         \
     "style-src 'unsafe-inline'; connect-src 'self'; img-src 'self' data:; "    \
     "frame-ancestors 'self'"
 

@@ -25,9 +25,10 @@ enum {
     LEAST_RATE = 64 << 10, /* bytes a second, at which time is allowed for */
 };
 
+/* No scripts and no forms. It keeps its origin so that its pictures load. */
 #define SANDBOX                                                                \
-    "sandbox; default-src 'none'; style-src 'unsafe-inline'; img-src 'self' "  \
-    "data:"
+    "sandbox allow-same-origin; default-src 'none'; "                          \
+    "style-src 'self' 'unsafe-inline'; img-src 'self' data:"
 
 struct connection {
     struct conversation base;

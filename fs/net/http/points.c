@@ -28,8 +28,8 @@ struct series {
     struct node *node;
     const struct image *image;
     uint32_t source;
-    int64_t last_update;
-    bool running; /* the last point was a value */
+    int64_t known_until; /* the last sample; for events, at least now */
+    bool running;        /* the last point was a value */
     double sum;
     struct error *err;
 };
@@ -83,7 +83,7 @@ static void choose_range(const struct series *series, int64_t end,
 {
     const struct definition *definition = series->image->definition;
     const usec last_update = series->image->state->last_update;
-    int64_t oldest = series->last_update, widest = 0;
+    int64_t oldest = series->known_until, widest = 0;
 
     for (uint32_t i = 0; i < definition->archive_count; i++) {
         const int64_t width = row_seconds(definition, i) * 1000;
@@ -97,8 +97,9 @@ static void choose_range(const struct series *series, int64_t end,
     query->start =
         (series->order->start > oldest ? series->order->start - 1 : oldest) *
         1000;
-    query->end = end + widest < series->last_update ? (end + widest) * 1000
-                                                    : last_update;
+    query->end = end + widest < series->known_until
+                     ? (end + widest) * 1000
+                     : series->known_until * 1000;
 }
 
 /* Functions such as avg_over_time() weigh all points alike, so the later rows
@@ -136,7 +137,8 @@ static int read_history(const struct series *series, struct query query,
     return 0;
 }
 
-/* Calls `visit` with each row's bounds and value. */
+/* Calls `visit` with each row's bounds, and its value or rate. The last row of
+ * events is still open. */
 static int visit_rows(struct series *series, const struct history *history,
                       int (*visit)(struct series *, int64_t from, int64_t to,
                                    double value))
@@ -149,9 +151,15 @@ static int visit_rows(struct series *series, const struct history *history,
         if (i == 0)
             from = (table_time(table, 0) - table->step) * 1000;
         for (size_t row = 0; row < table->rows; row++) {
-            const int64_t to = table_time(table, row) * 1000;
+            const int64_t end = table_time(table, row) * 1000;
+            const int64_t to =
+                end < series->known_until ? end : series->known_until;
+            const double cell = *table_cell(table, row, 0);
 
-            if (visit(series, from, to, *table_cell(table, row, 0)) < 0)
+            if (to > from &&
+                visit(series, from, to,
+                      table->sum ? cell * 1000 / (double)(to - from) : cell) <
+                    0)
                 return error_result(series->err);
             from = to;
         }
@@ -278,9 +286,9 @@ static double open_rate(const struct series *series, int64_t from)
     const struct source_state *open =
         &series->image->state->sources[series->source];
     const int64_t elapsed =
-        series->last_update % (series->image->definition->step * INT64_C(1000));
+        series->known_until % (series->image->definition->step * INT64_C(1000));
 
-    return elapsed > 0 && from >= series->last_update - elapsed &&
+    return elapsed > 0 && from >= series->known_until - elapsed &&
                    !isnan(open->sum)
                ? open->sum * 1000 / (double)elapsed
                : open->rate;
@@ -290,16 +298,17 @@ static double open_rate(const struct series *series, int64_t from)
  * 0 instead: Prometheus expects none below that. */
 static int give_sums(struct series *series, double reading, bool only_rises)
 {
-    const struct query query = { .has_function = true };
+    const struct query query = { .has_function = true,
+                                 .sum = series->image->definition->has_events };
     AUTO(history_free) struct history history = { 0 };
 
-    if (read_history(series, query, series->last_update, false, &history) < 0 ||
+    if (read_history(series, query, series->known_until, false, &history) < 0 ||
         visit_rows(series, &history, add_up) < 0)
         return error_result(series->err);
 
-    const int64_t last = series->last_update;
+    const int64_t last = series->known_until;
     const int64_t from = history.until < last ? history.until : last;
-    const double rate = open_rate(series, from);
+    const double rate = from < last ? open_rate(series, from) : 0;
 
     if (add_up(series, from, last, rate) < 0)
         return error_result(series->err);
@@ -317,6 +326,25 @@ static int give_sums(struct series *series, double reading, bool only_rises)
     return put_latest(series, last + 1, reading);
 }
 
+/* Rows do not tell how many events they stand for, so PromQL cannot weigh them.
+ */
+static int give_events(struct series *series)
+{
+    if (series->known_until < series->order->now / 1000)
+        series->known_until = series->order->now / 1000;
+    if (is_for_a_counter(series))
+        return give_sums(series, NAN, true);
+    if (counts_points(series) || is_for(series, "avg_over_time") ||
+        is_for(series, "quantile_over_time") ||
+        is_for(series, "stddev_over_time") ||
+        is_for(series, "stdvar_over_time"))
+        return error_set(series->err, EINVAL,
+                         "%s() would be over rows, not events; increase() "
+                         "gives their sum, and summary.json the rest",
+                         series->order->function);
+    return give_levels(series);
+}
+
 int points_give(const struct points_order *order, struct node *node,
                 const struct image *image, uint32_t source, const char *name,
                 struct error *err)
@@ -325,7 +353,7 @@ int points_give(const struct points_order *order, struct node *node,
                              .node = node,
                              .image = image,
                              .source = source,
-                             .last_update = image->state->last_update / 1000,
+                             .known_until = image->state->last_update / 1000,
                              .err = err };
     const enum source_type type = image->definition->sources[source].type;
     const char *as_written = prometheus_name_as_written(type);
@@ -335,15 +363,19 @@ int points_give(const struct points_order *order, struct node *node,
     if (!image->state->sampled)
         return 0;
     if (strcmp(name, PROMETHEUS_LAST_UPDATE) == 0)
-        return put_latest(&series, series.last_update - 1,
+        return put_latest(&series, series.known_until - 1,
                           (double)image->state->last_update / USEC_PER_SECOND);
+    if (strcmp(name, PROMETHEUS_VALUE) == 0 && type == SOURCE_EVENT)
+        return give_events(&series);
     if (strcmp(name, PROMETHEUS_VALUE) == 0)
         return is_rate && is_for_a_counter(&series)
                    ? give_sums(&series, NAN, true)
                    : give_levels(&series);
-    if (type == SOURCE_ABSOLUTE) /* its earlier readings are not kept as rows */
+
+    /* Their earlier readings do not follow from the rows. */
+    if (type == SOURCE_ABSOLUTE || type == SOURCE_EVENT)
         return latest_is_stale(image, source, order->now)
                    ? 0
-                   : put_latest(&series, series.last_update - 1, reading);
+                   : put_latest(&series, series.known_until - 1, reading);
     return give_sums(&series, reading, strcmp(name, PROMETHEUS_COUNTER) == 0);
 }
