@@ -8,7 +8,7 @@ static_assert(sizeof(struct lane_sector) == SECTOR_BYTES, "disk format");
 enum {
     NUMBER_BITS = 42,
     MAX_SKIPPED = (1 << (64 - NUMBER_BITS)) - 1,
-    READ_AHEAD_SECTORS = 16 /* a longer range is announced first */
+    READ_AHEAD_SECTORS = LANE_RUN /* a longer range is announced first */
 };
 
 static void fill(uint8_t *bytes, size_t size, uint64_t word)

@@ -104,7 +104,7 @@ struct store {
     struct metric *loaded; /* those with a live state */
     struct metric *doomed; /* whose files are yet to be removed */
     struct metric *tending, *tending_end; /* whose pages are to be sorted out */
-    size_t tending_files;                 /* those that are in no pack */
+    uint64_t tending_bytes; /* that those in no pack may have in memory */
 
     struct journal *journal;
     uint64_t committed; /* the end of the last record that must be synced */

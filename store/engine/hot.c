@@ -4,15 +4,17 @@
  * horizon will write to it: the heads, and the next stretch of each lane. After
  * each load, checkpoint or read, the hot blocks are asked for and all others
  * given back. That waits a moment, so that a burst of reads pays for its pages
- * once, but only for a few metrics, so that a sweep over all does not fill the
+ * once, but only for so many bytes, so that a sweep over all does not fill the
  * page cache. Metrics that share a pack share blocks, and are tended together.
  */
 #include "store/engine/packing.h"
 
 #define TENDING_DELAY SECONDS(3)
+#define MAX_WAITING_BYTES (128 * MIB)
+#define USUAL_BYTES                                                            \
+    (2 * MIB) /* for a file of which more than a little is in use */
 
 enum {
-    MAX_WAITING_FILES = 64,
     MARKED_AT_ONCE = 256, /* metrics, in one hold of the lock */
 };
 
@@ -194,36 +196,42 @@ static void tend(struct store *store, struct metric *metric)
     store->counters.hints_keep += kept;
 }
 
-void hot_schedule(struct store *store, struct metric *metric)
+static bool is_crowded(const struct store *store)
+{
+    return store->tending_bytes > MAX_WAITING_BYTES;
+}
+
+void hot_schedule_read(struct store *store, struct metric *metric,
+                       uint32_t bytes)
 {
     struct roster *roster = metric->roster;
+    const bool was_crowded = is_crowded(store);
 
     if (store->options.no_threads || (roster && roster->tended_by))
         return;
-    if (metric->tending) {
-        metric->tend_again = true;
-        return;
+    if (!roster && bytes > metric->tending_bytes) {
+        store->tending_bytes += bytes - metric->tending_bytes;
+        metric->tending_bytes = bytes;
     }
+    if (!store->tending || is_crowded(store) != was_crowded)
+        pthread_cond_signal(&store->wake_keeper);
+    metric->tend_again = metric->tending;
+    if (metric->tending)
+        return;
     metric->references++;
     metric->tending = true;
-    metric->tend_again = false;
-    metric->tends_a_pack = roster != NULL;
     metric->tend_at = usec_of_clock(CLOCK_MONOTONIC) + TENDING_DELAY;
     metric->next_tending = NULL;
     if (roster)
         roster->tended_by = metric;
-    else
-        store->tending_files++;
-    if (!store->tending || store->tending_files == MAX_WAITING_FILES + 1)
-        pthread_cond_signal(&store->wake_keeper);
     *(store->tending ? &store->tending_end->next_tending : &store->tending) =
         metric;
     store->tending_end = metric;
 }
 
-static bool is_crowded(const struct store *store)
+void hot_schedule(struct store *store, struct metric *metric)
 {
-    return store->tending_files > MAX_WAITING_FILES;
+    hot_schedule_read(store, metric, USUAL_BYTES);
 }
 
 usec hot_next_due(const struct store *store)
@@ -237,14 +245,16 @@ void hot_tend_next(struct store *store)
 {
     struct metric *metric = store->tending;
     const bool in_use = metric->tend_again && !is_crowded(store);
+    const uint32_t bytes = metric->tending_bytes;
 
     store->tending = metric->next_tending;
-    store->tending_files -= !metric->tends_a_pack;
+    store->tending_bytes -= bytes;
+    metric->tending_bytes = 0;
     metric->tending = false;
     if (metric->roster)
         metric->roster->tended_by = NULL;
     if (in_use)
-        hot_schedule(store, metric);
+        hot_schedule_read(store, metric, bytes);
     else if (metric->node && metric->shape)
         tend(store, metric);
     metric_release(store, metric);

@@ -35,7 +35,8 @@ struct metric {
     bool head_suspect;   /* a write to the head proper failed */
     uint8_t strikes;     /* checkpoints that have failed on it, in a row */
 
-    bool tending, tend_again, tends_a_pack;
+    uint32_t tending_bytes; /* its share of the store's */
+    bool tending, tend_again;
     usec tend_at;
     uint64_t doomed_at; /* the file goes once the journal is synced to here */
     struct metric *next_loaded, *next_tending, *next_doomed;
@@ -145,6 +146,10 @@ int metric_replace(struct store *store, struct node *node,
 
 /* hot.c. Has the metric's pages sorted out, in a while. */
 void hot_schedule(struct store *store, struct metric *metric);
+
+/* The same after a read that has brought in no more than `bytes`. */
+void hot_schedule_read(struct store *store, struct metric *metric,
+                       uint32_t bytes);
 
 /* When the next is due, or 0; and doing that one, which drops the lock. */
 usec hot_next_due(const struct store *store);

@@ -5,6 +5,29 @@
  * and only a checkpoint of this one metric has to wait. */
 #include "store/engine/reading.h"
 
+/* Mapping a file takes longer than copying this much out of it. */
+#define SHORT_READ_BYTES (128 * KIB)
+
+/* About: what the file is to give, with its head, in whole pages. */
+static uint64_t bytes_to_read(const struct reading *reading,
+                              const struct layout *layout)
+{
+    const struct selection *selection = &reading->selection;
+    uint64_t bytes = layout->head_bytes + FILE_ALIGNMENT;
+
+    if (selection->samples_start < selection->samples_end)
+        bytes += layout->definition->samples_budget;
+    for (uint32_t i = 0; i < layout->definition->archive_count; i++) {
+        const struct row_range rows = selection->rows[i];
+
+        if (rows.first <= rows.last)
+            bytes += (uint64_t)(rows.last - rows.first + 1) *
+                         layout_row_bytes(layout) +
+                     FILE_ALIGNMENT;
+    }
+    return bytes;
+}
+
 /* Reading an idle metric does not load it. Drops the lock. */
 static int peek(struct store *store, struct metric *metric, struct head *head,
                 struct image **out, struct error *err)
@@ -26,7 +49,6 @@ static int read_pinned(struct store *store, struct metric *metric,
                        store_select_fn *select, void *context,
                        struct reading *reading, struct error *err)
 {
-    const enum io_access access = store->options.settings.io;
     AUTO(image_freep) struct image *idle = NULL;
 
     if (!metric->live && peek(store, metric, &reading->head, &idle, err) < 0)
@@ -35,12 +57,19 @@ static int read_pinned(struct store *store, struct metric *metric,
     if (reading_start(reading, metric->live ? metric->live : idle, select,
                       context, err) < 0)
         return error_result(err);
+    const uint64_t bytes = bytes_to_read(reading, &metric->shape->layout);
+    const enum io_access access = bytes <= SHORT_READ_BYTES
+                                      ? metric_head_access(store, metric)
+                                      : store->options.settings.io;
+
     engine_unlock(store);
     const int rc =
         reading_finish(reading, store->io, access, &metric->shape->layout, err);
     engine_lock(store);
-    if (select || idle)
+    if (bytes > SHORT_READ_BYTES)
         hot_schedule(store, metric);
+    else if (select || idle)
+        hot_schedule_read(store, metric, (uint32_t)bytes);
     return rc;
 }
 

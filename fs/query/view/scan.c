@@ -1,5 +1,7 @@
 #include "fs/query/view/scan.h"
 
+#include <ctype.h>
+
 #include "store/base/cleanup.h"
 
 enum {
@@ -22,20 +24,39 @@ const char *scan_key_text(const struct scan *scan, char letter)
     return at ? at + 1 : NULL;
 }
 
-static bool passes(const struct scan *scan, char is, char glob, char like,
-                   const char *text)
+/* True also if the letter is of no condition. */
+static bool meets(char letter, const char *text, const char *name)
+{
+    switch (letter) {
+    case KEY_IS:
+        return strcmp(name, text) == 0;
+    case KEY_FROM:
+        return strcmp(name, text) >= 0;
+    case KEY_BEFORE:
+        return strcmp(name, text) < 0;
+    case KEY_GLOB:
+        return sqlite3_strglob(text, name) == 0;
+    case KEY_LIKE:
+        return sqlite3_strlike(text, name, 0) == 0;
+    default:
+        return true;
+    }
+}
+
+static bool wants_path(const struct scan *scan, const char *path)
 {
     for (const char *at = NULL; (at = key_next(scan, at));)
-        if ((*at == is && strcmp(at + 1, text) != 0) ||
-            (*at == glob && sqlite3_strglob(at + 1, text) != 0) ||
-            (*at == like && sqlite3_strlike(at + 1, text, 0) != 0))
+        if (!meets(*at, at + 1, path))
             return false;
     return true;
 }
 
 bool scan_wants_source(const struct scan *scan, const char *name)
 {
-    return passes(scan, KEY_SOURCE_IS, KEY_SOURCE_GLOB, KEY_SOURCE_LIKE, name);
+    for (const char *at = NULL; (at = key_next(scan, at));)
+        if (isupper(*at) && !meets((char)tolower(*at), at + 1, name))
+            return false;
+    return true;
 }
 
 int scan_charge(struct scan *scan, int64_t bytes, struct error *err)
@@ -55,8 +76,7 @@ static int consider(void *context, const struct walk_entry *entry,
 
     for (uint32_t i = 0; i < definition->source_count; i++)
         sources += scan_wants_source(scan, definition->sources[i].name);
-    if (sources == 0 ||
-        !passes(scan, KEY_PATH_IS, KEY_PATH_GLOB, KEY_PATH_LIKE, path) ||
+    if (sources == 0 || !wants_path(scan, path) ||
         !run_reaches(scan->run, entry->node))
         return 0;
     scan->run->budget.bytes += bytes;
@@ -67,8 +87,8 @@ static int consider(void *context, const struct walk_entry *entry,
 /* The deepest directory that holds all that the conditions can name. */
 static struct node *find_top(const struct scan *scan)
 {
-    const char *path = scan_key_text(scan, KEY_PATH_IS);
-    const char *glob = scan_key_text(scan, KEY_PATH_GLOB);
+    const char *path = scan_key_text(scan, KEY_IS);
+    const char *glob = scan_key_text(scan, KEY_GLOB);
 
     if (path)
         return run_find(scan->run, path, strlen(path));

@@ -11,13 +11,14 @@ enum {
     KEY_TABLE = 'n',
     KEY_BY_TIME = 'o',
     KEY_OPTIONS = 'a',
-    KEY_PATH_IS = 'e',
-    KEY_PATH_GLOB = 'g',
-    KEY_PATH_LIKE = 'l',
-    KEY_SOURCE_IS = 'E',
-    KEY_SOURCE_GLOB = 'G',
-    KEY_SOURCE_LIKE = 'L',
     KEY_TIME_IS = 't', /* never kept: a join asks for one time after another */
+
+    /* Conditions on the path, or in upper case on the source. */
+    KEY_IS = 'e',
+    KEY_GLOB = 'g',
+    KEY_LIKE = 'l',
+    KEY_FROM = 'f',
+    KEY_BEFORE = 'b',
 };
 
 /* One source of one metric, over the rows of a batch. */

@@ -3,6 +3,8 @@
  * path, whichever spares SQLite a sort. */
 #include "fs/query/view/tables.h"
 
+#include <ctype.h>
+
 #include "fs/query/view/place.h"
 #include "store/base/cleanup.h"
 #include "store/base/container.h"
@@ -37,28 +39,44 @@ struct relation {
 
 /* ---- Planning ---- */
 
+/* SQLite adds a range to a GLOB, and tests each row again unless we meet both.
+ */
+static char letter_of_comparison(sqlite3_index_info *info, int i)
+{
+    const bool is_plain =
+        sqlite3_stricmp(sqlite3_vtab_collation(info, i), "BINARY") == 0;
+
+    switch (info->aConstraint[i].op) {
+    case SQLITE_INDEX_CONSTRAINT_EQ:
+        return is_plain ? KEY_IS : 0;
+    case SQLITE_INDEX_CONSTRAINT_GE:
+        return is_plain ? KEY_FROM : 0;
+    case SQLITE_INDEX_CONSTRAINT_LT:
+        return is_plain ? KEY_BEFORE : 0;
+    case SQLITE_INDEX_CONSTRAINT_GLOB:
+        return KEY_GLOB;
+    case SQLITE_INDEX_CONSTRAINT_LIKE:
+        return KEY_LIKE;
+    default:
+        return 0;
+    }
+}
+
 /* The letter for a condition that a scan can meet, or 0. */
 static char letter_of(const struct table_kind *kind, sqlite3_index_info *info,
                       int i)
 {
     const int column = info->aConstraint[i].iColumn;
-    const int op = info->aConstraint[i].op;
-    const bool is_path = column == kind->path;
-    const bool is_equality =
-        op == SQLITE_INDEX_CONSTRAINT_EQ &&
-        sqlite3_stricmp(sqlite3_vtab_collation(info, i), "BINARY") == 0;
+    const char letter = letter_of_comparison(info, i);
 
-    if (is_equality && column == kind->options)
+    if (column == kind->path)
+        return letter;
+    if (column == kind->source)
+        return (char)toupper(letter);
+    if (letter == KEY_IS && column == kind->options)
         return KEY_OPTIONS;
-    if (is_equality && column == DATA_TIME && !kind->load)
-        return KEY_TIME_IS;
-    if (!is_path && column != kind->source)
-        return 0;
-    if (op == SQLITE_INDEX_CONSTRAINT_GLOB)
-        return is_path ? KEY_PATH_GLOB : KEY_SOURCE_GLOB;
-    if (op == SQLITE_INDEX_CONSTRAINT_LIKE)
-        return is_path ? KEY_PATH_LIKE : KEY_SOURCE_LIKE;
-    return is_equality ? is_path ? KEY_PATH_IS : KEY_SOURCE_IS : 0;
+    return letter == KEY_IS && column == DATA_TIME && !kind->load ? KEY_TIME_IS
+                                                                  : 0;
 }
 
 /* Whether the order wanted is by `first`, or by that and then `second`. */
@@ -113,7 +131,7 @@ static int plan_scan(sqlite3_vtab *table, sqlite3_index_info *info)
         letters[count++] = letter;
         info->aConstraintUsage[i].argvIndex = count;
         info->aConstraintUsage[i].omit = letter != KEY_TIME_IS;
-        rows /= letter == KEY_PATH_IS || letter == KEY_TIME_IS ? 1000 : 4;
+        rows /= letter == KEY_IS || letter == KEY_TIME_IS ? 1000 : 4;
     }
     const bool by_time =
         !kind->load && (is_ordered(info, DATA_TIME, DATA_PATH) ||
