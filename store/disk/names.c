@@ -208,20 +208,38 @@ static void release_pages(const struct names *names)
                         IO_ADVISE_RELEASE);
 }
 
+static int open_and_read_header(struct io *io, struct names *names,
+                                struct names_content *content,
+                                struct error *err)
+{
+    for (size_t i = 0; i < 2; i++) {
+        const int rc =
+            file_open(io, copy_names[i], IO_READ, IO_PREAD, &names->copies[i]);
+
+        if (rc < 0 && rc != -ENOENT)
+            return error_system(err, -rc, "open %s", copy_names[i]);
+        if (read_header(&names->copies[i], content, err) < 0)
+            return error_result(err);
+    }
+    return 0;
+}
+
+int names_read_header(struct io *io, struct names_content *out,
+                      struct error *err)
+{
+    AUTO(names_close) struct names names = { 0 };
+
+    *out = (struct names_content){ 0 };
+    return open_and_read_header(io, &names, out, err);
+}
+
 int names_read(struct io *io, struct names_content *out, struct error *err)
 {
     AUTO(names_close) struct names names = { 0 };
     struct names_content content = { 0 };
 
-    for (size_t i = 0; i < 2; i++) {
-        const int rc =
-            file_open(io, copy_names[i], IO_READ, IO_PREAD, &names.copies[i]);
-
-        if (rc < 0 && rc != -ENOENT)
-            return error_system(err, -rc, "open %s", copy_names[i]);
-        if (read_header(&names.copies[i], &content, err) < 0)
-            return error_result(err);
-    }
+    if (open_and_read_header(io, &names, &content, err) < 0)
+        return error_result(err);
     if (read_entries(&names, &content, err) < 0) {
         free(content.entries);
         return error_result(err);

@@ -45,6 +45,10 @@ struct names_content {
 /* Takes each sector from the copy that has it whole, and later. */
 int names_read(struct io *io, struct names_content *out, struct error *err);
 
+/* The header alone: the entries stay NULL. */
+int names_read_header(struct io *io, struct names_content *out,
+                      struct error *err);
+
 /* Both copies, open. */
 struct names {
     struct file copies[2];

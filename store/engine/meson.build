@@ -3,6 +3,7 @@ store_sources += files(
   'append.c',
   'background.c',
   'backup.c',
+  'batch.c',
   'build.c',
   'catalog_copy.c',
   'check.c',

@@ -20,9 +20,8 @@ int store_journal_end(struct io *io, uint64_t *out, struct error *err)
 {
     AUTO(replay_closep) struct replay *replay = NULL;
     struct names_content names = { 0 };
-    const int rc = names_read(io, &names, err);
+    const int rc = names_read_header(io, &names, err);
 
-    free(names.entries);
     *out = names.header.tail;
     if (rc < 0 || replay_open(io, names.header.tail, &replay, err) < 0)
         return error_result(err);

@@ -4,19 +4,23 @@
 
 struct node *node_new(uint64_t id, uint32_t slot, const char *name)
 {
-    struct node *node = calloc(1, sizeof *node);
+    const size_t size = strlen(name) + 1;
+    struct node *node = calloc(1, sizeof *node + size);
 
     if (!node)
         return NULL;
-    node->name = strdup(name);
-    if (!node->name) {
-        free(node);
-        return NULL;
-    }
+    node->name = memcpy(node->first_name, name, size);
     atomic_init(&node->references, 1);
     node->id = id;
     node->slot = slot;
     return node;
+}
+
+void node_set_name(struct node *node, char *name)
+{
+    if (node->name != node->first_name)
+        free(node->name);
+    node->name = name;
 }
 
 struct node *node_retain(struct node *node)
@@ -30,7 +34,7 @@ void node_release(struct node *node)
     if (!node || atomic_fetch_sub(&node->references, 1) > 1)
         return;
     free(node->children);
-    free(node->name);
+    node_set_name(node, NULL);
     free(node);
 }
 

@@ -32,10 +32,15 @@ struct node {
     uint32_t likely_child;  /* the place after the last that was looked up */
     struct child *children; /* in order of position */
     uint32_t child_count, child_places, child_capacity;
+
+    char first_name[]; /* `name` points here until it is renamed */
 };
 
 /* With one reference, and in no tree yet. NULL without memory. */
 struct node *node_new(uint64_t id, uint32_t slot, const char *name);
+
+/* Takes over `name`, which is from malloc() or NULL. */
+void node_set_name(struct node *node, char *name);
 
 struct node *tree_child(const struct store *store, const struct node *parent,
                         const char *name, size_t length);

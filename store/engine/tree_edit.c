@@ -99,10 +99,8 @@ static void apply_place(struct store *store, struct edit *edit,
         note_listing_changed(store, node->parent, stamp);
         tree_detach(store, node);
     }
-    if (edit->name) {
-        free(node->name);
-        node->name = edit->name;
-    }
+    if (edit->name)
+        node_set_name(node, edit->name);
     if (edit->is_new || edit->name) {
         tree_attach(store, edit->parent, node);
         note_listing_changed(store, edit->parent, stamp);

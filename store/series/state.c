@@ -1,6 +1,5 @@
 #include "store/series/state.h"
 
-#include <stdalign.h>
 #include <stdlib.h>
 
 /* Where the parts of a state lie in its one allocation. */
@@ -10,7 +9,7 @@ struct layout {
 
 static size_t aligned(size_t size)
 {
-    return (size + alignof(max_align_t) - 1) & ~(alignof(max_align_t) - 1);
+    return (size + sizeof(double) - 1) & ~(sizeof(double) - 1);
 }
 
 static size_t season_rows(const struct archive *archive)

@@ -40,7 +40,7 @@ def read(rig: Rig) -> None:
                 f"DEF:a={file}:load:AVERAGE", f"DEF:b={file}:bytes:AVERAGE",
                 "LINE1:a#0072b2:load", "LINE1:b#d55e00:bytes"]
 
-    compare("dump.xml after a sample", "dump.xml", ["dump", file], 4, b"</rrd>")
+    compare("dump.xml after a sample", "dump.xml", ["dump", file], 6, b"</rrd>")
     compare("dump.xml unchanged", "dump.xml", ["dump", file], 10, b"</rrd>",
             fresh=False)
     expect(output.read_text().count("<row>"),

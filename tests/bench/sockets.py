@@ -60,4 +60,4 @@ def batch(rig: Rig) -> None:
         lambda n: reference.send_batch(real_client, metrics, samples(n))))
     for name in metrics[0], metrics[-1]:
         reference.expect_same_rows(fs / f"{name}.rrd", files / f"{name}.rrd")
-    rig.report.faster("against rrdcached -j and its flush", ours, theirs, 3)
+    rig.report.faster("against rrdcached -j and its flush", ours, theirs, 4)

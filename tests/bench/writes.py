@@ -108,8 +108,8 @@ def ingest(rig: Rig) -> None:
     reference.expect_last(fs, metrics, sample(reference.START + each_has * STEP))
     reference.expect_same_rows(fs / "m0.rrd", files / "m0.rrd")
     expect(victoria.count(f"{metrics[-1]}_bytes"), each_has, "VictoriaMetrics")
-    rig.report.faster("against rrdcached -j, BATCH and flush", ours, rrdcached, 5)
-    rig.report.faster("against VictoriaMetrics line import", ours, theirs, 2)
+    rig.report.faster("against rrdcached -j, BATCH and flush", ours, rrdcached, 8)
+    rig.report.faster("against VictoriaMetrics line import", ours, theirs, 3)
 
 
 def backfill(rig: Rig) -> None:
@@ -129,7 +129,7 @@ def backfill(rig: Rig) -> None:
         lambda n: time_rrdtool(rig, files, reference.updates("m", samples(n))))
     reference.expect_same_rows(fs / "m.rrd", files / "m.rrd")
     rig.report.faster("against rrdtool -, 200 to a command", ours / count,
-                      theirs / count, 4)
+                      theirs / count, 6)
 
 
 def create(rig: Rig) -> None:
