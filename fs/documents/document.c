@@ -151,6 +151,13 @@ int document_read_at(struct document *document, char *data, size_t size,
     return error_result(&err);
 }
 
+bool document_is_at_hand(const struct document *document, size_t size,
+                         uint64_t offset)
+{
+    return document->type->is_at_hand &&
+           document->type->is_at_hand(document->self, size, offset);
+}
+
 int document_judge(struct document *document)
 {
     struct error err;

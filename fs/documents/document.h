@@ -47,6 +47,10 @@ int document_write_at(struct document *document, const char *data, size_t size,
 int document_read_at(struct document *document, char *data, size_t size,
                      uint64_t offset);
 
+/* Whether writing those bytes, and judging, would now be quick. */
+bool document_is_at_hand(const struct document *document, size_t size,
+                         uint64_t offset);
+
 /* Each close(2). Says whether the text so far would be taken, and changes
  * nothing: more may come through another descriptor. Slow. */
 int document_judge(struct document *document);

@@ -21,6 +21,7 @@ struct document_type {
                     size_t size, uint64_t offset, struct error *err);
     int (*read_at)(void *self, struct destination *to, char *data, size_t size,
                    uint64_t offset, struct error *err);
+    bool (*is_at_hand)(const void *self, size_t size, uint64_t offset);
 
     int (*judge)(void *self, struct destination *to, struct error *err);
 

@@ -64,6 +64,26 @@ static int write_at(void *self, struct destination *to, const char *data,
     return 0;
 }
 
+static bool is_filled(const struct rrd_copy *copy, uint64_t size,
+                      uint64_t offset)
+{
+    const size_t first = (size_t)(offset / RRD_BLOCK);
+
+    return offset + size <= copy->size &&
+           (size == 0 ||
+            !memchr(copy->filled + first, false,
+                    (size_t)((offset + size - 1) / RRD_BLOCK) - first + 1));
+}
+
+static bool is_at_hand(const void *self, size_t size, uint64_t offset)
+{
+    const struct rrd_copy *copy = self;
+
+    return copy->base && is_filled(copy, size, offset) &&
+           !copy->base->definition->has_forecasts &&
+           is_filled(copy, rrd_file_head_size(copy->base->definition), 0);
+}
+
 static int read_head(struct rrd_copy *copy, const struct destination *to,
                      struct written *head, struct error *err)
 {
@@ -269,6 +289,7 @@ const struct document_type rrd_edit_document = {
     .size = sizeof(struct rrd_copy),
     .write_at = write_at,
     .read_at = read_at,
+    .is_at_hand = is_at_hand,
     .judge = judge,
     .apply = apply,
     .clear = clear,

@@ -142,7 +142,18 @@ static bool merge_old_rows(struct merging *merging, struct image *now,
     return changed;
 }
 
-/* Gives `ahead` the rows that `behind` has finished since `start`. */
+/* A sample fills all the rows back to the one before it with one value. */
+static bool is_filled_in(const struct image *image, uint32_t archive, int64_t n,
+                         uint32_t source)
+{
+    const double *next = image_row(image, archive, n + 1);
+    const double cell = image_row(image, archive, n)[source];
+
+    return isnan(cell) || (next && imported_same(cell, next[source], true));
+}
+
+/* Gives `ahead` the rows that `behind` has finished since `start`, except where
+ * only `ahead` seems to have had a sample. */
 static void take_new_rows(struct image *ahead, const struct image *behind,
                           usec start)
 {
@@ -159,7 +170,8 @@ static void take_new_rows(struct image *ahead, const struct image *behind,
             const double *from = image_row(behind, a, n);
 
             for (uint32_t i = 0; i < definition->source_count; i++)
-                if (!isnan(from[i]))
+                if (!isnan(from[i]) && (!is_filled_in(behind, a, n, i) ||
+                                        is_filled_in(ahead, a, n, i)))
                     image_row(ahead, a, n)[i] = from[i];
         }
     }

@@ -150,6 +150,11 @@ class InPlace(MountTestCase):
                          [f"{START + 10 * n},{n}" for n in (1, 2, 3)])
         self.assertIn("another way", (self.metric / "errors").read_text())
 
+    def test_a_sample_among_others_takes_only_the_rows_that_it_fills(self) -> None:
+        self.update_beside([f"{START + 40}:4:U"], self.write(f"{START + 20}:2:U\n{START + 60}:6:U"))
+        table = self.metric / f"data,start={START},end={START + 60},source=a.csv"
+        self.assertEqual([row[-1] for row in lines_of(table)[2:]], list("24466"))
+
     def test_a_source_that_is_added_meanwhile_stays(self) -> None:
         for count in 1, 3:
             with self.subTest(count=count):

@@ -35,6 +35,11 @@ int step_try(struct text *text, const struct step *step)
                    : intake_try_write(text->sink.intake, step->data,
                                       step->size);
 
+    if (text->sink.document && !step_takes_effect(step) &&
+        step->size <= QUICK_BYTES &&
+        document_is_at_hand(text->sink.document, step->size, step->hole))
+        return step_perform(text, step);
+
     /* A document remembers its verdict. */
     if (!text_is_pending(text) ||
         (text->sink.document && text->state == TEXT_JUDGED &&
