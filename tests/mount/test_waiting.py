@@ -98,3 +98,33 @@ class Held(SocketTestCase):
         define(self.mnt / "elsewhere")
         (self.big / "info").read_text()
         self.assertEqual(self.fs.stats()["rrdfs_renderings_total"], before)
+
+
+class ClosedFiles(SocketTestCase):
+    def setUp(self) -> None:
+        super().setUp()
+        self.gate = Gate(self)
+        self.listen(env=self.gate.env)
+        define(self.mnt / "model")
+        feed(self.mnt / "model", 1, 10)
+        self.stream = self.enterContext(open(self.mnt / ".rrdfs/update", "wb", buffering=0))
+
+    def send(self, name: str) -> None:
+        self.stream.write(f"{name} {START + 110}:{value_of(11)}\n".encode())
+
+    def test_a_stream_waits_for_one_that_it_names(self) -> None:
+        content = (self.mnt / "model.rrd").read_bytes()
+        with self.gate.holding(self.fs, "rewrite"):
+            (self.mnt / "new.rrd").write_bytes(content)
+            self.gate.wait()
+            waiting = in_background(lambda: self.send("new"))
+            wait_until(lambda: threads_in_the_mount() == 1, "the stream to wait")
+        waiting.result()
+        self.assertEqual(rows(self.mnt / "new", 1, 11), fed(1, 11))
+
+    def test_one_that_is_still_open_holds_nobody_up(self) -> None:
+        with open(self.mnt / "model/definition.yaml", "wb", buffering=0) as file:
+            file.write(NEW_DEFINITION)
+            os.close(os.dup(file.fileno()))
+            self.send("model")
+        self.assertEqual(rows(self.mnt / "model", 1, 11), fed(1, 11))
