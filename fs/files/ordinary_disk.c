@@ -148,6 +148,9 @@ static void list_one(const char *store_path, uint64_t serial, struct buf *out,
     if (fd >= 0 && ordinary_disk_read_label(fd, &file)) {
         *last_serial = MAX(*last_serial, file.label.named);
         buf_add(out, &file, sizeof file);
+    } else if (fd >= 0 && lseek(fd, 0, SEEK_END) == 0) {
+        ordinary_disk_remove(store_path,
+                             serial); /* a crash cut its making short */
     } else {
         log_warning("%s is damaged", path_of(store_path, serial).text);
     }
