@@ -127,20 +127,39 @@ int fetch_select(const struct query *query, usec now,
     return 0;
 }
 
+/* How many rows from row n on lie side by side, at `row`. */
+static size_t rows_adjacent(const struct ring *ring, uint32_t width, int64_t n,
+                            const double *row)
+{
+    if (ring->count == 0) /* a season, which is in the state */
+        return 1;
+    return MIN((size_t)(ring->first + ring->count - n),
+               ring->capacity - (size_t)(row - ring->cells) / width);
+}
+
 static void copy_rows(const struct image *image, const struct plan *plan,
                       struct table *table)
 {
     const int64_t first = plan->first - plan->shift / plan->grid.step;
-    double *cell = table->cells;
+    const uint32_t width = image->definition->row_cells,
+                   columns = table->columns;
 
-    for (size_t i = 0; i < table->rows; i++) {
+    for (size_t i = 0, count; i < table->rows; i += count) {
         const int64_t n = first + (int64_t)i;
         const double *row = plan->archive < 0
                                 ? NULL
                                 : image_row(image, (uint32_t)plan->archive, n);
 
-        for (uint32_t c = 0; c < table->columns; c++)
-            *cell++ = row ? row[table->headings[c].source] : NAN;
+        count = row ? rows_adjacent(&image->rings[plan->archive], width, n, row)
+                    : 1;
+        count = MIN(count, table->rows - i);
+        for (uint32_t c = 0; c < columns; c++) {
+            const size_t source = table->headings[c].source;
+            double *cells = table_cell(table, i, c);
+
+            for (size_t k = 0; k < count; k++)
+                cells[k * columns] = row ? row[k * width + source] : NAN;
+        }
     }
 }
 

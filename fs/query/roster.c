@@ -81,6 +81,11 @@ int roster_settle(struct roster *roster, struct error *err)
         plan_rows(query, query->start, query->end, &roster->plan);
         break;
     }
+    /* On a bound, the end gives these rows whatever becomes of a member. */
+    if (roster_count(roster) > 0) {
+        query->end = SECONDS(grid_end(&query->grid, roster->plan.last));
+        query->start = MIN(query->start, query->end);
+    }
     return 0;
 }
 

@@ -119,17 +119,33 @@ int64_t row_lane_write(const struct file *file, const struct layout *layout,
                   : out.cells * (int64_t)sizeof(le64);
 }
 
-/* Decodes in place. False if a cell is lost; it is then unknown. For events
- * that would mean none, so their whole row is marked as lost. */
-static bool row_decode(const struct definition *definition, double *row)
+/* Puts the cells in this host's order. Returns whether any is a lane's mark. */
+static bool cells_decode(double *cells, size_t count)
+{
+    bool marked = false;
+
+    for (size_t i = 0; i < count; i++) {
+        le64 stored;
+
+        memcpy(&stored, &cells[i], sizeof stored);
+        const uint64_t bits = le64_get(stored);
+
+        marked |= bits >= LANE_OVERWRITTEN;
+        memcpy(&cells[i], &bits, sizeof bits);
+    }
+    return marked;
+}
+
+/* Makes marked cells unknown; false if one was lost. For events unknown would
+ * mean none, so their whole row is marked as lost. */
+static bool row_unmark(const struct definition *definition, double *row)
 {
     bool whole = true, sound = true;
 
     for (uint32_t i = 0; i < definition->row_cells; i++) {
-        le64 stored;
+        uint64_t bits;
 
-        memcpy(&stored, &row[i], sizeof stored);
-        uint64_t bits = le64_get(stored);
+        memcpy(&bits, &row[i], sizeof bits);
         if (bits >= LANE_OVERWRITTEN) {
             sound &= bits != LANE_LOST;
             whole = false;
@@ -159,8 +175,10 @@ int row_lane_read(const struct file *file, const struct layout *layout,
                        cells, (size_t)(count * layout_row_bytes(layout)));
     if (rc < 0)
         return error_system(err, -rc, "read archive %u", archive);
+    if (!cells_decode(cells, (size_t)count * width))
+        return 0;
     for (uint32_t i = 0; i <= count; i++) {
-        if (i < count && !row_decode(definition, cells + (size_t)i * width)) {
+        if (i < count && !row_unmark(definition, cells + (size_t)i * width)) {
             lost++;
         } else if (lost > 0) {
             const int64_t last = first + i - 1;

@@ -1,6 +1,7 @@
 """Each recipe of docs/cookbook.md, against a plain calculation."""
 
 import csv
+import itertools
 import math
 import os
 import random
@@ -130,6 +131,19 @@ class Cookbook(MountTestCase):
         self.assertClose(bits, 8 * peaks[len(peaks) * 95 // 100 - 1])
         self.assertEqual(resolution, "300")
 
+    def test_kwh_by_local_day(self) -> None:
+        midnights = [datetime(2025, 10, day, tzinfo=BERLIN) for day in range(24, 30)]
+        times = range(int(midnights[0].timestamp()), int(midnights[-1].timestamp()), 900)
+        readings = dict(zip(times, itertools.accumulate(
+            self.dice.randint(0, 500) for _ in times)))
+        make_metric(self.mnt / "meter", "step: 15m\nsources: [{name: energy, type: counter}]",
+                    [f"{t}:{reading}" for t, reading in readings.items()])
+        for (stamp, cell), start, end in zip(self.cook("kWh by local day", "time,energy", 3),
+                                             midnights[1:], midnights[2:]):
+            self.assertEqual(stamp, end.isoformat())
+            self.assertClose(cell, (readings[int(end.timestamp())]
+                                    - readings[int(start.timestamp())]) / 1000)
+
     def test_days_until_a_disk_is_full(self) -> None:
         def filling(now: float, per_day: float) -> Callable[[int], float]:
             return lambda t: now + (t - self.end) / DAY * per_day
@@ -147,6 +161,21 @@ class Cookbook(MountTestCase):
                         [self.end - 600 - hours * 3600])
         self.assertEqual(self.cook("Which metrics went quiet", "path,hours", 2),
                          [["hosts/c/cpu", "30"], ["hosts/a/cpu", "2"]])
+
+    def test_p99_latency_by_hour(self) -> None:
+        last = self.end // 3600 * 3600 - 3600
+        hours = {end: sorted(round(self.dice.lognormvariate(n, 1), 4) for _ in range(300))
+                 for n, end in enumerate(range(last - 7200, last + 1, 3600))}
+        (self.mnt / "api").mkdir()
+        (self.mnt / "api/event").write_text("".join(
+            f"{end - self.dice.randint(1, 3599)} {latency}\n"
+            for end, latencies in hours.items() for latency in latencies))
+        _, *lines = csv.reader(
+            sh(RECIPES["p99 latency by hour"], cwd=self.mnt).stdout.splitlines())
+        known = {int(stamp): cell for stamp, cell in lines if cell}
+        self.assertEqual(list(known), list(hours))
+        for end, latencies in hours.items():
+            self.assertClose(known[end], latencies[296], by=0.05)
 
     def test_an_alert(self) -> None:
         end = int(time.time()) // 60 * 60 + 300

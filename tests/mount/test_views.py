@@ -80,7 +80,7 @@ class Tables(MountTestCase):
             [[str(START + 20), "a/x", "rx", "2"], [f"{START + 30}.5", "a/x", "rx", "3"]])
         self.assertEqual(
             self.ask("SELECT * FROM summary WHERE path = 'a/x' AND source = 'rx'"),
-            ["a/x rx 1 3 2 3 60 0 B 10 10".split()])
+            ["a/x,rx,1,3,2,3,60,0,,,,B,10,10".split(",")])
         self.assertEqual(self.ask("SELECT * FROM metrics WHERE path = 'a-b'"),
                          [["a-b", "10", "B", f"{START + 30}.5", '{"at":"a-b"}']])
         self.assertEqual(
@@ -114,6 +114,16 @@ class Tables(MountTestCase):
                 self.assertEqual(answer, self.ask(
                     f"WITH copy AS MATERIALIZED (SELECT * FROM {source} LIMIT 999) "
                     "SELECT " + query.format("copy")), f"{table}: {query}")
+
+    def test_events_show_at_once(self) -> None:
+        (self.mnt / "api").mkdir()
+        (self.mnt / "api/event").write_text("N 5\nN 5\nN 8\n")
+        self.assertEqual(
+            self.ask("SELECT sum(value) FROM data('cf=count') WHERE path = 'api'", ""),
+            [["3"]])
+        self.assertEqual(
+            self.ask("SELECT count, total, round(p50) FROM summary WHERE path = 'api'", ""),
+            [["3", "18", "5"]])
 
     def test_functions(self) -> None:
         self.assertEqual(

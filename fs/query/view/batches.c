@@ -44,10 +44,12 @@ int batches_plan_data(struct scan *scan, struct error *err)
     if (query->grid.step == 0)
         query->grid.step = MAX(scan->run->grid.step,
                                run_default_step(query->start, query->end));
-    scan->plan.grid = query->grid;
-    plan_rows(query, query->start, query->end, &scan->plan);
+    if (roster_settle(&scan->roster, err) < 0)
+        return error_result(err);
+    scan->plan = scan->roster.plan;
+    query->end = MAX(query->end, scan->roster.query.end); /* an open row */
     note_rows(scan->run->answer, query);
-    return roster_settle(&scan->roster, err);
+    return 0;
 }
 
 static int add_series(struct scan *scan, const struct member *member,
@@ -208,8 +210,9 @@ int batches_summary(struct scan *scan, const struct member *member,
             continue;
         if (figures_of(&table, c, &f, err) < 0)
             return error_result(err);
-        const double figures[] = { f.min, f.max,   f.average,
-                                   f.p95, f.total, f.unknown };
+        const double figures[] = { f.min,   f.max,   f.average,
+                                   f.p95,   f.total, f.unknown,
+                                   f.count, f.p50,   f.p99 };
 
         cells_add_text(cells, table.headings[c].name);
         for (size_t i = 0; i < COUNT_OF(figures); i++)

@@ -21,7 +21,8 @@ batches_fn batches_samples;
 
 #define SUMMARY_COLUMNS                                                        \
     "path TEXT, source TEXT, min REAL, max REAL, average REAL, p95 REAL, "     \
-    "total REAL, unknown REAL, unit TEXT, step INTEGER, resolution INTEGER"
+    "total REAL, unknown REAL, count REAL, p50 REAL, p99 REAL, "               \
+    "unit TEXT, step INTEGER, resolution INTEGER"
 batches_fn batches_summary;
 
 #define METRICS_COLUMNS                                                        \

@@ -224,6 +224,7 @@ int view_table(const struct render_request *request, struct table *out,
 
     struct plan plan = { .function = query->function,
                          .sum = query->sum,
+                         .events = query->events,
                          .grid = answer->grid };
     const uint32_t columns = pivot.group_count * pivot.numbers;
 

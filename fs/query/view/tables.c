@@ -26,7 +26,7 @@ static const struct table_kind kinds[] = {
       DATA_PATH, DATA_SOURCE, 4, NULL },
     { "samples", SCHEMA(SAMPLES_COLUMNS, "time, path, source"), 1, 2, 4,
       batches_samples },
-    { "summary", SCHEMA(SUMMARY_COLUMNS, "path, source"), 0, 1, 11,
+    { "summary", SCHEMA(SUMMARY_COLUMNS, "path, source"), 0, 1, 14,
       batches_summary },
     { "metrics", SCHEMA(METRICS_COLUMNS, "path"), 0, NONE, 5, batches_metrics },
 };
