@@ -361,3 +361,31 @@ int fetch_metric(const struct render_request *request, struct table *out,
         return error_result(err);
     return fetch_table(request->query, request->now, image, out, err);
 }
+
+struct sample_range {
+    usec start, end;
+};
+
+static int select_sample_range(void *context,
+                               const struct definition *definition,
+                               const struct state *state,
+                               struct selection *selection, struct error *err)
+{
+    const struct sample_range *range = context;
+
+    (void)definition;
+    (void)state;
+    (void)err;
+    selection->samples_start = range->start;
+    selection->samples_end = range->end;
+    return 0;
+}
+
+int fetch_samples(const struct render_request *request, usec start, usec end,
+                  struct image **out, struct error *err)
+{
+    struct sample_range range = { start, end };
+
+    return store_read(request->service->store, request->node,
+                      select_sample_range, &range, out, err);
+}

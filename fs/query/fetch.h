@@ -27,3 +27,8 @@ typedef int table_fn(const struct render_request *request, struct table *out,
 
 /* Reads the request's metric, and gives its table. */
 table_fn fetch_metric;
+
+/* Reads the request's metric with its exact samples in (start, end], and maybe
+ * others near them. */
+int fetch_samples(const struct render_request *request, usec start, usec end,
+                  struct image **out, struct error *err);

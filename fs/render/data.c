@@ -80,24 +80,26 @@ static int add_csv(const struct table *table, const struct query *query,
     return buf_check(out, err);
 }
 
-int render_data_csv(const struct render_request *request, struct buf *out,
-                    struct error *err)
+int data_render(const struct render_request *request, table_fn *make,
+                data_format_fn *format, struct buf *out, struct error *err)
 {
     AUTO(table_free) struct table table = { 0 };
 
-    if (fetch_metric(request, &table, err) < 0)
+    if (make(request, &table, err) < 0)
         return error_result(err);
-    return add_csv(&table, request->query, out, err);
+    return format(&table, request->query, out, err);
+}
+
+int render_data_csv(const struct render_request *request, struct buf *out,
+                    struct error *err)
+{
+    return data_render(request, fetch_metric, add_csv, out, err);
 }
 
 int render_all_csv(const struct render_request *request, struct buf *out,
                    struct error *err)
 {
-    AUTO(table_free) struct table table = { 0 };
-
-    if (all_table(request, &table, err) < 0)
-        return error_result(err);
-    return add_csv(&table, request->query, out, err);
+    return data_render(request, all_table, add_csv, out, err);
 }
 
 char *data_json_number(char *at, double x)

@@ -39,9 +39,6 @@ render_fn render_all_prom; /* also depends on the clock */
 render_fn render_stats;
 render_fn render_config;
 
-/* The size of render_rrd()'s file, without rendering it. */
-uint64_t render_rrd_size(const struct definition *definition);
-
 /* One line of `last` or `follow`: "TIME:V1:V2\n". */
 void render_sample_line(struct buf *out, usec time, const struct value *values,
                         uint32_t count);

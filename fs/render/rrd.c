@@ -49,11 +49,6 @@ int render_rrd(const struct render_request *request, struct buf *out,
     return rrd_file_write(image, out, err);
 }
 
-uint64_t render_rrd_size(const struct definition *definition)
-{
-    return rrd_file_size(definition);
-}
-
 static void add_line(void *out, const char *key, enum info_type type,
                      const char *value)
 {

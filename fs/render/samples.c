@@ -58,18 +58,6 @@ static int set_columns(struct listing *listing,
     return 0;
 }
 
-static int select_samples(void *context, const struct definition *definition,
-                          const struct state *state,
-                          struct selection *selection, struct error *err)
-{
-    struct listing *listing = context;
-
-    (void)state;
-    selection->samples_start = listing->start;
-    selection->samples_end = listing->end;
-    return set_columns(listing, definition, err);
-}
-
 static void add_samples(const struct listing *listing,
                         const struct image *image, struct buf *out)
 {
@@ -107,8 +95,8 @@ int render_samples_csv(const struct render_request *request, struct buf *out,
     struct listing listing = { .query = request->query };
 
     if (set_range(&listing, request->now, err) < 0 ||
-        store_read(request->service->store, request->node, select_samples,
-                   &listing, &image, err) < 0)
+        fetch_samples(request, listing.start, listing.end, &image, err) < 0 ||
+        set_columns(&listing, image->definition, err) < 0)
         return error_result(err);
     buf_add_text(out, "time");
     for (uint32_t c = 0; c < listing.columns; c++) {

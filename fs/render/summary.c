@@ -6,7 +6,6 @@
 #include "fs/render/data.h"
 #include "fs/render/render.h"
 #include "store/base/calendar.h"
-#include "store/base/cleanup.h"
 #include "store/base/decimal.h"
 #include "store/base/escape.h"
 
@@ -71,7 +70,7 @@ static void add_head(struct buf *out, const struct query *query,
     buf_add_text(out, unit ? "\"" : "null");
 }
 
-static int add_summary(const struct query *query, const struct table *table,
+static int add_summary(const struct table *table, const struct query *query,
                        struct buf *out, struct error *err)
 {
     add_head(out, query, table,
@@ -93,19 +92,11 @@ static int add_summary(const struct query *query, const struct table *table,
 int render_summary(const struct render_request *request, struct buf *out,
                    struct error *err)
 {
-    AUTO(table_free) struct table table = { 0 };
-
-    if (fetch_metric(request, &table, err) < 0)
-        return error_result(err);
-    return add_summary(request->query, &table, out, err);
+    return data_render(request, fetch_metric, add_summary, out, err);
 }
 
 int render_view_summary(const struct render_request *request, struct buf *out,
                         struct error *err)
 {
-    AUTO(table_free) struct table table = { 0 };
-
-    if (view_table(request, &table, err) < 0)
-        return error_result(err);
-    return add_summary(request->query, &table, out, err);
+    return data_render(request, view_table, add_summary, out, err);
 }

@@ -5,6 +5,7 @@
 #include <xxhash.h>
 
 #include "fs/files/ordinary.h"
+#include "fs/formats/rrd/rrd_file.h"
 #include "fs/mount/parking.h"
 #include "fs/mount/read/rendering_key.h"
 #include "fs/mount/read/view_queue.h"
@@ -351,7 +352,7 @@ static struct rendering *promise(struct mount *mount,
     AUTO(definition_releasep)
     const struct definition *definition =
         store_definition(mount->store, key->inode.node);
-    const uint64_t size = definition ? render_rrd_size(definition) : 0;
+    const uint64_t size = definition ? rrd_file_size(definition) : 0;
 
     if (earlier && earlier->state == RENDERING_PROMISED &&
         earlier->size == size && earlier->inode.holds == 0) {

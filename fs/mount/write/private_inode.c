@@ -1,6 +1,7 @@
 #include "fs/mount/write/private_inode.h"
 
 #include "fs/core/log.h"
+#include "fs/formats/rrd/rrd_file.h"
 #include "fs/mount/caller.h"
 #include "store/base/cleanup.h"
 
@@ -42,7 +43,7 @@ struct inode *private_inode_new(struct mount *mount, struct node *node,
 
     /* Its writer may want to change what is there. */
     if (inode && definition)
-        private_inode_of(inode)->size = render_rrd_size(definition);
+        private_inode_of(inode)->size = rrd_file_size(definition);
     return inode;
 }
 

@@ -131,24 +131,6 @@ static void add_value(struct cells *cells, struct value value, double scale)
                        value_to_double(value) * (scale != 0 ? scale : 1));
 }
 
-struct sample_range {
-    usec start, end;
-};
-
-static int select_samples(void *context, const struct definition *definition,
-                          const struct state *state,
-                          struct selection *selection, struct error *err)
-{
-    const struct sample_range *range = context;
-
-    (void)definition;
-    (void)state;
-    (void)err;
-    selection->samples_start = range->start;
-    selection->samples_end = range->end;
-    return 0;
-}
-
 static void add_sample(struct scan *scan, const struct definition *definition,
                        usec time, const struct value *values)
 {
@@ -172,22 +154,22 @@ int batches_samples(struct scan *scan, const struct member *member,
     const struct query *query = &scan->query;
     const usec now = scan->request.now, shift = SECONDS(query->shift);
     /* A query's `now` is a whole second, and a sample's is not. */
-    struct sample_range range = {
-        query->start - shift,
-        (query->end == SECONDS(usec_seconds(now)) ? now : query->end) - shift,
-    };
+    const usec end =
+        (query->end == SECONDS(usec_seconds(now)) ? now : query->end) - shift;
+    const usec start = query->start - shift;
+    const struct render_request own = { .service = scan->request.service,
+                                        .node = member->node };
     AUTO(image_freep) struct image *image = NULL;
     struct value values[MAX_SOURCES];
     usec time;
-    const int result = store_read(scan->request.service->store, member->node,
-                                  select_samples, &range, &image, err);
+    const int result = fetch_samples(&own, start, end, &image, err);
 
     if (result < 0)
         return result == -ENOENT ? 0 : error_wrap(err, "%s", member->path);
     for (struct cursor in = sample_log_cursor(&image->samples);
          cells_bytes(&scan->cells) <= BUDGET_BYTES &&
          sample_unpack(&in, &time, values, image->definition->input_count);)
-        if (time > range.start && time <= range.end)
+        if (time > start && time <= end)
             add_sample(scan, image->definition, time + shift, values);
     return 0;
 }
