@@ -92,6 +92,10 @@ class Held(SocketTestCase):
         self.hold("load", *(functools.partial(os.close, fd) for fd in opened))
         self.assertEqual(rows(self.big, 1, 11), fed(1, 11))
 
+    def test_more_readings_than_there_are_workers(self) -> None:
+        self.hold("read", *((self.big / f"data,start={START - n},end={START + 90}.csv").read_text
+                            for n in range((os.cpu_count() or 1) + 8)))
+
     def test_a_mkdir_keeps_the_renderings_elsewhere(self) -> None:
         (self.big / "info").read_text()
         before = self.fs.stats()["rrdfs_renderings_total"]

@@ -278,6 +278,21 @@ static struct flight *flight_new(struct mount *mount,
     return flight;
 }
 
+/* One metric that is held up must leave renderers to the others. Views have a
+ * queue of their own. */
+static bool is_crowded(const struct mount *mount, const struct node *node,
+                       const struct virtual_file *file)
+{
+    const struct flight *flight;
+    unsigned count = 0;
+
+    if (file->flags & FILE_QUICK || file->source == FROM_SQL)
+        return false;
+    LIST_FOREACH(flight, &mount->cache.flights, link)
+    count += flight->rendering->inode.node == node;
+    return count >= mount->renderers.max_threads / 2;
+}
+
 void cache_fulfil(fuse_req_t req, struct rendering *rendering)
 {
     struct mount *mount = mount_of(req);
@@ -286,7 +301,8 @@ void cache_fulfil(fuse_req_t req, struct rendering *rendering)
     LIST_FOREACH(flight, &mount->cache.flights, link)
     if (flight->rendering == rendering)
         break;
-    if (!flight) {
+    if (!flight &&
+        !is_crowded(mount, rendering->inode.node, rendering->inode.file)) {
         rendering->inode.holds++;
         flight = flight_new(mount, rendering, usec_now());
         if (!flight) {
@@ -426,7 +442,7 @@ struct rendering *cache_get(fuse_req_t req, struct node *node,
             fuse_reply_err(req, ENOMEM);
         return found;
     }
-    if (!is_in_flight(mount, &key))
+    if (!is_in_flight(mount, &key) && !is_crowded(mount, node, file))
         return make(req, &key);
     request_park(req);
     return NULL;
