@@ -109,16 +109,22 @@ static int check_continuation(const struct sheet_text *self, struct error *err)
         sheet_line(&self->sheet, at));
 }
 
-static struct sheet_options options_of(const struct query *query)
+static struct sheet_options options_of(const struct destination *to)
 {
+    AUTO(definition_releasep)
+    const struct definition *definition =
+        store_definition(to->service->store, to->node);
+    const struct query *query = &to->options;
+
     return (struct sheet_options){ .zone = query->grid.zone,
                                    .times = query_text(query, query->times),
                                    .names = query_text(query, query->names),
                                    .skip = query_text(query, query->skip),
                                    .dates = query_text(query, query->dates),
                                    .decimal = query_text(query, query->decimal),
-                                   .unknown =
-                                       query_text(query, query->unknown) };
+                                   .unknown = query_text(query, query->unknown),
+                                   .events =
+                                       definition && definition->has_events };
 }
 
 /* Refuses what is wrong with the rows from an offset on, whatever may follow.
@@ -146,7 +152,7 @@ static int write_table(void *context, struct destination *to, const char *data,
     const struct buf *text = &self->sheet.text;
     const size_t from = self->foreseen;
 
-    self->sheet.options = options_of(&to->options);
+    self->sheet.options = options_of(to);
     if (sheet_feed(&self->sheet, data, size, err) < 0 ||
         check_continuation(self, err) < 0)
         return error_result(err);

@@ -114,6 +114,12 @@ class AgainstASortedList(Case):
 
 
 class TheEventFile(Case):
+    def test_a_table_counts_each_of_its_rows(self) -> None:
+        m = self.make()
+        write(m, [(DAY, 1)])
+        (m / "data.csv").write_text(f"{T + 60},5\n{T + 60},5\n{T + 60},6\n{T + 2 * DAY},7\n")
+        self.assertEqual(summary(m, f",start={T},end={T + 2 * DAY}")["total"], 24)
+
     def test_equal_lines_all_count_and_show_at_once(self) -> None:
         m = self.make()
         bash("for i in 1 2 3; do echo 7 > event; done; echo N 7 > update", cwd=m)

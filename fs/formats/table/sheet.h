@@ -19,6 +19,7 @@ struct sheet_options {
     const char *dates;                /* "dmy", "mdy" or "ymd" */
     const char *decimal;              /* "point" or "comma" */
     const char *unknown;              /* one more word for it */
+    bool events; /* each row is a sample, also where times repeat */
 };
 
 /* The values of one source. */
@@ -54,7 +55,8 @@ struct sheet_content {
     size_t row_count;
     struct buf rows; /* struct sheet_row */
 
-    /* In order of time, each time once, and the last is not empty. */
+    /* In order of time, each time once but for events, and the last is not
+     * empty. */
     size_t sample_count;
     struct sheet_sample *samples;
     struct value *values; /* a sample at a time */

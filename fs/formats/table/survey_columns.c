@@ -134,7 +134,8 @@ static int guess_names(struct survey *survey, struct error *err)
             nameless = false;
         }
     }
-    find_names(survey, keys);
+    if (!survey->sheet->options.events)
+        find_names(survey, keys);
 
     /* Before the values stands what they are of; after them, what about. */
     for (uint32_t i = 0;

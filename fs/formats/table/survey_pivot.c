@@ -221,7 +221,8 @@ static int join_samples(struct sheet *sheet, struct error *err)
 
     qsort(samples, content->row_count, sizeof *samples, compare_samples);
     for (size_t i = 0; i < content->row_count; i++) {
-        if (!count || samples[count - 1].time != samples[i].time)
+        if (!count || sheet->options.events ||
+            samples[count - 1].time != samples[i].time)
             samples[count++] = samples[i];
         sheet_row(sheet, samples[i].row)->sample = count - 1;
     }

@@ -108,7 +108,10 @@ int survey_settle_times(struct survey *survey, struct error *err)
         struct course *course = &courses[row->name];
         usec time = row->time.readings[order];
 
-        if (!row->time.zoned && clock.hint == HINT_OFFSET)
+        if (survey->sheet->options.events && n && !row->time.zoned &&
+            time == row[-1].time.readings[order])
+            time = content->samples[n - 1].time; /* and no second pass */
+        else if (!row->time.zoned && clock.hint == HINT_OFFSET)
             time -= SECONDS(60) * clock.minutes;
         else if (!row->time.zoned && !row->time.has_clock)
             time = SECONDS(zone_reach(clock.zone, usec_seconds(time)));
