@@ -10,7 +10,7 @@ enum {
     QUICK_CELLS = 1 << 15, /* are made in a fraction of a millisecond */
     LONG_GAP_ROWS = 32,
     GAP_EDGE_ROWS = 2, /* a gap's sample also closes what was begun before it */
-    BOOKMARK_SAMPLES = 32,
+    BOOKMARK_SAMPLES = 16,
 };
 
 static int64_t rows_due(const struct image *live, uint32_t archive,

@@ -68,7 +68,7 @@ static int read_pinned(struct store *store, struct metric *metric,
     engine_lock(store);
     if (bytes > SHORT_READ_BYTES)
         hot_schedule(store, metric);
-    else if (select || idle)
+    else if (reading->used_file || idle)
         hot_schedule_read(store, metric, (uint32_t)bytes);
     return rc;
 }

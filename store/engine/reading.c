@@ -269,8 +269,10 @@ int reading_finish(struct reading *reading, struct io *io,
     AUTO(file_close) struct file file = { 0 };
 
     reading->image->samples.bytes.limit = MAX_SAMPLE_LOG_BYTES;
-    if (fill_unwritten(reading, layout) ||
-        (reading->head.samples_end > 0 && wants_samples(&reading->selection))) {
+    reading->used_file =
+        fill_unwritten(reading, layout) ||
+        (reading->head.samples_end > 0 && wants_samples(&reading->selection));
+    if (reading->used_file) {
         /* A missing file stays closed, and all of it reads as damaged. */
         const int rc =
             metric_file_open(io, reading->head.id, IO_READ, access, &file, err);

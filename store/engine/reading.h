@@ -10,6 +10,7 @@ struct reading {
     struct image *image;
     struct selection selection; /* what the file is to give */
     struct sample_log waiting_samples;
+    bool used_file;
     struct amendments *amended; /* those that wait, of the selection; or NULL */
 };
 

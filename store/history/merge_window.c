@@ -21,7 +21,7 @@ struct merge_window merge_window_guess(const struct definition *definition,
     const usec gap =
         SECONDS(median < AUTO_HEARTBEAT_LEAST ? median : AUTO_HEARTBEAT_LEAST);
     const usec step = SECONDS(definition->step);
-    const usec margin = 2 * gap * MARGIN + step;
+    const usec margin = gap * (MARGIN + 2) + step;
 
     return (struct merge_window){
         .samples_start =

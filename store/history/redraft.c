@@ -114,20 +114,23 @@ static bool gather(const struct image *image, uint32_t archive, int64_t n,
     const int64_t newest =
         row_newest(definition, donor, image->state->last_update);
 
-    *out = (struct open_cell){ .value = NAN };
-    for (int64_t part = (n - 1) * parts + 1;
-         part <= n * parts && part <= newest; part++) {
-        const double *row =
-            ring_row(&image->rings[donor], definition->source_count, part);
+    const int64_t first = (n - 1) * parts + 1, end = MIN(n * parts, newest) + 1;
+    const struct ring *ring = &image->rings[donor];
+    double value = NAN, rate = NAN;
+    uint32_t unknown = 0;
 
-        if (!row)
-            return false;
-        *last = row[source];
-        if (isnan(*last))
-            out->unknown_steps += steps;
+    if (first < end && (first < ring->first || end > ring->first + ring->count))
+        return false;
+    for (int64_t part = first; part < end; part++) {
+        rate = ring_cells(ring, definition->source_count,
+                          (uint32_t)(part - ring->first))[source];
+        if (isnan(rate))
+            unknown += steps;
         else
-            out->value = rows_fold(function, out->value, *last, steps);
+            value = rows_fold(function, value, rate, steps);
     }
+    *last = rate;
+    *out = (struct open_cell){ .value = value, .unknown_steps = unknown };
     if (n * parts > newest && steps > 1) {
         const struct open_cell *open =
             &image->state->archives[donor].cells[source];

@@ -1,0 +1,97 @@
+"""Samples that come late, corrections, and events."""
+
+import json
+import random
+import statistics
+from collections.abc import Iterator
+
+from harness import Daemon
+
+from . import reference
+from .reference import START, STEP, names, sample, times
+from .report import seconds
+from .rig import Clock, Rig, expect, time_lines
+
+HOUR = 3600
+
+
+def create(fs: Daemon, metrics: list[str]) -> None:
+    """The reference metric, with the usual room for exact samples."""
+    reference.create_in_rrdfs(fs, ["model"])
+    text = (fs / "model/definition.yaml").read_text().replace("samples: 0", "samples: 64KiB")
+    expect("samples: 64KiB" in text, True, "the budget of samples")
+    reference.create_in_rrdfs(fs, metrics, f"start: {START}\n{text}")
+
+
+def late(rig: Rig) -> None:
+    """a stream of which 1% comes up to an hour late"""
+    metrics, steps = names(rig.size(500, 5)), rig.size(1000, 100)
+    ordered, shuffled = rig.rrdfs(), rig.rrdfs()
+
+    def lines(number: int, share: float) -> Iterator[str]:
+        rng = random.Random(number)
+        arrivals = [(time + (rng.uniform(STEP, HOUR) if rng.random() < share else 0),
+                     f"{name} {sample(time)}\n")
+                    for time in times(number * steps, steps) for name in metrics]
+        return (line for _, line in sorted(arrivals, key=lambda arrival: arrival[0]))
+
+    def pour(fs: Daemon, number: int, share: float) -> float:
+        return reference.pour(rig, fs / ".rrdfs/update,old=merge", lines(number, share),
+                              fs / metrics[-1] / "last") / (len(metrics) * steps)
+
+    for fs in ordered, shuffled:
+        create(fs, metrics)
+    ours, in_order = rig.medians(lambda n: pour(shuffled, n, 0.01), lambda n: pour(ordered, n, 0))
+    expect(shuffled.stats()["rrdfs_samples_total"], ordered.stats()["rrdfs_samples_total"],
+           "the samples taken")
+    reference.expect_same_rows(shuffled / "m0.rrd", ordered / "m0.rrd")
+    rig.report.faster("against the same stream in order", ours, in_order, 0.5)
+
+
+def correction(rig: Rig) -> None:
+    """one correction of a sample on disk, beside a rewrite of its metric"""
+    fs, rng = rig.rrdfs(), random.Random(1)
+    stamps = times(0, rig.size(8640, 100))
+    metric = fs / "m"
+    metric.mkdir()
+    (metric / "update").write_text("".join(f"{time}:{rng.randrange(999)}\n" for time in stamps))
+    fs.remount()
+
+    def correct(number: int) -> float:
+        chosen = rng.sample(stamps, rig.size(200, 5))
+        taken = time_lines(rig, "reopen", metric / "update,old=replace",
+                           (f"{time}:{1000 + number}\n" for time in chosen))
+        expect((metric / f"data,start={chosen[0] - STEP},end={chosen[0]}.csv").read_text().split()[1:],
+               [f"{chosen[0]},{1000 + number}"], "the corrected row")
+        return statistics.median(taken)
+
+    def rewrite(number: int) -> float:
+        with Clock() as clock:
+            (metric / "data,old=merge.csv").write_text(f"{stamps[number] + 5},7\n")
+            (metric / "last").read_text()
+        return clock.seconds
+
+    ours, whole = rig.medians(correct, rewrite)
+    rig.report.costs("against a table of one row", ours, whole)
+    rig.report.at_most("one correction", ours, 0.001, seconds)
+
+
+def events(rig: Rig) -> None:
+    """500,000 events over 50 metrics, beside as many samples of gauges"""
+    metrics, count = names(rig.size(50, 3)), rig.size(10000, 50)
+    counted, gauges = rig.rrdfs(), rig.rrdfs()
+    reference.create_in_rrdfs(counted, metrics, "sources: [{name: value, type: event}]")
+    reference.create_in_rrdfs(gauges, metrics, "sources: [value]")
+
+    def pour(fs: Daemon, number: int) -> float:
+        rng = random.Random(number)
+        lines = (f"{name} {START + 1 + number * count + n}:{rng.lognormvariate(3, 1):.1f}\n"
+                 for n in range(count) for name in metrics)
+        return reference.pour(rig, fs / ".rrdfs/update", lines,
+                              fs / metrics[-1] / "last") / (len(metrics) * count)
+
+    ours, theirs = rig.medians(lambda n: pour(counted, n), lambda n: pour(gauges, n))
+    summary = json.loads((counted / f"m0/summary.json").read_text())
+    expect(summary["sources"]["value"]["count"] * len(metrics),
+           gauges.stats()["rrdfs_samples_total"], "the events counted")
+    rig.report.faster("against gauges", ours, theirs, 0.5)
