@@ -47,6 +47,15 @@ _event_
 	directory a metric of events, which is read with *cf=count*, *cf=sum* or a
 	percentile such as *cf=p99*.
 
+_update,old=merge_, _update,old=replace_
+	Take samples from before the last one, and corrections. *old=* also goes on
+	_data.csv_ and on the streams.
+
+_event_
+	Counts each line as one event, in any order. Its first line makes a plain
+	directory a metric of events, which is read with *cf=count*, *cf=sum* or a
+	percentile such as *cf=p99*.
+
 _follow_
 	Blocks, and prints each new sample.
 

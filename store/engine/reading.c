@@ -157,7 +157,7 @@ static void fill_unknown(struct image *image, uint32_t archive, int64_t first,
     const uint32_t width = image->definition->row_cells;
     double *cell = ring_row(&image->rings[archive], width, first);
 
-    for (int64_t left = (last - first + 1) * width; left > 0; left--)
+    for (int64_t left = (last - first + 1) * width; cell && left > 0; left--)
         *cell++ = NAN;
 }
 

@@ -83,22 +83,20 @@ int redraft_donor(const struct definition *definition, usec last_update,
                   uint32_t archive, int64_t n)
 {
     const struct archive *wide = &definition->archives[archive];
-    uint32_t narrowest = wide->steps;
-    int donor = -1;
+    const usec start = row_start(definition, archive, n);
 
-    for (uint32_t a = 0; a < definition->archive_count; a++) {
+    for (int i = -1; (i = definition_next_wider(definition, i)) >= 0 &&
+                     definition->archives[i].steps < wide->steps;) {
+        const uint32_t a = (uint32_t)i;
         const struct archive *narrow = &definition->archives[a];
 
-        if (narrow->steps < narrowest && wide->steps % narrow->steps == 0 &&
-            is_plain(definition, a) &&
+        if (wide->steps % narrow->steps == 0 && is_plain(definition, a) &&
             (narrow->steps == 1 || narrow->function == wide->function) &&
             row_oldest(definition, a, last_update) <=
-                (n - 1) * (wide->steps / narrow->steps) + 1) {
-            narrowest = narrow->steps;
-            donor = (int)a;
-        }
+                row_newest(definition, a, start) + 1)
+            return i;
     }
-    return donor;
+    return -1;
 }
 
 /* Row n as an open row would have it, from all that the donor has of it. False

@@ -59,7 +59,7 @@ def correction(rig: Rig) -> None:
 
     def correct(number: int) -> float:
         chosen = rng.sample(stamps, rig.size(200, 5))
-        taken = time_lines(rig, "reopen", metric / "update,old=replace",
+        taken = time_lines(rig, "echo", metric / "update,old=replace",
                            (f"{time}:{1000 + number}\n" for time in chosen))
         expect((metric / f"data,start={chosen[0] - STEP},end={chosen[0]}.csv").read_text().split()[1:],
                [f"{chosen[0]},{1000 + number}"], "the corrected row")

@@ -64,5 +64,5 @@ class Report:
                   f"≤ {target:g}×" if target else "",
                   ratio <= target if target else None)
 
-    def at_most(self, what: str, figure: float, limit: int, unit: Unit) -> None:
+    def at_most(self, what: str, figure: float, limit: float, unit: Unit) -> None:
         self.line(what, unit(figure), "", f"≤ {unit(limit)}", figure <= limit)

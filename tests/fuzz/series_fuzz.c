@@ -45,8 +45,8 @@ static const struct definition *get_definition(struct cursor *in)
         !definition_equal(definition, again))
         abort();
     for (uint32_t a = 0; a < definition->archive_count; a++)
-        if (definition->archives[a].rows * (uint64_t)definition->source_count >
-            500)
+        if (definition->archives[a].rows * (uint64_t)definition->row_cells >
+            (definition->has_events ? 2000 : 500))
             return NULL;
     return TAKE(definition);
 }
@@ -69,7 +69,7 @@ static struct image *get_image(const struct definition *definition,
     return image;
 }
 
-/* The samples that are too old go to `late`. */
+/* The samples that are too old go to `late`, as far as they are in order. */
 static void feed(struct image *image, struct cursor *in,
                  struct sample_log *late)
 {
@@ -81,7 +81,8 @@ static void feed(struct image *image, struct cursor *in,
     for (uint8_t left = get_u8(in);
          left > 0 && sample_unpack(in, &sample.time, values, sample.count);
          left--)
-        if (image_append(image, &sample, &err) == -ETIME)
+        if (image_append(image, &sample, &err) == -ETIME &&
+            sample.time > sample_log_last(late, sample.count))
             sample_log_add(late, sample.time, values, sample.count);
 }
 
@@ -108,7 +109,10 @@ static void try_metric(struct cursor *in)
     AUTO(image_freep)
     struct image *image = definition ? get_image(definition, in) : NULL;
     AUTO(sample_log_free) struct sample_log late = { 0 };
-    const struct erasure spikes = { INT64_MIN, INT64_MAX, 100, NAN, NULL };
+    const struct erasure spikes = { INT64_MIN, INT64_MAX,
+                                    definition && definition->has_events ? NAN
+                                                                         : 100,
+                                    NAN, NULL };
     struct error err;
     bool changed;
 

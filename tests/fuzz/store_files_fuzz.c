@@ -43,17 +43,21 @@ static void use_tree(struct store *store, struct node *directory)
         use_tree(store, node);
         if (store_read(store, node, select_everything, NULL, &image, &err) < 0)
             continue;
-        const struct sample sample = { .time = image->state->last_update +
-                                               SECONDS(25),
-                                       .count = image->definition->input_count,
-                                       .values = unknown };
+        struct sample sample = { .time =
+                                     image->state->last_update + SECONDS(25),
+                                 .count = image->definition->input_count,
+                                 .values = unknown,
+                                 .old = OLD_REPLACE };
+        store_append(store, node, &sample, sample.time, &outcome, &err);
+        sample.time -= SECONDS(100);
         store_append(store, node, &sample, sample.time, &outcome, &err);
     }
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    struct story *story = story_new(30, 3);
+    struct story *story =
+        story_new(20, 3); /* has old samples and late events */
 
     if (story_open(story) < 0)
         abort();

@@ -6,7 +6,7 @@ import struct
 from pathlib import Path
 
 from harness import PROJECT, TestCase, run
-from mount.stores import file_of, fingerprint
+from mount.stores import START, file_of, fingerprint
 
 FORMAT_1 = PROJECT / "tests/format-1"
 TOO_NEW = "written in format 3 by a newer rrdfs; this one reads format 2"
@@ -51,6 +51,24 @@ class Format(TestCase):
             run("rrdfsctl", "check", self.store)
             self.assertEqual(contents(self.fs.start().mountpoint), expected)
             self.fs.stop()
+
+    def test_its_files_take_corrections_and_gaps_as_they_lie(self) -> None:
+        metric = self.fs.start() / "every/forecast"
+        before = (metric / "data.csv").read_text().splitlines()[-8:]
+        file = file_of(self.store, "every/forecast")
+        (metric / "update,old=replace").write_text(f"{START + 210}:100\n")
+        corrected = (metric / "data.csv").read_text()
+        self.assertEqual([a != b for a, b in zip(before, corrected.splitlines()[-8:])],
+                         [False] * 6 + [True, False])
+        self.fs.kill()
+        self.fs.start()
+        self.assertEqual((metric / "data.csv").read_text(), corrected)
+        (metric / "update").write_text(f"{START + 10**7}:1\n")
+        self.fs.stop()
+        run("rrdfsctl", "check", self.store)
+        self.assertEqual(file_of(self.store, "every/forecast"), file)
+        for upgraded in file, self.store / "names-a", self.store / "names-b":
+            self.assertEqual(struct.unpack_from("<I", upgraded.read_bytes(), 8), (2,))
 
     def assert_refused_untouched(self) -> None:
         before = fingerprint(self.store)

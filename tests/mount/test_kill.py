@@ -4,6 +4,7 @@ A seeded run of deeds is done to a daemon until it is killed, and then to a twin
 that never is. The two must agree, with or without the one deed that was cut off.
 """
 
+import errno
 import os
 import random
 import shutil
@@ -21,6 +22,7 @@ from mount.stores import IO_MODES, START, write_document
 
 KILLS = 1000 if FULL else 25
 METRICS = 5
+EVENTS = "events"  # one more, which only counts
 
 SOURCES = "sources: [{name: a, heartbeat: 1h}, {name: b, type: derive, heartbeat: 1h}]\n"
 ARCHIVES = [
@@ -35,6 +37,14 @@ Deed = Callable[[Path], object]
 
 def sample(name: str, line: str, root: Path) -> None:
     (root / name / "update").write_text(line)
+
+
+def old_sample(name: str, line: str, root: Path) -> None:
+    try:
+        (root / name / "update,old=replace").write_text(line)
+    except OSError as error:
+        if error.errno != errno.ETIME:  # a copy has no exact samples
+            raise
 
 
 def define(name: str, text: str, root: Path) -> None:
@@ -104,6 +114,11 @@ class Story:
             return partial(define, name, SOURCES + self.random.choice(ARCHIVES))
         if roll == 4:
             return partial(copy, other, name)
+        if roll < 25:
+            line = f"{self.clock - self.random.randrange(200)}:{self.random.random()}"
+            if roll < 15:
+                return partial(old_sample, name, f"{line}:{self.clock * 3}\n")
+            return partial(sample, EVENTS, f"{line}\n")
         return partial(sample, name, f"{self.clock}:{self.random.random()}:{self.clock * 3}\n")
 
 
@@ -137,7 +152,7 @@ def content(root: Path) -> dict[str, object]:
     for name in listing(root):
         found[name] = (root / name).stat().st_mode
         if (root / name / "last").exists():
-            for file in "last", "definition.yaml", "dump.xml":
+            for file in "last", "definition.yaml", "dump.xml", "summary.json":
                 found[f"{name}/{file}"] = (root / name / file).read_text()
     return found
 
@@ -190,10 +205,16 @@ class Kill(TestCase):
         twin = self.mount().mountpoint
         victim = self.mount(config="checkpoint: 1s\n")
         kills, start_takes = 0, 0.02
+        for root in twin, victim.mountpoint:
+            make_directory(EVENTS, root)
+            define(EVENTS, "sources: [{name: a, type: event}]\nstep: 10s\n"
+                   "archives: [{rows: 30}, {resolution: 1m, rows: 30}]\n", root)
+            sample(EVENTS, f"{START}:1\n", root)
 
         while kills < KILLS:
-            metrics = [name for name in listing(twin) if (twin / name / "last").exists()]
-            plain = [name for name in listing(twin) if name not in metrics]
+            names = [name for name in listing(twin) if name != EVENTS]
+            metrics = [name for name in names if (twin / name / "last").exists()]
+            plain = [name for name in names if name not in metrics]
             begun = self.kill_while_writing(victim, story.deeds(metrics, plain))
             kills += 1
             while self.random.randrange(4) == 0:
