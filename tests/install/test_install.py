@@ -140,6 +140,17 @@ class InstallTestCase(RootTestCase):
 
 
 class Package(InstallTestCase):
+    def check_an_upgrade(self) -> None:
+        self.mount_by_fstab("/etc/rrdfs.yaml")
+        with open(METRICS / "web1/load/update", "wb", buffering=0) as update:
+            self.sh("dpkg -i rrdfs_*.deb", self.source.parent)
+            update.write(b"0.75\n")
+        self.assertEqual((METRICS / "web1/load/value").read_text(), "0.75\n")
+        stats = (METRICS / ".rrdfs/stats").read_text()
+        server, = re.findall(r"^rrdfs_server_pid (\d+)", stats, re.M)
+        self.assertTrue(Path(f"/proc/{server}/exe").samefile("/usr/bin/rrdfs"))
+        self.unmount()
+
     def test_the_deb_passes_lintian_installs_and_does_the_job(self) -> None:
         quick = "" if FULL else "noopt noautodbgsym"
         self.sh(f"DEB_BUILD_OPTIONS='{quick}' dpkg-buildpackage -b -us -uc",
@@ -152,8 +163,10 @@ class Package(InstallTestCase):
         self.check_the_main_job("/etc/rrdfs.yaml")
         self.check_the_unit("/lib/systemd/system/rrdfs.service")
         self.check_the_manual()
+        self.check_an_upgrade()
 
-        self.sh("dpkg --purge rrdfs")
+        self.assertTrue(run("mkdir", METRICS / "stopped", check=False).returncode)
+        self.sh(f"dpkg --purge rrdfs; mkdir {METRICS}/purged")
         self.assertTrue(any((STORE / "archives").iterdir()))
 
 

@@ -6,6 +6,7 @@ import select
 import shutil
 import signal
 import subprocess
+from collections.abc import Callable
 from pathlib import Path
 
 from harness import RRDFS, Daemon, TestCase, free_port, is_mounted, run, wait_until
@@ -256,6 +257,54 @@ class Upgrade(TestCase):
             self.assertIn("not the root of an rrdfs mount",
                           run("rrdfsctl", "restart", place, check=False).stderr)
         self.mount(options="ro", background=True).restart()
+
+
+class DoneButUnanswered(TestCase):
+    """The server dies while the answer to a request waits for the disk."""
+
+    def setUp(self) -> None:
+        super().setUp()
+        self.gate = Gate(self)
+        self.fs = self.mount(env=self.gate.env, config="sync: always\n")
+        self.m = make_metric(self.fs / "m")
+
+    def interrupted(self, request: Callable[[], object]) -> None:
+        with self.gate.holding(self.fs, "journal"):
+            asking = in_background(request)
+            self.gate.wait()
+            self.fs.kill_server()
+        asking.result(60)
+
+    def test_lines_are_stored_once(self) -> None:
+        self.interrupted(lambda: (self.m / "update").write_text("N:7\nN:8\n"))
+        self.assertRegex((self.m / "samples.csv").read_text(), r",3\n.*,7\n.*,8\n$")
+
+    def test_a_table_is_applied_once(self) -> None:
+        with open(self.m / "data.csv", "wb", buffering=0) as table:
+            table.write(lines(4, 5).replace(":", ",").encode())
+            self.interrupted(lambda: os.fsync(table))
+            self.fs.kill_server()
+        self.assertEqual((last(self.m), (self.m / "errors").read_text()), (line(5), ""))
+
+    def test_a_table_that_has_taken_effect_cannot_go_on(self) -> None:
+        fd = os.open(self.m / "data.csv", os.O_WRONLY)
+        self.addCleanup(os.closerange, fd, fd + 1)
+        os.write(fd, line(4).replace(":", ",").encode())
+        os.fsync(fd)
+        self.fs.kill_server()
+        with self.assertErrno(errno.ESTALE):
+            os.write(fd, line(5).replace(":", ",").encode())
+        self.assertEqual(last(self.m), line(4))
+
+    def test_changes_of_names_succeed(self) -> None:
+        self.interrupted((self.fs / "a").mkdir)
+        self.interrupted(lambda: (self.fs / "a").rename(self.fs / "b"))
+        self.interrupted((self.fs / "b").rmdir)
+
+        # Meanwhile the kernel is being told that `m` is gone, and cannot listen.
+        self.interrupted(lambda: (self.fs / "m.rrd").rename(self.fs / "n.rrd"))
+        self.assertEqual(sorted(os.listdir(self.fs.mountpoint)), [".rrdfs", "n"])
+        wait_until(lambda: not self.m.exists())
 
 
 class Trouble(TestCase):

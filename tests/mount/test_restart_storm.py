@@ -44,7 +44,7 @@ class Storm(RootTestCase):
         for name in "shell/m", "pieces":
             (self.fs / name).mkdir(parents=True)
             (self.fs / name / "definition.yaml").write_text(EXACT)
-        for name in "watched", "socket", "defined":
+        for name in "watched", "socket", "defined", "in_place":
             make_metric(self.fs / name)
         run("mount", "--bind", self.fs / "shell", self.bound)
         self.addCleanup(run, "umount", "--lazy", self.bound)
@@ -102,6 +102,12 @@ class Storm(RootTestCase):
             self.assertEqual(self.read(folder / "c/last"), line(4))
             shutil.rmtree(folder)
 
+    def rrdtool_in_place(self) -> None:
+        rrd = self.fs / "in_place.rrd"
+        for n in self.turns(0.02, first=4):
+            run("rrdtool", "update", rrd, line(n).strip())
+            self.assertEqual(self.read(self.fs / "in_place/last"), line(n))
+
     def read_bytes(self, path: Path) -> bytes:
         """A reader may fail with its server, but it is then told."""
         for _ in range(20):
@@ -153,7 +159,7 @@ class Storm(RootTestCase):
         programs = [RRDFS, Path(other) / "fs/daemon/rrdfs" if other else RRDFS]
         users = [in_background(user) for user in (
             self.shell, self.pieces, self.documents, self.names, self.reader,
-            self.follower, self.socket_client)]
+            self.follower, self.rrdtool_in_place, self.socket_client)]
         for _ in range(ROUNDS):
             time.sleep(chance.uniform(0, 0.05))
             if chance.random() < 0.25:

@@ -140,6 +140,11 @@ int text_admit(struct mount *mount, struct text *text, const char *data,
 
     if (text->flags & O_APPEND && !mapped)
         offset = text->written;
+    if (text->is_sealed)
+        return error_set(
+            err, ESTALE,
+            "the server was replaced after this document had taken "
+            "effect; open the file again to write more");
     if (offset < text->written && !mapped)
         return error_set(err, ESPIPE,
                          "a document is written once, from start to end");

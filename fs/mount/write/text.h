@@ -34,6 +34,7 @@ struct text {
     /* A document has, with the result `failure`. After a takeover, its sink
      * does not know that. */
     bool took_effect;
+    bool is_sealed; /* that was under a predecessor, so it cannot go on */
 };
 
 /* Fills in all but the handle. Takes its own reference to the target. */

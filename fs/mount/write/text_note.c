@@ -5,7 +5,9 @@
 #include "store/base/cleanup.h"
 
 /* A document is parsed as it comes, so its bytes are kept for a successor's
- * sake alone. A longer one holds up a restart, and is lost in a crash. */
+ * sake alone. A longer one holds up a restart, and is lost in a crash. So is
+ * what is added to one after an fsync, since only its sink knows where the part
+ * that has taken effect ends. */
 #define MAX_KEPT_BYTES (8 * MIB)
 #define MAX_KEPT_IN_ALL (64 * MIB)
 
@@ -17,7 +19,7 @@ struct text_note {
     int32_t result, failure;
     uint32_t intake_size;
     uint8_t state;
-    bool is_too_long;
+    bool lacks_pieces;
     char intake[]; /* as from intake_save() */
 };
 
@@ -71,7 +73,7 @@ void text_note_step(struct mount *mount, struct text *text, uint64_t unique,
         .failure = text->failure,
         .intake_size = (uint32_t)size,
         .state = (uint8_t)text->state,
-        .is_too_long = text->handle.holds_up_restart,
+        .lacks_pieces = text->handle.holds_up_restart,
     };
     if (intake)
         intake_save(intake, note->intake);
@@ -116,7 +118,7 @@ static int pour_pieces(struct mount *mount, struct text *text)
 static void report_loss(struct mount *mount, const struct text *text)
 {
     static const char cause[] = "the server died with this document in hand, "
-                                "and it was too long to hand over; it may not "
+                                "and could not hand it over; it may not "
                                 "have taken effect, so write it again";
     AUTO(buf_free) struct buf path = { 0 };
 
@@ -145,16 +147,25 @@ void text_resume(struct mount *mount, struct text *text)
     handle_hold(mount, &text->handle, DOCUMENT_BYTES, note->written);
     if (text->state == TEXT_FAILED)
         return;
-    if (note->is_too_long) {
-        report_loss(mount, text);
-        result = -ESTALE;
-    } else if (text->sink.intake) {
+    if (text->sink.intake) {
         intake_restore(text->sink.intake, note->intake, note->intake_size);
-    } else {
-        result = pour_pieces(mount, text);
-        text->took_effect = text->state == TEXT_SETTLED;
-        text->failure = note->result;
+        return;
     }
+
+    /* The request that applied it, which may be one that is yet to be repeated.
+     */
+    const uint64_t applied = text->handle.note->progress.receipt.done;
+
+    text->took_effect = text->state == TEXT_SETTLED;
+    text->failure = note->result;
+    text->is_sealed =
+        applied > note->unique || (text->took_effect && note->lacks_pieces);
+    text->handle.holds_up_restart = note->lacks_pieces;
+    if (text->is_sealed)
+        return;
+    if (note->lacks_pieces)
+        report_loss(mount, text);
+    result = note->lacks_pieces ? -ESTALE : pour_pieces(mount, text);
     if (result < 0)
         text_fail(text, result);
 }

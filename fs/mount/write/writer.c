@@ -50,6 +50,7 @@ static void move_text_on(struct mount *mount, struct text *text,
         if (text->sink.document && text_is_pending(text)) {
             text->took_effect = true;
             text->failure = step->result;
+            text->handle.holds_up_restart |= step->result == 0;
         }
         text_settle(mount, text);
     } else if (step->kind != STEP_FLUSH) {
