@@ -12,7 +12,7 @@ from pathlib import Path
 from harness import RRDFS, Daemon, TestCase, free_port, is_mounted, run, wait_until
 from harness.gate import Gate, in_background
 from harness.rrdcached import Client
-from mount.small import DEFINITION, last, line, lines, make_metric
+from mount.small import DEFINITION, START, last, line, lines, make_metric
 
 
 class Restart(TestCase):
@@ -160,9 +160,16 @@ class Restart(TestCase):
 
     def check_modes(self) -> None:
         def state() -> list[str]:
-            return [(self.fs / mode / name).read_text() for mode in ("save", "ram", "none")
-                    for name in ("last", "dump.xml", "samples.csv")]
+            return [(self.fs / mode / name).read_text()
+                    for mode in ("save", "ram", "none", "events")
+                    for name in ("last", "dump.xml", "data.csv", "samples.csv")]
 
+        (self.fs / "ram/update,old=replace").write_text(line(390).replace(":390", ":5"))
+        events = self.fs / "events"
+        events.mkdir()
+        (events / "definition.yaml").write_text(
+            "mode: ram\nstep: 1m\nsources: [{name: v, type: event}]\narchives: [{rows: 60}]\n")
+        (events / "event").write_text(f"{START + 600}:1\n{START + 1200}:20\n{START + 660}:300\n")
         before = state()
         for _ in range(2):
             self.replace()

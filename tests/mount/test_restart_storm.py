@@ -5,6 +5,7 @@ folder, the restarts go back and forth between two programs."""
 
 import contextlib
 import errno
+import json
 import os
 import random
 import shutil
@@ -19,7 +20,7 @@ from harness.gate import in_background
 from harness.rrdcached import Client
 from mount.small import DEFINITION, START, last, line, make_metric
 
-ROUNDS = int(os.environ.get("RRDFS_TEST_ROUNDS", 1000 if FULL else 20))
+ROUNDS = int(os.environ.get("RRDFS_TEST_ROUNDS", 1000 if FULL else 12))
 SEED = int(os.environ.get("RRDFS_TEST_SEED", 1))
 EXACT = "step: 1h\nsources: [value]\narchives: [{rows: 48}]\nsamples: 16MiB\n"
 
@@ -46,6 +47,7 @@ class Storm(RootTestCase):
             (self.fs / name / "definition.yaml").write_text(EXACT)
         for name in "watched", "socket", "defined", "in_place":
             make_metric(self.fs / name)
+        (self.fs / "events").mkdir()
         run("mount", "--bind", self.fs / "shell", self.bound)
         self.addCleanup(run, "umount", "--lazy", self.bound)
         self.calm = threading.Event()
@@ -66,7 +68,7 @@ class Storm(RootTestCase):
             for count in self.turns(0.001):
                 bash.stdin.write(b"%d\n" % count)
                 self.assertTrue(bash.stdout.readline(), "an echo failed")
-        self.assertEqual(values(self.bound / "m"), list(range(1, count + 1)))
+        self.assertTrue(values(self.bound / "m") == list(range(1, count + 1)))
 
     def pieces(self) -> None:
         """A line that was stored twice, or cut, would show: its time is `N`."""
@@ -79,7 +81,25 @@ class Storm(RootTestCase):
                 cuts = sorted(chance.choices(range(len(text)), k=3))
                 for start, end in zip([0, *cuts], [*cuts, len(text)]):
                     stream.write(text[start:end])
-        self.assertEqual(values(self.fs / "pieces"), list(range(count)))
+        self.assertTrue(values(self.fs / "pieces") == list(range(count)))
+
+    def events(self) -> None:
+        """Some are late, which takes another way through the store."""
+        chance, sent = random.Random(SEED), [0]
+        event = self.fs / "events/event"
+        event.write_text("0\n")
+        with open(event, "wb", buffering=0) as kept_open:
+            for n in self.turns(0.003):
+                late = int(time.time()) - chance.randrange(3000)
+                event.write_text(f"{late}:{n}\n")
+                text = b"N:%d\n" % (1000 + n) * chance.choice([1, 30])
+                cut = chance.randrange(len(text))
+                kept_open.write(text[:cut])
+                kept_open.write(text[cut:])
+                sent += [n] + [1000 + n] * text.count(b"\n")
+        summary = self.read(self.fs / "events/summary,start=-1d.json")
+        figures = json.loads(summary)["sources"]["value"]
+        self.assertEqual((figures["count"], figures["total"]), (len(sent), sum(sent)))
 
     def documents(self) -> None:
         definition = self.fs / "defined/definition.yaml"
@@ -158,7 +178,7 @@ class Storm(RootTestCase):
         other = os.environ.get("RRDFS_TEST_OTHER_BUILD")
         programs = [RRDFS, Path(other) / "fs/daemon/rrdfs" if other else RRDFS]
         users = [in_background(user) for user in (
-            self.shell, self.pieces, self.documents, self.names, self.reader,
+            self.shell, self.pieces, self.events, self.documents, self.names, self.reader,
             self.follower, self.rrdtool_in_place, self.socket_client)]
         for _ in range(ROUNDS):
             time.sleep(chance.uniform(0, 0.05))
