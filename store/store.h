@@ -145,6 +145,7 @@ struct node_stat {
 
     usec last_update; /* metrics only, as the rest */
     uint64_t file_bytes;
+    uint32_t auto_heartbeat; /* or 0, if store_read() has yet to learn it */
 };
 
 /* The two roots last as long as the store, and need no reference. */

@@ -54,17 +54,30 @@ static bool mentions_all(const char *path, const struct definition *definition,
     return true;
 }
 
-/* An automatic heartbeat is in the metric's file, which is therefore opened
- * only if the least one has passed. */
+/* After a start, it is in the metric's file. A damaged one takes no samples. */
+static uint32_t auto_heartbeat(const struct render_request *request,
+                               const struct walk_entry *entry)
+{
+    AUTO(image_freep) struct image *image = NULL;
+    struct error ignored;
+
+    if (entry->stat.auto_heartbeat)
+        return entry->stat.auto_heartbeat;
+    if (store_read(request->service->store, entry->node, NULL, NULL, &image,
+                   &ignored) < 0)
+        return 0;
+    return state_auto_heartbeat(image->definition, image->state);
+}
+
 bool members_is_quiet(const struct render_request *request,
                       const struct walk_entry *entry,
                       const struct definition *definition)
 {
     const usec silence = request->now - entry->stat.last_update;
-    AUTO(image_freep) struct image *image = NULL;
     bool has_auto = false;
-    struct error ignored; /* a damaged metric takes no samples either */
 
+    if (definition->view || definition->has_events)
+        return false;
     for (uint32_t i = 0; i < definition->source_count; i++) {
         const uint32_t heartbeat = definition->sources[i].heartbeat;
         const bool is_auto = heartbeat == HEARTBEAT_AUTO;
@@ -75,11 +88,7 @@ bool members_is_quiet(const struct render_request *request,
             return false;
         has_auto |= is_auto;
     }
-    return !has_auto ||
-           store_read(request->service->store, entry->node, NULL, NULL, &image,
-                      &ignored) < 0 ||
-           request->now - image->state->last_update >
-               SECONDS(state_auto_heartbeat(image->definition, image->state));
+    return !has_auto || silence > SECONDS(auto_heartbeat(request, entry));
 }
 
 static bool passes(const struct render_request *request,
@@ -102,9 +111,11 @@ static bool passes(const struct render_request *request,
 }
 
 const struct definition *members_admit(const struct render_request *request,
-                                       const struct walk_entry *entry)
+                                       const struct walk_entry *entry,
+                                       bool views)
 {
-    if (!entry->readable || !entry->stat.is_metric)
+    if (!entry->readable ||
+        !(entry->stat.is_metric || (views && entry->stat.is_view)))
         return NULL;
     AUTO(definition_releasep)
     const struct definition *definition =
@@ -119,7 +130,8 @@ static int visit_member(void *context, const struct walk_entry *entry,
 {
     const struct filter *filter = context;
     AUTO(definition_releasep)
-    const struct definition *definition = members_admit(filter->request, entry);
+    const struct definition *definition =
+        members_admit(filter->request, entry, false);
 
     return definition ? filter->visit(filter->context, entry, definition, err)
                       : 0;

@@ -15,11 +15,13 @@ int members_walk(const struct render_request *request, members_fn *visit,
                  void *context, struct error *err);
 
 /* For a walk of one's own: a reference to the entry's definition if it is a
- * member, or else NULL. */
+ * member, or with `views` a view that passes the filters; or else NULL. */
 const struct definition *members_admit(const struct render_request *request,
-                                       const struct walk_entry *entry);
+                                       const struct walk_entry *entry,
+                                       bool views);
 
-/* Whether the last sample is older than the heartbeat of every source. */
+/* Whether the last sample is older than the heartbeat of every source. Events
+ * and views have no heartbeat, and are never quiet. */
 bool members_is_quiet(const struct render_request *request,
                       const struct walk_entry *entry,
                       const struct definition *definition);

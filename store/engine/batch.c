@@ -80,6 +80,8 @@ static void finish_head(struct store *store, struct saving *saving)
     }
     metric->strikes = 0;
     metric->saved_update = saving->image->state->last_update;
+    metric->saved_heartbeat =
+        state_auto_heartbeat(saving->image->definition, saving->image->state);
     if (metric->node)
         tree_mark_stale(store, metric->node, STALE_CATALOG);
 }

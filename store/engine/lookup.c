@@ -61,6 +61,10 @@ void store_stat(struct store *store, const struct node *node,
     out->last_update =
         metric->live ? metric->live->state->last_update : metric->saved_update;
     out->file_bytes = metric_bytes(metric);
+    out->auto_heartbeat = metric->live
+                              ? state_auto_heartbeat(metric->live->definition,
+                                                     metric->live->state)
+                              : metric->saved_heartbeat;
 }
 
 const struct definition *store_definition(struct store *store,

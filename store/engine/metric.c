@@ -66,6 +66,8 @@ int metric_learn(struct store *store, struct metric *metric,
         tree_mark_stale(store, metric->node, STALE_CATALOG);
     metric->head = *head;
     metric->saved_update = image->state->last_update;
+    metric->saved_heartbeat =
+        state_auto_heartbeat(image->definition, image->state);
     return 0;
 }
 

@@ -27,6 +27,8 @@ struct metric {
     size_t waiting_bytes;
     usec room_until; /* before it, the live rings have room for any sample */
 
+    uint32_t saved_heartbeat; /* the automatic one in the file; 0: not known */
+
     unsigned references; /* keep this struct */
     unsigned pins;       /* keep the file as well */
     unsigned readers;    /* keep the checkpoint out of the file */

@@ -82,7 +82,11 @@ class Tables(MountTestCase):
         for name, silence in ("fixed", 3000), ("over", 4000):
             make_metric(self.mnt / "q" / name, definition(start=now - 9000),
                         [f"{now - silence}:1"])
-        self.assertEqual(self.paths("q/index,quiet=yes.csv"), ["dead", "late", "over"])
+        # From the live state, from the files, and from what those have taught.
+        for word in "yes", "Yes", "YES":
+            self.assertEqual(self.paths(f"q/index,quiet={word}.csv"), ["dead", "late", "over"])
+            if word == "yes":
+                self.fs.remount()
 
     def test_index_loads_no_metric(self) -> None:
         self.fs.remount()

@@ -98,7 +98,8 @@ static int visit(void *context, const struct walk_entry *entry,
     if (!entry->readable)
         return 0;
     AUTO(definition_releasep)
-    const struct definition *definition = members_admit(survey->request, entry);
+    const struct definition *definition =
+        members_admit(survey->request, entry, false);
 
     if (entry->node == survey->request->node)
         snprintf(survey->listing->name, MAX_NAME + 1, "%s", entry->name);
