@@ -15,8 +15,8 @@ from pathlib import Path
 
 from harness import RRDFS, rrdtool, run
 
-from . import (disk, exact, library, listeners, million, reads, scale, sockets,
-               writes)
+from . import (disk, exact, library, listeners, million, page, reads, scale,
+               sockets, writes)
 from .report import Report
 from .rig import Rig
 
@@ -36,6 +36,7 @@ CASES: dict[str, Callable[[Rig], None]] = {
     "exact": exact.exact,
     "scale": scale.scale,
     "million": million.million,
+    "browser": page.page,
 }
 
 
