@@ -215,7 +215,7 @@ static void send_all(struct run *run)
 
         if (send_metric(run, directory, &err) < 0) {
             say(stderr, "[%zu/%zu] %s: %s", n, run->count, directory, err.text);
-            run->failed++;
+            run->failed += err.code != ENOTSUP;
         } else {
             say(stdout, "[%zu/%zu] %s: %" PRIu64 " values", n, run->count,
                 directory, run->sent - before);

@@ -65,6 +65,8 @@ int history_read(const char *directory, struct history *out, struct error *err)
     original->path = original->definition_path = NULL;
     if (result < 0)
         return result;
+    if (original->blueprint.definition->has_events)
+        return error_set(err, ENOTSUP, "left out, as events are not forwarded");
     if (original->image->definition->source_count !=
         original->blueprint.definition->source_count)
         return error_set(err, EAGAIN, "its sources changed while it was read");

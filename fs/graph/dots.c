@@ -76,6 +76,7 @@ static void offer(struct gatherer *gatherer, usec time, double value)
     gatherer->count++;
     gatherer->mean +=
         value / gatherer->count - gatherer->mean / gatherer->count;
+    trace->min = fmin(trace->min, value);
     trace->max = fmax(trace->max, value);
     if (time > gatherer->last_known)
         trace->last = value;

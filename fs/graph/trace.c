@@ -87,6 +87,7 @@ static void take_rows(struct trace *trace, size_t index,
         out->value = summary.range.high;
     take_extremes(trace, index, &data->minima, column);
     take_extremes(trace, index, &data->maxima, column);
+    trace->min = fmin(trace->min, out->range.low);
     trace->max = fmax(trace->max, out->range.high);
 }
 
@@ -177,7 +178,7 @@ int trace_fill(struct trace *trace, const struct graph_data *data,
 
     trace->last = summary.last;
     trace->average = summary.mean;
-    trace->max = NAN;
+    trace->min = trace->max = NAN;
     if (!cut_columns(trace, table, window))
         return error_no_memory(err);
     for (size_t i = 0; i < trace->count; i++) {
@@ -185,6 +186,7 @@ int trace_fill(struct trace *trace, const struct graph_data *data,
         take_forecast(trace, i, data, column);
     }
     if (data->minima.figures) { /* of the events, and not of their medians */
+        trace->min = table->figures[column].min;
         trace->average = table->figures[column].average;
         trace->max = table->figures[column].max;
     }

@@ -49,7 +49,7 @@ struct trace {
     size_t dot_count;
     struct dot *dots;
 
-    double last, average, max; /* NaN if nothing is known */
+    double last, min, average, max; /* NaN if nothing is known */
 };
 
 /* Fills in the columns and figures from one column of the tables. */

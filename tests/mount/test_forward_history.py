@@ -88,6 +88,14 @@ class History(ForwardTestCase):
         self.assertIn("forwarded 0 of 3 metrics", self.send().stdout)
         self.assertEqual(len(self.remote.requests), 5)
 
+    def test_events_and_views_are_left_out(self) -> None:
+        for name, file, text in ("api", "event", "N 1\n"), ("sum", "view.sql", "SELECT 1"):
+            (self.fs / name).mkdir()
+            (self.fs / name / file).write_text(text)
+        done = self.send()
+        self.assertEqual((done.returncode, self.remote.requests), (0, []))
+        self.assertIn("/api: left out, as events are not forwarded", done.stderr)
+
     def test_what_cannot_work_is_said(self) -> None:
         for words, cause in (([str(self.fs.mountpoint)], "give `forward` a `url`"),
                              ([str(self.tmp)], "not a directory of an rrdfs mount"),

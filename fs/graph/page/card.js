@@ -23,6 +23,15 @@ const splitName = name => [name.slice(0, name.lastIndexOf('/') + 1), name.slice(
 const linesOf = (text = '') => text.split('\n').filter(Boolean);
 const badge = (kind, text) => make('span', { class: `badge ${kind}` }, text);
 
+// A view picks its step by the range alone, and a metric may be too coarse for
+// that. The refusal names one that would do, which comes back as `step`.
+async function readPlot(stem, options) {
+  const data = await readFeed(stem, options);
+  const step = data?.kind === 'view' && /use step=(\w+)/.exec(data.error)?.[1];
+  if (step && step !== options.step) return readPlot(stem, { ...options, step });
+  return data && { ...data, step: options.step };
+}
+
 class Card {
   // `path` is as in an address.
   constructor(path) {
@@ -37,7 +46,7 @@ class Card {
   }
 
   read(width) {
-    return readFeed(`${this.path}/graph`, { ...page.range, width });
+    return readPlot(`${this.path}/graph`, { ...page.range, width });
   }
 
   panelOptions(traces) {
@@ -87,7 +96,6 @@ class Card {
       traces.forEach((trace, number) => {
         trace.number = number;
         trace.isQuiet = trace.fresh_until < Math.min(range.end, page.now);
-        trace.min = trace.max == null ? null : least(heightsOf(trace, HIGH));
       });
       const panel = new Panel({ traces, range, width, name: this.heading.textContent,
                                 ...this.panelOptions(traces, units.length) });
@@ -114,11 +122,11 @@ class Card {
     ].filter(Boolean);
   }
 
-  notesOf({ traces = [], lines, omitted, unreadable }) {
+  notesOf({ traces = [], lines, band, omitted, unreadable }) {
     const hasBand = traces.some(trace => trace.columns.some(column => column[LOW] < column[HIGH]));
     return [
       this.panels[0]?.open && traces[0]?.unit,
-      lines && (hasBand ? `${lines}, shaded from min to max` : lines),
+      [lines, hasBand && `shaded from ${band}`].filter(Boolean).join(', '),
       omitted && `${omitted} more not shown`,
       unreadable && `${unreadable} could not be read`,
     ].filter(Boolean);

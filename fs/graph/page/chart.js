@@ -8,10 +8,8 @@ const INKS = 7, DASHES = ['none', '6 4', '1 3.5'];
 const lookOf = trace =>
   `--ink: var(--ink${trace.number % INKS}); --dashes: ${DASHES[Math.floor(trace.number / INKS) % 3]}`;
 
-// The finite heights of its marks, or of those up to `last` in a column.
-const heightsOf = (trace, last) =>
-  [...trace.columns.flatMap(column => column.slice(VALUE, last + 1)), ...trace.dots.map(dot => dot[1])]
-    .filter(Number.isFinite);
+const heightsOf = ({ columns, dots }) =>
+  [...columns.flatMap(column => column.slice(VALUE, FAILED)), ...dots.map(dot => dot[1])].filter(Number.isFinite);
 
 const least = values => values.reduce((a, b) => Math.min(a, b), Infinity);
 const greatest = values => values.reduce((a, b) => Math.max(a, b), -Infinity);
@@ -27,7 +25,7 @@ function readingAt(trace, time, slack) {
 
 class Chart {
   constructor(traces, range, width, height) {
-    const heights = traces.flatMap(trace => heightsOf(trace, EXPECTED_HIGH));
+    const heights = traces.flatMap(heightsOf);
 
     Object.assign(this, { traces, range });
     this.isEmpty = !heights.length && traces.every(trace => trace.last == null);

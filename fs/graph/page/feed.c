@@ -117,6 +117,7 @@ static void add_trace(struct buf *out, const struct trace *trace)
     add_number(out, ",\"width\":", (double)trace->width);
     add_time(out, ",\"fresh_until\":", trace->fresh_until);
     add_number(out, ",\"last\":", trace->last);
+    add_number(out, ",\"min\":", trace->min);
     add_number(out, ",\"average\":", trace->average);
     add_number(out, ",\"max\":", trace->max);
     buf_add_text(out, ",\"columns\":[");
@@ -144,11 +145,13 @@ static int add_plot(const struct render_request *request, plot_read_fn *read,
     add_string(out, "\"title\":", buf_string(&text));
     if (read(request, (width ? width : USUAL_WIDTH) / 2 + 1, &plot, err) < 0) {
         add_string(out, ",\"error\":", err->text);
-        return err->code == ENOENT ? -ENOENT : 0;
+        return err->code == ENOENT || err->code == EINTR ? -err->code : 0;
     }
     buf_clear(&text);
     plot_describe_lines(&plot, &text);
     add_string(out, ",\"lines\":", buf_string(&text));
+    add_string(out,
+               ",\"band\":", plot.of_percentiles ? "p5 to p95" : "min to max");
     add_time(out, ",\"updated\":", plot.updated);
     buf_printf(out, ",\"omitted\":%zu,\"unreadable\":%zu,\"traces\":[",
                plot.omitted, plot.unreadable);
@@ -164,6 +167,10 @@ static void add_definition(struct buf *out, const struct definition *definition)
 {
     const char *before = "";
 
+    if (definition->view)
+        add_string(out, ",\"kind\":\"view\",\"sql\":", definition->view);
+    if (definition->has_events)
+        add_string(out, ",\"kind\":", "events");
     buf_add_text(out, ",\"functions\":[");
     for (enum function f = 0; function_is_plain(f); f++) {
         if (plan_has_function(definition, f)) {

@@ -1,5 +1,11 @@
 // opened.js: a card that fills the page, with menus, links to files, and refusals.
 
+const USUAL_FUNCTIONS = ['average', 'min', 'max'];
+const FUNCTIONS = {
+  view: USUAL_FUNCTIONS,
+  events: ['count', 'sum', ...USUAL_FUNCTIONS, 'p50', 'p95', 'p99'],
+};
+
 // Without a path, it compares the metrics that the search has found.
 class OpenedCard extends Card {
   constructor(path) {
@@ -23,7 +29,7 @@ class OpenedCard extends Card {
 
   async read(width) {
     const shift = address.get('against');
-    const read = more => readFeed(this.stem('graph'), { ...this.options, width, ...more });
+    const read = more => readPlot(this.stem('graph'), { ...this.options, width, ...more });
     const [data, earlier] = await Promise.all([read(), shift && read({ shift })]);
     data?.traces?.push(...(earlier?.traces ?? []).map(trace =>
       ({ ...trace, name: `${trace.name}, ${shift} earlier`, fresh_until: trace.fresh_until + secondsOf(shift) })));
@@ -43,14 +49,17 @@ class OpenedCard extends Card {
   }
 
   draw(data, range, width) {
-    const { title = '', errors = '', updated } = data;
+    const { title = '', errors = '', sql, updated } = data;
+    const section = (heading, text) => text ? [make('h3', {}, heading), make('pre', {}, text)] : [];
 
     if (title) refill(this.heading, title, () => this.titleParts(title));
     super.draw(data, range, width);
     if (updated) this.body.lastChild.append(make('span', {}, `last sample ${momentText(updated)}`));
+    this.step = data.step;
     this.showTools(data);
-    refill(this.log, errors, () => errors ? [make('h3', {}, 'Latest refusals and warnings'),
-                                             make('pre', {}, linesOf(errors).reverse().join('\n'))] : []);
+    refill(this.log, [errors, sql], () => [
+      ...section('Latest refusals and warnings', linesOf(errors).reverse().join('\n')),
+      ...section('view.sql', sql)]);
   }
 
   titleParts(title) {
@@ -60,12 +69,12 @@ class OpenedCard extends Card {
     return [liveLink(() => `${above}index.html${address.forOtherPage()}`, { class: 'muted' }, directory), own];
   }
 
-  showTools({ traces = [], functions = ['average', 'min', 'max'], labels = [] }) {
+  showTools({ kind, traces = [], functions = USUAL_FUNCTIONS, labels = [] }) {
     // While one source is chosen, the others are not in the data.
     this.sources = [...new Set([...this.sources ?? [], ...traces.map(trace => trace.source)])];
     const menus = [
-      ['cf', 'Rows', 'usual', functions.map(name => name.toLowerCase())],
-      ['source', 'Source', 'all', this.sources],
+      ['cf', 'Rows', 'usual', FUNCTIONS[kind] ?? functions.map(name => name.toLowerCase())],
+      ['source', 'Source', 'all', kind === 'view' ? [] : this.sources],
       ['combine', 'Combine', 'no', this.path ? [] : ['sum', 'average', 'min', 'max']],
       ['top', 'Top', 'all', this.path ? [] : ['5', '10', '20']],
       ['against', 'Against', 'nothing', ['1h', '1d', '1w', '4w', '52w']],
@@ -79,7 +88,8 @@ class OpenedCard extends Card {
         make('select', { name, onchange: ({ target }) => page.go({ [name]: target.value, show: '' }) },
           make('option', { value: '' }, usual), ...values.map(value => make('option', { value }, value))))),
       ...files.map(([stem, extension, text]) =>
-        liveLink(() => fileAddress(this.stem(stem), this.options, extension), { class: 'button' }, text)),
+        liveLink(() => fileAddress(this.stem(stem), { ...this.options, step: this.step }, extension),
+                 { class: 'button' }, text)),
       ...labels.map(pair => pair.join(':')).map(filter =>
         linkTo({ ...CLOSED, filter, at: '', by: '' }, { class: 'badge' }, filter)),
     ]);
