@@ -18,7 +18,7 @@ packages_of() {
         echo collectd-core munin munin-node mrtg smokeping python3-rrdtool
         echo python3-statsd python3-influxdb
         echo chromium gnuplot-nox
-        echo prometheus victoria-metrics openssl strace
+        echo prometheus prometheus-node-exporter victoria-metrics openssl strace
         echo xfsprogs e2fsprogs
         echo build-essential debhelper lintian systemd man-db bash-completion
         ;;

@@ -105,9 +105,12 @@ static inline usec config_most_ahead(const struct config *config, uint32_t step)
 /* YAML that parses back to the same. */
 void config_format(const struct config *config, struct buf *out);
 
+extern const struct source config_usual_source; /* a gauge */
+
 /* The definition for a metric at `path` that is made by `sample`: from the
  * first template that matches, or the built-in one. Unless the template has
- * sources, the sample's are of that `type`. Gives a reference. */
+ * sources, the sample's are `like` that one. Gives a reference. */
 int config_definition_for(const struct config *config, const char *path,
-                          const struct sample *sample, enum source_type type,
+                          const struct sample *sample,
+                          const struct source *like,
                           const struct definition **out, struct error *err);

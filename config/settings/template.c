@@ -130,9 +130,13 @@ static const struct template *find_template(const struct config *config,
     return NULL;
 }
 
+const struct source config_usual_source = {
+    .type = SOURCE_GAUGE, .min = NAN, .max = NAN, .percentiles = true
+};
+
 /* A source for each value: by its name, or else value, value2, value3. */
 static int add_sources(struct definition *definition,
-                       const struct sample *sample, enum source_type type,
+                       const struct sample *sample, struct source like,
                        struct error *err)
 {
     for (uint32_t i = 0; i < sample->count; i++) {
@@ -146,22 +150,24 @@ static int add_sources(struct definition *definition,
                           : (struct source_name){ numbered, strlen(numbered) };
         if (draft_name_source(&source, name.text, name.length, err) < 0)
             return error_result(err);
-        source.type = type;
-        source.percentiles = true;  /* if it is an event */
-        if (type == SOURCE_DDERIVE) /* a reset is a gap, not a spike */
-            source.min = 0;
-        if (definition_add_source(definition, &source, err) < 0)
+        memcpy(like.name, source.name, sizeof like.name);
+        if (definition_add_source(definition, &like, err) < 0)
             return error_result(err);
     }
     return 0;
 }
 
 int config_definition_for(const struct config *config, const char *path,
-                          const struct sample *sample, enum source_type type,
+                          const struct sample *sample,
+                          const struct source *like,
                           const struct definition **out, struct error *err)
 {
+    struct source source = *like;
+
     if (sample->kind == SAMPLE_EVENT)
-        type = SOURCE_EVENT;
+        source.type = SOURCE_EVENT;
+
+    const enum source_type type = source.type;
     const struct template *template = find_template(config, path, type);
 
     if (template && template->has_sources) {
@@ -177,7 +183,7 @@ int config_definition_for(const struct config *config, const char *path,
     if (!definition)
         return error_no_memory(err);
     definition->source_count = 0;
-    if (add_sources(definition, sample, type, err) < 0 ||
+    if (add_sources(definition, sample, source, err) < 0 ||
         definition_seal(definition, err) < 0)
         return error_result(err);
     *out = TAKE(definition);

@@ -34,6 +34,8 @@ static int render_all_errors(const struct render_request *request,
 #define RUNS_SQL(render) FILE_PERSONAL | FILE_CLOCKED, render, FROM_SQL
 #define TAKES_SAMPLES(how)                                                     \
     .options = QUERY_OLD, .input = INPUT_SAMPLES, .kind = (how)
+#define TAKES_PATHS(how)                                                       \
+    .options = QUERY_OLD | QUERY_UNDER, .input = INPUT_SAMPLES, .kind = (how)
 #define TAKES_DOCUMENT(which) .input = INPUT_DOCUMENT, .kind = (which)
 
 /* Of a metric's documents, `cp -r` within the mount delivers only the first: so
@@ -104,10 +106,11 @@ const struct virtual_file files[] = {
     { "all.prom", IN_ANY_DIRECTORY, FILE_PERSONAL | FILE_CLOCKED,
       render_all_prom, FROM_TREE, .options = QUERY_FILTER },
 
-    { "update", IN_CONTROL, FILE_LISTED, TAKES_SAMPLES(INTAKE_PATHS) },
-    { "graphite", IN_CONTROL, FILE_LISTED, TAKES_SAMPLES(INTAKE_GRAPHITE) },
-    { "influx", IN_CONTROL, TAKES_SAMPLES(INTAKE_INFLUX) },
-    { "prometheus", IN_CONTROL, TAKES_SAMPLES(INTAKE_PROMETHEUS) },
+    { "update", IN_CONTROL, FILE_LISTED, TAKES_PATHS(INTAKE_PATHS) },
+    { "graphite", IN_CONTROL, FILE_LISTED, TAKES_PATHS(INTAKE_GRAPHITE) },
+    { "statsd", IN_CONTROL, TAKES_PATHS(INTAKE_STATSD) },
+    { "influx", IN_CONTROL, TAKES_PATHS(INTAKE_INFLUX) },
+    { "prometheus", IN_CONTROL, TAKES_PATHS(INTAKE_PROMETHEUS) },
     { "errors", IN_CONTROL, FILE_LISTED | FILE_QUICK | FILE_PERSONAL,
       render_all_errors, .source = FROM_REFUSALS },
     { "stats", IN_CONTROL, FILE_LISTED | FILE_QUICK, render_stats,

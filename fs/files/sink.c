@@ -16,8 +16,9 @@ int target_of_file(struct node *node, const struct virtual_file *file,
                          "this file can only be read; samples go to `update`");
     if (has_options && files_query(file, name, usec_now(), &query, err) < 0)
         return error_result(err);
-    if (has_options && (query.old == OLD_AS_DEFINED ||
-                        strchr(name, ',') != strrchr(name, ',')))
+    if (has_options && file->render &&
+        (query.old == OLD_AS_DEFINED ||
+         strchr(name, ',') != strrchr(name, ',')))
         return error_set(
             err, EINVAL,
             "the only option for writing is old=merge or old=replace");
@@ -125,12 +126,14 @@ int sink_open(struct service *service, const struct target *target,
     *out = (struct sink){ 0 };
     if (target->file->input == INPUT_SAMPLES)
         out->intake = intake_open(
-            service, &(struct intake_plan){
-                         .kind = (enum intake_kind)target->file->kind,
-                         .who = who,
-                         .node = target->node,
-                         .old = target->options.old,
-                         .events = target->file->flags & FILE_EVENTS });
+            service,
+            &(struct intake_plan){
+                .kind = (enum intake_kind)target->file->kind,
+                .who = who,
+                .node = target->node,
+                .old = target->options.old,
+                .under = query_text(&target->options, target->options.under),
+                .events = target->file->flags & FILE_EVENTS });
     else
         out->document = open_document(service, target, who->uid);
     return out->intake || out->document ? 0 : error_no_memory(err);

@@ -13,6 +13,7 @@ static const struct dialect *const dialects[] = {
     [INTAKE_GRAPHITE] = &graphite_dialect,
     [INTAKE_INFLUX] = &influx_dialect,
     [INTAKE_PROMETHEUS] = &prometheus_dialect,
+    [INTAKE_STATSD] = &statsd_dialect,
 };
 
 void delivery_begin(struct delivery *delivery, struct channel *channel,
@@ -34,7 +35,7 @@ void delivery_begin(struct delivery *delivery, struct channel *channel,
         .who = &channel->who,
         .file = plan->file ? plan->file : dialect->file,
         .may_create = true,
-        .adds_sources = dialect->adds_sources,
+        .in_fields = dialect->in_fields,
         .allowance = plan->allowance,
         .hurried = pace == PACE_HURRIED,
         .first_refusal = plan->first_refusal,
@@ -302,7 +303,7 @@ OUT_OF_LINE int to_key(struct delivery *delivery, struct span line,
     if (is_usable(delivery, route, generation))
         return to_route(delivery, route, line);
 
-    AUTO(series_free) struct series series = { 0 };
+    AUTO(series_free) struct series series = { .source = config_usual_source };
     if (delivery->dialect->name(&channel->spelling, key, &series,
                                 &delivery->err) < 0)
         return refuse_text(delivery, NULL);

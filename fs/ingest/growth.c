@@ -30,7 +30,7 @@ static int adapt(const struct definition **definition,
 {
     const bool tagged = origin->series && origin->series->tag_count;
 
-    if (!tagged && !origin->adds_sources)
+    if (!tagged && !origin->in_fields)
         return 0;
 
     AUTO(definition_discardp)
@@ -38,7 +38,7 @@ static int adapt(const struct definition **definition,
     if (!own)
         return error_no_memory(err);
     if ((tagged && series_label(origin->series, own, err) < 0) ||
-        (origin->adds_sources && add_gauges(own, sample, err) < 0) ||
+        (origin->in_fields && add_gauges(own, sample, err) < 0) ||
         definition_seal(own, err) < 0)
         return error_result(err);
     definition_release(*definition);
@@ -65,8 +65,8 @@ static int choose(const char *path, const struct sample *sample,
     if (origin->allowance && *origin->allowance <= 0)
         return refuse_beyond_allowance(err);
     if (config_definition_for(origin->config, path, sample,
-                              origin->series ? origin->series->type
-                                             : SOURCE_GAUGE,
+                              origin->series ? &origin->series->source
+                                             : &config_usual_source,
                               &definition, err) < 0 ||
         adapt(&definition, sample, origin, err) < 0)
         return error_result(err);
@@ -162,7 +162,7 @@ bool growth_is_due(struct service *service, const struct node *node,
 {
     AUTO(definition_releasep)
     const struct definition *definition =
-        origin->adds_sources ? store_definition(service->store, node) : NULL;
+        origin->in_fields ? store_definition(service->store, node) : NULL;
 
     for (uint32_t i = 0; definition && i < sample->count; i++)
         if (lacks(definition, sample->names[i]))

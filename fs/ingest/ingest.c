@@ -149,7 +149,7 @@ OUT_OF_LINE int grow_and_append(struct service *service, struct node *node,
 {
     const bool is_new = err->code == ENODATA && origin->may_create;
 
-    if (!is_new && !(err->code == EINVAL && origin->adds_sources))
+    if (!is_new && !(err->code == EINVAL && origin->in_fields))
         return error_result(err);
     if (origin->hurried)
         return -EWOULDBLOCK;
@@ -162,6 +162,24 @@ OUT_OF_LINE int grow_and_append(struct service *service, struct node *node,
                         err);
 }
 
+/* Gives a sample's values to the last one, if they are of the same time. */
+OUT_OF_LINE int join_last(struct service *service, struct node *node,
+                          const struct sample *sample,
+                          const struct origin *origin,
+                          struct sample_outcome *outcome, struct error *err)
+{
+    struct sample part = *sample;
+    struct node_stat stat;
+
+    store_stat(service->store, node, &stat);
+    if (stat.last_update != sample->time)
+        return error_result(err);
+    if (origin->hurried)
+        return -EWOULDBLOCK;
+    part.old = OLD_MERGE;
+    return store_append(service->store, node, &part, origin->now, outcome, err);
+}
+
 SPECIALIZED int append(struct service *service, struct node *node,
                        const struct sample *sample, const struct origin *origin,
                        struct sample_outcome *outcome, struct error *err)
@@ -171,7 +189,12 @@ SPECIALIZED int append(struct service *service, struct node *node,
 
     if (result >= 0 || result == -EWOULDBLOCK)
         return result;
-    return grow_and_append(service, node, sample, origin, outcome, err);
+
+    const int grown =
+        grow_and_append(service, node, sample, origin, outcome, err);
+    return grown == -ETIME && origin->in_fields
+               ? join_last(service, node, sample, origin, outcome, err)
+               : grown;
 }
 
 /* Moves a sample that means "now" just past the last, unless that one lies in
@@ -197,7 +220,7 @@ OUT_OF_LINE int append_now(struct service *service, struct node *node,
 
     sample.old = OLD_REFUSE;
     if (sample.time <= *origin->stamp)
-        sample.time = *origin->stamp + 1;
+        sample.time = *origin->stamp + !origin->in_fields;
     for (;;) {
         const int result = append(service, node, &sample, origin, outcome, err);
         const usec tried = sample.time;

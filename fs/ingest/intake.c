@@ -194,6 +194,9 @@ static int take_text(struct intake *intake, const char *text, size_t size,
     AUTO(delivery_end) struct delivery delivery;
 
     delivery_begin(&delivery, &intake->channel, pace);
+    if (intake->write.taken > 0) /* all lines of a write have one "now" */
+        delivery.origin.now = intake->write.now;
+    intake->write.now = delivery.origin.now;
     if (intake->written == 0 && !intake->channel.plan.from_socket &&
         is_only_a_newline(text, size)) {
         error_format(&delivery.err, EINVAL,

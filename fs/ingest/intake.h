@@ -14,6 +14,7 @@ enum intake_kind {
     INTAKE_GRAPHITE,
     INTAKE_INFLUX,
     INTAKE_PROMETHEUS,
+    INTAKE_STATSD,
     INTAKE_KINDS
 };
 

@@ -19,6 +19,7 @@ struct intake {
         usec until;
     } retry;
     struct {
+        usec now;
         size_t taken;
         int refusal; /* the first */
         bool began_inside;

@@ -11,8 +11,12 @@ struct origin {
     const char *file;
     const char *line;
     size_t line_length;
-    bool may_create;   /* a first sample makes the metric from a template */
-    bool adds_sources; /* for the sample's names that its metric lacks */
+    bool may_create; /* a first sample makes the metric from a template */
+
+    /* Its metric's sources may come a few at a time. A new name adds a source,
+     * and samples of one time make one. */
+    bool in_fields;
+
     const struct series *series; /* or NULL: what a new metric takes from it */
     atomic_long *allowance;      /* or NULL: how many more it may make */
 

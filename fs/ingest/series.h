@@ -9,13 +9,11 @@
 #include "store/base/span.h"
 #include "store/series/definition.h"
 
-/* Zeroed, it is a gauge with no path and no tags. */
 struct series {
     struct buf path;
     struct buf tags; /* a name and a value for each, and a NUL after either */
     uint32_t tag_count;
-    enum source_type type;
-    bool counts_only; /* events whose percentiles would mean nothing */
+    struct source source; /* what each is like, but for its name */
 
     /* Or empty: the path under which the first release kept this series. */
     struct buf released_path;

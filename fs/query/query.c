@@ -228,6 +228,12 @@ static int take_find(struct parser *parser, const char *value,
     return keep_text(parser, value, &parser->query->find, err);
 }
 
+static int take_under(struct parser *parser, const char *value,
+                      struct error *err)
+{
+    return keep_text(parser, value, &parser->query->under, err);
+}
+
 static int take_quiet(struct parser *parser, const char *value,
                       struct error *err)
 {
@@ -367,6 +373,7 @@ static const struct option {
     { "title", take_title, QUERY_TITLE, false },
     { "every", take_every, QUERY_EVERY, false },
     { "old", take_old, QUERY_OLD, false },
+    { "under", take_under, QUERY_UNDER, false },
     { "dates", take_dates, QUERY_SHEET, false },
     { "decimal", take_decimal, QUERY_SHEET, false },
     { "unknown", take_unknown, QUERY_SHEET, false },

@@ -16,6 +16,7 @@ enum {
     QUERY_SIZE = 1 << 5,               /* width, height */
     QUERY_TITLE = 1 << 6,              /* title */
     QUERY_OLD = 1 << 7,                /* old */
+    QUERY_UNDER = 1 << 12,             /* under */
     QUERY_SHEET = 1 << 13,             /* those of struct sheet_options */
     QUERY_EVERY = 1 << 15,             /* every */
     QUERY_ACROSS = QUERY_FILTER | QUERY_ROWS, /* both: combine, top */
@@ -60,7 +61,7 @@ struct query {
     enum old_policy old;
     uint32_t width, height; /* or 0 */
     bool quiet;
-    uint16_t title, match, find;
+    uint16_t title, match, find, under;
     uint16_t times, names, skip, dates, decimal, unknown;
     uint16_t source_count, sources[QUERY_MAX_REPEATS];
     uint16_t label_count, labels[QUERY_MAX_REPEATS]; /* "name:value" */

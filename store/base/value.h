@@ -65,6 +65,7 @@ struct sample {
     const struct source_name *names;
     enum old_policy old;
     enum sample_kind kind;
+    bool relative; /* its one value is to be added to the last, or to 0 */
     double weight; /* how many events this one stands for; 0 is 1 */
 };
 

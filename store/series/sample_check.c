@@ -188,6 +188,18 @@ OUT_OF_LINE int check_event(const struct definition *definition,
                : 0;
 }
 
+OUT_OF_LINE const struct value *
+add_to_last(const struct state *state, struct value change, struct value *out)
+{
+    const struct value last = state->sources[0].last;
+
+    *out =
+        last.kind == VALUE_UNKNOWN
+            ? change
+            : value_of_double(value_to_double(last) + value_to_double(change));
+    return out;
+}
+
 int consolidate_check(const struct definition *definition,
                       const struct state *state, const struct sample *sample,
                       struct value *scratch, const struct value **inputs,
@@ -206,6 +218,8 @@ int consolidate_check(const struct definition *definition,
                          sample->count, plural(sample->count),
                          definition->input_count,
                          plural(definition->input_count));
+    if (sample->relative)
+        values = add_to_last(state, values[0], scratch);
     if (definition->has_counters && check_counters(definition, values, err) < 0)
         return error_result(err);
     if (sample->time < USEC_EARLIEST ||

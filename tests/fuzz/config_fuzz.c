@@ -14,8 +14,8 @@ static bool reprint(const char *text, size_t length, struct buf *out)
         return false;
     config_format(config, out);
     if (config_definition_for(config, "web1/net/eth0",
-                              &(struct sample){ .count = 1 }, SOURCE_GAUGE,
-                              &definition, &err) < 0)
+                              &(struct sample){ .count = 1 },
+                              &config_usual_source, &definition, &err) < 0)
         abort();
     return true;
 }

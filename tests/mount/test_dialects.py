@@ -1,16 +1,22 @@
 """The streams for other people's lines, and the rule that names tagged series."""
 
 import errno
+import json
 import os
 import re
+import urllib.request
 
-from harness import MountTestCase
+from harness import MountTestCase, free_port, port_answers, run
 
 T = 1700000000
 
 
 class DialectCase(MountTestCase):
-    config = 'templates: [{match: "*", archives: [{keep: 10m}], samples: 1KiB}]'
+    config = """
+        templates:
+          - {match: bare, archives: [{keep: 10m}], samples: 0}
+          - {match: "*", archives: [{keep: 10m}], samples: 1KiB}
+    """
     stream = ""
 
     def send(self, text: str, options: str = "") -> None:
@@ -106,6 +112,26 @@ class Influx(DialectCase):
             f"{T + 30},,,9"])
         self.assertEqual(os.listdir(self.mnt / ".rrdfs/trash"), [])
 
+    def test_lines_of_one_series_and_time_make_one_sample(self) -> None:
+        for name, options in ("m", ""), ("r", ",old=replace"), ("bare", ""):
+            for t, n in (T, 1), (T + 10, 2):
+                self.send(f"{name} a={n} {t}\nother v=1 {T}\n{name} b={n}0 {t}\n", options)
+                self.send(f"{name} c={n}00 {t}\n{name} a={n} {t}\n", options)
+            self.assertEqual(self.lasts()[name], f"{T + 10}:2:20:200")
+            rows = (self.mnt / name / f"data,start={T},end={T + 10}.csv").read_text()
+            self.assertEqual(rows.split()[1:], [f"{T + 10},2,20,200"])
+        self.assertEqual((self.mnt / "m/samples.csv").read_text().split()[1:],
+                         [f"{T},1,10,100", f"{T + 10},2,20,200"])
+        for line in f"m b=21 {T + 10}\n", f"m b=1 {T + 5}\n":
+            with self.assertErrno(errno.ETIME):
+                self.send(line)
+
+    def test_so_do_lines_of_one_write_that_mean_now(self) -> None:
+        for _ in range(2):
+            self.send("m a=1\nm b=2\nm a=3\n")
+        samples = (self.mnt / "m/samples.csv").read_text().split()[1:]
+        self.assertEqual([line.partition(",")[2] for line in samples], ["1,2", "3,"] * 2)
+
     def test_text_is_left_out_with_a_warning(self) -> None:
         self.send(f'm a=1,note="x, \\"y=2\\" 5",b=2 {T}\nonly say="hi" {T}\n')
         self.assertEqual(self.lasts(), {"m": f"{T}:1:2"})
@@ -118,6 +144,50 @@ class Influx(DialectCase):
             "cpu,t=1,t=2 a=1": "twice", "cpu a=1,a=2": "two sources",
             "cpu a=": "empty", "cpu a=1x": "1x", 'cpu a="b': "closing quote",
             "cpu a=1 b=2": "no time", f"cpu a=1 {T} 5": str(T), "cpu %=1": "letter"})
+
+
+class Statsd(DialectCase):
+    stream = "statsd"
+
+    def figures(self, name: str, *keys: str) -> list[float]:
+        summary = json.loads((self.mnt / name / "summary,start=-1h.json").read_text())
+        return [summary["sources"]["value"][key] for key in keys]
+
+    def test_counters_add_up_with_their_sample_rates(self) -> None:
+        self.send("a.hits:1|c\na.hits:1|c\na.hits:5|c|@0.1\na.hits:-2|c")
+        self.assertEqual(self.figures("a/hits", "count", "total"), [13, 50])
+        self.assertIn("percentiles: false", self.definition("a/hits"))
+
+    def test_timers_have_percentiles(self) -> None:
+        self.send("".join(f"t:10|{type}\n" for type in ("ms", "h", "d")) +
+                  "t:500|ms|@0.25\n")
+        count, low, high, median = self.figures("t", "count", "min", "max", "p50")
+        self.assertEqual([count, low, high], [7, 10, 500])
+        self.assertAlmostEqual(median, 500, delta=25)
+
+    def test_a_sign_changes_a_gauge(self) -> None:
+        self.send("g:+2|g\ng:10|g\ng:+5|g\ng:+5|g\ng:+0|g\n")
+        self.fs.remount()
+        self.send("g:-20.5|g\n")
+        samples = (self.mnt / "g/samples.csv").read_text().split()[1:]
+        self.assertEqual([line.partition(",")[2] for line in samples],
+                         ["2", "10", "15", "20", "20", "-0.5"])
+
+    def test_tags_of_any_style_name_one_metric(self) -> None:
+        self.send(f"g:1|g|#url:http://a/b,canary|T{T}\n"
+                  f"g,canary=true:+1|g|T{T + 1}|c:abc|#url:http://a/b\n"
+                  f"g;url=http%3A//a/b;canary=true:+1|g|T{T + 2}\n")
+        self.assertEqual(self.lasts(),
+                         {"g;canary=true;url=http:%2F%2Fa%2Fb": f"{T + 2}:3"})
+
+    def test_mistakes_are_named(self) -> None:
+        self.send("level:1|g\nhits:1|c\n")
+        self.assertRefuses({
+            "a": "NAME:VALUE|TYPE", "a:1": "NAME:VALUE|TYPE", "a:1|x": "the type",
+            "a:1:2|h": "one value", "a:1|c:2|c": "one value", "a:u1|s": "sets",
+            ":1|c": "no name", "a:|c": "empty", "a:1|c|@0": "above 0",
+            "a:1|c|@2": "at most 1", "a:1|c|0.1": "@RATE",
+            "level:1|c": "holds no events", "hits:1|g": "holds events"})
 
 
 class Prometheus(DialectCase):
@@ -145,6 +215,12 @@ class Prometheus(DialectCase):
         self.assertEqual([row.split(",")[1] for row in rows.split()[1:]],
                          ["5.05", "", "2"])
 
+    def test_under_keeps_two_hosts_apart(self) -> None:
+        for n in 1, 2:
+            self.send(f"up {n} {T}\n", f",under=hosts%2Fweb{n}.example.com")
+        self.assertEqual(self.lasts(), {f"hosts/web{n}.example.com/up": f"{T}:{n}"
+                                        for n in (1, 2)})
+
     def test_labels_keep_their_text(self) -> None:
         self.send(f'm{{b="x}} #\\"y\\"\\\\\\n", a = "/dev/vda",none="",}} +Inf {T}.5\n'
                   f"e{{}}\t2\t{T}000\n")
@@ -157,3 +233,28 @@ class Prometheus(DialectCase):
             'm{a="b" 1': "text format", "m{a=b} 1": "text format",
             "m{ 1": "text format", "m{": "text format", "m": "empty",
             "m one": "one", 'm{a="1",a="2"} 1': "twice", "m 1 -5": "no time"})
+
+    def test_a_real_exporter_is_stored_whole(self) -> None:
+        port = free_port()
+        self.serve("prometheus-node-exporter", f"--web.listen-address=127.0.0.1:{port}",
+                   "--collector.disable-defaults", "--collector.cpu",
+                   "--collector.meminfo", "--collector.filesystem",
+                   "--collector.filesystem.mount-points-exclude=^/.",
+                   ready=lambda: port_answers(port))
+        direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+        (self.tmp / "text").write_bytes(
+            direct.open(f"http://127.0.0.1:{port}/metrics").read())
+        run("cp", self.tmp / "text", self.mnt / ".rrdfs/prometheus")
+
+        sent = [line for line in (self.tmp / "text").read_text().splitlines()
+                if not line.startswith("#")]
+        stored = self.lasts()
+        self.assertEqual(sorted(float(last.split(":")[1]) for last in stored.values()),
+                         sorted(float(line.split()[-1]) for line in sent))
+        self.assertEqual(self.errors(), "")
+        self.assertEqual([name for name in stored if "/" in name], [])
+        self.assertEqual(self.type_of("node_cpu_seconds_total;cpu=0;mode=idle"),
+                         "dderive")
+        self.assertEqual(self.type_of("node_memory_MemTotal_bytes"), "gauge")
+        self.assertIn("node_filesystem_size_bytes",
+                      (self.mnt / "index,label=mountpoint:%2F.csv").read_text())

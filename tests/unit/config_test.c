@@ -163,8 +163,8 @@ static void assert_made(const char *path, const struct sample *sample,
     AUTO(buf_free) struct buf text = { 0 };
     struct error err;
 
-    cr_assert_eq(config_definition_for(config, path, sample, SOURCE_GAUGE,
-                                       &definition, &err),
+    cr_assert_eq(config_definition_for(config, path, sample,
+                                       &config_usual_source, &definition, &err),
                  0);
     blueprint_format(definition, &text);
     cr_assert(strstr(buf_string(&text), start_of_definition) == text.data, "%s",

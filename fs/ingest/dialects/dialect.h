@@ -22,7 +22,7 @@ struct dialect_state {
 
 struct dialect {
     const char *file;
-    bool adds_sources; /* for names that its metric does not have */
+    bool in_fields; /* as in struct origin */
 
     /* Gives the key, and leaves the rest in *line. */
     struct span (*cut)(struct dialect_state *state, struct span *line);
@@ -36,7 +36,7 @@ struct dialect {
 };
 
 extern const struct dialect metric_dialect, update_dialect, graphite_dialect,
-    influx_dialect, prometheus_dialect;
+    statsd_dialect, influx_dialect, prometheus_dialect;
 
 /* Shared by those that spell things alike. */
 struct span update_cut(struct dialect_state *state, struct span *line);

@@ -157,7 +157,7 @@ static int parse(struct dialect_state *state, struct span rest, usec now,
 }
 
 const struct dialect influx_dialect = { .file = ".rrdfs/influx",
-                                        .adds_sources = true,
+                                        .in_fields = true,
                                         .cut = cut,
                                         .name = name,
                                         .parse = parse };

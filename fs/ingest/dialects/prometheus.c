@@ -134,8 +134,10 @@ static int name(struct dialect_state *state, struct span key,
     if (key.length && add_labels(span_from(key, 1), room, out, err) < 0)
         return error_result(err);
     series_add_name(out, word);
-    out->type =
-        is_counter(&state->family, word) ? SOURCE_DDERIVE : SOURCE_GAUGE;
+    if (is_counter(&state->family, word)) {
+        out->source.type = SOURCE_DDERIVE;
+        out->source.min = 0; /* a reset is a gap, not a spike */
+    }
     return series_finish(out, err);
 }
 
