@@ -15,8 +15,8 @@ static const struct {
     const struct protocol *protocol;
 } protocols[] = {
     { "rrdcached", &rrdcached_protocol }, { "update", &stream_protocol },
-    { "graphite", &stream_protocol },     { "influx", &stream_protocol },
-    { "http", &http_protocol },
+    { "graphite", &stream_protocol },     { "statsd", &stream_protocol },
+    { "influx", &stream_protocol },       { "http", &http_protocol },
 };
 
 _Static_assert(COUNT_OF(protocols) <= MAX_PROTOCOLS, "raise MAX_PROTOCOLS");

@@ -1,11 +1,25 @@
 """Debian's collectd, python3-statsd and python3-influxdb, through listeners."""
 
+import json
 import os
 
-from harness import run, wait_until
+from harness import free_port, run, wait_until
 from harness.listeners import ListenerTestCase, listener
 from mount.stores import START
 from mount.test_rrdcached_collectors import example
+
+STATSD = """
+import statsd, sys
+client = statsd.StatsClient("127.0.0.1", int(sys.argv[1]), prefix="app")
+client.incr("hits")
+with client.pipeline() as batch:
+    batch.incr("hits", 4)
+    batch.timing("latency", 12.5)
+    batch.timing("latency", 20)
+client.gauge("queue", -7)
+client.gauge("queue", 10, delta=True)
+client.gauge("done", 1)
+"""
 
 INFLUXDB = """
 import influxdb, sys
@@ -45,6 +59,23 @@ class Agents(ListenerTestCase):
         memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
         for part in parts:
             self.assertTrue(1 << 20 < float(part.split(":")[1]) < memory, part)
+
+    def test_statsd(self) -> None:
+        port = free_port()
+        self.listen(listener("statsd", f"udp:127.0.0.1:{port}"))
+        self.python(STATSD, port)
+        wait_until(lambda: self.last("app/done"))
+
+        def figures(name: str) -> list[float]:
+            summary = self.mnt / "app" / name / "summary,start=-1h.json"
+            source = json.loads(summary.read_text())["sources"]["value"]
+            return [source[figure] for figure in ("count", "total", "max")]
+
+        self.assertEqual(figures("hits"), [2, 5, 4])
+        self.assertEqual(figures("latency"), [2, 32.5, 20])
+        self.assertEqual((self.mnt / "app/queue/value").read_text(), "3\n")
+        self.assertIn("event", (self.mnt / "app/hits/definition.yaml").read_text())
+        self.assertEqual(self.errors(), "")
 
     def test_influxdb(self) -> None:
         (self.tmp / "token").write_text("secret\n")

@@ -62,7 +62,7 @@ class Lines(ListenerTestCase):
 class Transports(ListenerTestCase):
     def test_each_protocol_on_each_transport(self) -> None:
         lines = {"update": f"m {START}:5", "graphite": f"m 5 {START}",
-                 "influx": f"m value=5 {START}000000000"}
+                 "statsd": "m:5|g", "influx": f"m value=5 {START}000000000"}
         ports = {protocol: free_port() for protocol in lines}
         self.listen(*(
             listener(protocol, f"{transport}:{place}", under=f"{protocol}/{transport}")
