@@ -88,6 +88,7 @@ const struct virtual_file files[] = {
     { "graph.svg", IN_VIEW, RUNS_SQL(graph_svg), .options = PICTURE },
     { "graph.png", IN_VIEW, RUNS_SQL(graph_png), .options = PICTURE },
     { "graph.txt", IN_VIEW, RUNS_SQL(graph_txt), .options = PICTURE },
+    { "graph.js", IN_VIEW, RUNS_SQL(page_graph_js), .options = PICTURE },
     { "follow", IN_VIEW, FILE_FOLLOWS, .source = FROM_SQL,
       .options = ANSWER | QUERY_EVERY },
 

@@ -268,6 +268,30 @@ class InChromium(BrowserCase):
         self.choose("combine", "sum")
         self.expect_texts("td:nth-child(2)", "5")
 
+    def test_views_and_events_have_their_graphs_and_are_never_quiet(self) -> None:
+        self.host("hosts/a", 1)
+        self.host("hosts/b", 2)
+        sql = "SELECT time, sum(value) AS total FROM data WHERE path GLOB 'hosts/*' GROUP BY time"
+        for name, file, text in (
+                ("both", "view.sql", sql), ("names", "view.sql", "SELECT path FROM metrics"),
+                ("api", "event", "".join(f"{self.now - 2 * HOUR} {n}\n" for n in range(1, 101)))):
+            (self.mnt / name).mkdir()
+            (self.mnt / name / file).write_text(text)
+        self.open("index.html#range=3h")  # for which a view's own step is too fine
+        self.expect_texts("#wall h2, .kind, #directories a",
+                          "hosts/2", "api", "events", "both", "view", "hosts/a", "hosts/b")
+        self.expect_texts("#quiet[hidden], article:nth-child(2) b", "0 quiet", "3")
+        self.click("article:nth-child(2) a")
+        self.expect_texts("#opened pre", sql)
+        self.assertEqual(self.linked_file("CSV").read_text().splitlines()[0], "time,total")
+        self.browser.press("Escape")
+        self.click("article a")
+        self.expect_texts("#opened td:nth-child(n+3)", "1", "50.5", "100")
+        self.assertIn("shaded from p5 to p95", self.browser.value(each("#opened footer"))[0])
+        self.choose("cf", "count")
+        self.expect_texts("#opened td:nth-child(2n+3), #opened footer :first-child",
+                          "0", "100", "1m counts")
+
     def test_an_open_page_follows_the_mount(self) -> None:
         for name in "file", "served":
             (self.mnt / name).mkdir()

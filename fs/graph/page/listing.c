@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "fs/query/members.h"
+#include "fs/query/view/view.h"
 #include "store/base/cleanup.h"
 
 struct survey {
@@ -59,13 +60,25 @@ static bool add_directory(struct survey *survey, const struct walk_entry *entry)
     struct listing_items *directories = &survey->listing->directories;
 
     survey->directory = NULL;
-    if (entry->stat.is_metric && entry->stat.children == 0)
+    if ((entry->stat.is_metric || entry->stat.is_view) &&
+        entry->stat.children == 0)
         return true;
     if (!add_item(directories, entry->path, (struct listing_tally){ 0 }))
         return false;
     if (!directories->more)
         survey->directory = &directories->items[directories->count - 1].tally;
     return true;
+}
+
+static bool has_graph(const struct definition *definition)
+{
+    AUTO(answer_free) struct answer names = { 0 };
+    struct error mistake; /* its graph will say */
+    bool mendable;
+
+    return !definition->view ||
+           view_check(definition->view, &names, &mendable, &mistake) < 0 ||
+           answer_has_time(&names);
 }
 
 static bool add_metric(struct survey *survey, const struct walk_entry *entry,
@@ -99,13 +112,14 @@ static int visit(void *context, const struct walk_entry *entry,
         return 0;
     AUTO(definition_releasep)
     const struct definition *definition =
-        members_admit(survey->request, entry, false);
+        members_admit(survey->request, entry, true);
 
     if (entry->node == survey->request->node)
         snprintf(survey->listing->name, MAX_NAME + 1, "%s", entry->name);
     else if (is_near && !add_directory(survey, entry))
         return error_no_memory(err);
-    if (definition && !add_metric(survey, entry, definition, is_near))
+    if (definition && has_graph(definition) &&
+        !add_metric(survey, entry, definition, is_near))
         return error_no_memory(err);
     return !survey->counts && is_crowded(survey) ? WALK_PASS_OVER : 0;
 }
