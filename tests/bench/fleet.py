@@ -94,14 +94,18 @@ def total(rig: Rig) -> None:
         shutil.copyfile(originals[host % KINDS], files / f"h{host}.rrd")
     fs = rig.rrdfs()
     add_fleet(fs, "some", hosts, originals)
+    add_fleet(fs, "idle", hosts, originals)
     add_fleet(fs, "many", 10 * hosts, originals)
     victoria = fill_victoria(rig, hosts, times, kinds)
     clock, output = itertools.count(end + 1), rig.folder / "output"
 
     def cat(name: str) -> Callable[[int], float]:
         def read(_: int) -> float:
-            now = next(clock)  # so that no answer comes from the cache
-            (fs / ".rrdfs/update").write_text(f"some/h0 {now}:1\nmany/h0 {now}:1\n")
+            # The fleet reports, and so no answer comes from the cache.
+            fleet, now = name[:4], next(clock)
+            reporting = {"idle": 1, "some": hosts, "many": 10 * hosts}[fleet]
+            (fs / ".rrdfs/update").write_text(
+                "".join(f"{fleet}/h{n} {now}:1\n" for n in range(reporting)))
             return time_process(["cat", fs / name], output)
         return read
 
@@ -149,12 +153,14 @@ def total(rig: Rig) -> None:
             check(cat(name), column, question)
             check(cat(name.replace("some", "many")), column, question, 10)
 
-        by_combine, by_view, by_xport, by_victoria = rig.medians(
-            cat(combine), cat(view), xport, server, rounds=11)
+        by_combine, by_view, by_xport, by_victoria, of_idle = rig.medians(
+            cat(combine), cat(view), xport, server, cat(combine.replace("some", "idle")),
+            rounds=11)
         many_combined, many_viewed = rig.medians(
             cat(combine.replace("some", "many")), cat(view.replace("some", "many")))
         rig.report.note(question.what)
         rig.report.faster("combine=sum against xport", by_combine, by_xport, 4)
+        rig.report.faster("the same, of metrics that are idle", of_idle, by_xport, 4)
         rig.report.faster("combine=sum against VictoriaMetrics", by_combine, by_victoria, 2)
         rig.report.faster("a view against xport", by_view, by_xport, 1)
         rig.report.costs("combine=sum of ten times as many", many_combined, by_combine, 10)
