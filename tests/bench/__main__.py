@@ -15,7 +15,7 @@ from pathlib import Path
 
 from harness import RRDFS, rrdtool, run
 
-from . import (disk, exact, in_place, library, listeners, million, page, reads,
+from . import (disk, exact, fleet, in_place, library, listeners, million, page, reads,
                scale, sockets, writes)
 from .report import Report
 from .rig import Rig
@@ -26,6 +26,7 @@ CASES: dict[str, Callable[[Rig], None]] = {
     "backfill": writes.backfill,
     "create": writes.create,
     "read": reads.read,
+    "total": fleet.total,
     "in-place": in_place.update,
     "round-trip": sockets.round_trip,
     "batch": sockets.batch,
