@@ -8,6 +8,7 @@ fs_sources += files(
   'grid.c',
   'latest.c',
   'members.c',
+  'options.c',
   'plan.c',
   'query.c',
   'roster.c',

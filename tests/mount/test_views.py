@@ -14,6 +14,7 @@ from harness import (ALICE, BOB, FULL, Daemon, MountTestCase, RootTestCase, bash
 from harness.commands import identity
 from mount.fleet import FleetTestCase
 from mount.small import START, make_metric, trash_batches
+from mount.stores import file_of
 from mount.tables import cells_of, rows_of
 from mount.tables import make_metric as define
 from mount.test_http import HttpTestCase
@@ -114,6 +115,28 @@ class Tables(MountTestCase):
                 self.assertEqual(answer, self.ask(
                     f"WITH copy AS MATERIALIZED (SELECT * FROM {source} LIMIT 999) "
                     "SELECT " + query.format("copy")), f"{table}: {query}")
+
+    def test_rows_too_many_to_hold_come_in_batches(self) -> None:
+        """With a thousand sources, the first batch has 8,381 rows."""
+        define(self.mnt / "wide", f"--start {START} --step 10 RRA:AVERAGE:0.5:1:9 "
+               + " ".join(f"DS:s{n}:GAUGE:60:U:U" for n in range(1000)),
+               [f"{START + 10 * n} s7={n}" for n in range(1, 7)])
+        for order in "time", "path":
+            self.assertEqual(self.ask(
+                "SELECT count(*), group_concat((time - :end) || ':' || value, ' ') FROM "
+                "(SELECT * FROM data WHERE path = 'wide' AND source = 's7' "
+                f"ORDER BY {order} LIMIT 99999)",
+                f"start={START + 30 - 83810},end={START + 60},step=10"),
+                [["8384", "'-50:1.0 -40:2.0 -30:3.0 -20:4.0 -10:5.0 0:6.0"]])
+
+    def test_a_damaged_metric_fails_a_total(self) -> None:
+        file = file_of(self.fs.store, "a/y")
+        self.fs.remount()
+        file.unlink()
+        self.assertIn("a/y: ", self.refusal(TOTAL))
+        for option in "combine=sum", "top=1":
+            with self.assertErrno(errno.EIO):
+                (self.mnt / f"all,{option}.csv").read_text()
 
     def test_events_show_at_once(self) -> None:
         (self.mnt / "api").mkdir()
@@ -231,6 +254,7 @@ class Files(MountTestCase):
                            ("SELECT vlaue FROM data\n", "no such column: vlaue"),
                            ("SELECT 1 FROM view\n", "no such table: view"),
                            ("SELECT 1 FROM data('shfit=1w')", "'shfit' is not an option"),
+                           ("SELECT\xa01", "no-break space"),
                            ("SELECT 1\0", "NUL")):
             with self.assertErrno(errno.EINVAL):
                 make_view(self.view, sql)

@@ -8,6 +8,7 @@
 #include "fs/query/view/place.h"
 #include "fs/query/view/tables.h"
 #include "store/base/cleanup.h"
+#include "store/base/span.h"
 
 enum {
     MAX_VALUE_BYTES = 65536,
@@ -84,6 +85,11 @@ static int refuse(const struct session *session, struct error *err)
 {
     if (budget_check(&session->run.budget, err) < 0)
         return error_result(err);
+    if (!session->run.err.code &&
+        strstr(sqlite3_errmsg(session->db), NO_BREAK_SPACE))
+        return error_set(err, EINVAL,
+                         "%s; that is a no-break space, as web pages have",
+                         sqlite3_errmsg(session->db));
     if (!session->run.err.code)
         return error_set(err, EINVAL, "%s", sqlite3_errmsg(session->db));
     *err = session->run.err;
