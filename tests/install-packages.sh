@@ -1,6 +1,6 @@
 #!/bin/sh
 # Installs those Debian packages of the named groups that are missing.
-# Usage: install-packages.sh [build] [test] [firefox] [lint] [cross] [bench]
+# Usage: install-packages.sh [build] [quick] [test] [firefox] [lint] [cross] [bench]
 set -eu
 
 packages_of() {
@@ -12,9 +12,13 @@ packages_of() {
         echo libcurl4-openssl-dev libsnappy-dev libprotobuf-c-dev
         echo protobuf-c-compiler libmicrohttpd-dev libpcre2-dev
         ;;
+    quick)
+        echo clang libclang-rt-dev llvm libcriterion-dev python3 tzdata
+        echo rrdtool libxml2-utils jq procps
+        ;;
     test)
-        echo clang libclang-rt-dev llvm libcriterion-dev python3 tzdata git
-        echo rrdtool rrdcached sqlite3 libxml2-utils jq rsync vim procps
+        packages_of quick
+        echo git rrdcached sqlite3 rsync vim
         echo collectd-core munin munin-node mrtg smokeping python3-rrdtool
         echo python3-statsd python3-influxdb
         echo chromium gnuplot-nox
@@ -33,7 +37,7 @@ packages_of() {
         echo chromium
         ;;
     *)
-        echo "$0: no group '$1': try build, test, firefox, lint, cross or bench" >&2
+        echo "$0: no group '$1': try build, quick, test, firefox, lint, cross or bench" >&2
         exit 2
         ;;
     esac
@@ -55,16 +59,16 @@ install_without_services() {
         printf '#!/bin/sh\n' >"$idle/$program"
         chmod +x "$idle/$program"
     done
+    jobs=$(printf '%s\n' /etc/cron.*/*)
     $sudo apt-get update -qq
     $sudo env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq \
         --no-install-recommends -o Dpkg::Use-Pty=0 \
         -o "DPkg::Path=$idle:/usr/sbin:/usr/bin:/sbin:/bin" "$@" >/dev/null
-    # Munin is started by cron instead, which passes over names with a dot.
-    for package; do
-        case $package in munin | munin-node)
-            $sudo mv "/etc/cron.d/$package" "/etc/cron.d/$package.disabled"
-            ;;
-        esac
+    # Munin and others are started by cron instead, which passes over names
+    # with a dot.
+    for job in /etc/cron.*/*; do
+        [ ! -f "$job" ] || echo "$jobs" | grep -qxF "$job" ||
+            $sudo mv "$job" "$job.disabled"
     done
 }
 

@@ -7,7 +7,8 @@ project=$PWD
 
 usage() {
     cat <<END
-Usage: tests/run.sh [--full | --fuzz SECONDS | --cross]
+Usage: tests/run.sh [--quick | --full | --fuzz SECONDS | --cross]
+  --quick         only the core tests, which need one build and no servers
   --full          the long forms of all tests
   --fuzz SECONDS  only the fuzz targets, each for that long
   --cross         only the store's tests, on 32-bit and big-endian targets
@@ -78,15 +79,29 @@ fuzz_all() {
     wait
 }
 
+c_tests() {
+    for program in build/address/tests/*_tests; do
+        step "$(basename "$program"), under ASan and UBSan" criterion "$program"
+    done
+}
+
+run_quick() {
+    tests/install-packages.sh build quick
+    echo "== Building"
+    build address
+    c_tests
+    step "On a mount, under ASan and UBSan" python_tests address \
+        mount/test_samples.py mount/test_streams.py mount/test_definitions.py \
+        mount/test_queries.py mount/test_rrdtool.py mount/test_readme.py
+}
+
 run_all() {
     tests/install-packages.sh build test bench
     echo "== Building"
     build release
     build address
     build thread fs/daemon/rrdfs fs/ctl/rrdfsctl
-    for program in build/address/tests/*_tests; do
-        step "$(basename "$program"), under ASan and UBSan" criterion "$program"
-    done
+    c_tests
     step "On a mount, under ASan and UBSan" \
         python_tests address 'mount/test_*.py'
     step "On a mount, under ThreadSanitizer" \
@@ -104,6 +119,7 @@ patience=5m
 
 case $#:${1:-} in
 0:) run_all 3 ;;
+1:--quick) run_quick ;;
 1:--full)
     export RRDFS_TEST_FULL=1
     patience=2h

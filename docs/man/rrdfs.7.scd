@@ -131,6 +131,11 @@ that comes or goes.
 _.rrdfs/update_, _.rrdfs/graphite_
 	Take lines for many metrics: _PATH SAMPLE_, and _a.b.c VALUE TIME_.
 
+_.rrdfs/statsd_, _.rrdfs/influx_, _.rrdfs/prometheus_
+	Unlisted. Take StatsD's lines, InfluxDB's line protocol and Prometheus'
+	text format. With _,under=DIRECTORY_ after the name of any of these five,
+	paths start in that directory.
+
 _.rrdfs/errors_, _.rrdfs/stats_, _.rrdfs/config.yaml_
 	The whole mount's refusals, its counters, and the configuration in force.
 

@@ -26,6 +26,16 @@ class Readme(TestCase):
         self.assertEqual(last, "0.42")
         self.assertIn("web1/load", graph)
 
+    def test_getting_started_leads_to_a_graph_and_an_alert(self) -> None:
+        page = (PROJECT / "docs/getting-started.md").read_text()
+        steps = re.findall(r"```sh\n(.*?)```", page, re.S)
+        output = sh("set -e\n" + "".join(steps), cwd=self.tmp).stdout
+        for shown in (r"(?m)^[\d.]+:0\.42$", "┤", '"p95"', 'refused: update: "warm"',
+                      r"\npath,lowest\nweb1/temperature,7[01]\n",
+                      r"\n\+ web1/temperature,7[01]\n$"):
+            self.assertRegex(output, shown)
+        run("rrdfsctl", "check", self.tmp / "store")
+
     def test_every_link_and_path_exists(self) -> None:
         for page in PAGES:
             text = page.read_text()
