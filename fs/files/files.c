@@ -56,7 +56,7 @@ const struct virtual_file files[] = {
       TAKES_DOCUMENT(DOCUMENT_DUMP) },
     { "info", IN_METRIC, FILE_LISTED, .render = render_info },
     { "data.csv", IN_METRIC, FILE_LISTED, render_data_csv,
-      .options = TABLE | QUERY_OLD, TAKES_DOCUMENT(DOCUMENT_TABLE) },
+      .options = TABLE | QUERY_WRITING, TAKES_DOCUMENT(DOCUMENT_TABLE) },
     { "data.json", IN_METRIC, FILE_LISTED, render_data_json, .options = TABLE },
     { "samples.csv", IN_METRIC, FILE_LISTED, render_samples_csv,
       .options = TABLE & ~QUERY_ROWS },

@@ -8,20 +8,16 @@
 int target_of_file(struct node *node, const struct virtual_file *file,
                    const char *name, struct target *out, struct error *err)
 {
-    const bool has_options = file->options && strchr(name, ',');
-    struct query query = { 0 };
+    struct virtual_file written = *file;
+    struct query query;
 
     if (!file->input)
         return error_set(err, EACCES,
                          "this file can only be read; samples go to `update`");
-    if (has_options && files_query(file, name, usec_now(), &query, err) < 0)
+    if (file->render) /* its other options are for reading */
+        written.options &= QUERY_WRITING;
+    if (files_query(&written, name, usec_now(), &query, err) < 0)
         return error_result(err);
-    if (has_options && file->render &&
-        (query.old == OLD_AS_DEFINED ||
-         strchr(name, ',') != strrchr(name, ',')))
-        return error_set(
-            err, EINVAL,
-            "the only option for writing is old=merge or old=replace");
     *out = (struct target){ .file = file,
                             .node = node_retain(node),
                             .options = query };

@@ -98,6 +98,19 @@ class NewMetrics(TestCase):
                          "words are left out: 1, from line 8.*\n.*second value.*line 7"
                          ".*\n.*gaps of over 9000 s")
 
+    def test_the_options_that_a_refusal_names_settle_it(self) -> None:
+        text = "Read;Billed;kWh;Cost\n01/02/2024;01/03/2024;1,500;2\n"
+        options = ""
+        for option in "times=1", "dates=mdy", "decimal=point":
+            with self.assertErrno(errno.EINVAL):
+                (self.metric / f"data{options}.csv").write_text(text)
+            self.assertIn(option, (self.metric / "errors").read_text().splitlines()[-1])
+            options += "," + option
+        (self.metric / f"data{options},skip=cost,zone=Asia%2FTokyo.csv").write_text(text)
+        self.assertEqual((self.metric / "last").read_text(), "1704121200:1500\n")
+        with self.assertErrno(errno.EINVAL):
+            (self.metric / "data,step=1h.csv").write_text("1704121300,1\n")
+
 
 class Forwarded(TestCase):
     def test_the_rows_of_a_first_and_a_second_table_are_sent(self) -> None:
