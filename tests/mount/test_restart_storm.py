@@ -38,8 +38,8 @@ class Storm(RootTestCase):
         self.program = self.tmp / "rrdfs"
         self.program.symlink_to(RRDFS)
         self.socket = self.tmp / "socket"
-        self.fs = self.mount(program=self.program,
-                             config=f"rrdcached: {{listen: 'unix:{self.socket}'}}\n")
+        self.fs = self.mount(program=self.program, config=(
+            f"checkpoint: 1s\nrrdcached: {{listen: 'unix:{self.socket}'}}\n"))
         self.bound = self.tmp / "bound"
         self.bound.mkdir()
         for name in "shell/m", "pieces":
@@ -180,8 +180,9 @@ class Storm(RootTestCase):
         users = [in_background(user) for user in (
             self.shell, self.pieces, self.events, self.documents, self.names, self.reader,
             self.follower, self.rrdtool_in_place, self.socket_client)]
-        for _ in range(ROUNDS):
-            time.sleep(chance.uniform(0, 0.05))
+        for number in range(1, ROUNDS + 1):
+            # Now and then a server lives to about its first checkpoint.
+            time.sleep(chance.uniform(0, 0.05) + (number % 20 == 0))
             if chance.random() < 0.25:
                 self.program.unlink()
                 self.program.symlink_to(chance.choice(programs))
