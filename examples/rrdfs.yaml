@@ -47,7 +47,7 @@ list_rrd_names: false
 
 # Where MRTG, SmokePing, Munin and their like keep their data, as they would in a
 # plain directory. See docs/rrdtool-programs.md.
-rrd_directories: [munin, "sites/*/smokeping"]
+# rrd_directories: [munin, "sites/*/smokeping"]
 
 # Take samples from agents, and serve the files over HTTP. See docs/listeners.md.
 listen:
