@@ -6,10 +6,13 @@ rrdfs - time series as directories of files
 
 # DIRECTORIES
 
-*mkdir* makes a plain directory. It becomes a metric when _update_,
+*mkdir* makes a plain directory. It becomes a metric when _update_, _event_,
 _definition.yaml_, _dump.xml_, _archive.rrd_ or _data.csv_ is first written in
-it. *mv*, *chmod* and *chown* work as usual. *rm -r* moves metrics to
-_.rrdfs/trash_, from where *mv* brings them back.
+it, and a view when _view.sql_ is. *mv*, *chmod* and *chown* work as usual.
+*rm -r* moves metrics to _.rrdfs/trash_, from where *mv* brings them back.
+
+Files of other names can be made only beneath the *rrd_directories* of
+*rrdfs.yaml*(5), where RRDtool programs keep their data.
 
 # FILES OF A METRIC
 
@@ -47,15 +50,6 @@ _event_
 	directory a metric of events, which is read with *cf=count*, *cf=sum* or a
 	percentile such as *cf=p99*.
 
-_update,old=merge_, _update,old=replace_
-	Take samples from before the last one, and corrections. *old=* also goes on
-	_data.csv_ and on the streams.
-
-_event_
-	Counts each line as one event, in any order. Its first line makes a plain
-	directory a metric of events, which is read with *cf=count*, *cf=sum* or a
-	percentile such as *cf=p99*.
-
 _follow_
 	Blocks, and prints each new sample.
 
@@ -66,9 +60,9 @@ _erase_
 _pages_
 	Which blocks are hot, and which are in memory.
 
-Not all are listed by *ls*. Beside a metric _NAME_ there is _NAME.rrd_, and in
-any directory _index.csv_, _index.html_, _all.csv_, _all.svg_ and _all.prom_
-cover all metrics beneath it.
+Not all are listed by *ls*. Beside a metric _NAME_ there is _NAME.rrd_, which
+*rrdtool* can read and update. In any directory, _index.csv_, _index.html_,
+_all.csv_, _all.svg_ and _all.prom_ cover all metrics beneath it.
 
 # SAMPLES
 
@@ -90,9 +84,9 @@ Options go into a file's name: _data,start=-7d,cf=max,step=1h.csv_.
 	of *today*, *yesterday* or *2026-11*.
 
 *cf*, *step*, *source*
-	The function (*average*, *min*, *max*, *last*, *sum*), the width of a row,
-	and which sources. The steps *day*, *week*, *month* and *year* follow the
-	calendar.
+	The function (*average*, *min*, *max*, *last*, *sum*; for events also *count*
+	and percentiles), the width of a row, and which sources. The steps *day*,
+	*week*, *month* and *year* follow the calendar.
 
 *zone*
 	The time zone of dates, calendar rows and labels: *zone=Europe%2FBerlin*.
@@ -117,6 +111,9 @@ Options go into a file's name: _data,start=-7d,cf=max,step=1h.csv_.
 *width*, *height*, *title*
 	For graphs.
 
+In a value, *%XX* stands for any byte. A wrong option is *EINVAL*, and _errors_
+says why.
+
 # VIEWS
 
 Writing a SELECT to _view.sql_ makes a plain directory a view. It runs with its
@@ -138,6 +135,12 @@ _.rrdfs/statsd_, _.rrdfs/influx_, _.rrdfs/prometheus_
 
 _.rrdfs/errors_, _.rrdfs/stats_, _.rrdfs/config.yaml_
 	The whole mount's refusals, its counters, and the configuration in force.
+
+_.rrdfs/trash_
+	Metrics that were removed or replaced, under the time at which that happened.
+
+_.rrdfs/backup_, _.rrdfs/sql_
+	Unlisted. They serve the *rrdfsctl*(1) commands of those names.
 
 # SEE ALSO
 

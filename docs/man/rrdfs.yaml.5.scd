@@ -25,7 +25,8 @@ shows every value in force.
 	Memory for rendered files, shared by all readers.
 
 *max_future*: 10m
-	How far ahead of the clock a sample may be.
+	How far ahead of the clock a sample may be. One step of its metric is always
+	allowed.
 
 *view_timeout*: 10s
 	How long one run of a view may take.
@@ -41,7 +42,8 @@ shows every value in force.
 	*map*.
 
 *max_metrics*: none
-	Beyond so many outside the trash, a new metric is refused with EDQUOT.
+	The most metrics that the store may hold, not counting the trash. One more is
+	refused with EDQUOT.
 
 *keep_free*: auto
 	Whatever would grow the store is refused with ENOSPC if it would leave less

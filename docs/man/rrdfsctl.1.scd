@@ -2,7 +2,7 @@ rrdfsctl(1)
 
 # NAME
 
-rrdfsctl - check, fill and back up an rrdfs store
+rrdfsctl - check, fill, query, back up and restart rrdfs
 
 # SYNOPSIS
 
@@ -31,8 +31,8 @@ rrdfsctl - check, fill and back up an rrdfs store
 	Copy a tree of RRD files, dumps, whisper files and MRTG logs into a mount,
 	with their owners and modes: _a/b.rrd_ becomes the metric _a/b_. Files with
 	no suffix are known by their content, and the rest are counted. It also restores
-	a *tar* or *rsync* copy of a mount. On a second run the later last update
-	wins. With *--verify*, compare every row afterwards.
+	a *tar* or *rsync* copy of a mount, but not its events. On a second run the
+	later last update wins. With *--verify*, compare every row afterwards.
 
 *backup*
 	Write a consistent copy of a mounted store, which can itself be mounted.
