@@ -26,6 +26,16 @@ static bool is_journalled(const struct arrival *arrival)
            mode_is_on_disk(arrival->image->definition->mode);
 }
 
+/* Then no row is written. A first event may move the start back, and would find
+ * its rows' sectors taken by a later turn. */
+static bool is_blank(const struct arrival *arrival)
+{
+    const struct image *image = arrival->image;
+
+    return arrival->is_creation ||
+           (image->definition->has_events && !image->state->sampled);
+}
+
 static int journal_creation(struct store *store, const struct metric *metric,
                             struct error *err)
 {
@@ -113,7 +123,7 @@ static int install(struct store *store, struct arrival *arrival,
     struct head head = {
         .id = metric->head.id,
         .changed = store->options.clock(),
-        .kept_since = arrival->is_creation ? image->state->last_update : 0,
+        .kept_since = is_blank(arrival) ? image->state->last_update : 0,
         .floating = arrival->floating,
     };
     const bool is_new = !arrival->node->metric;
