@@ -44,11 +44,9 @@ static char *printable(const char *first, const char *second)
     return text.failure ? NULL : TAKE(text.data);
 }
 
-static int name_trace(struct trace *trace, const struct graph_data *data,
+static int name_trace(struct trace *trace, const struct table *table,
                       uint32_t column, const char *path, struct error *err)
 {
-    const struct image *image = data->image;
-    const struct table *table = &data->rows;
     const struct table_heading *heading = &table->headings[column];
     const bool path_is_enough =
         path && table->definition && table->definition->source_count == 1;
@@ -58,13 +56,25 @@ static int name_trace(struct trace *trace, const struct graph_data *data,
     trace->name = printable(path, path_is_enough ? NULL : heading->name);
     trace->unit = printable(heading->unit, NULL);
     snprintf(trace->source, sizeof trace->source, "%s", heading->name);
-    trace->fresh_until = USEC_LATEST;
-    if (image)
-        trace->fresh_until =
-            table->updated +
-            SECONDS(state_heartbeat(image->definition, image->state,
-                                    heading->source));
     return trace->name && trace->unit ? 0 : error_no_memory(err);
+}
+
+/* A computed column has no heartbeat, and gets one as if its rows were samples.
+ */
+static usec fresh_until(const struct graph_data *data, uint32_t column)
+{
+    const struct table *table = &data->rows;
+    const struct image *image = data->image;
+    size_t rows = table->rows;
+
+    if (image)
+        return table->updated +
+               SECONDS(state_heartbeat(image->definition, image->state,
+                                       table->headings[column].source));
+    while (rows && isnan(*table_cell(table, rows - 1, column)))
+        rows--;
+    return SECONDS(table_start(table, rows) +
+                   MAX(table->step * 5 / 2, AUTO_HEARTBEAT_LEAST));
 }
 
 /* Moves the last `added` traces behind the earlier ones of their unit. */
@@ -116,10 +126,12 @@ int plot_add(struct plot *plot, const struct graph_data *data, const char *path,
         count = data->rows.columns;
     plot->omitted += data->rows.columns - count;
     plot->count += count;
-    for (uint32_t i = 0; i < count; i++)
-        if (name_trace(&added[i], data, i, path, err) < 0 ||
+    for (uint32_t i = 0; i < count; i++) {
+        if (name_trace(&added[i], &data->rows, i, path, err) < 0 ||
             trace_fill(&added[i], data, i, err) < 0)
             return error_result(err);
+        added[i].fresh_until = fresh_until(data, i);
+    }
     if (count && data->with_samples &&
         trace_add_dots(added, count, data, err) < 0)
         return error_result(err);

@@ -177,11 +177,15 @@ class InChromium(BrowserCase):
         half, whole = self.browser.value(each(".line", "getBBox().width"))
         self.assertAlmostEqual(half / whole, 0.5, delta=0.02)
 
+        self.open("index.html#compare=1&top=5")
+        self.expect_texts("td:nth-child(2)", "3", "–")
+        self.browser.press("Escape")
+
         self.click("#quiet")
         self.expect_texts("#wall h2", "web1/load", "web2/load")
         self.click(".nothing button")
         self.expect_texts("#wall b", "1", "–")
-        self.assertEqual(len(self.browser.value(each(".line"))), 2)
+        self.expect(each(".line") + ".length", 2)
 
     def test_pointer_and_keys_read_zoom_and_come_back(self) -> None:
         self.host("a", 1)
@@ -236,7 +240,7 @@ class InChromium(BrowserCase):
         sources = [f"s{n}" for n in range(12)]
         self.host("web/cpu", 1, sources=" ".join(sources))
         run("sh", "-c", f"echo '<b>' > {self.mnt}/web/cpu/update", check=False)
-        self.open()
+        self.open(f"index.html#from={self.now - DAY}&to={self.now}")
         self.expect_texts(".legend span, #wall .warning", "1 refusal", *sources)
         self.click(".plot")
         self.expect_texts("tr:nth-child(2) td", "s0", "1", "1", "1.194", "29")

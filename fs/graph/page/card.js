@@ -55,7 +55,7 @@ class Card {
 
   async load() {
     const turn = ++this.turn, range = page.range, width = this.body.clientWidth;
-    if (!width) return;
+    if (!range || !width) return; // not chosen yet, or hidden
     const data = await this.read(Math.min(width, 4096));
     if (turn !== this.turn) return;
     if (!data) page.refreshSoon();
