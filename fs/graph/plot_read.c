@@ -92,8 +92,7 @@ static int add_entry(void *context, const struct walk_entry *entry,
     const bool is_top = strcmp(entry->path, ".") == 0;
     const uint32_t count = narrow_sources(job, definition);
 
-    if (job->query.has_function &&
-        !plan_has_function(definition, job->query.function))
+    if (job->query.has_function && !plan_can_answer(&job->query, definition))
         return 0;
     if (!count || job->plot->count == PLOT_MAX_TRACES) {
         job->plot->omitted += count;

@@ -245,6 +245,10 @@ class Directories(GraphCase):
             self.metric(cf, f"--start {END - 240} --step 60 DS:v:GAUGE:999:U:U "
                         f"RRA:{cf}:0.5:2:9", [(END, 1)])
         self.assertEqual(Svg(self.mnt / "all,cf=max.svg").names("line"), ["MAX"])
+        (self.metric("events", "", []) / "event").write_text(f"{END} 1\n")
+        self.metric("gauge", "", [(END - 10, 1), (END, 1)])
+        for cf in "p99", "count":
+            self.assertEqual(Svg(self.mnt / f"all,cf={cf}.svg").names("line"), ["events"])
 
     def test_all_svg_counts_what_it_leaves_out(self) -> None:
         self.assertIn("no data in this range", Svg(self.mnt / "all.svg").texts)
