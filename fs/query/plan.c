@@ -154,7 +154,8 @@ static int refuse_function(const struct definition *definition,
 static int refuse_step(const struct wish *wish, int fine, uint32_t coarse,
                        struct error *err)
 {
-    AUTO(buf_free) struct buf text = { 0 };
+    const bool splits = wish->grid.step > row_seconds(wish->definition, coarse);
+AUTO(buf_free) struct buf text = { 0 };
 
     buf_add_text(&text, "step=");
     if (wish->grid.period) {
@@ -162,15 +163,11 @@ static int refuse_step(const struct wish *wish, int fine, uint32_t coarse,
                    grid_period_name(wish->grid.period));
     } else {
         scalar_format_duration(&text, SECONDS(wish->grid.step));
-        buf_add_text(&text,
-                     wish->grid.step > row_seconds(wish->definition, coarse)
-                         ? " would split the rows of events of this range; use "
-                           "a multiple of step="
-                         : " is finer than the data of this range; use step=");
+        buf_add_text(&text, splits ? " would split rows of events; use step=" : " is finer than the data of this range; use step=");
     }
     scalar_format_duration(&text,
                            SECONDS(row_seconds(wish->definition, coarse)));
-    buf_add_text(&text, " or more");
+    buf_add_text(&text, wish->definition->has_events ? " or a multiple of it" : " or more");
     if (fine >= 0)
         buf_printf(&text, ", or start=%lld or later",
                    (long long)reach(wish, (uint32_t)fine));

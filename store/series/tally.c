@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "store/base/bytes.h"
+#include "store/base/value.h"
 
 enum {
     ZEROS = TALLY_PLAIN_CELLS,
@@ -79,6 +80,17 @@ static double bucket_middle(int bucket)
 
     return ldexp(bucket_starts[bucket % PER_OCTAVE] * middle,
                  bucket / PER_OCTAVE + LEAST_EXPONENT);
+}
+
+/* More digits would only pretend. Four leave the error just under 5%. */
+static double four_digits(double x)
+{
+    if (x < 1e-15 || x > 1e15)
+        return x;
+    const double shift = 3 - floor(log10(x));
+    const double power = value_powers_of_ten[(int)fabs(shift)];
+
+    return shift < 0 ? round(x / power) * power : round(x * power) / power;
 }
 
 static double greatest_magnitude(const double *tally)
@@ -253,7 +265,8 @@ static double count_inwards(const struct census *census, enum sign sign,
 {
     for (int b = census->high; b-- > census->low;) {
         if (further < census->buckets[b][sign])
-            return b >= census->sure_from[sign] ? bucket_middle(b) : NAN;
+            return b >= census->sure_from[sign] ? four_digits(bucket_middle(b))
+                                                : NAN;
         further -= census->buckets[b][sign];
     }
     return further < census->below[sign] ? NAN : 0;

@@ -220,6 +220,27 @@ class ChangingHistory(Case):
         self.assert_rows(m, self.events, 0, 3600)
 
 
+class Backups(Case):
+    def test_a_backup_has_what_still_waits_and_goes_on_counting(self) -> None:
+        events, gauge = self.make("events"), self.make("gauge")
+        for metric in events, gauge:
+            write(metric, [(DAY, 1), (DAY + 10, 2)], "update")
+        self.fs.remount()
+        write(events, [(60, 5), (9 * DAY, 7)])
+        write(gauge, [(60, 5), (DAY, 6), (9 * DAY, 7)], "update,old=replace")
+        run("rrdfsctl", "backup", self.mnt, self.tmp / "copy")
+        run("rrdfsctl", "check", self.tmp / "copy")
+        copy = self.mount(store=self.tmp / "copy")
+        for root in self.mnt, copy.mountpoint:
+            write(root / "events", [(60, 8), (9 * DAY, 9)])
+            write(root / "gauge", [(50, 8)], "update,old=merge")
+        copy.kill()
+        copy.start()
+        self.assertEqual(summary(copy / "events", f",start={T},end={T + 9 * DAY}")["total"], 32)
+        for file in "events/dump.xml", "gauge/dump.xml", "gauge/samples.csv":
+            self.assertEqual((copy / file).read_text(), (self.mnt / file).read_text())
+
+
 class ForRrdtool(SocketTestCase):
     def test_events_read_as_ordinary_sources(self) -> None:
         fs = self.listen()

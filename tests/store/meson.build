@@ -8,6 +8,7 @@ store_tests += 'formula'
 store_tests += 'definition'
 store_tests += 'chunk'
 store_tests += 'rewrite'
+store_tests += 'tally'
 store_test_helpers += files('series_kit.c')
 store_tests += 'store'
 store_tests += 'threads'

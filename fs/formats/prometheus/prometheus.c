@@ -11,7 +11,7 @@ const char *prometheus_name_as_written(enum source_type type)
 {
     if (type == SOURCE_COUNTER || type == SOURCE_DCOUNTER)
         return PROMETHEUS_COUNTER;
-    if (type == SOURCE_GAUGE || type == SOURCE_COMPUTE)
+    if (type == SOURCE_GAUGE || type == SOURCE_COMPUTE || type == SOURCE_EVENT)
         return PROMETHEUS_VALUE;
     return PROMETHEUS_READING;
 }
