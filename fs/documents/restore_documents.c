@@ -17,6 +17,23 @@ struct import {
     struct image *image; /* from when it is complete until it is restored */
 };
 
+/* RRDtool's formats cannot hold events, not even those that they show. */
+static int restore_into(const struct destination *to, struct node *node,
+                        struct image **image, bool rounded, struct error *err)
+{
+    struct store *store = to->service->store;
+    AUTO(definition_releasep)
+    const struct definition *old = store_definition(store, node);
+    const int result = restore_metric(store, node, image, rounded, err);
+
+    if (result >= 0 && old && old->has_events)
+        destination_report(
+            to, true,
+            "this was a metric of events, and is now one of the gauges in that "
+            "file; the trash has any events that it held");
+    return result;
+}
+
 static int restore_child(const struct destination *to, struct image **image,
                          struct error *err)
 {
@@ -32,7 +49,7 @@ static int restore_child(const struct destination *to, struct image **image,
     if (!child)
         return error_result(err);
 
-    const int result = restore_metric(store, child, image, false, err);
+    const int result = restore_into(to, child, image, false, err);
     if (result >= 0)
         refusals_mark_definition(service, child, false);
     else if (made == 0)
@@ -54,8 +71,7 @@ static int apply_import(void *context, struct destination *to,
     AUTO(image_freep) struct image *image = TAKE(self->image);
     if (to->child)
         return restore_child(to, &image, err);
-    return restore_metric(to->service->store, to->node, &image,
-                          self->dump != NULL, err);
+    return restore_into(to, to->node, &image, self->dump != NULL, err);
 }
 
 static int judge_import(void *context, struct destination *to,

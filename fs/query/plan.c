@@ -155,7 +155,7 @@ static int refuse_step(const struct wish *wish, int fine, uint32_t coarse,
                        struct error *err)
 {
     const bool splits = wish->grid.step > row_seconds(wish->definition, coarse);
-AUTO(buf_free) struct buf text = { 0 };
+    AUTO(buf_free) struct buf text = { 0 };
 
     buf_add_text(&text, "step=");
     if (wish->grid.period) {
@@ -163,11 +163,14 @@ AUTO(buf_free) struct buf text = { 0 };
                    grid_period_name(wish->grid.period));
     } else {
         scalar_format_duration(&text, SECONDS(wish->grid.step));
-        buf_add_text(&text, splits ? " would split rows of events; use step=" : " is finer than the data of this range; use step=");
+        buf_add_text(
+            &text, splits ? " would split rows of events; use step="
+                          : " is finer than the data of this range; use step=");
     }
     scalar_format_duration(&text,
                            SECONDS(row_seconds(wish->definition, coarse)));
-    buf_add_text(&text, wish->definition->has_events ? " or a multiple of it" : " or more");
+    buf_add_text(&text, wish->definition->has_events ? " or a multiple of it"
+                                                     : " or more");
     if (fine >= 0)
         buf_printf(&text, ", or start=%lld or later",
                    (long long)reach(wish, (uint32_t)fine));

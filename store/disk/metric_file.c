@@ -135,6 +135,9 @@ int metric_file_create(struct io *io, const struct layout *layout,
 {
     head->samples_end = 0;
     head->written_until = 0;
+    /* The first event may come before any row that would be written now. */
+    if (image->definition->has_events && !image->state->sampled)
+        head->kept_since = image->state->last_update;
     if (fill(io, layout, head, image, sync, err) == 0)
         return 0;
     io->remove(io, layout_file_name(head->id).text);

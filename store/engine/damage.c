@@ -78,6 +78,8 @@ int metric_read_headless(struct store *store, const struct metric *metric,
     if (reading_start(&reading, empty, select_all_rows, NULL, err) < 0 ||
         reading_finish(&reading, store->io, IO_PREAD, layout, err) < 0)
         return error_result(err);
+    /* It has a history, which no first sample may push aside. */
+    reading.image->state->sampled = true;
     *out = TAKE(reading.image);
     return 0;
 }

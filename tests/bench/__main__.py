@@ -15,7 +15,7 @@ from pathlib import Path
 
 from harness import RRDFS, rrdtool, run
 
-from . import (disk, exact, fleet, in_place, library, listeners, million, page, reads,
+from . import (disk, exact, history, fleet, in_place, library, listeners, million, page, reads,
                scale, sockets, writes)
 from .report import Report
 from .rig import Rig
@@ -24,6 +24,9 @@ CASES: dict[str, Callable[[Rig], None]] = {
     "echo": writes.echo,
     "ingest": writes.ingest,
     "backfill": writes.backfill,
+    "late": history.late,
+    "correction": history.correction,
+    "events": history.events,
     "create": writes.create,
     "read": reads.read,
     "total": fleet.total,

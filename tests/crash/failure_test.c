@@ -3,6 +3,7 @@
  * find the leaks. */
 #include <criterion/criterion.h>
 
+#include "model.h"
 #include "tests/crash/story.h"
 
 static long allocations, failing_allocation;
@@ -29,7 +30,9 @@ WRAP(char *, strdup, (const char *text), (text))
 /* NOLINTEND(bugprone-macro-parentheses) */
 
 enum {
-    SEED = 20,
+    SEED = 49,
+    ANY_ORDER_SEED = 1,
+    ANY_ORDER_DEEDS = 20,
     DEEDS_IN_A_RUN = 45, /* between one start and the next */
 };
 
@@ -39,6 +42,18 @@ struct trial {
     int failure;
     unsigned errors;
 };
+
+/* The cost grows with the square of a story's length. So old samples and events
+ * have a short one of their own. */
+static struct deed invent(struct story *story, uint64_t seed)
+{
+    struct deed deed = story_invent(story);
+
+    if (deed.kind == DEED_CREATE || deed.kind == DEED_REPLACE)
+        deed.number = seed == SEED ? deed.number % MODEL_AMENDED
+                                   : MODEL_AMENDED + deed.number % 2;
+    return deed;
+}
 
 static void note_error(struct story *story, struct trial *trial)
 {
@@ -70,8 +85,10 @@ static void assert_nothing_lost(struct story *story, const struct trial *trial)
 /* False once the story is too short to reach the failure. */
 static bool run(struct trial *trial)
 {
-    struct story *story = story_new(trial->seed, 3);
-    const unsigned deeds = DEEDS_IN_A_RUN * story_size(2, 8);
+    struct story *story = story_new(trial->seed, trial->seed == SEED ? 3 : 2);
+    const unsigned deeds = trial->seed == SEED
+                               ? DEEDS_IN_A_RUN * story_size(2, 8)
+                               : ANY_ORDER_DEEDS * story_size(1, 8);
 
     story->disk->fail_at = trial->call;
     story->disk->failure = trial->failure;
@@ -79,7 +96,7 @@ static bool run(struct trial *trial)
     failing_allocation = trial->allocation;
     reopen(story, trial);
     for (unsigned n = 1; n <= deeds; n++) {
-        const struct deed deed = story_invent(story);
+        const struct deed deed = invent(story, trial->seed);
 
         if (story_do(story, deed) < 0) {
             note_error(story, trial);
@@ -131,21 +148,47 @@ Test(failure, of_any_allocation_loses_nothing)
                 trial.errors);
 }
 
+Test(failure, loses_no_old_sample_and_counts_no_event_twice)
+{
+    struct trial calls = { .seed = ANY_ORDER_SEED, .failure = EIO };
+    struct trial memory = { .seed = ANY_ORDER_SEED };
+
+    do
+        calls.call++;
+    while (run(&calls));
+    do
+        memory.allocation++;
+    while (run(&memory));
+    cr_assert(calls.errors > 20 && memory.errors > 20);
+}
+
 Test(failure, story_has_every_kind_of_deed)
 {
     struct story *story = story_new(SEED, 3);
-    unsigned kinds = 0, late[2] = { 0 }; /* samples, and events */
+    unsigned kinds = 0;
 
     for (int n = 0; n < 2 * DEEDS_IN_A_RUN; n++) {
-        const struct deed deed = story_invent(story);
-        const struct image *image = story->model.items[deed.item].image;
-
-        if (deed.kind == DEED_SAMPLE && deed.time <= image->state->last_update)
-            late[image->definition->has_events]++;
-        story_record(story, deed);
+        story_record(story, invent(story, SEED));
         kinds |= 1U << story->deeds[n].kind;
     }
     story_free(story);
     cr_assert_eq(kinds, (2U << DEED_CHECKPOINT) - 1);
+}
+
+Test(failure, short_story_has_old_samples_and_late_events)
+{
+    struct story *story = story_new(ANY_ORDER_SEED, 2);
+    unsigned late[2] = { 0 };
+
+    for (int n = 0; n < ANY_ORDER_DEEDS; n++) {
+        const struct deed deed = invent(story, ANY_ORDER_SEED);
+        const struct image *image = story->model.items[deed.item].image;
+
+        if (deed.kind == DEED_SAMPLE && image->state->sampled &&
+            deed.time < image->state->last_update)
+            late[image->definition->has_events]++;
+        story_record(story, deed);
+    }
+    story_free(story);
     cr_assert(late[0] > 0 && late[1] > 0);
 }

@@ -251,7 +251,7 @@ static void run(struct trial *trial)
 
 Test(order, of_samples_and_corrections_does_not_matter)
 {
-    for (unsigned seed = 0; seed < story_size(150, 5000); seed++) {
+    for (unsigned seed = 0; seed < story_size(40, 5000); seed++) {
         struct trial trial = { .seed = seed, .story = story_new(seed, 1) };
 
         run(&trial);

@@ -2,6 +2,7 @@
 #include <criterion/criterion.h>
 #include <math.h>
 
+#include "model.h"
 #include "store/base/cleanup.h"
 #include "tests/crash/story.h"
 
@@ -57,6 +58,28 @@ static bool lacks_one_sample(const struct story *story, uint64_t digest)
             is_story_without(story, i, digest))
             return true;
     return false;
+}
+
+/* A later amendment brings back some of what a lost record did, so such a
+ * metric may be between the story with that sample and without. No other may
+ * differ. */
+static bool one_amended_metric_differs(struct story *story)
+{
+    unsigned differing = 0;
+
+    for (int i = 0; i < ITEMS; i++) {
+        const struct item *item = &story->model.items[i];
+        AUTO(image_freep) struct image *image = NULL;
+
+        if (!item->image)
+            continue;
+        cr_assert_eq(store_read(story->store, story_node(story, i),
+                                select_everything, NULL, &image, &story->err),
+                     0);
+        if (digest_of_image(image) != item->content)
+            differing += model_takes_any_order(image->definition) ? 1 : 2;
+    }
+    return differing == 1;
 }
 
 /* Counts the cells that became unknown. Any other difference fails. */
@@ -158,8 +181,9 @@ Test(rot, never_gives_a_wrong_number)
         } else if (digest == story->digests[story->count]) {
             harmless++;
         } else {
-            cr_assert(kind == 'j' && lacks_one_sample(story, digest), "seed %u",
-                      seed);
+            cr_assert(kind == 'j' && (lacks_one_sample(story, digest) ||
+                                      one_amended_metric_differs(story)),
+                      "seed %u", seed);
             cr_assert_gt(story->damage_reports, 0, "seed %u: a silent loss",
                          seed);
             gaps++;

@@ -86,11 +86,11 @@ class AgainstASortedList(Case):
             rng, kind = random.Random(seed), list(KINDS)[seed % len(KINDS)]
             moments = [rng.randrange(1, 3 * DAY // 60) * 60 + rng.choice([0, 0.5, 31])
                        for _ in range(60)] + [3 * DAY - 70]
-            events = [(rng.choice(moments), KINDS[kind](rng)) for _ in range(1500)]
+            events = [(rng.choice(moments), KINDS[kind](rng)) for _ in range(1500 if FULL else 450)]
             if seed % 2:
                 events.sort()
             made[self.make(f"{kind}{seed}")] = events
-        for half in slice(None, 1000), slice(1000, None):
+        for half in slice(None, 300), slice(300, None):
             for metric, events in made.items():
                 write(metric, events[half])
             if half.stop:
@@ -223,8 +223,8 @@ class ChangingHistory(Case):
 class Backups(Case):
     def test_a_backup_has_what_still_waits_and_goes_on_counting(self) -> None:
         events, gauge = self.make("events"), self.make("gauge")
-        for metric in events, gauge:
-            write(metric, [(DAY, 1), (DAY + 10, 2)], "update")
+        for metric, file in (events, "event"), (gauge, "update"):
+            write(metric, [(DAY, 1), (DAY + 10, 2)], file)
         self.fs.remount()
         write(events, [(60, 5), (9 * DAY, 7)])
         write(gauge, [(60, 5), (DAY, 6), (9 * DAY, 7)], "update,old=replace")
@@ -261,6 +261,8 @@ class ForRrdtool(SocketTestCase):
         self.assertEqual((m / "archive.rrd").stat().st_size, len((m / "archive.rrd").read_bytes()))
         self.assertNotEqual(run("rrdtool", "update", m / "archive.rrd", "N" + ":1" * 8,
                                 check=False).returncode, 0)
+        (m / "dump.xml").write_text((m / "dump.xml").read_text())
+        self.assertIn("was a metric of events", (m / "errors").read_text())
 
 
 class Sums(Case):

@@ -9,6 +9,7 @@ from harness import PROJECT, TestCase, run
 from mount.stores import START, file_of, fingerprint
 
 FORMAT_1 = PROJECT / "tests/format-1"
+FORMAT_2 = PROJECT / "tests/format-2"
 TOO_NEW = "written in format 3 by a newer rrdfs; this one reads format 2"
 
 
@@ -24,6 +25,8 @@ def contents(root: Path) -> dict[str, str]:
             if (directory / "last").exists():
                 for name in "definition.yaml", "dump.xml", "samples.csv":
                     found[f"{path.name}-{name}"] = (directory / name).read_text()
+            elif (directory / "view.sql").exists():
+                found[f"{path.name}-view.sql"] = (directory / "view.sql").read_text()
     return found
 
 
@@ -103,3 +106,14 @@ class Format(TestCase):
         self.assertIn("<rrd>", (self.fs / "every/type/dump.xml").read_text())
         self.fs.stop()
         self.assertEqual(file.read_bytes(), before)
+
+
+class Format2(TestCase):
+    def test_a_store_of_format_2_reads_as_it_did(self) -> None:
+        run("tar", "--no-same-owner", "-xzf", FORMAT_2 / "store.tar.gz", "-C", self.tmp)
+        fs = self.daemon(store=self.tmp / "store")
+        expected = {file.name: file.read_text() for file in FORMAT_2.glob("expected/*")}
+        for _ in "from the journal", "from the archives":
+            run("rrdfsctl", "check", fs.store)
+            self.assertEqual(contents(fs.start().mountpoint), expected)
+            fs.stop()

@@ -128,7 +128,7 @@ def without_leftovers(dump: str) -> str:
 class AnyOrder(Case):
     def test_a_shuffle_with_corrections_dumps_as_rrdtool_does_in_order(self) -> None:
         rrdtool = self.enterContext(RrdtoolPipe(cwd=self.tmp))
-        for seed in range(2000 if FULL else 40):
+        for seed in range(2000 if FULL else 20):
             rng, case = random.Random(seed), random_case(seed)
             m = self.define(" ".join(case.arguments), str(seed))
             text = (m / "definition.yaml").read_text()
