@@ -49,6 +49,11 @@ static int journal_creation(struct store *store, const struct metric *metric,
     buf_add(&record, definition->data, definition->size);
     if (buf_check(&record, err) < 0)
         return error_result(err);
+    /* Until a checkpoint, nothing else has the definition of one in a pack. */
+    if (metric->roster &&
+        engine_commit(store, RECORD_CREATE, (uint8_t *)record.data, record.size,
+                      err) < 0)
+        return error_result(err);
     return engine_commit(store, RECORD_CREATE, (uint8_t *)record.data,
                          record.size, err);
 }

@@ -108,7 +108,7 @@ static bool run(struct trial *trial)
                          "call %ld, allocation %ld: %s", trial->call,
                          trial->allocation, story->err.text);
         }
-        if (n % DEEDS_IN_A_RUN == 0)
+        if (n % DEEDS_IN_A_RUN == 0 || n == deeds)
             reopen(story, trial);
     }
     const bool reached =
