@@ -31,6 +31,14 @@ class Count(TestCase):
         with self.assertErrno(errno.EDQUOT):
             stream.write_text(f"d {START}:1\n")
 
+    def test_mv_keeps_its_file_when_the_metric_is_refused(self) -> None:
+        fs = self.mount(config="max_metrics: 1\n")
+        define(fs / "a")
+        run("cp", fs / "a.rrd", self.tmp / "b.rrd")
+        done = run("mv", self.tmp / "b.rrd", fs / "b.rrd", check=False)
+        self.assertIn("quota", done.stderr)
+        self.assertTrue((self.tmp / "b.rrd").exists())
+
     def test_a_burst_is_logged_once(self) -> None:
         fs = self.mount(config=SMALL)
         (fs / ".rrdfs/update").write_text("".join(f"ids/{n} {START}:1\n" for n in range(2100)))
