@@ -67,8 +67,10 @@ def add_fleet(fs: Daemon, name: str, hosts: int, files: list[Path]) -> None:
         f"SELECT time, sum(value) FROM data WHERE path GLOB '{name}/*' GROUP BY time")
 
 
-def peak_memory(fs: Daemon, work: Callable[[], object]) -> int:
-    """How far the work raises the daemon's memory, at its highest."""
+def peak_memory(fs: Daemon, name: str) -> int:
+    """How far reading a file raises a new daemon's memory, at its highest. An
+    old one would use again what it has freed."""
+    fs.remount()
     process = Path(f"/proc/{int(fs.stats()['rrdfs_server_pid'])}")
 
     def peak() -> int:
@@ -76,7 +78,7 @@ def peak_memory(fs: Daemon, work: Callable[[], object]) -> int:
 
     (process / "clear_refs").write_text("5")
     before = peak()
-    work()
+    (fs / name).read_bytes()
     return (peak() - before) * 1024
 
 
@@ -165,8 +167,7 @@ def total(rig: Rig) -> None:
         rig.report.faster("a view against xport", by_view, by_xport, 1)
         rig.report.costs("combine=sum of ten times as many", many_combined, by_combine, 10)
         rig.report.costs("a view of ten times as many", many_viewed, by_view, 10)
-        for what, name in ("combine=sum", combine), ("a view", view):
-            def read_many(name: str = name) -> float:
-                return cat(name.replace("some", "many"))(0)
 
-            rig.report.line(f"memory for {what} of that many", size(peak_memory(fs, read_many)))
+    for what, name in ("combine=sum", combine), ("a view", view):
+        rig.report.line(f"memory for {what} of that many",
+                        size(peak_memory(fs, name.replace("some", "many"))))
