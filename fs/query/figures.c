@@ -87,6 +87,8 @@ static struct figures add_up(const struct table *table, uint32_t column)
     f.average = f.min == f.max ? f.min : f.total / running.weight;
     if (!weighted && !table->sum)
         f.total *= (double)table->step;
+    if (table->mixed)
+        f.total = NAN;
     f.unknown = (double)(table->rows - count) / (double)table->rows;
     return f;
 }

@@ -72,7 +72,7 @@ struct wish {
     enum function function;
     int64_t start;
     struct grid grid;
-    int64_t grain;
+    int64_t grain, shift; /* as in the plan */
     bool sum;
 };
 
@@ -150,6 +150,17 @@ static int refuse_function(const struct definition *definition,
                      names.size ? buf_string(&names) : "none");
 }
 
+/* The first `start` whose rows the archive holds whole. */
+static int64_t earliest_start(const struct wish *wish, uint32_t archive)
+{
+    const struct grid *grid = &wish->grid;
+    const int64_t oldest = reach(wish, archive);
+
+    return grid->period
+               ? grid_end(grid, grid_row(grid, oldest - 1) + 1 + wish->shift)
+               : oldest + wish->shift;
+}
+
 /* `fine` has rows narrow enough but too few of them, or is -1. */
 static int refuse_step(const struct wish *wish, int fine, uint32_t coarse,
                        struct error *err)
@@ -173,7 +184,7 @@ static int refuse_step(const struct wish *wish, int fine, uint32_t coarse,
                                                      : " or more");
     if (fine >= 0)
         buf_printf(&text, ", or start=%lld or later",
-                   (long long)reach(wish, (uint32_t)fine));
+                   (long long)earliest_start(wish, (uint32_t)fine));
     return error_set(err, EINVAL, "%s", buf_string(&text));
 }
 
@@ -282,6 +293,7 @@ int plan_query(const struct query *query, usec now,
     wish.start = plan.grid.period
                      ? plan_shown_end(&plan, grid_row(&plan.grid, wish.start))
                      : wish.start - plan.shift;
+    wish.shift = plan.shift;
     wish.grain = grid_grain(&plan.grid, wish.start, usec_seconds(end));
     if (definition->archive_count > 0 &&
         (plan.archive = choose_archive(&wish, err)) < 0)

@@ -147,6 +147,23 @@ class Tables(MountTestCase):
         self.assertEqual(
             self.ask("SELECT count, total, round(p50) FROM summary WHERE path = 'api'", ""),
             [["3", "18", "5"]])
+        for tables, total in ("data('cf=count') a", 3), (
+                "data('cf=count') a JOIN data USING (time, path)", None):
+            view = make_view(self.mnt / "view",
+                             f"SELECT time, a.value FROM {tables} WHERE path = 'api'")
+            self.assertEqual(json.loads((view / "summary.json").read_text())
+                             ["sources"]["value"]["total"], total)
+
+    def test_the_start_that_a_refusal_advises_works(self) -> None:
+        for options in "step=day,zone=Asia%2FTokyo", "step=1h,shift=1d":
+            metric = define(self.mnt / options, f"--start {START} --step 3600 "
+                            "DS:a:GAUGE:9999:U:U RRA:AVERAGE:0.5:1:99 "
+                            "RRA:AVERAGE:0.5:24:99", [])
+            name = f"data,{options},end={START},start={{}}.csv"
+            with self.assertErrno(errno.EINVAL):
+                rows_of(metric / name.format(START - 999999))
+            advised = last_error(metric).split("or start=")[1].split()[0]
+            self.assertTrue(rows_of(metric / name.format(advised)))
 
     def test_functions(self) -> None:
         self.assertEqual(

@@ -35,6 +35,8 @@ static void note_rows(struct answer *answer, const struct query *query)
         answer->end = query->end;
     if (query->grid.step > answer->grid.step)
         answer->grid = query->grid;
+    answer->of_amounts |= query->sum;
+    answer->of_rates |= !query->sum;
 }
 
 int batches_plan_data(struct scan *scan, struct error *err)

@@ -223,7 +223,8 @@ int view_table(const struct render_request *request, struct table *out,
                          query->source_count ? "such " : "");
 
     struct plan plan = { .function = query->function,
-                         .sum = query->sum,
+                         .sum = answer->of_amounts ||
+                                (query->sum && !answer->of_rates),
                          .events = query->events,
                          .grid = answer->grid };
     const uint32_t columns = pivot.group_count * pivot.numbers;
@@ -233,6 +234,7 @@ int view_table(const struct render_request *request, struct table *out,
         table_init(out, &plan, columns, err) < 0 ||
         name_columns(&pivot, out, err) < 0)
         return error_result(err);
+    out->mixed = answer->of_amounts && answer->of_rates;
     table_note_origin(out, &(struct table){ .resolution = answer->resolution,
                                             .updated = answer->updated });
     for (size_t i = 0; i < out->rows * columns; i++)

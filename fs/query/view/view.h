@@ -14,6 +14,7 @@ struct answer {
     /* The range and the widest rows of the `data` that went into it. */
     usec start, end;
     struct grid grid;
+    bool of_amounts, of_rates; /* by their cf */
     int64_t resolution;
     usec updated;
 };
