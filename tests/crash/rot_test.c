@@ -22,6 +22,14 @@ static struct story *tell_story(uint64_t seed)
         cr_assert_eq(story_do(story, story_invent(story)), 0, "%s",
                      story->err.text);
     cr_assert_eq(story_do(story, (struct deed){ .kind = DEED_SYNC }), 0);
+    /* A full segment has no room to say that it was synced; the next one does.
+     */
+    for (int i = 0; i < ITEMS; i++)
+        if (story->model.items[i].exists)
+            cr_assert_eq(
+                story_do(story, (struct deed){ .kind = DEED_CHMOD, .item = i }),
+                0);
+    cr_assert_eq(story_do(story, (struct deed){ .kind = DEED_SYNC }), 0);
     story_kill(story);
     story->disk->io.sync_all(&story->disk->io);
     if (seed % 2)
@@ -60,6 +68,22 @@ static bool lacks_one_sample(const struct story *story, uint64_t digest)
     return false;
 }
 
+static bool trash_has_amended_metric(const struct story *story)
+{
+    bool amended[ITEMS] = { false }, found = false;
+
+    for (const struct deed *deed = story->deeds;
+         deed < story->deeds + story->count; deed++) {
+        if (deed->kind == DEED_REMOVE || deed->kind == DEED_REPLACE)
+            found |= amended[deed->item];
+        if (deed->kind == DEED_REMOVE || deed->kind == DEED_REPLACE ||
+            deed->kind == DEED_CREATE)
+            amended[deed->item] =
+                deed->kind != DEED_REMOVE && deed->number >= MODEL_AMENDED;
+    }
+    return found;
+}
+
 /* A later amendment brings back some of what a lost record did, so such a
  * metric may be between the story with that sample and without. No other may
  * differ. */
@@ -79,7 +103,8 @@ static bool one_amended_metric_differs(struct story *story)
         if (digest_of_image(image) != item->content)
             differing += model_takes_any_order(image->definition) ? 1 : 2;
     }
-    return differing == 1;
+    return differing == 1 ||
+           (differing == 0 && trash_has_amended_metric(story));
 }
 
 /* Counts the cells that became unknown. Any other difference fails. */
