@@ -68,8 +68,9 @@ static struct period touched_by(const struct image *image,
                               SECONDS(AUTO_HEARTBEAT_LEAST))
             span.end = sorted_key(times, i);
 
-    const size_t closing =
-        sorted_rank(times, span.end + floor_mod(-span.end, step));
+    span.end += step - span.end % step;
+
+    const size_t closing = sorted_rank(times, span.end);
     if (closing < times->count)
         span.end = sorted_key(times, closing);
     return span;

@@ -227,7 +227,9 @@ static void take_row(struct pass *pass, uint32_t archive, int64_t n)
     }
 }
 
-/* What a step had may be spread over all the steps that are closed with it. */
+/* What a step had may be spread over all the steps that are closed with it.
+ * And a sample on a boundary begins the next step with a sum of 0, or with
+ * none. */
 static void take_sample(struct pass *pass, usec time,
                         const struct value *inputs, bool touches)
 {
@@ -239,7 +241,7 @@ static void take_sample(struct pass *pass, usec time,
     consolidate_apply(pass->definition, draft->state, time, inputs,
                       draft->rings, &outcome);
     if (touches)
-        pass->touched_until = time;
+        pass->touched_until = time + !pass->beyond;
     else if (pass->touched_until > earlier - earlier % step && !pass->beyond)
         pass->touched_until = MAX(pass->touched_until, time - time % step);
 }
