@@ -28,7 +28,7 @@ struct series {
     struct node *node;
     const struct image *image;
     uint32_t source;
-    int64_t known_until; /* the last sample; for events, at least now */
+    int64_t known_until; /* the last sample; for events, at least the end */
     bool running;        /* the last point was a value */
     double sum;
     struct error *err;
@@ -330,8 +330,13 @@ static int give_sums(struct series *series, double reading, bool only_rises)
  */
 static int give_events(struct series *series)
 {
-    if (series->known_until < series->order->now / 1000)
-        series->known_until = series->order->now / 1000;
+    const int64_t now = series->order->now / 1000;
+
+    /* The open row ends with the query, which has no use for a later point. */
+    const int64_t until = series->order->end < now ? series->order->end : now;
+
+    if (series->known_until < until)
+        series->known_until = until;
     if (is_for_a_counter(series))
         return give_sums(series, NAN, true);
     if (counts_points(series) || is_for(series, "avg_over_time") ||
