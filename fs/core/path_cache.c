@@ -7,7 +7,6 @@
 
 enum {
     FIRST_CAPACITY = 8,
-    PATIENCE = 64 * MAX_ROUTES,
     INDEX_MASK = 2 * MAX_ROUTES - 1, /* the rest of a slot is from the hash */
 };
 
@@ -89,7 +88,7 @@ static struct route *add(struct path_cache *cache, const char *path,
 
     /* To start anew at once would serve no line of a writer who goes round more
      * paths than fit; never to would not follow one who has moved on. */
-    if (is_full && ++cache->turned_away < PATIENCE)
+    if (is_full && ++cache->turned_away < MAX_TURNED_AWAY)
         return NULL;
     if (is_full)
         path_cache_clear(cache);

@@ -10,7 +10,8 @@
 
 enum {
     MAX_ROUTES = 1 << 18,
-    MAX_ROUTE_BYTES = 16 << 20, /* of all their paths */
+    MAX_ROUTE_BYTES = 16 << 20,        /* of all their paths */
+    MAX_TURNED_AWAY = 64 * MAX_ROUTES, /* by a full cache, before it empties */
 };
 
 struct route {

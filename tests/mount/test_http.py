@@ -123,6 +123,20 @@ class Writing(HttpTestCase):
             self.assertEqual(reply.status, 204, reply.text)
             self.assertEqual(self.last(f"site/{metric}"), last)
 
+    def test_options_and_events_mean_what_they_do_in_the_mount(self) -> None:
+        (self.mnt / "site/hits").mkdir()
+        for path, body in (("/.rrdfs/influx,under=x%252Fy", f"q a=1 {START}"),
+                           ("/x/y/q/update,old=replace", f"{START}:2"),
+                           ("/hits/event", "N 5")):
+            reply = self.ask(path, body.encode())
+            self.assertEqual(reply.status, 204, reply.text)
+        self.assertEqual(self.last("site/x/y/q"), f"{START}:2")
+        self.assertIn("type: event", (self.mnt / "site/hits/definition.yaml").read_text())
+        for path, body, cause in (("/x/y/q/update,foo=1", "N 1", "foo"),
+                                  ("/x/y/q/event", "N 1", "no events"),
+                                  ("/.rrdfs/update,under=..", "q N 1", "..")):
+            self.assertRefused(self.ask(path, body.encode()), 400, cause)
+
     def test_a_bad_line_is_named_and_the_good_ones_kept(self) -> None:
         self.assertRefused(self.ask("/.rrdfs/update", f"a {START}:oops\nb {START}:1\n".encode()),
                            400, "oops")

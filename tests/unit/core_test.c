@@ -81,6 +81,11 @@ Test(core, a_full_cache_of_routes_starts_anew)
     for (uint32_t i = 0; i <= fitting; i++) {
         memcpy(path, &i, sizeof i);
         cr_assert_null(path_cache_find(&routes, path, sizeof path));
+        if (i == fitting) { /* but only when it has been full for long */
+            cr_assert_null(path_cache_put(&routes, path, sizeof path, root, i));
+            cr_assert_eq(routes.count, fitting);
+            routes.turned_away = MAX_TURNED_AWAY - 1;
+        }
         cr_assert(path_cache_put(&routes, path, sizeof path, root, i));
         cr_assert_eq(path_cache_find(&routes, path, sizeof path)->generation,
                      i);

@@ -4,7 +4,7 @@
 #define ZLIB_CONST
 #include <zlib.h>
 
-#include "fs/files/files.h"
+#include "fs/files/sink.h"
 #include "fs/ingest/ingest.h"
 #include "fs/net/http/exchange.h"
 #include "fs/net/http/url.h"
@@ -99,22 +99,33 @@ static int choose_unit(const char *precision, struct intake_plan *plan,
     return error_set(err, EINVAL, "precision is one of ns, u, ms, s, m and h");
 }
 
+/* `under` is room for the plan's. */
 static int choose_stream(const struct exchange *exchange, const struct url *url,
-                         struct intake_plan *plan, struct error *err)
+                         struct intake_plan *plan, struct buf *under,
+                         struct error *err)
 {
     const struct conversation *conversation = exchange->conversation;
     const struct virtual_file *file =
         files_find(url->name.data, url->in_control);
+    AUTO(target_free) struct target target = { 0 };
 
     if (!file || file->input != INPUT_SAMPLES)
         return error_set(err, url->in_control ? EACCES : ENOENT,
                          "POST goes to a directory's update, to a stream in "
                          "/.rrdfs, to /write or to /api/v1/read");
     *plan = stream_plan(conversation, (enum intake_kind)file->kind);
-    if (choose_unit(exchange->head.precision, plan, err) < 0)
+    if (choose_unit(exchange->head.precision, plan, err) < 0 ||
+        target_of_file(url->directory, file, url->name.data, &target, err) < 0)
         return error_result(err);
+    plan->old = target.options.old;
+    plan->events = file->flags & FILE_EVENTS;
+    if (target.options.under) {
+        buf_printf(under, "%s/%s", plan->under,
+                   query_text(&target.options, target.options.under));
+        plan->under = buf_string(under);
+    }
     if (url->in_control)
-        return 0;
+        return buf_check(under, err);
     plan->node = url->directory;
     return ingest_check_rights(conversation->door->service, url->directory,
                                conversation->who, err);
@@ -150,6 +161,7 @@ int exchange_post(struct exchange *exchange, struct error *err)
     const struct conversation *conversation = exchange->conversation;
     const char *path = exchange->head.path;
     AUTO(url_free) struct url url = { 0 };
+    AUTO(buf_free) struct buf under = { 0 };
     struct intake_plan plan;
 
     if (!conversation->door->settings->write)
@@ -159,7 +171,7 @@ int exchange_post(struct exchange *exchange, struct error *err)
     if (strcmp(path, "/write") == 0)
         path = "/" CONTROL_NAME "/influx";
     if (url_resolve(conversation, path, &url, err) < 0 ||
-        choose_stream(exchange, &url, &plan, err) < 0 ||
+        choose_stream(exchange, &url, &plan, &under, err) < 0 ||
         decode_body(exchange, err) < 0 ||
         take_lines(conversation->door->service, plan, &exchange->body, err) < 0)
         return error_result(err);
