@@ -289,7 +289,8 @@ static bool is_crowded(const struct mount *mount, const struct node *node,
     if (file->flags & FILE_QUICK || file->source == FROM_SQL)
         return false;
     LIST_FOREACH(flight, &mount->cache.flights, link)
-    count += flight->rendering->inode.node == node;
+    count += flight->rendering->inode.node == node &&
+             flight->rendering->inode.file->source != FROM_SQL;
     return count >= mount->renderers.max_threads / 2;
 }
 
