@@ -140,6 +140,10 @@ int merge_window_fits(struct merge_window *window, const struct image *image,
                    : times.count >= up_to + MARGIN &&
                          sorted_key(&times, times.count - 1) >= drafted.end);
 
+    const size_t closing = sorted_rank(&times, drafted.end);
+
+    if (!is_beyond && closing < times.count)
+        touched.end = sorted_key(&times, closing);
     window->trusted_from = has_lead ? drafted.start : 0;
     if (!has_start) {
         const usec reach = (time - window->samples_start) * GROWTH;

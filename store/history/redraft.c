@@ -227,6 +227,23 @@ static void take_row(struct pass *pass, uint32_t archive, int64_t n)
     }
 }
 
+/* A gap that overruns an archive gives its oldest row the row that was open. */
+static bool moves_touched_row(const struct pass *pass, usec earlier, usec time)
+{
+    const struct definition *definition = pass->definition;
+
+    for (uint32_t a = 0; time - earlier > SECONDS(definition->step) &&
+                         a < definition->archive_count;
+         a++) {
+        const int64_t open = row_newest(definition, a, earlier) + 1;
+
+        if (open < row_oldest(definition, a, time) &&
+            row_start(definition, a, open) < pass->touched_until)
+            return true;
+    }
+    return false;
+}
+
 /* What a step had may be spread over all the steps that are closed with it.
  * And a sample on a boundary begins the next step with a sum of 0, or with
  * none. */
@@ -242,7 +259,8 @@ static void take_sample(struct pass *pass, usec time,
                       draft->rings, &outcome);
     if (touches)
         pass->touched_until = time + !pass->beyond;
-    else if (pass->touched_until > earlier - earlier % step && !pass->beyond)
+    else if (!pass->beyond && (pass->touched_until > earlier - earlier % step ||
+                               moves_touched_row(pass, earlier, time)))
         pass->touched_until = MAX(pass->touched_until, time - time % step);
 }
 
