@@ -20,7 +20,7 @@ enum {
 static int render_errors(const struct render_request *request, struct buf *out,
                          struct error *err)
 {
-    refusals_format(request->service, request->node, request->who, out);
+    request_add_errors(request, out);
     return buf_check(out, err);
 }
 

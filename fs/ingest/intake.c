@@ -38,7 +38,7 @@ struct intake *intake_open(struct service *service,
         memcpy(intake->groups, writer->groups, group_bytes);
     intake->channel.who.groups = intake->groups;
     intake->channel.plan.who = &intake->channel.who;
-    if (plan->kind == INTAKE_METRIC)
+    if (plan->kind == INTAKE_METRIC && plan->node)
         intake->channel.metric = (struct route){
             .node = node_retain(plan->node),
             .generation =

@@ -93,6 +93,7 @@ static int add_member(struct sheet *sheet, const struct member *member,
     if (result == -ENOMEM)
         return result;
     if (result < 0) {
+        table_free(&own); /* it may be half made */
         error_prefix(err, "the columns of %s are left empty", member->path);
         refusals_add(
             request->service,

@@ -131,8 +131,9 @@ static int finish_column(const struct combiner *combiner, uint32_t g,
                          struct table *out, struct error *err)
 {
     const struct group *group = &combiner->groups[g];
-    const bool has_unit =
-        combiner->how != COMBINE_COUNT && combiner->roster->query.scale == 0;
+    const bool has_unit = combiner->how != COMBINE_COUNT &&
+                          combiner->roster->query.scale == 0 &&
+                          combiner->roster->query.events.figure != FIGURE_COUNT;
 
     for (size_t row = 0; row < out->rows; row++) {
         const uint32_t known = combiner->known[row * out->columns + g];

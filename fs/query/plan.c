@@ -304,7 +304,7 @@ int plan_query(const struct query *query, usec now,
                              : row_seconds(definition, (uint32_t)plan.archive);
     if (check_events(query, definition, &plan, err) < 0)
         return error_result(err);
-    if (plan_takes_open_row(query, definition, last_update, end))
+    if (plan_takes_open_row(query, definition, MIN(last_update, now), end))
         end = plan_round_up(&plan.grid,
                             query->has_end ? end : MAX(end, last_update));
     plan_rows(query, start, end, &plan);

@@ -15,3 +15,17 @@ struct render_request {
     const struct node *within; /* it sees nothing outside this directory */
     const atomic_bool *stop;   /* it ends with EINTR once this is set */
 };
+
+/* Adds the directory's errors. Those of a view are withheld from a reader who
+ * is kept `within` a directory, as they may quote what lies outside it. */
+static inline void request_add_errors(const struct render_request *request,
+                                      struct buf *out)
+{
+    struct store *store = request->service->store;
+    struct node_stat stat;
+
+    store_stat(store, request->node, &stat);
+    if (!stat.is_view || !request->within ||
+        request->within == store_root(store))
+        refusals_format(request->service, request->node, request->who, out);
+}

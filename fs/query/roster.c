@@ -72,7 +72,8 @@ int roster_settle(struct roster *roster, struct error *err)
     for (size_t i = 0; i < roster_count(roster); i++) {
         const struct member *member = roster_member(roster, i);
 
-        if (!plan_takes_open_row(query, member->definition, member->last_update,
+        if (!plan_takes_open_row(query, member->definition,
+                                 MIN(member->last_update, request->now),
                                  query->end))
             continue;
         query->end = plan_round_up(&query->grid, request->query->has_end

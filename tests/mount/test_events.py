@@ -129,6 +129,12 @@ class TheEventFile(Case):
         self.assertLessEqual(max(f.stat().st_size for f in self.fs.store.glob("archives/*")),
                              4 << 20)
 
+    def test_an_event_ahead_of_the_clock_hides_no_other(self) -> None:
+        m = self.make()
+        bash('echo 7 > event; echo "$(($(date +%s) + 5)) 1" > event', cwd=m)
+        for file in m / "data,start=-2d,step=day,cf=max.csv", self.mnt / "all,start=-2d,step=1h,cf=max.csv":
+            self.assertRegex(file.read_text(), r"(?m),7$")
+
     def test_it_is_only_in_a_metric_of_events(self) -> None:
         m = self.make()
         (m / "update").write_text("1\n")
@@ -288,3 +294,5 @@ class Sums(Case):
         with self.assertErrno(errno.EINVAL):
             summary(m, ",cf=sum")
         self.assertIn("`event`", (m / "errors").read_text())
+        self.assertEqual((self.mnt / f"all,cf=sum,step=20,start={T},end={T + 20}.csv")
+                         .read_text().split()[1:], [f"{T + 20},3,"])

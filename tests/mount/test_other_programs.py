@@ -68,10 +68,11 @@ class Times(TestCase):
                 "midnight - 1 month + 1h30m", "6:15am tomorrow-2weeks")):
             (mnt / str(i)).mkdir()
             expected = []
-            for _ in range(2):  # midnight may pass
+            for first in True, False:  # midnight may pass
                 rrdtool("create", self.tmp / "a.rrd", "--start", start, *LAYOUT.split())
                 expected.append(rrdtool("last", self.tmp / "a.rrd"))
-                (mnt / f"{i}/definition.yaml").write_text(f"--start '{start}' {LAYOUT}\n")
+                if first:
+                    (mnt / f"{i}/definition.yaml").write_text(f"--start '{start}' {LAYOUT}\n")
             self.assertIn(rrdtool("last", mnt / f"{i}.rrd"), expected, start)
 
     def test_a_sample_may_be_one_step_ahead_and_no_more(self) -> None:

@@ -7,6 +7,7 @@ import os
 import select
 import signal
 import subprocess
+import time
 from pathlib import Path
 
 from harness import (ALICE, BOB, FULL, Daemon, MountTestCase, RootTestCase, bash, run,
@@ -141,6 +142,8 @@ class Tables(MountTestCase):
     def test_events_show_at_once(self) -> None:
         (self.mnt / "api").mkdir()
         (self.mnt / "api/event").write_text("N 5\nN 5\nN 8\n")
+        # A view's range ends on a whole second, which must lie in the open row.
+        wait_until(lambda: time.time() % 60 >= 1)
         self.assertEqual(
             self.ask("SELECT sum(value) FROM data('cf=count') WHERE path = 'api'", ""),
             [["3"]])
@@ -364,6 +367,12 @@ class Listeners(HttpTestCase):
         self.assertEqual((view / "data.csv").read_text(),
                          "path,a\noutside,b\nsite/web/load,b\n")
         self.assertEqual(self.ask("/view/data.csv").text, "path,a\nsite/web/load,\n")
+
+        (view / "view.sql").write_text("SELECT json_extract('{}', min(path)) FROM metrics\n")
+        with self.assertRaises(OSError):
+            (view / "data.csv").read_text()
+        self.assertIn("outside", (view / "errors").read_text())
+        self.assertEqual(self.ask("/view/errors").text, "")
 
 
 def server_of(fs: Daemon) -> int:

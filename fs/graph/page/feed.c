@@ -203,7 +203,7 @@ static int add_metric(const struct render_request *request, struct buf *out,
         add_definition(out, definition);
     if (definition && members_is_quiet(request, &entry, definition))
         buf_add_text(out, ",\"quiet\":true");
-    refusals_format(request->service, entry.node, request->who, &errors);
+    request_add_errors(request, &errors);
     add_string(out, ",\"errors\":", buf_string(&errors));
     return buf_check(&errors, err);
 }

@@ -127,6 +127,9 @@ int scan_take_options(const char *options, usec now, struct query *query,
                        QUERY_RANGE | QUERY_ROWS | QUERY_FILTER, now, query,
                        err) < 0)
         return error_wrap(err, "'%s'", options);
+    if (query->find)
+        return error_set(err, EINVAL, "'%s': in SQL, find is path LIKE",
+                         options);
     if (query->combine || query->top)
         return error_set(err, EINVAL,
                          "'%s': in SQL, combine is GROUP BY and top is LIMIT",
