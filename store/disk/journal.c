@@ -411,6 +411,21 @@ int journal_sync(struct journal *journal, uint64_t position, struct error *err)
     return failure ? error_system(err, -failure, "sync the journal") : 0;
 }
 
+bool journal_is_intact(struct journal *journal)
+{
+    bool intact = true;
+
+    pthread_mutex_lock(&journal->sync_lock);
+    for (uint32_t i = 0; intact && i < journal->max_segments; i++) {
+        const struct segment *segment = &journal->segments[i];
+
+        if (overlaps(journal, segment, 0, UINT64_MAX) && segment->file.handle)
+            intact = file_is_intact(&segment->file);
+    }
+    pthread_mutex_unlock(&journal->sync_lock);
+    return intact && !journal_usage(journal).lost_segment;
+}
+
 /* Takes the segment from those who sync, if it ends at or before `tail`. */
 static bool retire(struct journal *journal, struct segment *segment,
                    uint64_t tail)

@@ -64,6 +64,9 @@ int journal_sync(struct journal *journal, uint64_t position, struct error *err);
  * whether there were any. */
 bool journal_release(struct journal *journal, uint64_t tail);
 
+/* Whether no open segment has been deleted or cut short. Asks the disk. */
+bool journal_is_intact(struct journal *journal);
+
 struct journal_usage {
     uint32_t segments; /* in use */
     uint64_t syncs;

@@ -132,9 +132,10 @@ void store_configure(struct store *store, const struct store_settings *settings)
 
 int store_close(struct store *store, struct error *err)
 {
+    const bool intact = journal_is_intact(store->journal);
+
     engine_lock(store);
-    store->leaving =
-        engine_has_many(store) && !journal_usage(store->journal).lost_segment;
+    store->leaving = intact && engine_has_many(store);
     engine_unlock(store);
     background_stop(store);
     const int rc = store_checkpoint(store, err);

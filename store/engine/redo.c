@@ -11,6 +11,7 @@ struct redo {
     struct target *targets; /* by id */
     size_t count, likely;   /* the next, as collectors keep their order */
     usec now;
+    bool journal_is_whole;
     struct value values[MAX_SOURCES];
 };
 
@@ -64,11 +65,12 @@ static int get_definition(const struct store *store, struct cursor *in,
 
 /* Then a pack's cell, which is most likely still zeros, is not worth reading.
  */
-static bool is_all_in_journal(struct store *store, const struct metric *metric,
+static bool is_all_in_journal(const struct redo *redo,
+                              const struct metric *metric,
                               const struct definition *definition)
 {
     return metric->roster && definition && definition->mode == MODE_DISK &&
-           store->damage_found == 0;
+           redo->journal_is_whole;
 }
 
 static int redo_creation(struct redo *redo, struct cursor *in,
@@ -87,7 +89,7 @@ static int redo_creation(struct redo *redo, struct cursor *in,
     struct metric *metric = target->metric;
     if (get_definition(store, in, &definition, err) < 0 && err->code == ENOMEM)
         return -ENOMEM;
-    if (!is_all_in_journal(store, metric, definition) &&
+    if (!is_all_in_journal(redo, metric, definition) &&
         has_head(store, metric)) {
         if (metric_load(store, metric, err) < 0)
             return error_result(err);
@@ -265,7 +267,10 @@ int redo_metrics(struct store *store, struct replay *replay, struct error *err)
 {
     AUTO_FREE struct target *targets =
         calloc(store->slots.count, sizeof *targets);
+    const struct replay_survey survey = replay_survey(replay);
     struct redo redo = { .store = store,
+                         .journal_is_whole =
+                             !survey.damaged_holes && !survey.lacks_segment,
                          .targets = targets,
                          .now = store->options.clock() };
 
