@@ -1,5 +1,6 @@
 #include "fs/mount/succession/relay.h"
 
+#include <fcntl.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -24,22 +25,27 @@ static void *run(void *argument)
         send(relay->socket, &told, sizeof told, MSG_NOSIGNAL);
     }
     close(relay->socket);
+    close(relay->device);
     return NULL;
 }
 
 void relay_start(int socket, int device)
 {
     struct relay *relay = malloc(sizeof *relay);
+    const int own =
+        fcntl(device, F_DUPFD_CLOEXEC, 0); /* an unmount closes that */
     pthread_t thread;
 
     if (relay)
-        *relay = (struct relay){ socket, device };
-    if (relay && thread_start(&thread, "relay", run, relay) == 0) {
+        *relay = (struct relay){ socket, own };
+    if (relay && own >= 0 && thread_start(&thread, "relay", run, relay) == 0) {
         pthread_detach(thread);
         return;
     }
     free(relay);
     close(socket);
+    if (own >= 0)
+        close(own);
 }
 
 int relay_open(void)
