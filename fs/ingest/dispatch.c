@@ -200,8 +200,8 @@ static int find_metric(struct delivery *delivery, const struct buf *path,
             return -EWOULDBLOCK;
         barriers_pass(service, whole->data, whole->size);
     }
-    if (paths_find(service, whole->data, whole->size, &channel->who, out, err) <
-        0)
+    if (paths_find(service, buf_string(whole), whole->size, &channel->who, out,
+                   err) < 0)
         return error_result(err);
     if (*out == store_root(service->store))
         return error_set(err, EINVAL, "the path names no metric");

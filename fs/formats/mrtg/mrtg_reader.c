@@ -49,7 +49,8 @@ static int take_entry(struct span *rest, struct entry *out)
     }
     out->time = (int64_t)time.digits;
     return time.kind == VALUE_DECIMAL && !time.scale && !time.negative &&
-                   SECONDS(out->time) >= USEC_EARLIEST
+                   out->time >= usec_seconds(USEC_EARLIEST) &&
+                   out->time <= usec_seconds(USEC_LATEST)
                ? count
                : -1;
 }

@@ -1,6 +1,6 @@
 """Makes store.tar.gz and expected/ anew. As root, in tests/:
 
-    python3 format-2/make.py
+    python3 format-2/remake.py
 
 Every later rrdfs must open this store, so once format 2 is released, neither is
 ever made again."""
