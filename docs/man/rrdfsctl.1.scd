@@ -31,7 +31,7 @@ rrdfsctl - check, fill, query, back up and restart rrdfs
 	Copy a tree of RRD files, dumps, whisper files and MRTG logs into a mount,
 	with their owners and modes: _a/b.rrd_ becomes the metric _a/b_. Files with
 	no suffix are known by their content, and the rest are counted. It also restores
-	a *tar* or *rsync* copy of a mount, but not its events. On a second run the
+	a *tar* or *rsync* copy of a mount. On a second run the
 	later last update wins. With *--verify*, compare every row afterwards.
 
 *backup*

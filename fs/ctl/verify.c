@@ -6,7 +6,7 @@
 
 static bool same_shape(const struct definition *a, const struct definition *b)
 {
-    if (a->source_count != b->source_count ||
+    if (a->source_count != b->source_count || a->row_cells != b->row_cells ||
         a->archive_count != b->archive_count)
         return false;
     for (uint32_t i = 0; i < a->archive_count; i++)
@@ -14,6 +14,15 @@ static bool same_shape(const struct definition *a, const struct definition *b)
             row_seconds(a, i) != row_seconds(b, i))
             return false;
     return true;
+}
+
+static const char *name_at(const struct definition *definition, uint32_t cell)
+{
+    uint32_t source = definition->source_count - 1;
+
+    while (definition->sources[source].first_cell > cell)
+        source--;
+    return definition->sources[source].name;
 }
 
 static int verify_archive(const struct original *original,
@@ -32,22 +41,25 @@ static int verify_archive(const struct original *original,
             return 0;
         first += row_newest(definition, archive, copy_time) - last;
     } else if (copy_time >= original->last_written) {
-        /* Whisper's last coarse slot is still the copy's open row. */
-        last = row_newest(definition, archive, copy_time);
+        /* Whisper's last coarse slot is still the copy's open row. The open
+         * row of events is as good as any. */
+        last =
+            row_newest(definition, archive, copy_time) + definition->has_events;
     }
     for (int64_t n = first; n <= last; n++) {
         const double *row = image_row(original->image, archive, n);
         const double *copied = image_row(copy->image, archive, n);
 
-        for (uint32_t i = 0; i < definition->source_count; i++) {
+        for (uint32_t i = 0; i < definition->row_cells; i++) {
             const double value = copied ? copied[i] : NAN;
 
-            if (!imported_same(row[i], value, original->is_dump))
+            if (!imported_same(row[i], value,
+                               original->is_dump && !definition->has_events))
                 return error_set(
                     err, EIO,
                     "the mount differs: %s at %lld in archive %u is %.17g "
                     "there, and %.17g here",
-                    definition->sources[i].name,
+                    name_at(definition, i),
                     (long long)(n * row_seconds(definition, archive)),
                     archive + 1, value, row[i]);
         }

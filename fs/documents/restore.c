@@ -1,7 +1,7 @@
 #include "fs/documents/restore.h"
 
 #include "fs/formats/imported.h"
-#include "fs/formats/rrd/rrd_layout.h"
+#include "fs/formats/rrd/enclosure.h"
 #include "fs/formats/rrd/rrd_view.h"
 #include "store/base/cleanup.h"
 
@@ -11,52 +11,6 @@ struct restoration {
 };
 
 /* ---- Definitions ---- */
-
-static bool alike_source(const struct source *old, const char *short_name,
-                         const struct source *new, bool rounded)
-{
-    if (old->type != new->type || (strcmp(short_name, new->name) != 0 &&
-                                   strcmp(old->name, new->name) != 0))
-        return false;
-    if (old->type == SOURCE_COMPUTE)
-        return formula_equal(&old->formula, &new->formula);
-    return (old->heartbeat == new->heartbeat ||
-            old->heartbeat == HEARTBEAT_AUTO) &&
-           imported_same(old->min, new->min, rounded) &&
-           imported_same(old->max, new->max, rounded);
-}
-
-static bool alike_archive(const struct archive *old, const struct archive *new,
-                          bool rounded)
-{
-    if (old->function != new->function || old->steps != new->steps ||
-        old->rows != new->rows)
-        return false;
-    return imported_same_fields(rrd_archive_fields(old->function), old, new,
-                                rounded);
-}
-
-/* 1 if exporting a metric defined by `old` could give `new`; else 0. */
-static int alike(const struct definition *old, const struct definition *new,
-                 bool rounded, struct error *err)
-{
-    AUTO_FREE struct source *shortened = rrd_view_sources(old);
-
-    if (!shortened)
-        return error_no_memory(err);
-    if (old->step != new->step || old->source_count != new->source_count ||
-        old->archive_count != new->archive_count ||
-        old->rrd_version != new->rrd_version)
-        return 0;
-    for (uint32_t i = 0; i < old->source_count; i++)
-        if (!alike_source(&old->sources[i], shortened[i].name, &new->sources[i],
-                          rounded))
-            return 0;
-    for (uint32_t i = 0; i < old->archive_count; i++)
-        if (!alike_archive(&old->archives[i], &new->archives[i], rounded))
-            return 0;
-    return 1;
-}
 
 static int keep_long_names(const struct definition *old, struct definition *new,
                            struct error *err)
@@ -160,25 +114,56 @@ static bool same_heartbeats(const struct image *old, const struct image *new)
 
 /* ---- Putting it in place ---- */
 
+int restore_check(const struct definition *old, const struct definition *new,
+                  struct error *err)
+{
+    if (!old || !old->has_events || new->has_events)
+        return 0;
+    return error_set(err, EINVAL,
+                     "this is a metric of events, but that file has only rows, "
+                     "as has any that rrdtool wrote; to replace the events "
+                     "with those, remove the metric first");
+}
+
+/* Gives `new` what its file could not say, from the definition or the whole
+ * image that it replaces. Returns 0 if it has nothing new to say, or else 1. */
+static int inherit(const struct definition *definition, const struct image *old,
+                   struct image *new, bool rounded, struct error *err)
+{
+    if (restore_check(definition, new->definition, err) < 0)
+        return error_result(err);
+    if (new->definition->has_events) {
+        const int same = old && definition->has_events
+                             ? enclosure_is_same(old, new, err)
+                             : 0;
+
+        return same < 0 ? same : !same;
+    }
+
+    const int alike = imported_alike(definition, new->definition, rounded, err);
+    if (alike < 0)
+        return alike;
+
+    const bool same = alike && old && keep_content(old, new, rounded);
+    if (same && same_heartbeats(old, new))
+        return 0;
+    /* If only a heartbeat differs, then someone has edited it on purpose. */
+    if (alike && !same)
+        keep_definition(definition, new);
+    else if (keep_extras(definition, new, err) < 0)
+        return error_result(err);
+    return 1;
+}
+
 static int rewrite(void *context, struct image **image, struct error *err)
 {
     const struct restoration *restoration = context;
     struct image *old = *image;
-    struct image *new = *restoration->image;
-    const bool rounded = restoration->rounded;
-    const int is_alike = alike(old->definition, new->definition, rounded, err);
+    const int differs = inherit(old->definition, old, *restoration->image,
+                                restoration->rounded, err);
 
-    if (is_alike < 0)
-        return is_alike;
-
-    const bool same = is_alike && keep_content(old, new, rounded);
-    if (same && same_heartbeats(old, new))
-        return REWRITE_NOTHING;
-    /* If only a heartbeat differs, then someone has edited it on purpose. */
-    if (is_alike && !same)
-        keep_definition(old->definition, new);
-    else if (keep_extras(old->definition, new, err) < 0)
-        return error_result(err);
+    if (differs <= 0)
+        return differs < 0 ? differs : REWRITE_NOTHING;
 
     const bool lossy = imported_has_history(old);
     image_free(old);
@@ -198,13 +183,7 @@ int restore_metric(struct store *store, struct node *node, struct image **image,
     /* A plain directory, or a metric too damaged to read. */
     AUTO(definition_releasep)
     const struct definition *old = store_definition(store, node);
-    const int is_alike =
-        old ? alike(old, (*image)->definition, rounded, err) : 0;
-    if (is_alike < 0)
-        return is_alike;
-    if (is_alike)
-        keep_definition(old, *image);
-    else if (old && keep_extras(old, *image, err) < 0)
+    if (old && inherit(old, NULL, *image, rounded, err) < 0)
         return error_result(err);
     return store_replace(store, node, *image, err);
 }

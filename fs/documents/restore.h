@@ -4,10 +4,15 @@
  * any order. So an import keeps what its format cannot say: the labels, unit,
  * mode, budget for samples and long names; and, where it is otherwise defined
  * alike, `auto` heartbeats and the digits that a dump rounds off. An import
- * that says nothing new changes nothing. */
+ * that says nothing new changes nothing. A metric of events comes whole, and
+ * keeps nothing. */
 #pragma once
 
 #include "store/store.h"
+
+/* Refuses to turn events into anything else. `old` may be NULL. */
+int restore_check(const struct definition *old, const struct definition *new,
+                  struct error *err);
 
 /* Takes over *image, or leaves it to the caller to free. `rounded` says that
  * its numbers are a dump's. Slow. */

@@ -17,23 +17,6 @@ struct import {
     struct image *image; /* from when it is complete until it is restored */
 };
 
-/* RRDtool's formats cannot hold events, not even those that they show. */
-static int restore_into(const struct destination *to, struct node *node,
-                        struct image **image, bool rounded, struct error *err)
-{
-    struct store *store = to->service->store;
-    AUTO(definition_releasep)
-    const struct definition *old = store_definition(store, node);
-    const int result = restore_metric(store, node, image, rounded, err);
-
-    if (result >= 0 && old && old->has_events)
-        destination_report(
-            to, true,
-            "this was a metric of events, and is now one of the gauges in that "
-            "file; the trash has any events that it held");
-    return result;
-}
-
 static int restore_child(const struct destination *to, struct image **image,
                          struct error *err)
 {
@@ -49,7 +32,7 @@ static int restore_child(const struct destination *to, struct image **image,
     if (!child)
         return error_result(err);
 
-    const int result = restore_into(to, child, image, false, err);
+    const int result = restore_metric(store, child, image, false, err);
     if (result >= 0)
         refusals_mark_definition(service, child, false);
     else if (made == 0)
@@ -71,7 +54,24 @@ static int apply_import(void *context, struct destination *to,
     AUTO(image_freep) struct image *image = TAKE(self->image);
     if (to->child)
         return restore_child(to, &image, err);
-    return restore_into(to, to->node, &image, self->dump != NULL, err);
+    return restore_metric(to->service->store, to->node, &image,
+                          self->dump != NULL, err);
+}
+
+static int check_import(const struct destination *to,
+                        const struct definition *definition, struct error *err)
+{
+    struct store *store = to->service->store;
+    AUTO(node_releasep)
+    struct node *node =
+        to->child ? store_child(store, to->node, to->child, strlen(to->child))
+                  : node_retain(to->node);
+    AUTO(definition_releasep)
+    const struct definition *old = node ? store_definition(store, node) : NULL;
+
+    if (restore_check(old, definition, err) < 0)
+        return error_result(err);
+    return destination_check(to, definition, err);
 }
 
 static int judge_import(void *context, struct destination *to,
@@ -87,8 +87,7 @@ static int judge_import(void *context, struct destination *to,
     self->complete = true;
     if (!self->is_mapped)
         buf_free(&self->file);
-    return self->image ? destination_check(to, self->image->definition, err)
-                       : 0;
+    return self->image ? check_import(to, self->image->definition, err) : 0;
 }
 
 static int write_dump(void *context, struct destination *to, const char *data,

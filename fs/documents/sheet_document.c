@@ -3,6 +3,7 @@
 #include "fs/documents/sheet_append.h"
 #include "fs/documents/sheet_metric.h"
 #include "fs/formats/mrtg/mrtg_reader.h"
+#include "fs/query/fetch.h"
 #include "store/base/cleanup.h"
 
 enum {
@@ -67,6 +68,40 @@ static struct sheet_append append_of(const struct sheet *sheet,
                                   .old = to->options.old };
 }
 
+/* `cp -r` writes a metric's data.csv along with its archive.rrd, and each
+ * average would count as one more event. In a busy metric the two differ a
+ * little. */
+static int check_not_own_rows(const struct sheet_content *content,
+                              const struct destination *to, struct error *err)
+{
+    const struct render_request request = { to->service, to->node,
+                                            &(struct query){ 0 },
+                                            .now = usec_now() };
+    AUTO(table_free) struct table own = { 0 };
+    size_t known = 0, same = 0;
+
+    if (fetch_metric(&request, &own, err) < 0)
+        return error_result(err);
+    if (!content->has_header || content->row_count != own.rows ||
+        content->column_count != own.columns)
+        return 0;
+    for (size_t i = 0; i < content->sample_count * own.columns; i++) {
+        const usec time = content->samples[i / own.columns].time;
+        const size_t row = table_row_after(&own, usec_seconds(time - 1));
+        const double x = value_to_double(content->values[i]);
+
+        known += !isnan(x);
+        same += row < own.rows && SECONDS(table_time(&own, row)) == time &&
+                x == *table_cell(&own, row, (uint32_t)(i % own.columns));
+    }
+    if (same <= known / 2)
+        return 0;
+    return error_set(
+        err, EINVAL,
+        "this table is the metric's own data.csv, and its averages "
+        "are no events; archive.rrd is what copies those");
+}
+
 /* Checks what has been read against the directory. Without a `warning` it is
  * only a part of the table. */
 static int check(const struct sheet *sheet, size_t first_row,
@@ -91,7 +126,12 @@ static int check(const struct sheet *sheet, size_t first_row,
                                                   : 0,
                            warning, err) < 0)
         return error_result(err);
-    return warning ? destination_check_rewrite(to, metric->definition, err) : 0;
+    if (!warning)
+        return 0;
+    if (metric->definition->has_events &&
+        check_not_own_rows(&sheet->content, to, err) < 0)
+        return error_result(err);
+    return destination_check_rewrite(to, metric->definition, err);
 }
 
 /* What continues a line that an fsync has stored would be dropped. */

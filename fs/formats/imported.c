@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "fs/formats/rrd/rrd_view.h"
+#include "store/base/cleanup.h"
 #include "store/base/decimal.h"
 #include "store/base/scalar.h"
 
@@ -205,6 +206,51 @@ bool imported_same_fields(const struct rrd_field *field, const void *a,
                 : rrd_field_count(field, a) != rrd_field_count(field, b))
             return false;
     return true;
+}
+
+static bool alike_source(const struct source *old, const char *short_name,
+                         const struct source *new, bool rounded)
+{
+    if (old->type != new->type || (strcmp(short_name, new->name) != 0 &&
+                                   strcmp(old->name, new->name) != 0))
+        return false;
+    if (old->type == SOURCE_COMPUTE)
+        return formula_equal(&old->formula, &new->formula);
+    return (old->heartbeat == new->heartbeat ||
+            old->heartbeat == HEARTBEAT_AUTO) &&
+           imported_same(old->min, new->min, rounded) &&
+           imported_same(old->max, new->max, rounded);
+}
+
+static bool alike_archive(const struct archive *old, const struct archive *new,
+                          bool rounded)
+{
+    if (old->function != new->function || old->steps != new->steps ||
+        old->rows != new->rows)
+        return false;
+    return imported_same_fields(rrd_archive_fields(old->function), old, new,
+                                rounded);
+}
+
+int imported_alike(const struct definition *old, const struct definition *new,
+                   bool rounded, struct error *err)
+{
+    AUTO_FREE struct source *shortened = rrd_view_sources(old);
+
+    if (!shortened)
+        return error_no_memory(err);
+    if (old->step != new->step || old->source_count != new->source_count ||
+        old->archive_count != new->archive_count ||
+        old->rrd_version != new->rrd_version)
+        return 0;
+    for (uint32_t i = 0; i < old->source_count; i++)
+        if (!alike_source(&old->sources[i], shortened[i].name, &new->sources[i],
+                          rounded))
+            return 0;
+    for (uint32_t i = 0; i < old->archive_count; i++)
+        if (!alike_archive(&old->archives[i], &new->archives[i], rounded))
+            return 0;
+    return 1;
 }
 
 static bool same_source_state(enum source_type type,

@@ -41,6 +41,10 @@ bool imported_same_state(const struct definition *definition,
                          const struct state *a, const struct state *b,
                          bool rounded);
 
+/* 1 if exporting a metric defined by `old` could give `new`; else 0. */
+int imported_alike(const struct definition *old, const struct definition *new,
+                   bool rounded, struct error *err);
+
 /* The two definitions must give the state the same form. */
 void imported_set_definition(struct image *image,
                              const struct definition *definition);

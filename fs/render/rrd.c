@@ -22,8 +22,7 @@ int render_dump(const struct render_request *request, struct buf *out,
     AUTO(image_freep) struct image *image = NULL;
 
     if (store_read(request->service->store, request->node, select_dump, out,
-                   &image, err) < 0 ||
-        rrd_events_convert(&image, err) < 0)
+                   &image, err) < 0)
         return error_result(err);
     return dump_image(image, DUMP_HEADER_DTD, out, err);
 }
@@ -43,8 +42,7 @@ int render_rrd(const struct render_request *request, struct buf *out,
     AUTO(image_freep) struct image *image = NULL;
 
     if (store_read(request->service->store, request->node, select_rrd, out,
-                   &image, err) < 0 ||
-        rrd_events_convert(&image, err) < 0)
+                   &image, err) < 0)
         return error_result(err);
     return rrd_file_write(image, out, err);
 }

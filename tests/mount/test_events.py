@@ -267,8 +267,6 @@ class ForRrdtool(SocketTestCase):
         self.assertEqual((m / "archive.rrd").stat().st_size, len((m / "archive.rrd").read_bytes()))
         self.assertNotEqual(run("rrdtool", "update", m / "archive.rrd", "N" + ":1" * 8,
                                 check=False).returncode, 0)
-        (m / "dump.xml").write_text((m / "dump.xml").read_text())
-        self.assertIn("was a metric of events", (m / "errors").read_text())
 
 
 class Sums(Case):

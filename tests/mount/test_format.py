@@ -6,7 +6,7 @@ import struct
 from pathlib import Path
 
 from harness import PROJECT, TestCase, run
-from mount.stores import START, file_of, fingerprint
+from mount.stores import START, file_of, fingerprint, write_document
 
 FORMAT_1 = PROJECT / "tests/format-1"
 FORMAT_2 = PROJECT / "tests/format-2"
@@ -117,3 +117,11 @@ class Format2(TestCase):
             run("rrdfsctl", "check", fs.store)
             self.assertEqual(contents(fs.start().mountpoint), expected)
             fs.stop()
+
+    def test_a_copy_of_events_is_restored_as_it_was(self) -> None:
+        metric = self.mount() / "events"
+        metric.mkdir()
+        write_document(metric / "dump.xml", (FORMAT_2 / "expected/events-dump.xml").read_bytes())
+        for name in "definition.yaml", "dump.xml":
+            self.assertEqual((metric / name).read_text(),
+                             (FORMAT_2 / f"expected/events-{name}").read_text())

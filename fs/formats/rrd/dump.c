@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "fs/formats/rrd/enclosure.h"
 #include "fs/formats/rrd/rrd_layout.h"
 #include "fs/formats/rrd/rrd_view.h"
 #include "store/base/calendar.h"
@@ -18,6 +19,10 @@ enum {
     CELL_USUAL = 24,
     CELL_MOST = 7 + DECIMAL_MAX,
     RECORD_MOST = 512, /* of a source, an archive or an open cell */
+};
+
+enum {
+    BYTES_IN_A_LINE = 64 /* of an enclosure */
 };
 
 #define XML_DECLARATION "<?xml version=\"1.0\" encoding=\"utf-8\"?>\n"
@@ -164,6 +169,21 @@ static void add_archive(const struct image *image, uint32_t index,
     buf_add_text(out, "\t\t</database>\n\t</rra>\n");
 }
 
+/* Readers of XML pass over instructions that are meant for another program. */
+static void add_enclosure(const struct buf *enclosure, struct buf *out)
+{
+    for (size_t i = 0; i < enclosure->size;) {
+        const uint8_t *bytes = (const uint8_t *)enclosure->data;
+
+        buf_add_text(out, "\t<?" DUMP_INSTRUCTION " ");
+        do {
+            buf_add_char(out, DUMP_DIGITS[bytes[i] >> 4]);
+            buf_add_char(out, DUMP_DIGITS[bytes[i] & 15]);
+        } while (++i < enclosure->size && i % BYTES_IN_A_LINE);
+        buf_add_text(out, "?>\n");
+    }
+}
+
 static uint64_t rows_size(const struct definition *definition, uint64_t row,
                           uint64_t cell)
 {
@@ -189,6 +209,12 @@ static int reserve(const struct definition *definition, struct buf *out,
 int dump_image(const struct image *image, enum dump_header header,
                struct buf *out, struct error *err)
 {
+    AUTO(image_freep) struct image *gauges = NULL;
+    AUTO(buf_free) struct buf enclosure = { 0 };
+
+    if (enclosure_pack(&image, &gauges, &enclosure, err) < 0)
+        return error_result(err);
+
     const struct definition *definition = image->definition;
     AUTO_FREE struct source *sources = rrd_view_sources(definition);
 
@@ -204,6 +230,7 @@ int dump_image(const struct image *image, enum dump_header header,
     buf_add_text(out, "\t<!-- Round Robin Archives -->\n");
     for (uint32_t i = 0; i < definition->archive_count; i++)
         add_archive(image, i, out);
+    add_enclosure(&enclosure, out);
     buf_add_text(out, "</rrd>\n");
     return buf_check(out, err);
 }

@@ -3,6 +3,10 @@
 
 #include "store/series/image.h"
 
+/* An enclosure stands before </rrd>, in lines of <?rrdfs DIGITS?>. */
+#define DUMP_INSTRUCTION "rrdfs"
+#define DUMP_DIGITS "0123456789abcdef"
+
 enum dump_header {
     DUMP_HEADER_DTD, /* rrdtool's default */
     DUMP_HEADER_XSD,

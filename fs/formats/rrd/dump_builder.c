@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "fs/formats/imported.h"
+#include "fs/formats/rrd/enclosure.h"
 #include "fs/formats/rrd/rrd_layout.h"
 #include "store/base/cleanup.h"
 
@@ -392,7 +393,12 @@ static int leave_rrd(struct dump_builder *builder, struct error *err)
            builder->source_states.size);
     for (uint32_t i = 0; i < definition->archive_count; i++)
         hand_over_archive(builder, i);
-    return imported_finish(builder->image, err);
+    if (imported_finish(builder->image, err) < 0)
+        return error_result(err);
+    return builder->enclosure.size
+               ? enclosure_unpack(builder->enclosure.data,
+                                  builder->enclosure.size, &builder->image, err)
+               : 0;
 }
 
 int dump_builder_leave(struct dump_builder *builder, enum dump_place place,
@@ -420,6 +426,7 @@ void dump_builder_free(struct dump_builder *builder)
     definition_release(builder->definition);
     buf_free(&builder->source_states);
     buf_free(&builder->cells);
+    buf_free(&builder->enclosure);
     for (size_t i = 0; i < MAX_ARCHIVES; i++)
         buf_free(&builder->rows[i]);
 }

@@ -25,6 +25,7 @@ struct dump_builder {
     struct buf cells;              /* struct open_cell, archive by archive */
     struct buf rows[MAX_ARCHIVES]; /* doubles, oldest first */
     uint64_t row_bytes;            /* in all of them */
+    struct buf enclosure;
 
     /* What is being read. */
     struct source source;

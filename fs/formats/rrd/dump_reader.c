@@ -1,6 +1,7 @@
 #include "fs/formats/rrd/dump_reader.h"
 
 #include "fs/formats/identify.h"
+#include "fs/formats/rrd/dump.h"
 #include "fs/formats/rrd/dump_builder.h"
 #include "fs/formats/rrd/xml_stream.h"
 #include "store/base/cleanup.h"
@@ -65,14 +66,31 @@ static int on_close(void *context, const char *tag, struct span text,
     return dump_builder_leave(&reader->builder, place, err);
 }
 
+static int on_instruction(void *context, const char *target, struct span text,
+                          struct error *err)
+{
+    static const char digits[] = DUMP_DIGITS;
+    struct buf *enclosure = &((struct dump_reader *)context)->builder.enclosure;
+
+    if (strcmp(target, DUMP_INSTRUCTION) != 0)
+        return 0;
+    enclosure->limit = (size_t)(2 * MAX_METRIC_BYTES);
+    /* The checksum finds whatever is no digit. */
+    for (size_t i = 0; i + 1 < text.length; i += 2)
+        buf_add_char(enclosure,
+                     (char)((strchrnul(digits, text.text[i]) - digits) * 16 +
+                            (strchrnul(digits, text.text[i + 1]) - digits)));
+    return buf_check(enclosure, err);
+}
+
 struct dump_reader *dump_reader_new(void)
 {
     AUTO_FREE struct dump_reader *reader = calloc(1, sizeof *reader);
 
     if (!reader)
         return NULL;
-    reader->xml =
-        xml_stream_new((struct xml_handler){ on_open, on_close, reader });
+    reader->xml = xml_stream_new(
+        (struct xml_handler){ on_open, on_close, on_instruction, reader });
     return reader->xml ? TAKE(reader) : NULL;
 }
 

@@ -2,6 +2,7 @@ fs_sources += files(
   'dump.c',
   'dump_builder.c',
   'dump_reader.c',
+  'enclosure.c',
   'info.c',
   'rrd_events.c',
   'rrd_file.c',

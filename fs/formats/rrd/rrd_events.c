@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <stdio.h>
 
+#include "fs/formats/imported.h"
 #include "store/base/cleanup.h"
 #include "store/series/events.h"
 
@@ -27,14 +28,29 @@ static uint32_t gauges_of(const struct source *source)
     return count;
 }
 
-uint32_t rrd_events_source_count(const struct definition *definition)
+static bool has_source(const struct definition *definition, const char *name)
 {
-    uint32_t count = 0;
+    return definition_find_source(definition, name, strlen(name)) >= 0;
+}
 
-    for (uint32_t i = 0; i < definition->source_count; i++)
-        count +=
-            definition->has_events ? gauges_of(&definition->sources[i]) : 1;
-    return count;
+/* Beside a source "size_max", the maximum of "size" is "size_max_2". */
+static void name_gauge(const struct definition *events, uint32_t source,
+                       uint32_t gauge, const struct definition *own, char *name)
+{
+    const char *suffix = gauges[gauge].suffix;
+    char ending[32], text[MAX_SOURCE_NAME + sizeof ending];
+    unsigned attempt = 1;
+
+    do {
+        const int length =
+            snprintf(ending, sizeof ending, attempt > 1 ? "%s_%u" : "%s",
+                     suffix, attempt);
+
+        snprintf(text, sizeof text, "%.*s%s", MAX_SOURCE_NAME - length,
+                 events->sources[source].name, ending);
+        source_name_of_text(text, strlen(text), name);
+        attempt++;
+    } while (has_source(own, name) || (*suffix && has_source(events, name)));
 }
 
 static int define(const struct definition *events, struct definition *own,
@@ -48,12 +64,8 @@ static int define(const struct definition *events, struct definition *own,
             struct source source = { .heartbeat = 2 * events->step,
                                      .min = NAN,
                                      .max = NAN };
-            char text[2 * MAX_SOURCE_NAME];
 
-            snprintf(text, sizeof text, "%.*s%s",
-                     MAX_SOURCE_NAME - (int)strlen(gauges[g].suffix),
-                     events->sources[i].name, gauges[g].suffix);
-            source_name_of_text(text, strlen(text), source.name);
+            name_gauge(events, i, g, own, source.name);
             if (definition_add_source(own, &source, err) < 0)
                 return error_result(err);
         }
@@ -75,12 +87,9 @@ static void fill_row(const struct image *events, uint32_t archive, int64_t n,
     }
 }
 
-int rrd_events_convert(struct image **image, struct error *err)
+int rrd_events_gauges(const struct image *events, struct image **out,
+                      struct error *err)
 {
-    const struct image *events = *image;
-
-    if (!events->definition->has_events)
-        return 0;
     const usec last_update = events->state->last_update;
     const usec end = last_update +
                      floor_mod(-last_update, SECONDS(events->definition->step));
@@ -99,7 +108,31 @@ int rrd_events_convert(struct image **image, struct error *err)
         for (int64_t n = row_oldest(definition, a, end);
              n <= row_newest(definition, a, end); n++)
             fill_row(events, a, n, census, image_row(converted, a, n));
-    image_free(*image);
-    *image = converted;
+    *out = converted;
     return 0;
+}
+
+int rrd_events_convert(struct image **image, struct error *err)
+{
+    struct image *events = *image;
+
+    if (!events->definition->has_events)
+        return 0;
+    if (rrd_events_gauges(events, image, err) < 0)
+        return error_result(err);
+    image_free(events);
+    return 0;
+}
+
+int rrd_events_are_shown_as(const struct definition *events,
+                            const struct definition *file, struct error *err)
+{
+    AUTO(definition_discardp) struct definition *own = definition_clone(events);
+
+    if (!own)
+        return error_no_memory(err);
+    if (!events->has_events)
+        return 0;
+    return define(events, own, err) < 0 ? error_result(err)
+                                        : imported_alike(own, file, true, err);
 }

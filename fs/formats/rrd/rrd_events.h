@@ -5,9 +5,15 @@
 
 #include "store/series/image.h"
 
-/* How many sources RRDtool sees, in any metric. */
-uint32_t rrd_events_source_count(const struct definition *definition);
+/* The image of gauges. It is last updated at the end of the open step, so that
+ * the latest events are in it. */
+int rrd_events_gauges(const struct image *events, struct image **out,
+                      struct error *err);
 
-/* If *image has events, puts the image of gauges in its place. That is last
- * updated at the end of the open step, so that the latest events are in it. */
+/* If *image has events, puts the image of gauges in its place. */
 int rrd_events_convert(struct image **image, struct error *err);
+
+/* 1 if `events` defines events, and a file of their gauges would be read as
+ * `file`; else 0. */
+int rrd_events_are_shown_as(const struct definition *events,
+                            const struct definition *file, struct error *err);

@@ -3,7 +3,7 @@
 #include <math.h>
 #include <stdio.h>
 
-#include "fs/formats/rrd/rrd_events.h"
+#include "fs/formats/rrd/enclosure.h"
 #include "fs/formats/rrd/rrd_layout.h"
 #include "fs/formats/rrd/rrd_view.h"
 #include "store/base/cleanup.h"
@@ -40,14 +40,7 @@ uint64_t rrd_file_archive_at(const struct definition *definition,
 
 uint64_t rrd_file_size(const struct definition *definition)
 {
-    const struct definition shown = {
-        .source_count = rrd_events_source_count(definition),
-        .archive_count = definition->archive_count,
-        .archives = definition->archives,
-        .rrd_version = definition->rrd_version,
-    };
-
-    return rrd_file_archive_at(&shown, shown.archive_count);
+    return rrd_file_archive_at(definition, definition->archive_count);
 }
 
 static void write_integer(const struct writer *w, uint64_t at, unsigned size,
@@ -234,15 +227,25 @@ static uint8_t *write_rows(const struct image *image, uint32_t archive,
 int rrd_file_write(const struct image *image, struct buf *out,
                    struct error *err)
 {
+    AUTO(image_freep) struct image *gauges = NULL;
+    AUTO(buf_free) struct buf enclosure = { 0 };
+
+    if (enclosure_pack(&image, &gauges, &enclosure, err) < 0)
+        return error_result(err);
+
     const struct definition *definition = image->definition;
     const size_t size = (size_t)rrd_file_size(definition);
     uint8_t *at = (uint8_t *)buf_room(out, size);
 
     if (rrd_file_write_head(image, at, err) < 0)
         return error_result(err);
+    if (gauges)
+        memcpy(at + layout_for(definition).sources_at - RRD_SLOT,
+               RRD_ENCLOSURE_MARK, RRD_SLOT);
     at += rrd_file_head_size(definition);
     for (uint32_t i = 0; i < definition->archive_count; i++)
         at = write_rows(image, i, at);
     out->size += size;
-    return 0;
+    buf_add(out, enclosure.data, enclosure.size);
+    return buf_check(out, err);
 }

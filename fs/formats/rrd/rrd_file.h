@@ -3,6 +3,7 @@
 
 #include "store/series/image.h"
 
+/* The file of a metric of events is longer, by what its rows hold. */
 uint64_t rrd_file_size(const struct definition *definition);
 
 /* `image` has all rows, as from select_all_rows(). */

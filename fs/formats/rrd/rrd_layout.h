@@ -14,6 +14,10 @@
 #define RRD_MAGIC "RRD" /* with its NUL, at offset 0 */
 #define RRD_COOKIE 8.642135e130
 
+/* In the header's last slot, which RRDtool leaves alone, this says that an
+ * enclosure follows the rows. */
+#define RRD_ENCLOSURE_MARK "+events"
+
 /* Sizes, and offsets within a record, that are the same on every machine. */
 enum {
     RRD_VERSION_AT = 4, /* "0003" */

@@ -7,6 +7,7 @@
 #include <math.h>
 
 #include "fs/formats/imported.h"
+#include "fs/formats/rrd/enclosure.h"
 #include "fs/formats/rrd/rrd_layout.h"
 #include "store/base/cleanup.h"
 
@@ -360,6 +361,17 @@ static void read_rows(const struct rrd_file *file, struct image *image)
     }
 }
 
+static int read_enclosure(const struct rrd_file *file, struct image **image,
+                          struct error *err)
+{
+    const size_t at = (size_t)size_due(file, (*image)->definition);
+
+    if (memcmp(file->data + file->layout.sources_at - RRD_SLOT,
+               RRD_ENCLOSURE_MARK, RRD_SLOT) != 0)
+        return 0;
+    return enclosure_unpack(file->data + at, file->size - at, image, err);
+}
+
 /* Leaves the definition, sealed, and the last update. */
 static int read_head(struct rrd_file *file, struct definition *definition,
                      usec *last_update, struct error *err)
@@ -389,7 +401,8 @@ int rrd_read(const void *data, size_t size, struct image **out,
         return error_result(err);
     read_states(&file, image);
     read_rows(&file, image);
-    if (imported_finish(image, err) < 0)
+    if (imported_finish(image, err) < 0 ||
+        read_enclosure(&file, &image, err) < 0)
         return error_result(err);
     *out = TAKE(image);
     return 0;

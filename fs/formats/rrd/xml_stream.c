@@ -111,6 +111,17 @@ static void on_text(void *context, const char *data, int length)
     }
 }
 
+static void on_instruction(void *context, const char *target, const char *text)
+{
+    struct xml_stream *stream = context;
+
+    stream->silence = 0;
+    if (!stream->error.code)
+        stop_on(stream, stream->handler.instruction(
+                            stream->handler.context, target,
+                            span_trim(span_of(text)), &stream->error));
+}
+
 static void on_entity(void *context, const char *name, int is_parameter)
 {
     struct xml_stream *stream = context;
@@ -153,6 +164,7 @@ static int start(struct xml_stream *stream, uint8_t first, struct error *err)
     XML_SetUserData(parser, stream);
     XML_SetElementHandler(parser, on_open, on_close);
     XML_SetCharacterDataHandler(parser, on_text);
+    XML_SetProcessingInstructionHandler(parser, on_instruction);
     XML_SetStartDoctypeDeclHandler(parser, on_doctype);
     XML_SetSkippedEntityHandler(parser, on_entity);
     stream->parser = parser;

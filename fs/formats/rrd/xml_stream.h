@@ -7,13 +7,17 @@
 #include "store/base/error.h"
 #include "store/base/span.h"
 
-/* A failure of either ends the stream, and gets "line N: " put before it. */
+/* A failure of any ends the stream, and gets "line N: " put before it. */
 struct xml_handler {
     int (*open)(void *context, const char *tag, struct error *err);
 
     /* `text` is trimmed; an element has either text or elements. */
     int (*close)(void *context, const char *tag, struct span text,
                  struct error *err);
+
+    /* <?target text?> */
+    int (*instruction)(void *context, const char *target, struct span text,
+                       struct error *err);
     void *context;
 };
 

@@ -28,6 +28,7 @@ struct flight {
     struct buf content;
     uint64_t digest;
     struct error err;
+    bool fulfils; /* a promise, and so must have its size */
     bool failed;
 };
 
@@ -224,7 +225,7 @@ static struct rendering *land(struct flight *flight)
     struct rendering *rendering = flight->rendering;
     const struct virtual_file *file = rendering->inode.file;
 
-    if (!(file->flags & FILE_RRD)) {
+    if (!flight->fulfils) {
         take_content(rendering, flight);
         rendering->size = flight->content.size;
         if (file->flags & FILE_SAMPLE_TIME)
@@ -310,6 +311,7 @@ void cache_fulfil(fuse_req_t req, struct rendering *rendering)
             fuse_reply_err(req, ENOMEM);
             return;
         }
+        flight->fulfils = true;
         pool_add(&mount->renderers, &flight->work.job);
     }
     request_park(req);
@@ -360,17 +362,24 @@ static struct rendering *rendering_new(struct mount *mount,
     return rendering_of(inode);
 }
 
-/* collectd stats NAME.rrd before each update. Until someone opens it, one
- * inode can stand for every version. */
-static struct rendering *promise(struct mount *mount,
-                                 const struct rendering_key *key,
-                                 struct rendering *earlier)
+/* The size that a file will have, or 0 if only rendering it can tell. */
+static uint64_t size_ahead(const struct mount *mount, const struct node *node,
+                           const struct virtual_file *file)
 {
     AUTO(definition_releasep)
     const struct definition *definition =
-        store_definition(mount->store, key->inode.node);
-    const uint64_t size = definition ? rrd_file_size(definition) : 0;
+        file->flags & FILE_RRD ? store_definition(mount->store, node) : NULL;
 
+    return definition && !definition->has_events ? rrd_file_size(definition)
+                                                 : 0;
+}
+
+/* collectd stats NAME.rrd before each update. Until someone opens it, one
+ * inode can stand for every version. */
+static struct rendering *promise(struct mount *mount,
+                                 const struct rendering_key *key, uint64_t size,
+                                 struct rendering *earlier)
+{
     if (earlier && earlier->state == RENDERING_PROMISED &&
         earlier->size == size && earlier->inode.holds == 0) {
         stamp(earlier, mount, key);
@@ -437,8 +446,10 @@ struct rendering *cache_get(fuse_req_t req, struct node *node,
         enter_cache(mount, found);
         return found;
     }
-    if (file->flags & FILE_RRD) {
-        found = promise(mount, &key, found);
+
+    const uint64_t size = size_ahead(mount, node, file);
+    if (size) {
+        found = promise(mount, &key, size, found);
         if (!found)
             fuse_reply_err(req, ENOMEM);
         return found;

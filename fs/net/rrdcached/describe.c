@@ -58,7 +58,6 @@ int command_dump(struct request *request, struct error *err)
         return error_result(err);
     if (store_read(request->service->store, request->place.node,
                    select_all_rows, NULL, &image, err) < 0 ||
-        rrd_events_convert(&image, err) < 0 ||
         dump_image(image, header, request->out, err) < 0)
         return error_wrap(err, "RRD Error");
     request->session->ended = true; /* nothing else marks the end of the XML */
