@@ -122,9 +122,25 @@ static void mark_all_hot(struct survey *survey, struct store *store,
     }
 }
 
-/* Unlocked. */
-static int mark_resident(struct survey *survey, enum io_access access,
-                         struct error *err)
+/* Unlocked, as are the next three. */
+static int mark_resident(struct survey *survey, struct error *err)
+{
+    AUTO_FREE uint8_t *resident = malloc(survey->count);
+
+    if (!resident)
+        return error_no_memory(err);
+    const int rc =
+        survey->io->resident(survey->io, survey->file.handle, resident);
+    if (rc < 0)
+        return error_system(err, -rc, "ask which pages are in memory");
+    for (size_t i = 0; i < survey->count; i++)
+        survey->blocks[i] =
+            (survey->blocks[i] & PAGE_HOT) | (resident[i] ? PAGE_RESIDENT : 0);
+    return 0;
+}
+
+static int survey_open(struct survey *survey, enum io_access access,
+                       struct error *err)
 {
     struct io *io = survey->io;
     struct file *file = &survey->file;
@@ -136,22 +152,16 @@ static int mark_resident(struct survey *survey, enum io_access access,
         return error_set(err, EIO, "its file cannot be opened");
     if (file_size(file) != survey->bytes)
         return error_set(err, EIO, "its file has the wrong size");
-    AUTO_FREE uint8_t *resident = malloc(survey->count);
-    if (!resident)
-        return error_no_memory(err);
-    const int rc = io->resident(io, file->handle, resident);
-    if (rc < 0)
-        return error_system(err, -rc, "ask which pages are in memory");
-    for (size_t i = 0; i < survey->count; i++)
-        survey->blocks[i] |= resident[i] ? PAGE_RESIDENT : 0;
-    return 0;
+    return mark_resident(survey, err);
 }
 
-/* One hint for each run of blocks, hot or not, that has one out of place. */
-static uint64_t give_hints(const struct survey *survey, enum io_advice advice)
+/* One hint for each run of blocks that agree in `alike` with one that is out of
+ * place: hot and missing, to keep, or else cold and resident. */
+static uint64_t give_hints(const struct survey *survey, enum io_advice advice,
+                           uint8_t alike)
 {
-    const uint8_t hot = advice == IO_ADVISE_KEEP ? PAGE_HOT : 0;
-    const uint8_t misplaced = hot ? PAGE_HOT : PAGE_RESIDENT;
+    const uint8_t misplaced =
+        advice == IO_ADVISE_KEEP ? PAGE_HOT : PAGE_RESIDENT;
     const uint64_t page_bytes = survey->io->page_bytes;
     const uint8_t *blocks = survey->blocks;
     uint64_t hints = 0;
@@ -160,12 +170,31 @@ static uint64_t give_hints(const struct survey *survey, enum io_advice advice)
         bool needed = false;
 
         for (end = first;
-             end < survey->count && (blocks[end] & PAGE_HOT) == hot; end++)
+             end < survey->count && !((blocks[end] ^ misplaced) & alike); end++)
             needed |= blocks[end] == misplaced;
         if (needed)
             file_advise(&survey->file, first * page_bytes,
                         (end - first) * page_bytes, advice);
         hints += needed;
+    }
+    return hints;
+}
+
+/* A long write, or another program's read-ahead, leaves pages in large folios,
+ * and the kernel gives back only whole ones. So cold blocks that stay are given
+ * back again with the hot ones among them, which then come back singly. */
+static uint64_t release_cold(struct survey *survey)
+{
+    uint64_t hints = give_hints(survey, IO_ADVISE_RELEASE, PAGE_HOT);
+    struct error ignored;
+
+    if (hints > 0 && mark_resident(survey, &ignored) == 0) {
+        const uint64_t more =
+            give_hints(survey, IO_ADVISE_RELEASE, PAGE_RESIDENT);
+
+        if (more > 0)
+            mark_resident(survey, &ignored);
+        hints += more;
     }
     return hints;
 }
@@ -185,9 +214,9 @@ static void tend(struct store *store, struct metric *metric)
     engine_unlock(store);
     if (survey.pack.count)
         packs_rest(store->io); /* what a reader has mapped cannot leave */
-    if (mark_resident(&survey, access, &ignored) == 0) {
-        released = give_hints(&survey, IO_ADVISE_RELEASE);
-        kept = give_hints(&survey, IO_ADVISE_KEEP);
+    if (survey_open(&survey, access, &ignored) == 0) {
+        released = release_cold(&survey);
+        kept = give_hints(&survey, IO_ADVISE_KEEP, PAGE_HOT);
     }
     survey_free(&survey);
     engine_lock(store);
@@ -310,7 +339,7 @@ int store_pages(struct store *store, struct node *node,
     metric_pin(metric);
     mark_all_hot(&survey, store, metric);
     engine_unlock(store);
-    const int rc = mark_resident(&survey, IO_MMAP, err);
+    const int rc = survey_open(&survey, IO_MMAP, err);
     if (rc == 0)
         visit_parts(&survey, &metric->shape->layout, visit, context);
     engine_lock(store);

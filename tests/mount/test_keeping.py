@@ -1,6 +1,8 @@
 """What a metric keeps, and where: exact samples, pages and storage modes."""
 
+import os
 import random
+import tempfile
 from pathlib import Path
 
 from harness import MountTestCase, wait_until
@@ -82,6 +84,27 @@ class Pages(MountTestCase):
         self.assertTrue(0 < int(lines[1][3]) < int(lines[1][2]) / 10, lines[1])
         wait_until(lambda: "H" in (metric / "pages").read_text(),
                    "a hot block in memory")
+
+    def test_only_hot_blocks_stay_of_a_file_that_another_program_read(self) -> None:
+        """Read-ahead brings hot and cold blocks in together, as large folios."""
+        disk = Path(self.enterContext(tempfile.TemporaryDirectory(dir="/var/tmp")))
+        fs = self.mount(store=disk / "store")  # a tmpfs could give nothing back
+        metric = make_metric(fs / "m", definition("", keep="30d"),
+                             [f"{START + 10}:1:1"])
+        fs.stop()
+        file, = (fs.store / "archives").iterdir()
+        with open(file, "rb") as archive:
+            os.posix_fadvise(archive.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+            archive.read()
+        fs.start()
+        (metric / "update").write_text(f"{START + 20}:2:2\n")
+
+        def marks() -> set[str]:
+            lines = (metric / "pages").read_text().splitlines()[1:]
+            return {mark for line in lines for mark in line.split()[-1]}
+
+        wait_until(lambda: marks() == {"H", "."}, "the hot blocks alone in memory")
+        fs.stop()
 
 
 class Modes(MountTestCase):
