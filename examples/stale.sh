@@ -1,13 +1,20 @@
 #!/bin/sh
 # Lists the metrics that have had no sample for MINUTES (10), longest first, and
-# exits with 1 if there are any. The mtime of `last` is its sample's time.
-# It misses metrics in a directory of RRD files; index,quiet=yes.csv has those too.
+# exits with 1 if there are any.
 # Usage: stale.sh DIRECTORY [MINUTES]
 set -eu
 cd -- "${1:?usage: stale.sh DIRECTORY [MINUTES]}"
 
-stale=$(find . -path ./.rrdfs -prune -o -type f -name last -mmin "+${2:-10}" \
-    -printf '%TF %TR  %h\n')
+# In index.csv the path comes first, in quotes if need be, and the time last.
+stale=$(awk -F, -v before=$(($(date +%s) - 60 * ${2:-10})) '
+    NR > 1 && $NF < before {
+        path = $1
+        if (match($0, /^"([^"]|"")*"/)) {
+            path = substr($0, 2, RLENGTH - 2)
+            gsub(/""/, "\"", path)
+        }
+        print strftime("%F %R", int($NF)) "  " path
+    }' index.csv)
 [ -n "$stale" ] || exit 0
-printf '%s\n' "$stale" | sed 's|  \./|  |' | sort
+printf '%s\n' "$stale" | sort
 exit 1

@@ -29,7 +29,7 @@ static const struct setting general[] = {
     { "max_waiting", &setting_auto_size, AT(store.max_waiting) },
     { "max_journal", &setting_auto_size, AT(store.max_journal) },
     { "list_rrd_names", &setting_flag, AT(list_rrd_names) },
-    { "rrd_directories", &setting_words, AT(rrd_directories) },
+    { "rrd_directories", &setting_globs, AT(rrd_directories) },
     { 0 },
 };
 
@@ -117,19 +117,10 @@ void config_release(const struct config *config)
     free(shared);
 }
 
-/* NULL also for a key whose lines are all commented out. */
-static const struct tree_node *filled(const struct fields *fields,
-                                      const char *key)
-{
-    const struct tree_node *node = field_node(fields, key);
-
-    return node && !tree_is_empty(node) ? node : NULL;
-}
-
 static void read_section(const struct fields *top,
                          const struct section *section, struct config *config)
 {
-    const struct tree_node *node = filled(top, section->key);
+    const struct tree_node *node = field_filled(top, section->key);
     const char *keys[MAX_SECTION_KEYS] = { 0 };
     struct fields fields;
 
@@ -161,12 +152,13 @@ static void read_config(struct reader *reader, const struct tree_node *root,
     listens_of_rrdcached(&config->rrdcached);
 
     const struct tree_node *listens =
-        filled(&fields, "listen") ? field_list(&fields, "listen") : NULL;
+        field_filled(&fields, "listen") ? field_list(&fields, "listen") : NULL;
     if (listens)
         listens_read(reader, listens, config);
 
-    const struct tree_node *templates =
-        filled(&fields, "templates") ? field_list(&fields, "templates") : NULL;
+    const struct tree_node *templates = field_filled(&fields, "templates")
+                                            ? field_list(&fields, "templates")
+                                            : NULL;
     if (templates)
         templates_read(reader, templates, config);
 }

@@ -261,6 +261,15 @@ static void read_words(const struct fields *fields, const char *key,
                   &words[i]);
 }
 
+/* As read_words(), but the items may all be commented out. Not so for a list
+ * that restricts, such as `allow`, whose absence means everything. */
+static void read_globs(const struct fields *fields, const char *key,
+                       void *place)
+{
+    if (field_filled(fields, key))
+        read_words(fields, key, place);
+}
+
 static void format_words(const void *place, struct buf *out)
 {
     char *const *words = *(char **const *)place;
@@ -297,6 +306,7 @@ const struct setting_type
     setting_file = { read_file, format_text, cleanup_free },
     setting_socket = { read_socket, format_text, cleanup_free },
     setting_url = { read_url, format_text, cleanup_free },
+    setting_globs = { read_globs, format_words, free_words },
     setting_words = { read_words, format_words, free_words };
 
 size_t settings_list_keys(const struct setting *table, const char **keys)

@@ -41,3 +41,4 @@ extern const struct setting_type setting_file;      /* char *, absolute */
 extern const struct setting_type setting_socket;    /* char *, "unix:/path" */
 extern const struct setting_type setting_url;       /* char *, HTTP */
 extern const struct setting_type setting_words;     /* char **, ended by NULL */
+extern const struct setting_type setting_globs;     /* the same */

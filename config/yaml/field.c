@@ -139,6 +139,14 @@ const char *field_word(const struct fields *fields, const char *key)
     return node ? field_word_of(fields->reader, node, key) : NULL;
 }
 
+const struct tree_node *field_filled(const struct fields *fields,
+                                     const char *key)
+{
+    const struct tree_node *node = field_node(fields, key);
+
+    return node && !tree_is_empty(node) ? node : NULL;
+}
+
 const struct tree_node *field_list(const struct fields *fields, const char *key)
 {
     const struct tree_node *node = field_node(fields, key);

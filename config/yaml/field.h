@@ -27,6 +27,10 @@ bool fields_await_value(const struct fields *fields);
 const struct tree_node *field_node(const struct fields *fields,
                                    const char *key);
 
+/* NULL also for a key whose lines are all commented out. */
+const struct tree_node *field_filled(const struct fields *fields,
+                                     const char *key);
+
 /* Refuses the key's value, as "key: cause". */
 void field_refuse(const struct fields *fields, const char *key, int code,
                   const char *format, ...) PRINTF_LIKE(4, 5);

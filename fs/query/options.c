@@ -46,8 +46,8 @@ static int take_time(struct option_parser *parser, const char *value, usec *out,
 
     if (strchr("-+nNtTyY", value[0]))
         parser->query->uses_clock = true;
-    if (scalar_time_in(value, length, parser->now, parser->query->grid.zone,
-                       out, err) == 0)
+    if (scalar_time_in(value, length, SECONDS(usec_seconds(parser->now)),
+                       parser->query->grid.zone, out, err) == 0)
         return 0;
     if (isdigit((unsigned char)value[0]) &&
         isalpha((unsigned char)value[length - 1]) &&
@@ -68,8 +68,16 @@ static int take_start(struct option_parser *parser, const char *value,
 static int take_end(struct option_parser *parser, const char *value,
                     struct error *err)
 {
-    parser->query->has_end = true;
-    return take_time(parser, value, &parser->query->end, err);
+    struct query *query = parser->query;
+
+    query->has_end = true;
+    if (take_time(parser, value, &query->end, err) < 0)
+        return error_result(err);
+    /* "now" reaches what has come in this very second. */
+    if (tolower((unsigned char)value[0]) == 'n' &&
+        query->end == SECONDS(usec_seconds(parser->now)))
+        query->end = parser->now;
+    return 0;
 }
 
 /* As in p50 or p99.9. */

@@ -70,7 +70,7 @@ struct wish {
     const struct definition *definition;
     usec last_update;
     enum function function;
-    int64_t start;
+    int64_t start, end;
     struct grid grid;
     int64_t grain, shift; /* as in the plan */
     bool sum;
@@ -182,7 +182,9 @@ static int refuse_step(const struct wish *wish, int fine, uint32_t coarse,
                            SECONDS(row_seconds(wish->definition, coarse)));
     buf_add_text(&text, wish->definition->has_events ? " or a multiple of it"
                                                      : " or more");
-    if (fine >= 0)
+    if (wish->grid.period)
+        buf_add_text(&text, ", whose rows follow UTC");
+    if (fine >= 0 && earliest_start(wish, (uint32_t)fine) < wish->end)
         buf_printf(&text, ", or start=%lld or later",
                    (long long)earliest_start(wish, (uint32_t)fine));
     return error_set(err, EINVAL, "%s", buf_string(&text));
@@ -293,6 +295,7 @@ int plan_query(const struct query *query, usec now,
     wish.start = plan.grid.period
                      ? plan_shown_end(&plan, grid_row(&plan.grid, wish.start))
                      : wish.start - plan.shift;
+    wish.end = usec_seconds(query->has_end ? end : now);
     wish.shift = plan.shift;
     wish.grain = grid_grain(&plan.grid, wish.start, usec_seconds(end));
     if (definition->archive_count > 0 &&

@@ -99,7 +99,7 @@ static int parse_onto(struct query query, const char *options, size_t length,
 {
     struct option_parser parser = {
         .query = &query,
-        .now = SECONDS(usec_seconds(now)),
+        .now = now,
         .text_used = 1,
     };
 
@@ -126,12 +126,12 @@ int query_parse(const char *options, size_t length, unsigned allowed, usec now,
 int query_override(const char *options, size_t length, unsigned allowed,
                    usec now, struct query *query, struct error *err)
 {
-    const usec span = query->end - query->start;
+    const usec span = SECONDS(usec_seconds(query->end - query->start));
 
     query->has_start = query->has_end = false;
     if (parse_onto(*query, options, length, allowed, now, query, err) < 0)
         return error_result(err);
-    if (!query->has_start)
+    if (query->has_end && !query->has_start)
         query->start = query->end - span;
     query->has_start = query->has_end = true;
     return query->start > query->end

@@ -32,7 +32,7 @@ struct table {
     double *cells; /* rows * columns; NaN is unknown */
     enum function function;
     bool sum;   /* the cells are amounts, not rates */
-    bool mixed; /* they are made of both, and so have no total */
+    bool mixed; /* they are both or neither, and so have no total */
     struct event_function events;
     struct figures *figures; /* of each column of a metric of events; or NULL */
     const struct definition *definition; /* if it is of one metric; or NULL */

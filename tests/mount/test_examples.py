@@ -73,10 +73,13 @@ class Scripts(MountTestCase):
         self.metric("fresh", [1])
         self.metric("a/quiet one", [1], 3600)
         self.metric("b/last", [1], 7200)
+        self.metric('munin/say "a,b"', [1], 5400)
+        self.fs.config_path.write_text("rrd_directories: [munin]\n")
+        self.fs.remount()
         run("rm", "-r", self.metric("removed", [1], 7200))
         done = run(EXAMPLES / "stale.sh", self.mnt, check=False)
         self.assertEqual([line.partition("  ")[2] for line in done.stdout.splitlines()],
-                         ["b/last", "a/quiet one"])
+                         ["b/last", 'munin/say "a,b"', "a/quiet one"])
         self.assertEqual(done.returncode, 1)
         self.assertEqual(run(EXAMPLES / "stale.sh", self.mnt, "180").stdout, "")
 

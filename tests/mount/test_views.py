@@ -7,7 +7,6 @@ import os
 import select
 import signal
 import subprocess
-import time
 from pathlib import Path
 
 from harness import (ALICE, BOB, FULL, Daemon, MountTestCase, RootTestCase, bash, run,
@@ -142,8 +141,6 @@ class Tables(MountTestCase):
     def test_events_show_at_once(self) -> None:
         (self.mnt / "api").mkdir()
         (self.mnt / "api/event").write_text("N 5\nN 5\nN 8\n")
-        # A view's range ends on a whole second, which must lie in the open row.
-        wait_until(lambda: time.time() % 60 >= 1)
         self.assertEqual(
             self.ask("SELECT sum(value) FROM data('cf=count') WHERE path = 'api'", ""),
             [["3"]])
@@ -151,11 +148,34 @@ class Tables(MountTestCase):
             self.ask("SELECT count, total, round(p50) FROM summary WHERE path = 'api'", ""),
             [["3", "18", "5"]])
         for tables, total in ("data('cf=count') a", 3), (
-                "data('cf=count') a JOIN data USING (time, path)", None):
+                "data('cf=count') a JOIN data USING (time, path)", None), ("data a", None):
             view = make_view(self.mnt / "view",
                              f"SELECT time, a.value FROM {tables} WHERE path = 'api'")
             self.assertEqual(json.loads((view / "summary.json").read_text())
                              ["sources"]["value"]["total"], total)
+
+    def test_events_show_in_the_first_second_of_their_row(self) -> None:
+        api = define(self.mnt / "api", "step: 1s\nsources: [{name: value, type: event}]\n"
+                                       "archives: [{rows: 999}]", [])
+        view = make_view(self.mnt / "view", """
+            SELECT sum(value), (SELECT count FROM summary WHERE path = 'api')
+            FROM data('cf=count') WHERE path = 'api'""")
+        for n in 1, 2, 3:
+            (api / "event").write_text("N 5\n")
+            for end in "", ",end=now":
+                self.assertEqual((view / f"data,start=-5m,step=1{end}.csv").read_text().split()[-1],
+                                 f"{n},{n}")
+            self.assertEqual(json.loads((api / "summary,start=-5m,end=now.json").read_text())
+                             ["sources"]["value"]["count"], n)
+
+    def test_no_start_is_advised_that_has_yet_to_come(self) -> None:
+        api = define(self.mnt / "api", "sources: [{name: value, type: event}]",
+                     [f"{START}:1"])
+        name = f"data,zone=Asia%2FKolkata,end={START},step={{}}.csv"
+        with self.assertErrno(errno.EINVAL):
+            rows_of(api / name.format("year"))
+        self.assertRegex(last_error(api), "use step=1d .* follow UTC$")
+        self.assertTrue(rows_of(api / name.format("1d")))
 
     def test_the_start_that_a_refusal_advises_works(self) -> None:
         for options in "step=day,zone=Asia%2FTokyo", "step=1h,shift=1d":

@@ -87,7 +87,8 @@ Test(config, what_is_left_out_or_commented_out_is_the_default)
 {
     AUTO(config_releasep)
     const struct config *config =
-        parse("---\nrrdcached:\n# tcp: 1\ntemplates:\nio: ~\n");
+        parse("---\nrrdcached:\n# tcp: 1\ntemplates:\nio: ~\n"
+              "rrd_directories:\n#  - munin\n");
 
     cr_assert(config->store.sync == SECONDS(1) &&
               config->store.hot_horizon == SECONDS(3600) &&
@@ -117,6 +118,7 @@ Test(config, a_mistake_gets_file_line_and_cause)
         { "rrdcached: {listen: \"localhost:1\"}", "\"tcp\"" },
         { "rrdcached: {mode: 0999}", "octal" },
         { "rrdcached: {allow: update}", "must be a list" },
+        { "rrdcached:\n  allow:\n  mode: 0600", "must be a list" },
         { "templates:\n- step: 1m", "f:2: a template needs the key \"match\"" },
         { "templates:\n- match: */net", "quote a value" },
         { "templates:\n- match: a\n  start: N", "f:3: unknown key \"start\"" },

@@ -139,7 +139,8 @@ int survey_settle_times(struct survey *survey, struct error *err)
         survey_warn(
             survey,
             "the top of the table names a zone, but its times are taken for "
-            "the daemon's; if that is wrong, write it anew to %s",
+            "the daemon's; if that is wrong, remove the metric, or erase its "
+            "rows with after=, and write it anew to %s",
             "data,zone=ZONE.csv");
     return 0;
 }

@@ -65,6 +65,7 @@ static int add_series(struct scan *scan, const struct member *member,
     scan->tables.size += sizeof *table;
     if (read_member(scan, member, table, err) < 0)
         return error_result(err);
+    scan->run->answer->of_neither |= table->figures && !table->sum;
     for (uint32_t c = 0; c < table->columns; c++) {
         const struct series series = { member->path, table->headings[c].name,
                                        table->cells + c, table->columns };
@@ -154,11 +155,8 @@ int batches_samples(struct scan *scan, const struct member *member,
                     struct error *err)
 {
     const struct query *query = &scan->query;
-    const usec now = scan->request.now, shift = SECONDS(query->shift);
-    /* A query's `now` is a whole second, and a sample's is not. */
-    const usec end =
-        (query->end == SECONDS(usec_seconds(now)) ? now : query->end) - shift;
-    const usec start = query->start - shift;
+    const usec shift = SECONDS(query->shift);
+    const usec start = query->start - shift, end = query->end - shift;
     const struct render_request own = { .service = scan->request.service,
                                         .node = member->node };
     AUTO(image_freep) struct image *image = NULL;

@@ -234,7 +234,7 @@ int view_table(const struct render_request *request, struct table *out,
         table_init(out, &plan, columns, err) < 0 ||
         name_columns(&pivot, out, err) < 0)
         return error_result(err);
-    out->mixed = answer->of_amounts && answer->of_rates;
+    out->mixed = answer->of_neither || (answer->of_amounts && answer->of_rates);
     table_note_origin(out, &(struct table){ .resolution = answer->resolution,
                                             .updated = answer->updated });
     for (size_t i = 0; i < out->rows * columns; i++)

@@ -221,6 +221,8 @@ static int set_range(struct run *run, struct error *err)
     if (plan_range(request->query, SECONDS(usec_seconds(request->now)),
                    request->now, &query->start, &query->end, err) < 0)
         return error_result(err);
+    if (!request->query->has_end) /* with what has come in this very second */
+        query->end = request->now;
     run->grid = query->grid;
     if (run->grid.step == 0)
         run->grid.step = run_default_step(query->start, query->end);

@@ -15,6 +15,7 @@ struct answer {
     usec start, end;
     struct grid grid;
     bool of_amounts, of_rates; /* by their cf */
+    bool of_neither;           /* such as the averages of events */
     int64_t resolution;
     usec updated;
 };
