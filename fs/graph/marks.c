@@ -133,6 +133,8 @@ static void draw_spikes(struct scene *scene, const struct panel *panel,
 {
     const double least = SPIKE * (panel->box.bottom - panel->box.top);
 
+    if (trace->of_percentiles) /* it would pass for a leap of the median */
+        return;
     for (size_t i = 0; i < trace->count; i++) {
         const struct interval own = mark_heights(panel, trace, i, ROLE_RANGE);
 

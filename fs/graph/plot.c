@@ -108,7 +108,7 @@ static void note_metric(struct plot *plot, const struct graph_data *data)
         plot->first_shown = start;
     plot->resolution = MAX(plot->resolution, data->rows.resolution);
     plot->period = data->rows.period;
-    plot->of_percentiles |= data->minima.events.figure == FIGURE_PERCENTILE;
+    plot->percent = data->rows.events.percent;
     plot->widens = !data->rows.sum && !data->rows.figures &&
                    data->rows.function <= FUNCTION_MAX;
     plot->function = first || plot->function == function ? function : NULL;
@@ -131,6 +131,9 @@ int plot_add(struct plot *plot, const struct graph_data *data, const char *path,
             trace_fill(&added[i], data, i, err) < 0)
             return error_result(err);
         added[i].fresh_until = fresh_until(data, i);
+        added[i].of_percentiles =
+            data->minima.events.figure == FIGURE_PERCENTILE;
+        plot->of_percentiles |= added[i].of_percentiles;
     }
     if (count && data->with_samples &&
         trace_add_dots(added, count, data, err) < 0)
@@ -167,6 +170,8 @@ void plot_describe_lines(const struct plot *plot, struct buf *out)
         add_width(plot, plot->step, out);
     }
     buf_printf(out, " %s", plot->function);
+    if (plot->percent > 0 && plot->percent != 50)
+        buf_printf(out, " (p%g)", plot->percent);
     if (!plot->period && plot->resolution > width) {
         buf_add_text(out, ", some from rows of ");
         add_width(plot, plot->resolution, out);

@@ -14,6 +14,7 @@ struct plot {
     usec updated;     /* the latest last update; 0 before any sample */
 
     const char *function; /* "averages"; NULL if the traces differ in it */
+    double percent;       /* of "percentiles"; the query gives all the same */
     int64_t step;         /* seconds; 0 likewise */
     int64_t resolution;   /* the widest rows that anything was spread from */
     enum period period;

@@ -42,7 +42,8 @@ struct trace {
     char source[MAX_SOURCE_NAME + 1];
     usec fresh_until; /* when the heartbeat of its last sample ends */
 
-    int64_t width; /* of most columns, in seconds */
+    bool of_percentiles; /* its ranges are those, and no extremes */
+    int64_t width;       /* of most columns, in seconds */
     size_t count;
     struct column *columns;
 

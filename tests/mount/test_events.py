@@ -186,6 +186,9 @@ class TheEventFile(Case):
         self.assertLessEqual({"1m medians", "p5–p95"}, set(slow.texts))
         self.assertAlmostEqual(sorted(slow.values("line"))[len(slow.values("line")) // 2],
                                300, delta=16)
+        self.assertIn("1m percentiles (p99)", Svg(self.mnt / "slow/graph,start=-1h,cf=p99.svg").texts)
+        write(self.mnt / "slow", [(now - 1500, 9000)] * 20)
+        self.assertEqual(Svg(self.mnt / "slow/graph,start=-1d.svg").of_class("spike"), [])
         self.assertIn("1m counts", hits.texts)
         self.assertAlmostEqual(max(hits.values("line")), 20, delta=0.2)
 
