@@ -90,7 +90,7 @@ static int check_not_own_rows(const struct sheet_content *content,
         const size_t row = table_row_after(&own, usec_seconds(time - 1));
         const double x = value_to_double(content->values[i]);
 
-        known += !isnan(x);
+        known += isnan(x) ? 0 : 1;
         same += row < own.rows && SECONDS(table_time(&own, row)) == time &&
                 x == *table_cell(&own, row, (uint32_t)(i % own.columns));
     }
