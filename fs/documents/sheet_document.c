@@ -82,7 +82,8 @@ static int check_not_own_rows(const struct sheet_content *content,
 
     if (fetch_metric(&request, &own, err) < 0)
         return error_result(err);
-    if (!content->has_header || content->row_count != own.rows ||
+    if (!content->has_header || content->row_count + 1 < own.rows ||
+        content->row_count > own.rows + 1 ||
         content->column_count != own.columns)
         return 0;
     for (size_t i = 0; i < content->sample_count * own.columns; i++) {

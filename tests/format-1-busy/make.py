@@ -24,10 +24,10 @@ from mount.test_format_busy import configuration, deliver
 
 # Wide samples fill the journal, and long labels the queue, with little that
 # does not compress.
-WIDTH = 1000
+WIDTH = 250
 DEFINITIONS = {
     "wide": f"sources: [{', '.join(f'v{i}' for i in range(WIDTH))}]\n"
-            "archives: [{rows: 2}, {resolution: 1000s, rows: 12}]\nsamples: 0\n",
+            "archives: [{rows: 2}, {resolution: 4000s, rows: 12}]\nsamples: 0\n",
     "hosts/net": "sources: [{name: rx, type: counter}, load]\nsamples: 64KiB\n"
                  "archives: [{rows: 700}, {cf: max, resolution: 1m, rows: 30}]\n"
                  f"labels: {{note: {'long' * 250}}}\n",
@@ -57,9 +57,9 @@ def fill(fs: Daemon, remote: Receiver) -> None:
     fs.remount()
 
     # In the killed store, the rest is in the journal alone.
-    for n in range(1, 1101, 100):
-        feed(fs, "wide", range(n, n + 100))
-        feed(fs, "between", range(n // 100 + 1, n // 100 + 2))
+    for n in range(1, 4401, 400):
+        feed(fs, "wide", range(n, n + 400))
+        feed(fs, "between", range(n // 400 + 1, n // 400 + 2))
     remote.answer = lambda _: Answer(503)
     fs.reload(configuration(remote))
     wait_until(lambda: remote.url in (fs / ".rrdfs/config.yaml").read_text(), "the reload")

@@ -81,7 +81,7 @@ class Copies(Case):
 
     def test_its_own_table_does_not_count_as_more_events(self) -> None:
         table = (self.m / "data.csv").read_bytes()
-        (self.m / "event").write_text(f"{T + DAY + 1790}:8:8:8\n")
+        (self.m / "event").write_text(f"{T + DAY + 3600}:8:8:8\n")  # a row fewer shows
         wanted = shown(self.m)
         with self.assertErrno(errno.EINVAL):
             write_document(self.m / "data.csv", table)

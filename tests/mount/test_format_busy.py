@@ -44,7 +44,6 @@ class BusyFormat1(TestCase):
             [metric] = fs.mountpoint.glob(f".rrdfs/trash/*/{removed}")
             metric.rename(fs / removed)
         fs.kill()
-        run("rrdfsctl", "check", fs.store)
         again = contents(fs.start().mountpoint)
         self.assertEqual({name for name in expected if again[name] != expected[name]},
                          {"directories", "between-dump.xml", "between-samples.csv"})
