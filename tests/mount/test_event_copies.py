@@ -82,11 +82,11 @@ class Copies(Case):
     def test_its_own_table_does_not_count_as_more_events(self) -> None:
         table = (self.m / "data.csv").read_bytes()
         (self.m / "event").write_text(f"{T + DAY + 3600}:8:8:8\n")  # a row fewer shows
-        wanted = shown(self.m)
+        wanted = (self.m / "dump.xml").read_text()
         with self.assertErrno(errno.EINVAL):
             write_document(self.m / "data.csv", table)
         self.assertIn("own data.csv", (self.m / "errors").read_text())
-        self.assertEqual(shown(self.m), wanted)
+        self.assertEqual((self.m / "dump.xml").read_text(), wanted)
 
     def test_a_copy_that_is_cut_off_or_changed_is_refused(self) -> None:
         file, dump = (self.m / "archive.rrd").read_bytes(), (self.m / "dump.xml").read_bytes()

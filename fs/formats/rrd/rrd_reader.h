@@ -13,7 +13,8 @@ bool rrd_recognise(const void *data, size_t size);
 /* Refuses a version, or a kind of machine, that is not known. */
 int rrd_check_start(const void *data, size_t size, struct error *err);
 
-/* The whole file, which may have surplus bytes at its end. */
+/* The whole file, which may have surplus bytes at its end. If it encloses
+ * events, the image is of those. */
 int rrd_read(const void *data, size_t size, struct image **out,
              struct error *err);
 
