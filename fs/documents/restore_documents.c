@@ -5,6 +5,7 @@
 #include "fs/documents/restore.h"
 #include "fs/formats/archive_reader.h"
 #include "fs/formats/rrd/dump_reader.h"
+#include "fs/formats/rrd/rrd_events.h"
 #include "store/base/cleanup.h"
 
 /* Once complete, either file can only be followed by what means nothing: white
@@ -52,6 +53,13 @@ static int apply_import(void *context, struct destination *to,
         return 0;
 
     AUTO(image_freep) struct image *image = TAKE(self->image);
+    if (!image->definition->has_events &&
+        rrd_events_seem_shown(image->definition))
+        destination_report(
+            to, true,
+            "this file seems to have only the gauges that rrdtool sees of a "
+            "metric of events; for the events, copy its own archive.rrd or "
+            "dump.xml, without rrdtool");
     if (to->child)
         return restore_child(to, &image, err);
     return restore_metric(to->service->store, to->node, &image,

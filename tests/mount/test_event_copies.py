@@ -112,6 +112,7 @@ class Copies(Case):
         gauges = rrdtool("dump", self.m / "archive.rrd").encode()
         write_document(self.make("gauges") / "dump.xml", gauges)
         self.assertIn("value_p99", (self.mnt / "gauges/definition.yaml").read_text())
+        self.assertIn("only the gauges", (self.mnt / "gauges/errors").read_text())
         for file, content in ((self.m / "dump.xml", gauges),
                               (self.mnt / "m.rrd", (self.mnt / "gauges.rrd").read_bytes())):
             with self.assertErrno(errno.EINVAL):

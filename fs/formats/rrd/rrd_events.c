@@ -5,6 +5,7 @@
 
 #include "fs/formats/imported.h"
 #include "store/base/cleanup.h"
+#include "store/base/span.h"
 #include "store/series/events.h"
 
 static const struct gauge {
@@ -135,4 +136,17 @@ int rrd_events_are_shown_as(const struct definition *events,
         return 0;
     return define(events, own, err) < 0 ? error_result(err)
                                         : imported_alike(own, file, true, err);
+}
+
+bool rrd_events_seem_shown(const struct definition *file)
+{
+    for (uint32_t g = 1; gauges[g].figure <= FIGURE_SUM; g++) {
+        struct span name =
+            span_of(g < file->source_count ? file->sources[g].name : "");
+
+        if (!span_skip(&name, file->sources[0].name) ||
+            strcmp(name.text, gauges[g].suffix) != 0)
+            return false;
+    }
+    return true;
 }

@@ -17,3 +17,6 @@ int rrd_events_convert(struct image **image, struct error *err);
  * `file`; else 0. */
 int rrd_events_are_shown_as(const struct definition *events,
                             const struct definition *file, struct error *err);
+
+/* Whether the first sources are named as the gauges of events are. */
+bool rrd_events_seem_shown(const struct definition *file);
