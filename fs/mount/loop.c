@@ -279,6 +279,8 @@ int mount_serve(struct mount *mount, int signal_fd)
             return busy == -ENODEV ? LOOP_UNMOUNTED : busy;
         if (mount->restart == RESTART_GRANTED)
             return LOOP_REPLACED;
+        if (mount->requests.resume_soon)
+            requests_resume(mount);
 
         const int patience = meet_deadlines(mount);
 

@@ -18,6 +18,7 @@ mount_sources = files(
   'read/follow.c',
   'read/reader.c',
   'read/rendering_key.c',
+  'read/revisit.c',
   'read/view_queue.c',
   'read/viewer.c',
   'reply.c',

@@ -40,6 +40,7 @@ struct requests {           /* parking.c */
     uint64_t serial;        /* that of the one being handled */
     struct parked *resumed; /* the same, if it was parked before */
     TAILQ_HEAD(, parked) parked;
+    bool resume_soon;    /* after this turn of the loop, if not before */
     struct job readying; /* the store; under way while it has an owner */
     uint64_t readied;    /* the newest request when that last ended */
 };
@@ -70,6 +71,13 @@ struct cache {                          /* read/cache.c */
     TAILQ_HEAD(, rendering) renderings; /* the least recently used first */
     LIST_HEAD(, flight) flights;
     uint64_t bytes;
+};
+
+struct revisit { /* read/revisit.c; zeroed if none is expected */
+    pid_t thread;
+    const struct inode *unforgotten; /* what it was given; not held */
+    uint64_t first, second;          /* the serials of its lookups */
+    usec deadline;
 };
 
 struct followers { /* read/follow.c */
@@ -140,6 +148,7 @@ struct mount {
     struct requests requests;
     LIST_HEAD(, writer) held_up; /* those whose samples wait on a worker */
     struct cache cache;
+    struct revisit revisit;
     TAILQ_HEAD(, retry) retries; /* at most one for each thread */
     struct handles handles;
     struct followers followers;

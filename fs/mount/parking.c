@@ -61,6 +61,7 @@ void requests_resume(struct mount *mount)
     struct requests *requests = &mount->requests;
     struct parked *next = TAILQ_FIRST(&requests->parked);
 
+    requests->resume_soon = false;
     while (next) {
         struct parked *parked = next;
         const struct fuse_buf request = { .size = parked->size,

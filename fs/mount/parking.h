@@ -11,7 +11,8 @@
 void request_handle(struct mount *mount);
 
 /* Takes the place of a reply. The handler must have changed nothing that it
- * would change again, and some job must be under way. */
+ * would change again, and either some job must be under way or `resume_soon` be
+ * set. */
 void request_park(fuse_req_t req);
 
 /* Handles each parked request again. */

@@ -152,6 +152,28 @@ class Cache(MountTestCase):
         self.assertEqual(grown["rrdfs_cache_misses_total"], 1)
         self.assertGreaterEqual(grown["rrdfs_cache_hits_total"], 31)
 
+    def test_a_view_of_a_busy_store_runs_once_for_each_reading(self) -> None:
+        (self.mnt / "v").mkdir()
+        (self.mnt / "v/view.sql").write_text(
+            "WITH RECURSIVE c(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM c "
+            "WHERE n < 100000) SELECT max(n) AS most FROM c")
+        with busy_writer(make_metric(self.mnt / "m")):
+            before = self.fs.stats()["rrdfs_renderings_total"]
+            for _ in range(10):
+                self.assertEqual((self.mnt / "v/data.csv").read_text(), "most\n100000\n")
+            runs = self.fs.stats()["rrdfs_renderings_total"] - before
+        self.assertLess(runs, 13)  # a reader that is held up may cause two
+
+    def test_a_file_of_many_metrics_misses_no_write_between_two_lookups(self) -> None:
+        m = make_metric(self.mnt / "m")
+        index = self.mnt / "index.csv"
+        with open(m / "update", "wb", buffering=0) as update:
+            for n in range(1000, 1020, 2):  # only the first finds the name new
+                update.write(line(n).encode())
+                index.stat()
+                update.write(line(n + 1).encode())
+                self.assertIn(line(n + 1).partition(":")[0], index.read_text())
+
     def test_it_stays_within_its_bound(self) -> None:
         for n in range(8):
             m = make_metric(self.mnt / f"m{n}", keep="12h")

@@ -6,6 +6,7 @@
 #include "fs/mount/operations/operations.h"
 #include "fs/mount/parking.h"
 #include "fs/mount/read/cache.h"
+#include "fs/mount/read/revisit.h"
 #include "fs/mount/reply.h"
 #include "fs/mount/retry.h"
 #include "fs/mount/scratch/scratch.h"
@@ -113,6 +114,7 @@ static void reply_file(fuse_req_t req, struct found_file found,
                     ? mount_stat(mount, found.node).owner.mode & 0222
                     : 0;
             retry_reserve(req, &rendering->inode, rendering->cached);
+            revisit_expect(req, rendering);
             reply_entry(req, &rendering->inode);
         }
     }
@@ -149,6 +151,10 @@ void on_lookup(fuse_req_t req, fuse_ino_t parent, const char *name)
     const struct inode *directory = inode_of(mount, parent);
     struct inode *inode = standing_inode(mount, directory, name);
 
+    if (revisit_must_wait(req)) {
+        request_park(req);
+        return;
+    }
     if (inode) {
         inode->holds++;
         reply_entry(req, inode);
@@ -182,6 +188,7 @@ void on_forget(fuse_req_t req, fuse_ino_t number, uint64_t lookups)
 {
     struct mount *mount = mount_of(req);
 
+    revisit_note_forget(mount, inode_of(mount, number), lookups);
     inode_forget(mount, inode_of(mount, number), lookups);
     fuse_reply_none(req);
 }

@@ -212,6 +212,7 @@ static void publish(struct mount *mount, struct rendering *rendering)
         if (rendering->state == RENDERING_READY &&
             !(inode->file->flags & FILE_SAMPLE_TIME))
             date(rendering, rendering_of(earlier));
+        rendering->displaces = earlier->note->lookups > 0;
         inode_retire(mount, earlier);
     }
     inode_make_current(mount, inode);

@@ -41,6 +41,7 @@ struct rendering {
     int failure;
     enum rendering_state state;
     bool cached;
+    bool displaces;      /* one that the kernel still had when it was done */
     bool outlived_cache; /* it was held when the cache had no room for it */
 };
 
