@@ -81,6 +81,7 @@ struct store_options {
 
     /* For tests; 0 is the default. */
     bool no_threads; /* nothing syncs, checkpoints or expires unless asked */
+    bool drops_buried_rows; /* store_rewrite() keeps no file for their sake */
     usec (*clock)(void);
     uint32_t pack_from;    /* metrics, from which on small ones share files */
     uint32_t many_metrics; /* see store_close() */
@@ -294,6 +295,7 @@ typedef int store_select_fn(void *context, const struct definition *definition,
 
 store_select_fn select_all_rows;   /* and no exact samples */
 store_select_fn select_everything; /* a whole image */
+store_select_fn select_as_of;      /* the same, as of the usec in `context` */
 
 /* The one way out: the metric at one instant. With a NULL `select` there are
  * no rows, only definition and state. ENODATA for a plain directory; EIO if
@@ -318,7 +320,8 @@ typedef int store_rewrite_fn(void *context, struct image **image,
                              struct error *err);
 
 /* Reads the whole metric, lets `rewrite` change it, and puts the result in
- * place at one stroke. Samples wait meanwhile. Slow. */
+ * place at one stroke. Samples wait meanwhile. The earlier metric also goes to
+ * the trash if a gap has left rows in its file. Slow. */
 int store_rewrite(struct store *store, struct node *node,
                   store_rewrite_fn *rewrite, void *context, struct error *err);
 

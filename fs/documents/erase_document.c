@@ -58,14 +58,6 @@ static int judge_erase(void *context, struct destination *to, struct error *err)
     return destination_check_rewrite(to, definition, err);
 }
 
-static int select_as_of(void *time, const struct definition *definition,
-                        const struct state *state, struct selection *selection,
-                        struct error *err)
-{
-    selection->as_of = *(const usec *)time;
-    return select_everything(NULL, definition, state, selection, err);
-}
-
 /* Gives the image the rows that it had at that time, where a gap has left them
  * in its file. */
 static int unbury(const struct destination *to, usec time, struct image **image,

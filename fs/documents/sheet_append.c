@@ -239,11 +239,23 @@ int sheet_append_check(const struct sheet_append *append,
 
 /* ---- Applying ---- */
 
-/* As for one sample: a leap that turns much of the longest ring over. */
-static bool drops_history(const struct image *image, usec before)
+/* A leap that turns much of the longest ring over, or an unknown gap so long
+ * that the clock may have been wrong. */
+static bool drops_history(const struct sheet_content *content,
+                          const struct image *image)
 {
-    const int64_t leap = usec_seconds(image->state->last_update - before);
+    const int64_t heartbeat =
+        state_longest_heartbeat(image->definition, image->state);
+    usec time = image->state->last_update;
 
+    for (size_t i = 0; i < content->sample_count; i++) {
+        const int64_t gap = usec_seconds(content->samples[i].time - time);
+
+        if (gap > WEEK && gap > heartbeat)
+            return true;
+        time = gap < 0 ? time : content->samples[i].time;
+    }
+    const int64_t leap = usec_seconds(time - image->state->last_update);
     return leap > WEEK && leap > longest_archive(image->definition) / 2;
 }
 
@@ -277,6 +289,7 @@ static int add_samples(struct sheet_append *append, struct wiring *wiring,
     const struct sheet_content *content = &append->sheet->content;
     const usec before = image->state->last_update;
     const bool had_samples = image->state->sampled;
+    const bool drops = drops_history(content, image);
     AUTO(sample_log_free) struct sample_log log = { 0 };
     const struct merge merge = { .samples = &log,
                                  .old = definition_old_policy(image->definition,
@@ -302,9 +315,8 @@ static int add_samples(struct sheet_append *append, struct wiring *wiring,
 
     const bool replaces =
         merge.old == OLD_REPLACE && sample_log_first(&log) <= before;
-    return had_samples && (replaces || drops_history(image, before))
-               ? REWRITE_LOSSY
-               : REWRITE_LOSSLESS;
+    return had_samples && (replaces || drops) ? REWRITE_LOSSY
+                                              : REWRITE_LOSSLESS;
 }
 
 int sheet_append_apply(struct sheet_append *append, struct image **image,

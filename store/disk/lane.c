@@ -1,31 +1,10 @@
 #include "store/disk/lane.h"
 
-#include <assert.h>
 #include <sys/param.h>
 
-static_assert(sizeof(struct lane_sector) == SECTOR_BYTES, "disk format");
-
 enum {
-    NUMBER_BITS = 42,
-    MAX_SKIPPED = (1 << (64 - NUMBER_BITS)) - 1,
     READ_AHEAD_SECTORS = LANE_RUN /* a longer range is announced first */
 };
-
-static void fill(uint8_t *bytes, size_t size, uint64_t word)
-{
-    for (size_t i = 0; i < size; i += sizeof(le64))
-        *(le64 *)(bytes + i) = le64_of(word);
-}
-
-static uint64_t number_of(const struct lane_sector *sector)
-{
-    return le64_get(sector->number) % (UINT64_C(1) << NUMBER_BITS);
-}
-
-static uint64_t skipped_before(const struct lane_sector *sector)
-{
-    return le64_get(sector->number) >> NUMBER_BITS;
-}
 
 enum verdict {
     GOOD,
@@ -35,16 +14,14 @@ enum verdict {
 };
 
 static enum verdict verdict_on(const struct lane *lane,
-                               const struct lane_sector *sector,
-                               uint64_t number)
+                               const struct sector *sector, uint64_t number,
+                               struct sector_label *label)
 {
-    static const struct lane_sector zeros;
-
-    if (!is_sealed(sector, sizeof *sector, lane->seed))
-        return memcmp(sector, &zeros, sizeof zeros) == 0 ? EARLIER : BROKEN;
-    return number_of(sector) == number  ? GOOD
-           : number_of(sector) > number ? LATER
-                                        : EARLIER;
+    if (!sector_read_label(lane, sector, label))
+        return sector_is_zeros(sector) ? EARLIER : BROKEN;
+    return label->number == number  ? GOOD
+           : label->number > number ? LATER
+                                    : EARLIER;
 }
 
 /* How many of the sectors that hold the range lie side by side in the file. */
@@ -83,7 +60,7 @@ static void read_ahead(const struct file *file, const struct lane *lane,
 
 /* A bad spot on the disk costs its own sectors, not the whole run. */
 static int read_run(const struct file *file, uint64_t offset,
-                    struct lane_sector *run, size_t count)
+                    struct sector *run, size_t count)
 {
     int rc = file_read(file, offset, run, count * sizeof *run);
 
@@ -104,7 +81,7 @@ static int read_run(const struct file *file, uint64_t offset,
 static int find_gap(const struct file *file, const struct lane *lane,
                     uint64_t number, struct lane_span *gap)
 {
-    struct lane_sector run[LANE_RUN];
+    struct sector run[LANE_RUN];
     const uint64_t end = number + lane->sectors;
 
     for (uint64_t at = number + 1; at < end;) {
@@ -116,15 +93,16 @@ static int find_gap(const struct file *file, const struct lane *lane,
         if (rc < 0)
             return rc;
         for (size_t i = 0; i < count; i++, at++) {
-            const enum verdict verdict = verdict_on(lane, &run[i], at);
-            const uint64_t skipped = skipped_before(&run[i]);
+            struct sector_label label;
+            const enum verdict verdict = verdict_on(lane, &run[i], at, &label);
 
             if (verdict != GOOD && verdict != LATER)
                 continue;
             /* A later turn may have taken the very sector that could tell. */
-            *gap = (struct lane_span){
-                verdict == GOOD && skipped < at ? at - skipped : 0, at
-            };
+            *gap = (struct lane_span){ verdict == GOOD && label.skipped < at
+                                           ? at - label.skipped
+                                           : 0,
+                                       at };
             return 0;
         }
     }
@@ -132,38 +110,49 @@ static int find_gap(const struct file *file, const struct lane *lane,
     return 0;
 }
 
-/* Makes the sector what a reader of piece `number` is to see. Returns as
- * lane_read() does. `gap` starts zeroed, and saves searching again. */
-static int judge(const struct file *file, const struct lane *lane,
-                 struct lane_sector *sector, uint64_t number,
-                 struct lane_span *gap)
+static bool has_words(const struct lane *lane, const struct sector *sector)
 {
-    const enum verdict verdict = verdict_on(lane, sector, number);
+    for (size_t i = 0; i < SECTOR_WORDS; i++)
+        if (le64_get(sector->words[i]) != lane->blank)
+            return !sector_is_zeros(sector);
+    return false;
+}
 
-    if (verdict == GOOD)
-        return 0;
+/* Makes the sector what a reader of piece `number` is to see, and *out its
+ * label. Returns as lane_read() does. `gap` starts
+ * zeroed, and saves searching again. */
+static int judge(const struct file *file, const struct lane *lane,
+                 struct sector *sector, uint64_t number, struct lane_span *gap,
+                 struct sector_label *out)
+{
+    struct sector_label label;
+    const enum verdict verdict = verdict_on(lane, sector, number, &label);
+
+    *out = verdict == GOOD ? label : (struct sector_label){ 0 };
+    if (verdict == GOOD || verdict == LATER)
+        return sector_show(lane, sector, &label, number)
+                   ? 0
+                   : LANE_SOME_OVERWRITTEN;
     const int rc = verdict == EARLIER && number >= gap->end
                        ? find_gap(file, lane, number, gap)
                        : 0;
     if (rc < 0)
         return rc;
+    if (verdict == BROKEN || number < gap->start) {
+        sector_fill(sector, 0, SECTOR_WORDS, LANE_LOST);
+        return LANE_SOME_LOST;
+    }
+    const bool buries = lane->blank && has_words(lane, sector);
 
-    const bool skipped = verdict == EARLIER && number >= gap->start;
-    const uint64_t before = skipped ? number - gap->start : 0;
-    sector->number = le64_of(MIN(before, MAX_SKIPPED) << NUMBER_BITS);
-    fill(sector->payload, LANE_PAYLOAD,
-         skipped            ? lane->blank
-         : verdict == LATER ? LANE_OVERWRITTEN
-                            : LANE_LOST);
-    return skipped            ? 0
-           : verdict == LATER ? LANE_SOME_OVERWRITTEN
-                              : LANE_SOME_LOST;
+    out->skipped = number - gap->start;
+    sector_fill(sector, 0, SECTOR_WORDS, lane->blank);
+    return buries ? LANE_SOME_BURIED : 0;
 }
 
 int lane_read(const struct file *file, const struct lane *lane,
               uint64_t position, void *data, size_t size)
 {
-    struct lane_sector run[LANE_RUN];
+    struct sector run[LANE_RUN];
     struct lane_span gap = { 0 };
     uint8_t *to = data;
     int flags = 0;
@@ -177,9 +166,10 @@ int lane_read(const struct file *file, const struct lane *lane,
             const size_t skip = (size_t)(position % LANE_PAYLOAD);
             const size_t part = MIN(size, LANE_PAYLOAD - skip);
 
-            rc = judge(file, lane, &run[i], position / LANE_PAYLOAD, &gap);
+            rc = judge(file, lane, &run[i], position / LANE_PAYLOAD, &gap,
+                       &(struct sector_label){ 0 });
             flags |= rc;
-            memcpy(to, run[i].payload + skip, part);
+            memcpy(to, (uint8_t *)run[i].words + skip, part);
             to += part;
             position += part;
             size -= part;
@@ -198,45 +188,98 @@ void lane_begin(struct lane_writer *writer, const struct file *file,
     writer->lane = lane;
     writer->held = held.start < held.end ? held : (struct lane_span){ 0 };
     writer->wanted = wanted;
+    writer->expendable = (struct lane_span){ 0 };
+    writer->expired = 0;
+    writer->unshared_from = UINT64_MAX;
+    writer->unused_until = writer->held.end ? 0 : UINT64_MAX;
     writer->next = wanted.start / LANE_PAYLOAD;
     writer->count = 0;
+}
+
+static int read_old(struct lane_writer *writer, uint64_t number)
+{
+    if (writer->has_old)
+        return 0;
+    writer->has_old = true;
+    if (number >= writer->unused_until)
+        return file_read(writer->file,
+                         lane_locate(&writer->lane, number * LANE_PAYLOAD),
+                         &writer->old, sizeof writer->old);
+    writer->old = (struct sector){ 0 };
+    return 0;
+}
+
+/* Seals the piece that was being written. */
+static int finish(struct lane_writer *writer)
+{
+    struct sector *sector = &writer->run[writer->count - 1];
+    struct sector_label *label = &writer->label;
+    const uint64_t start = label->number * LANE_PAYLOAD;
+
+    if (label->number < writer->unshared_from &&
+        sector_has_room(&writer->lane, sector, label)) {
+        const int rc = read_old(writer, label->number);
+
+        /* Writing is what mends a bad spot on the disk. */
+        if (rc < 0 && rc != -EIO)
+            return rc;
+        if (rc == 0)
+            sector_share(&writer->lane, sector, label, &writer->old);
+        label->expendable =
+            start + label->from * sizeof(le64) >= writer->expendable.start &&
+            start + label->to * sizeof(le64) <= writer->expendable.end;
+    }
+    sector_seal(&writer->lane, sector, label);
+    return 0;
 }
 
 static int flush(struct lane_writer *writer)
 {
     const size_t count = writer->count;
 
-    for (size_t i = 0; i < count; i++)
-        seal(&writer->run[i], sizeof *writer->run, writer->lane.seed);
     writer->count = 0;
-    return count
-               ? file_write(writer->file,
-                            lane_locate(&writer->lane,
-                                        number_of(writer->run) * LANE_PAYLOAD),
-                            writer->run, count * sizeof *writer->run)
-               : 0;
+    return file_write(
+        writer->file,
+        lane_locate(&writer->lane, (writer->next - count) * LANE_PAYLOAD),
+        writer->run, count * sizeof *writer->run);
+}
+
+/* Ends the piece that was being written, and its run unless `goes_on`. */
+static int leave(struct lane_writer *writer, bool goes_on)
+{
+    if (writer->count == 0)
+        return 0;
+    const int rc = finish(writer);
+    return rc < 0 || goes_on ? rc : flush(writer);
 }
 
 /* What the lane holds of that piece, and blanks for the rest. */
-static int load(const struct lane_writer *writer, uint64_t number,
-                struct lane_sector *sector)
+static int load(struct lane_writer *writer, uint64_t number,
+                struct sector *sector)
 {
     const uint64_t start = number * LANE_PAYLOAD;
     size_t kept = 0;
 
-    sector->number = le64_of(0);
+    writer->label = (struct sector_label){ .number = number };
+    writer->has_old = false;
+    writer->unused_until =
+        MIN(writer->unused_until, number + writer->lane.sectors);
     if (start < writer->held.end && start + LANE_PAYLOAD > writer->held.start) {
-        int rc = file_read(writer->file, lane_locate(&writer->lane, start),
-                           sector, sizeof *sector);
+        struct sector_label was;
+        int rc = read_old(writer, number);
 
-        if (rc == 0)
-            rc = judge(writer->file, &writer->lane, sector, number,
-                       &(struct lane_span){ 0 });
         if (rc < 0)
             return rc;
-        kept = (size_t)MIN(writer->held.end - start, LANE_PAYLOAD);
+        *sector = writer->old;
+        rc = judge(writer->file, &writer->lane, sector, number,
+                   &(struct lane_span){ 0 }, &was);
+        if (rc < 0)
+            return rc;
+        writer->label.skipped = was.skipped;
+        if (!was.expendable || start + was.to * sizeof(le64) > writer->expired)
+            kept = (size_t)MIN(writer->held.end - start, LANE_PAYLOAD);
     }
-    fill(sector->payload + kept, LANE_PAYLOAD - kept, writer->lane.blank);
+    sector_fill(sector, kept / sizeof(le64), SECTOR_WORDS, writer->lane.blank);
     return 0;
 }
 
@@ -254,20 +297,17 @@ static int turn_to(struct lane_writer *writer, uint64_t number)
     if (writer->next <= first_held && first_held < number &&
         writer->wanted.start < writer->held.start)
         rc = turn_to(writer, first_held);
-    if (rc == 0 &&
-        (number != writer->next || number % writer->lane.sectors == 0 ||
-         writer->count == LANE_RUN))
-        rc = flush(writer);
-
-    struct lane_sector *sector = &writer->run[writer->count];
-    if (rc < 0 || (rc = load(writer, number, sector)) < 0)
+    if (rc == 0)
+        rc = leave(writer, number == writer->next &&
+                               number % writer->lane.sectors != 0 &&
+                               writer->count < LANE_RUN);
+    if (rc < 0 || (rc = load(writer, number, &writer->run[writer->count])) < 0)
         return rc;
     const uint64_t accounted =
         number > first_held ? MAX(writer->next, after_held) : writer->next;
-    const uint64_t skipped =
-        MAX(skipped_before(sector), number - MIN(number, accounted));
 
-    sector->number = le64_of(MIN(skipped, MAX_SKIPPED) << NUMBER_BITS | number);
+    writer->label.skipped =
+        MAX(writer->label.skipped, number - MIN(number, accounted));
     writer->count++;
     writer->next = number + 1;
     return 0;
@@ -276,6 +316,9 @@ static int turn_to(struct lane_writer *writer, uint64_t number)
 int lane_put(struct lane_writer *writer, uint64_t position, const void *data,
              size_t size)
 {
+    if (position >= writer->expendable.start &&
+        position + size <= MIN(writer->expendable.end, writer->expired))
+        return 0;
     for (const uint8_t *from = data; size > 0;) {
         const size_t skip = (size_t)(position % LANE_PAYLOAD);
         const size_t part = MIN(size, LANE_PAYLOAD - skip);
@@ -283,7 +326,8 @@ int lane_put(struct lane_writer *writer, uint64_t position, const void *data,
 
         if (rc < 0)
             return rc;
-        memcpy(writer->run[writer->count - 1].payload + skip, from, part);
+        memcpy((uint8_t *)writer->run[writer->count - 1].words + skip, from,
+               part);
         from += part;
         position += part;
         size -= part;
@@ -301,5 +345,5 @@ int lane_end(struct lane_writer *writer)
     else if (wanted.start < held.start &&
              writer->next <= held.start / LANE_PAYLOAD)
         rc = turn_to(writer, held.start / LANE_PAYLOAD);
-    return rc < 0 ? rc : flush(writer);
+    return rc < 0 ? rc : leave(writer, false);
 }

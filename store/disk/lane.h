@@ -13,28 +13,13 @@
  *              next good sector says that it was *skipped*: then it is blank.
  *
  * So a long run of blank bytes is never written, and what the sectors held
- * before can still be read from them.
+ * before can still be read from them: it is *buried*. See also sector.h.
  *
  * Damaged bytes read as LANE_LOST, and are written back as that when their
  * sector is added to, so a new checksum never blesses them. */
 #pragma once
 
-#include "store/disk/format.h"
-
-enum {
-    LANE_PAYLOAD = SECTOR_BYTES - 16
-};
-
-/* As doubles these are NaNs, but never the one that stands for unknown. */
-#define LANE_LOST UINT64_MAX
-#define LANE_OVERWRITTEN (UINT64_MAX - 1)
-
-struct lane {
-    uint64_t offset; /* in the file */
-    uint64_t sectors;
-    uint64_t seed;  /* ties each sector to its file and lane */
-    uint64_t blank; /* what blank words read as */
-};
+#include "store/disk/sector.h"
 
 /* Sectors to hold any `bytes` consecutive bytes; one more than they fill, so
  * that no sector ever holds two turns. */
@@ -53,6 +38,7 @@ static inline uint64_t lane_locate(const struct lane *lane, uint64_t position)
 enum {
     LANE_SOME_LOST = 1,
     LANE_SOME_OVERWRITTEN = 2,
+    LANE_SOME_BURIED = 4, /* a skipped sector has words of an earlier turn */
 };
 
 /* Positions and sizes are multiples of 8. Returns the flags above, or a
@@ -65,12 +51,6 @@ struct lane_span {
     uint64_t start, end;
 };
 
-struct lane_sector {
-    uint8_t payload[LANE_PAYLOAD];
-    le64 number; /* and above it, how many were skipped just before */
-    le64 checksum;
-};
-
 enum {
     LANE_RUN = 64 /* sectors that are moved at once */
 };
@@ -80,9 +60,20 @@ struct lane_writer {
     const struct file *file;
     struct lane lane;
     struct lane_span held, wanted;
-    uint64_t next; /* all pieces before it are accounted for */
-    size_t count;  /* the last is the one being written */
-    struct lane_sector run[LANE_RUN];
+
+    /* The caller may set these. Expendable bytes are dropped once they are
+     * before `expired`, which leaves their room to an earlier piece. */
+    struct lane_span expendable;
+    uint64_t expired;
+    uint64_t unshared_from; /* a piece */
+
+    uint64_t next;             /* all pieces before it are accounted for */
+    uint64_t unused_until;     /* pieces before it find only zeros */
+    size_t count;              /* the last is the one being written */
+    struct sector_label label; /* of that one */
+    bool has_old;
+    struct sector old; /* that one, as the disk has it */
+    struct sector run[LANE_RUN];
 };
 
 /* The lane has `held`, and is to have `wanted`. What is wanted, not held and

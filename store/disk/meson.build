@@ -14,4 +14,5 @@ store_sources += files(
   'replay.c',
   'row_lane.c',
   'sample_lane.c',
+  'sector.c',
 )

@@ -1,8 +1,9 @@
 #include "store/disk/row_lane.h"
-#include "store/series/tally.h"
 
 #include <math.h>
 #include <sys/param.h>
+
+#include "store/series/events.h"
 
 static le64 cell_encode(double x)
 {
@@ -81,6 +82,40 @@ static int put_ring(struct outflow *out, const struct ring *ring,
     return rc;
 }
 
+/* Rows from `first` up to `end` were pushed out while they waited. So no sector
+ * may say that they were blank: each is taken whole, or marked. */
+static int put_forgotten(struct outflow *out, const struct layout *layout,
+                         int64_t first, int64_t end)
+{
+    const int64_t width = layout->definition->row_cells;
+    const le64 mark = le64_of(LANE_OVERWRITTEN);
+    int rc = put_amended_before(out, first * width);
+
+    out->writer.unshared_from = (uint64_t)(first * width) / SECTOR_WORDS;
+    while (next_before(out, end * width))
+        continue;
+    for (int64_t place = MAX(first * width, end * width - 3 * SECTOR_WORDS);
+         rc == 0 && place < end * width; place++)
+        rc = put_cells(out, place, &mark, 1);
+    return rc;
+}
+
+/* A gap that overruns an archive gives its oldest row the row that was open, as
+ * in RRDtool. That stray is worth less than the rows that it lies among. */
+static struct lane_span stray_row(const struct layout *layout,
+                                  const struct amendments *amended,
+                                  uint32_t archive)
+{
+    const struct definition *definition = layout->definition;
+
+    if (!amended || definition->has_events)
+        return (struct lane_span){ 0 };
+    const int64_t n = row_oldest(definition, archive, amended->gap.end);
+    return n > row_newest(definition, archive, amended->gap.start) + 1
+               ? span_of(layout, n, n)
+               : (struct lane_span){ 0 };
+}
+
 int64_t row_lane_write(const struct file *file, const struct layout *layout,
                        const struct head *before, const struct head *after,
                        uint32_t archive, const struct image *image,
@@ -90,6 +125,8 @@ int64_t row_lane_write(const struct file *file, const struct layout *layout,
     const struct lane lane = layout_lane(layout, before->id, archive);
     const int64_t first = row_lane_before_first(layout, after, archive) + 1;
     const int64_t last = row_lane_last(layout, after, archive);
+    const int64_t oldest =
+        row_oldest(definition, archive, after->written_until);
     const int64_t first_held =
         MAX(row_lane_before_first(layout, before, archive) + 1,
             row_oldest(definition, archive, before->written_until));
@@ -108,9 +145,17 @@ int64_t row_lane_write(const struct file *file, const struct layout *layout,
     out.cells = 0;
     lane_begin(&out.writer, file, lane, held,
                span_of(layout, keeps_start ? first_held : first, last));
+    out.writer.expendable = stray_row(layout, image->amended, archive);
+    out.writer.expired = span_of(layout, MAX(oldest, 0), last).start;
 
-    int rc =
-        put_ring(&out, &image->rings[archive], definition->row_cells, first);
+    const int64_t unsaved =
+        MAX(first, row_lane_last(layout, before, archive) + 1);
+    int rc = unsaved < oldest && image_has_forgotten(image, archive)
+                 ? put_forgotten(&out, layout, unsaved, oldest)
+                 : 0;
+    if (rc == 0)
+        rc = put_ring(&out, &image->rings[archive], definition->row_cells,
+                      first);
     if (rc == 0)
         rc = put_amended_before(&out, (last + 1) * definition->row_cells);
     if (rc == 0)
@@ -153,10 +198,8 @@ static bool row_unmark(const struct definition *definition, double *row)
         }
         row[i] = double_of_bits(bits);
     }
-    for (uint32_t i = 0;
-         !whole && definition->has_events && i < definition->source_count; i++)
-        tally_lose(row + definition->sources[i].first_cell,
-                   definition->sources[i].percentiles);
+    if (!whole && definition->has_events)
+        events_lose_row(definition, row);
     return sound;
 }
 
@@ -171,24 +214,26 @@ int row_lane_read(const struct file *file, const struct layout *layout,
     const int64_t seconds = row_seconds(definition, archive);
     uint32_t lost = 0; /* rows, just before row i */
 
-    int rc = lane_read(file, &lane, (uint64_t)first * layout_row_bytes(layout),
-                       cells, (size_t)(count * layout_row_bytes(layout)));
-    if (rc < 0)
-        return error_system(err, -rc, "read archive %u", archive);
+    const int flags =
+        lane_read(file, &lane, (uint64_t)first * layout_row_bytes(layout),
+                  cells, (size_t)(count * layout_row_bytes(layout)));
+    if (flags < 0)
+        return error_system(err, -flags, "read archive %u", archive);
     if (!cells_decode(cells, (size_t)count * width))
-        return 0;
+        return flags;
     for (uint32_t i = 0; i <= count; i++) {
         if (i < count && !row_unmark(definition, cells + (size_t)i * width)) {
             lost++;
         } else if (lost > 0) {
             const int64_t last = first + i - 1;
+            const int rc =
+                salvage->damaged(salvage->context, definition, archive,
+                                 (last - lost) * seconds, last * seconds, err);
 
-            rc = salvage->damaged(salvage->context, definition, archive,
-                                  (last - lost) * seconds, last * seconds, err);
             if (rc < 0)
                 return rc;
             lost = 0;
         }
     }
-    return 0;
+    return flags;
 }

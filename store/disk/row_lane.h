@@ -36,7 +36,7 @@ struct salvage {
     void *context;
 };
 
-/* Reads `count` rows from `first` on into `cells`. */
+/* Reads `count` rows from `first` on into `cells`. Returns as lane_read(). */
 int row_lane_read(const struct file *file, const struct layout *layout,
                   const struct head *head, uint32_t archive, int64_t first,
                   uint32_t count, double *cells, const struct salvage *salvage,

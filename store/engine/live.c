@@ -174,12 +174,14 @@ static void finish_skipping(struct store *store, struct metric *metric)
 static bool is_long_gap(const struct image *live, uint32_t archive, usec time)
 {
     const struct archive *own = &live->definition->archives[archive];
+    /* Its rows must not help to push waiting ones out of the ring. */
+    const int64_t room = (int64_t)(own->rows / 2) - live->rings[archive].count;
 
     return mode_is_on_disk(live->definition->mode) &&
            !function_is_seasonal(own->function) &&
            own->rows > GAP_EDGE_ROWS + 1 &&
            rows_due(live, archive, live->state->last_update, time) >
-               MAX(GAP_EDGE_ROWS + 1, MIN(LONG_GAP_ROWS, own->rows / 2));
+               MAX(GAP_EDGE_ROWS + 1, MIN(LONG_GAP_ROWS, room));
 }
 
 /* `tried` has taken the sample, and so has the rows inside its gap. */
@@ -232,6 +234,9 @@ static bool prepare_gap(struct image *live, struct pending *out)
                                  rows_due(live, a, live->state->last_update,
                                           out->time))))
             return false;
+    if (out->skips)
+        amendments_note_gap(
+            live->amended, (struct gap){ live->state->last_update, out->time });
     return true;
 }
 

@@ -3,6 +3,8 @@
 #include <math.h>
 #include <sys/param.h>
 
+#include "store/series/events.h"
+
 #define MAX_SAMPLE_LOG_BYTES GIB
 
 void reading_free(struct reading *reading)
@@ -31,6 +33,14 @@ int select_everything(void *context, const struct definition *definition,
     selection->samples_start = 0;
     selection->samples_end = INT64_MAX;
     return select_all_rows(context, definition, state, selection, err);
+}
+
+int select_as_of(void *time, const struct definition *definition,
+                 const struct state *state, struct selection *selection,
+                 struct error *err)
+{
+    selection->as_of = *(const usec *)time;
+    return select_everything(NULL, definition, state, selection, err);
 }
 
 /* Makes the image's ring, copies in what waits, and leaves the rest selected.
@@ -62,6 +72,7 @@ static bool start_ring(struct reading *reading, const struct image *source,
     }
     if (!ring_reserve(ring, width, (uint32_t)(range->last - range->first + 1)))
         return false;
+    reading->forgotten[archive] = image_has_forgotten(source, archive);
     ring->first = range->first;
     ring->count = ring->capacity;
     if (source->amended &&
@@ -143,6 +154,8 @@ int reading_start(struct reading *reading, const struct image *source,
         reading->amended = amendments_new(definition);
     if (!reading->image || (source->amended && !reading->amended))
         return error_no_memory(err);
+    if (source->amended)
+        reading->image->waiting_gap = source->amended->gap.start;
     for (uint32_t i = 0; i < definition->archive_count; i++)
         if (!start_ring(reading, source, i))
             return error_no_memory(err);
@@ -198,14 +211,17 @@ static int read_file(struct reading *reading, const struct file *file,
     for (uint32_t i = 0; i < image->definition->archive_count; i++) {
         const struct row_range range = selection->rows[i];
 
-        if (range.first <= range.last &&
+        if (range.first > range.last)
+            continue;
+        const int flags =
             row_lane_read(file, layout, &reading->head, i, range.first,
                           (uint32_t)(range.last - range.first + 1),
                           ring_row(&image->rings[i],
                                    image->definition->row_cells, range.first),
-                          selection->as_of ? &quiet : reading->salvage,
-                          err) < 0)
-            return error_result(err);
+                          selection->as_of ? &quiet : reading->salvage, err);
+        if (flags < 0)
+            return flags;
+        image->buries |= flags & LANE_SOME_BURIED;
     }
     if (!wants_samples(selection))
         return 0;
@@ -236,6 +252,26 @@ static void amend_rows(struct reading *reading)
     if (amendments_precede(reading->amended, image->definition,
                            reading->head.kept_since))
         reading->head.kept_since = 0;
+}
+
+static void mark_forgotten(struct reading *reading, const struct layout *layout)
+{
+    const struct definition *definition = layout->definition;
+    struct image *image = reading->image;
+
+    for (uint32_t a = 0; a < definition->archive_count; a++) {
+        const struct ring *ring = &image->rings[a];
+        const int64_t saved =
+            MAX(row_lane_before_first(layout, &reading->head, a),
+                row_lane_last(layout, &reading->head, a));
+        const int64_t end =
+            MIN(ring->first + ring->count,
+                row_oldest(definition, a, image->state->last_update));
+
+        for (int64_t n = MAX(ring->first, saved + 1);
+             reading->forgotten[a] && n < end; n++)
+            events_lose_row(definition, image_row(image, a, n));
+    }
 }
 
 /* A late sample outlives those around it. Alone it would seem to be all that
@@ -282,5 +318,7 @@ int reading_finish(struct reading *reading, struct io *io,
             return error_result(err);
     }
     amend_rows(reading);
+    if (reading->selection.as_of)
+        mark_forgotten(reading, layout);
     return finish_samples(reading, err);
 }

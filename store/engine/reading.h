@@ -11,6 +11,7 @@ struct reading {
     struct selection selection; /* what the file is to give */
     struct sample_log waiting_samples;
     bool used_file;
+    bool forgotten[MAX_ARCHIVES]; /* see image_has_forgotten() */
     struct amendments *amended; /* those that wait, of the selection; or NULL */
 };
 

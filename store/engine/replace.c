@@ -4,6 +4,8 @@
  * then puts it in place. A crash in between leaves a file for the next start to
  * remove. A new, empty metric is not worth a sync: the journal gets its
  * definition, from which replay can make it again. */
+#include <sys/param.h>
+
 #include "store/engine/limits.h"
 #include "store/engine/live.h"
 #include "store/engine/packing.h"
@@ -280,6 +282,41 @@ int store_replace(struct store *store, struct node *node,
                          metric_replace(store, node, image, false, true, err));
 }
 
+static bool has_expired_rows(const struct image *image)
+{
+    const struct definition *definition = image->definition;
+
+    for (uint32_t a = 0; a < definition->archive_count; a++) {
+        const struct ring *ring = &image->rings[a];
+        const int64_t end =
+            MIN(ring->first + ring->count,
+                row_oldest(definition, a, image->state->last_update));
+
+        for (int64_t n = ring->first; n < end; n++)
+            for (uint32_t i = 0; i < definition->row_cells; i++)
+                if (!isnan(image_row(image, a, n)[i]))
+                    return true;
+    }
+    return false;
+}
+
+/* 1 if winding the metric back over a gap would bring back rows that `whole`
+ * lacks. A new file would not have them. */
+static int has_buried_rows(struct store *store, struct node *node,
+                           const struct image *whole, struct error *err)
+{
+    AUTO(image_freep) struct image *earlier = NULL;
+    usec time = whole->waiting_gap;
+
+    if (store->options.drops_buried_rows)
+        return 0;
+    if (whole->buries || !time)
+        return whole->buries;
+    if (store_read(store, node, select_as_of, &time, &earlier, err) < 0)
+        return error_result(err);
+    return has_expired_rows(earlier);
+}
+
 static int read_and_rewrite(struct store *store, struct node *node,
                             store_rewrite_fn *rewrite, void *context,
                             struct error *err)
@@ -289,14 +326,17 @@ static int read_and_rewrite(struct store *store, struct node *node,
 
     if (node_read(store, node, select_everything, NULL, &head, &image, err) < 0)
         return error_result(err);
+    const int buries = has_buried_rows(store, node, image, err);
+    if (buries < 0)
+        return buries;
     const usec last_update = image->state->last_update;
     const int result = rewrite(context, &image, err);
     if (result < 0 || result == REWRITE_NOTHING)
         return result;
     const bool floating = head.floating && !image->state->sampled &&
                           image->state->last_update == last_update;
-    return metric_replace(store, node, image, floating, result == REWRITE_LOSSY,
-                          err);
+    return metric_replace(store, node, image, floating,
+                          result == REWRITE_LOSSY || buries, err);
 }
 
 int store_rewrite(struct store *store, struct node *node,

@@ -30,8 +30,8 @@ static bool make_from(const struct order *order, uint32_t archive,
     return !tally_is_lost(tally);
 }
 
-/* From the narrowest rows that will do. Rows that stick out will do only if
- * they are empty. */
+/* From the same row, or else the narrowest rows that will do. Rows that stick
+ * out will do only if they are empty. */
 static void make(const struct order *order, double *tally)
 {
     const struct definition *definition = order->from->definition;
@@ -41,11 +41,14 @@ static void make(const struct order *order, double *tally)
     tally_lose(tally, order->percentiles);
     for (uint32_t a = 0; a < definition->archive_count; a++) {
         const int64_t seconds = row_seconds(definition, a);
+        const bool is_same = seconds < order->narrower &&
+                             SECONDS(seconds) == order->end - order->start &&
+                             seconds == order->seconds;
 
-        if (seconds < best && make_from(order, a, made) &&
+        if ((is_same || seconds < best) && make_from(order, a, made) &&
             (order->seconds % seconds == 0 || tally_is_empty(made))) {
             memcpy(tally, made, tally_cells(order->percentiles) * sizeof *made);
-            best = seconds;
+            best = is_same ? 0 : seconds;
         }
     }
 }

@@ -74,6 +74,12 @@ bool amendments_put_samples(struct amendments *amendments,
     return true;
 }
 
+void amendments_note_gap(struct amendments *amendments, struct gap gap)
+{
+    if (gap.end - gap.start > amendments->gap.end - amendments->gap.start)
+        amendments->gap = gap;
+}
+
 bool amendments_reserve(struct amendments *amendments,
                         const struct amendments *more)
 {
@@ -86,6 +92,7 @@ bool amendments_reserve(struct amendments *amendments,
 bool amendments_add(struct amendments *amendments,
                     const struct amendments *more)
 {
+    amendments_note_gap(amendments, more->gap);
     for (uint32_t a = 0; a < amendments->archive_count; a++)
         if (!sorted_put_range(&amendments->cells[a], &more->cells[a], 0,
                               INT64_MAX))
@@ -100,6 +107,8 @@ void amendments_subtract(struct amendments *amendments,
         sorted_subtract(&amendments->cells[a], &saved->cells[a]);
     if (saved)
         sorted_subtract(&amendments->samples, &saved->samples);
+    if (saved && saved->gap.end == amendments->gap.end)
+        amendments->gap = (struct gap){ 0 };
     sorted_free(&amendments->bookmarks);
 }
 
@@ -111,7 +120,7 @@ size_t amendments_bytes(const struct amendments *amendments)
 
     for (uint32_t a = 0; a < amendments->archive_count; a++)
         bytes += amendments->cells[a].capacity * sizeof(struct amended_cell);
-    return bytes;
+    return bytes + (amendments->gap.end ? sizeof amendments->gap : 0);
 }
 
 bool amendments_precede(const struct amendments *amendments,

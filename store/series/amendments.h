@@ -20,7 +20,13 @@ struct amended_sample {
     struct value inputs[];
 };
 
+/* The time between two samples. */
+struct gap {
+    usec start, end;
+};
+
 struct amendments {
+    struct gap gap; /* the longest whose rows were not made; or zeros */
     uint32_t archive_count;
     struct sorted samples;
     struct sorted bookmarks; /* into the exact samples of the same image */
@@ -50,6 +56,8 @@ bool amendments_reserve(struct amendments *amendments,
                         const struct amendments *more);
 bool amendments_add(struct amendments *amendments,
                     const struct amendments *more);
+
+void amendments_note_gap(struct amendments *amendments, struct gap gap);
 
 /* Puts each sample of the log. */
 bool amendments_put_samples(struct amendments *amendments,

@@ -122,6 +122,13 @@ int events_amend(struct image *image, usec time, const struct value *inputs,
                                "raise `keep` in definition.yaml");
 }
 
+void events_lose_row(const struct definition *definition, double *row)
+{
+    for (uint32_t i = 0; i < definition->source_count; i++)
+        tally_lose(row + definition->sources[i].first_cell,
+                   definition->sources[i].percentiles);
+}
+
 const double *events_tally(const struct image *image, uint32_t archive,
                            uint32_t source, int64_t n)
 {

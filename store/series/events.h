@@ -23,6 +23,8 @@ int events_amend(struct image *image, usec time, const struct value *inputs,
                  double weight, struct amendments *changes,
                  struct sample_outcome *outcome, struct error *err);
 
+void events_lose_row(const struct definition *definition, double *row);
+
 /* One source's tally in row n, which may be open, or later and so empty. A row
  * that the image does not hold is lost. */
 const double *events_tally(const struct image *image, uint32_t archive,

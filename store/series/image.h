@@ -26,6 +26,8 @@ struct image {
     /* Set by store_read(). */
     bool samples_reach;  /* it has all the samples that its range ever had */
     uint32_t late_bytes; /* what late samples take up in the file */
+    bool buries;      /* a gap in its range has left older rows in the file */
+    usec waiting_gap; /* the start of one that the file is still to get */
 
     /* With `keeps_news`, what image_append() has taken. A store that gets the
      * image shows these samples to its observer. */
@@ -60,6 +62,16 @@ void image_swap(struct image *a, struct image *b);
 /* The cells of row n, seasonal archives and the open row of events included, or
  * NULL if the image does not hold that row. A reader takes NULL as unknown. */
 double *image_row(const struct image *image, uint32_t archive, int64_t n);
+
+/* Whether events may have been in rows that the ring has pushed out. Left
+ * unwritten, those would pass for empty when the metric is wound back. */
+static inline bool image_has_forgotten(const struct image *image,
+                                       uint32_t archive)
+{
+    return image->definition->has_events &&
+           image->rings[archive].count ==
+               image->definition->archives[archive].rows;
+}
 
 /* Before the first sample: notes the origin, which is the last update unless
  * the start `floats`. */

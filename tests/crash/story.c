@@ -58,6 +58,7 @@ int story_open(struct story *story)
         .report = note_report,
         .context = story,
         .no_threads = true,
+        .drops_buried_rows = true, /* of which the model knows nothing */
         .pack_from = story->packs ? 1 : UINT32_MAX,
         .many_metrics = story->resumes ? 1 : 0,
         .segment_bytes = wide ? 16384 : 4096,

@@ -192,13 +192,12 @@ class OverTheSocket(SocketTestCase):
 
 class AJumpOfTheClock(Case):
     config = "max_future: 100y\n"
-    SECTOR_ROWS = 62
 
     def known(self, m: Path) -> list[dict[int, str]]:
         return [{time: cells[0] for time, cells in archive.items() if cells != ["NaN"]}
                 for archive in rows_of((m / "dump.xml").read_text())]
 
-    def test_erase_brings_back_all_but_the_sectors_that_were_written(self) -> None:
+    def test_erase_brings_back_all_but_the_rows_that_were_written_over(self) -> None:
         now = int(time.time()) // 3600 * 3600 - T
         for n, jump in enumerate((2 * DAY, 40 * DAY, 90 * 366 * DAY)):
             m = self.define("step: 1m\nsources: [v]\nsamples: 1KiB\n", str(n))
@@ -210,11 +209,42 @@ class AJumpOfTheClock(Case):
             self.assertEqual(trash_batches(self.mnt), [])
             if n != 0:
                 self.fs.remount()
+            wrong = [len(seen.items() - was.items()) for was, seen in zip(before, self.known(m))]
             (m / "erase").write_text(f"after={T + now + 5}\n")
-            for was, back in zip(before, self.known(m)):
+            for was, back, taken in zip(before, self.known(m), wrong):
                 self.assertLessEqual(back.items(), was.items())
-                self.assertLessEqual(len(was) - len(back), 3 * self.SECTOR_ROWS)
+                self.assertLessEqual(len(was) - len(back), taken + 1)
             bash("rm -r .rrdfs/trash/*", cwd=self.mnt)
+
+    def test_a_new_file_after_the_jump_leaves_the_earlier_one_in_the_trash(self) -> None:
+        later = T + 40 * DAY
+        cases = [("sample", "definition.yaml", "unit: V\n"),
+                 ("saved sample", "data.csv", f"time,v\n{later + 10},1\n"),
+                 ("table", "data.csv", f"time,v\n{later},1\n")]
+        for jump_by, file, text in cases:
+            m = self.define("sources: [v]\narchives: [{rows: 500}, {resolution: 1d, rows: 400}]\n")
+            write(m / "update", *((t, t % 977) for t in range(0, 6000, 10)))
+            before = self.known(m)
+            if jump_by != "table":
+                write(m / "update", (later - T, 1))
+            if jump_by == "saved sample":
+                self.fs.remount()
+            self.assertEqual(trash_batches(self.mnt), [])
+            with open(m / file, "a") as document:
+                document.write(text)
+            bash("mv m wronged && mv .rrdfs/trash/*/m . && "
+                 f"echo after={T + 5995} > m/erase", cwd=self.mnt)
+            self.assertEqual(self.known(m), before, jump_by)
+            bash("rm -r m wronged && rm -r .rrdfs/trash/*", cwd=self.mnt)
+
+    def test_a_gap_that_buries_nothing_sends_nothing_to_the_trash(self) -> None:
+        m = self.define("sources: [{name: v, heartbeat: 1m}]\nold: merge\n")
+        for n in range(3):
+            write(m / "update", (9000 * n, 1), (9000 * n + 10, 1))
+            if n == 2:
+                self.fs.remount()
+            (m / "data.csv").write_text(f"time,v\n{T + 9000 * n + 20},2\n")
+        self.assertEqual(trash_batches(self.mnt), [])
 
     def test_an_unknown_gap_writes_nothing_and_takes_old_samples(self) -> None:
         m = self.define("sources: [{name: v, heartbeat: 1m}]\nold: merge\n")
