@@ -91,7 +91,8 @@ static inline double value_to_double(struct value value)
 /* Digits alone, as counters are nearly always written. */
 static inline bool value_is_natural(const struct value *value)
 {
-    return value->kind == VALUE_DECIMAL && !(value->scale | value->negative);
+    return value->kind == VALUE_DECIMAL && value->scale == 0 &&
+           !value->negative;
 }
 
 /* The same number as a decimal of scale 0, with no sign on zero; or unknown, if

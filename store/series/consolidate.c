@@ -25,15 +25,17 @@ struct update {
     const struct definition *definition;
     struct state *state;
     struct ring *rings;
-    double now;
+    struct sample_outcome *outcome;
+    usec time;
     double interval;
-    double auto_heartbeat;
+    uint32_t auto_heartbeat;
     bool smooth;
 };
 
 /* A stretch of time that ends `after` seconds past the last of its steps. */
 struct stretch {
     double seconds, before, after;
+    double whole; /* the seconds of its steps */
     int64_t first_step, steps;
 };
 
@@ -50,15 +52,18 @@ static double heartbeat_of(const struct update *update,
 static uint32_t learn_gap(const struct definition *definition,
                           struct state *state, usec gap)
 {
-    const int64_t seconds = (gap + USEC_PER_SECOND - 1) / USEC_PER_SECOND;
+    const uint64_t seconds =
+        (uint64_t)(gap + USEC_PER_SECOND - 1) / USEC_PER_SECOND;
     const bool first = state->gaps[0] == 0;
     const bool doubtful = first && seconds > FIRST_GAP_MOST;
     const uint32_t earlier =
-        doubtful ? state_auto_heartbeat(definition, state) : 0;
+        unlikely(doubtful) ? state_auto_heartbeat(definition, state) : 0;
 
     if (state->sampled) {
-        for (size_t i = STATE_GAPS - 1; i > 0; i--)
-            state->gaps[i] = state->gaps[i - 1];
+        uint32_t kept[STATE_GAPS - 1];
+
+        memcpy(kept, state->gaps, sizeof kept);
+        memcpy(state->gaps + 1, kept, sizeof kept);
         state->gaps[0] = seconds < UINT32_MAX ? (uint32_t)seconds : UINT32_MAX;
     }
     if (seconds <= AUTO_HEARTBEAT_LEAST)
@@ -162,57 +167,43 @@ static bool is_outside(const struct source *source, double rate)
     return rate < source->min || rate > source->max;
 }
 
-/* Gives each source its amount, rate and last value. Returns whether some rate
- * is outside its limits. */
-static bool measure(const struct update *update, const struct value *inputs,
-                    double *amounts)
+/* Makes an amount unknown if it came too late or is outside its limits. */
+OUT_OF_LINE double reject(const struct update *update,
+                          const struct source *source,
+                          struct source_state *open, double amount)
 {
-    const struct source *source = update->definition->sources;
-    struct source_state *open = update->state->sources;
-    const double *end = amounts + update->definition->source_count;
-    const double interval = update->interval;
-    bool outside = false;
+    const double heartbeat = heartbeat_of(update, source);
+    const bool outside = is_outside(source, open->rate);
 
-    for (; amounts < end; amounts++, source++, open++) {
-        double rate;
-
-        if (source->type == SOURCE_GAUGE) {
-            rate = value_to_double(*inputs);
-            *amounts = rate * interval;
-        } else if (source->type != SOURCE_COMPUTE) {
-            *amounts = gain_of(source->type, &open->last, inputs);
-            rate = *amounts / interval;
-        } else {
-            *amounts = NAN;
-            continue;
-        }
-        if (is_outside(source, rate))
-            outside = true;
-        open->rate = rate;
-        open->last = *inputs++;
-    }
-    return outside;
+    if (!outside && update->interval <= heartbeat)
+        return amount;
+    warn(source, open->rate, update->interval, heartbeat, update->outcome);
+    /* A gauge that is late still tells how things stand now. */
+    if (outside || source->type != SOURCE_GAUGE)
+        open->rate = NAN;
+    return NAN;
 }
 
-/* Makes unknown the amounts that came too late or are outside their limits. */
-OUT_OF_LINE void reject(const struct update *update, double *amounts,
-                        struct sample_outcome *outcome)
+/* Gives a source its rate and last value, and returns its amount. */
+SPECIALIZED double measure(const struct update *update,
+                           const struct source *source,
+                           struct source_state *open, const struct value *input,
+                           double interval, bool may_be_late)
 {
-    for (uint32_t i = 0; i < update->definition->source_count; i++) {
-        const struct source *source = &update->definition->sources[i];
-        struct source_state *open = &update->state->sources[i];
-        const double heartbeat = heartbeat_of(update, source);
-        const bool outside = is_outside(source, open->rate);
+    double amount, rate;
 
-        if (source->type == SOURCE_COMPUTE ||
-            (!outside && update->interval <= heartbeat))
-            continue;
-        warn(source, open->rate, update->interval, heartbeat, outcome);
-        amounts[i] = NAN;
-        /* A gauge that is late still tells how things stand now. */
-        if (outside || source->type != SOURCE_GAUGE)
-            open->rate = NAN;
+    if (source->type == SOURCE_GAUGE) {
+        rate = value_to_double(*input);
+        amount = rate * interval;
+    } else {
+        amount = gain_of(source->type, &open->last, input);
+        rate = amount / interval;
     }
+    open->rate = rate;
+    open->last = *input;
+    return unlikely(may_be_late || is_outside(source, rate))
+               ? reject(update, source, open, amount)
+               : amount;
 }
 
 static void compute(const struct update *update, double *rates)
@@ -221,8 +212,9 @@ static void compute(const struct update *update, double *rates)
 
     for (uint32_t i = 0; i < definition->source_count; i++)
         if (definition->sources[i].type == SOURCE_COMPUTE)
-            rates[i] = nan_canonical(formula_evaluate(
-                &definition->sources[i].formula, rates, update->now));
+            rates[i] = nan_canonical(
+                formula_evaluate(&definition->sources[i].formula, rates,
+                                 (double)usec_seconds(update->time)));
 }
 
 OUT_OF_LINE void compute_latest(const struct update *update)
@@ -251,50 +243,49 @@ static void add_to_open_step(const struct update *update, const double *amounts)
     }
 }
 
-/* All the steps of a stretch get one rate; what is left opens the next. The
- * rates take the place of the amounts. */
-SPECIALIZED void close_steps(struct update *update, struct stretch stretch,
-                             double *amounts)
+/* All the steps of a stretch get one rate, which this returns. What is left of
+ * the amount opens the next step. */
+SPECIALIZED double close_step(const struct update *update,
+                              const struct source *source,
+                              struct source_state *open,
+                              const struct stretch *stretch, double amount)
+{
+    const uint32_t unknown = open->unknown_seconds;
+    double known = stretch->whole;
+    double sum = open->sum;
+
+    if (unlikely(unknown > 0))
+        known = unknown > update->definition->step / 2 ? NAN : known - unknown;
+    if (unlikely(isnan(amount))) {
+        const bool late = stretch->seconds > heartbeat_of(update, source);
+
+        known = late ? NAN : known - stretch->before;
+        open->sum = NAN;
+        open->unknown_seconds = (uint32_t)stretch->after;
+    } else {
+        const double rate = amount / stretch->seconds;
+
+        if (unlikely(isnan(sum)))
+            sum = 0;
+        sum += rate * stretch->before;
+        open->sum = rate * stretch->after;
+        open->unknown_seconds = 0;
+    }
+    return sum / known;
+}
+
+/* The rates take the place of the amounts. */
+static void close_steps(struct update *update, struct stretch stretch,
+                        double *amounts)
 {
     const struct definition *definition = update->definition;
-    struct source_state *open = update->state->sources;
-    const uint32_t width = definition->source_count;
-    const uint32_t half_step = definition->step / 2;
-    const double length = (double)(stretch.steps * definition->step);
-    double *rates = amounts;
-    struct step_run run = { stretch.first_step, stretch.steps, rates, true };
+    const struct step_run run = { stretch.first_step, stretch.steps, amounts };
 
-    for (uint32_t i = 0; i < width; i++, open++) {
-        const uint32_t unknown = open->unknown_seconds;
-        double known = length;
-        double sum = open->sum;
-
-        if (unknown > 0)
-            known = unknown > half_step ? NAN : known - unknown;
-        if (isnan(amounts[i])) {
-            const bool late =
-                stretch.seconds > heartbeat_of(update, &definition->sources[i]);
-
-            known = late ? NAN : known - stretch.before;
-            open->sum = NAN;
-            open->unknown_seconds = (uint32_t)stretch.after;
-        } else {
-            const double rate = amounts[i] / stretch.seconds;
-
-            sum = (isnan(sum) ? 0 : sum) + rate * stretch.before;
-            open->sum = rate * stretch.after;
-            open->unknown_seconds = 0;
-        }
-        rates[i] = sum / known;
-        if (isnan(rates[i])) {
-            rates[i] = nan_canonical(NAN);
-            run.all_known = false;
-        }
-    }
-    if (definition->input_count != width) {
-        compute(update, rates);
-        run.all_known = false;
-    }
+    for (uint32_t i = 0; i < definition->source_count; i++)
+        amounts[i] = nan_canonical(close_step(update, &definition->sources[i],
+                                              &update->state->sources[i],
+                                              &stretch, amounts[i]));
+    compute(update, amounts);
     rows_advance(definition, update->state, &run, update->rings);
     if (definition->has_forecasts)
         update->smooth |=
@@ -331,6 +322,7 @@ OUT_OF_LINE void close_begun_step(struct update *update,
     close_steps(update,
                 (struct stretch){ .seconds = rest,
                                   .before = rest,
+                                  .whole = update->definition->step,
                                   .first_step = stretch->first_step,
                                   .steps = 1 },
                 shares);
@@ -338,6 +330,7 @@ OUT_OF_LINE void close_begun_step(struct update *update,
     stretch->before -= rest;
     stretch->first_step++;
     stretch->steps--;
+    stretch->whole -= update->definition->step;
 }
 
 static double fraction_of(int64_t microseconds)
@@ -345,23 +338,90 @@ static double fraction_of(int64_t microseconds)
     return microseconds ? (double)microseconds / 1e6 : 0;
 }
 
-static struct stretch stretch_between(usec from, usec to, uint32_t step)
+/* Neither time is before 1970. */
+SPECIALIZED struct stretch stretch_between(uint64_t from, uint64_t to,
+                                           uint32_t step)
 {
-    const int64_t begin = from / USEC_PER_SECOND;
-    const int64_t end = to / USEC_PER_SECOND;
-    const int64_t begin_rest = from % USEC_PER_SECOND;
-    const int64_t end_rest = to % USEC_PER_SECOND;
+    const int64_t begin = (int64_t)(from / USEC_PER_SECOND);
+    const int64_t end = (int64_t)(to / USEC_PER_SECOND);
+    const int64_t begin_rest = (int64_t)(from % USEC_PER_SECOND);
+    const int64_t end_rest = (int64_t)(to % USEC_PER_SECOND);
     const int64_t first_step = quotient(begin, step);
     const int64_t open_step = quotient(end, step);
     const int64_t boundary = open_step * step;
-
-    return (struct stretch){
-        .seconds = (double)(end - begin) + fraction_of(end_rest - begin_rest),
-        .before = (double)(boundary - begin) - fraction_of(begin_rest),
-        .after = (double)(end - boundary) + fraction_of(end_rest),
+    struct stretch stretch = {
+        .seconds = (double)(end - begin),
+        .before = (double)(boundary - begin),
+        .after = (double)(end - boundary),
+        .whole = (double)(boundary - first_step * step),
         .first_step = first_step,
         .steps = open_step - first_step,
     };
+
+    if (begin_rest || end_rest) {
+        stretch.seconds += fraction_of(end_rest - begin_rest);
+        stretch.before -= fraction_of(begin_rest);
+        stretch.after += fraction_of(end_rest);
+    }
+    return stretch;
+}
+
+OUT_OF_LINE void take_any(struct update *update, uint64_t from,
+                          const struct value *inputs)
+{
+    const struct definition *definition = update->definition;
+    struct stretch stretch =
+        stretch_between(from, (uint64_t)update->time, definition->step);
+    double amounts[MAX_SOURCES];
+
+    for (uint32_t i = 0; i < definition->source_count; i++)
+        amounts[i] =
+            definition->sources[i].type == SOURCE_COMPUTE
+                ? NAN
+                : measure(update, &definition->sources[i],
+                          &update->state->sources[i], inputs++, stretch.seconds,
+                          stretch.seconds > definition->least_heartbeat);
+    if (definition->input_count != definition->source_count)
+        compute_latest(update);
+    if (stretch.steps > 1)
+        close_begun_step(update, &stretch, amounts);
+    if (stretch.steps > 0)
+        close_steps(update, stretch, amounts);
+    else
+        add_to_open_step(update, amounts);
+    if (update->smooth)
+        forecast_smooth(definition, update->state);
+}
+
+/* The same in one pass, for what a collector sends: a sample in time that
+ * closes one step, with nothing to compute or forecast. */
+SPECIALIZED void take_usual(const struct update *update, struct stretch stretch,
+                            const struct value *input)
+{
+    const struct definition *definition = update->definition;
+    const struct source *source = definition->sources;
+    struct source_state *open = update->state->sources;
+    double rates[MAX_SOURCES], *rate = rates;
+    const double *const end = rates + definition->source_count;
+    bool all_known = true;
+
+    do {
+        *rate = close_step(
+            update, source, open, &stretch,
+            measure(update, source, open, input, stretch.seconds, false));
+        if (unlikely(isnan(*rate))) {
+            *rate = nan_canonical(NAN);
+            all_known = false;
+        }
+        source++, open++, input++;
+    } while (++rate < end);
+    if (all_known)
+        rows_advance_one(definition, update->state, stretch.first_step, rates,
+                         update->rings);
+    else
+        rows_advance(definition, update->state,
+                     &(struct step_run){ stretch.first_step, 1, rates },
+                     update->rings);
 }
 
 void consolidate_apply(const struct definition *definition, struct state *state,
@@ -373,30 +433,24 @@ void consolidate_apply(const struct definition *definition, struct state *state,
     const usec from = state->sampled
                           ? state->last_update
                           : SECONDS(usec_seconds(state->last_update));
-    struct stretch stretch = stretch_between(from, time, definition->step);
+    const struct stretch stretch =
+        stretch_between((uint64_t)from, (uint64_t)time, definition->step);
     struct update update = {
         .definition = definition,
         .state = state,
         .rings = rings,
-        .now = (double)usec_seconds(time),
+        .outcome = outcome,
+        .time = time,
         .interval = stretch.seconds,
         .auto_heartbeat = learn_gap(definition, state, time - from),
     };
-    double amounts[MAX_SOURCES];
 
-    if (measure(&update, inputs, amounts) ||
-        update.interval > definition->least_heartbeat)
-        reject(&update, amounts, outcome);
-    if (definition->input_count != definition->source_count)
-        compute_latest(&update);
-    if (stretch.steps > 1)
-        close_begun_step(&update, &stretch, amounts);
-    if (stretch.steps > 0)
-        close_steps(&update, stretch, amounts);
+    if (stretch.steps == 1 && stretch.seconds <= definition->least_heartbeat &&
+        definition->input_count == definition->source_count &&
+        !definition->has_forecasts)
+        take_usual(&update, stretch, inputs);
     else
-        add_to_open_step(&update, amounts);
-    if (update.smooth)
-        forecast_smooth(definition, state);
+        take_any(&update, (uint64_t)from, inputs);
     state->last_update = time;
     state->sampled = true;
 }

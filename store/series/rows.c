@@ -23,36 +23,15 @@ SPECIALIZED double neutral(enum function function)
     }
 }
 
-SPECIALIZED void extend_known(enum function function, struct open_cell *cell,
-                              const double *rate, const double *end,
-                              double steps)
-{
-    for (; rate < end; rate++, cell++)
-        cell->value = rows_fold(function, cell->value, *rate, steps);
-}
-
-/* What nearly every sample does to nearly every archive, so with all rates
- * known each function has a loop of its own. */
 static void extend_row(enum function function, struct open_cell *cells,
                        uint32_t width, const struct step_run *run)
 {
-    const double *rates = run->rates;
-    const double steps = (double)run->count;
-
-    if (run->all_known && function == FUNCTION_AVERAGE) {
-        extend_known(FUNCTION_AVERAGE, cells, rates, rates + width, steps);
-    } else if (run->all_known && function == FUNCTION_MAX) {
-        extend_known(FUNCTION_MAX, cells, rates, rates + width, steps);
-    } else if (run->all_known && function == FUNCTION_MIN) {
-        extend_known(FUNCTION_MIN, cells, rates, rates + width, steps);
-    } else {
-        for (uint32_t i = 0; i < width; i++) {
-            if (isnan(rates[i]))
-                cells[i].unknown_steps += (uint32_t)run->count;
-            else
-                cells[i].value =
-                    rows_fold(function, cells[i].value, rates[i], steps);
-        }
+    for (uint32_t i = 0; i < width; i++) {
+        if (isnan(run->rates[i]))
+            cells[i].unknown_steps += (uint32_t)run->count;
+        else
+            cells[i].value = rows_fold(function, cells[i].value, run->rates[i],
+                                       (double)run->count);
     }
 }
 
@@ -105,10 +84,9 @@ void rows_push(const struct archive *archive, const struct open_cell *cells,
 }
 
 /* For a run that has the `missing` steps of the open row. */
-OUT_OF_LINE void pass_row_end(const struct archive *archive,
-                              struct open_cell *cells, uint32_t width,
-                              const struct step_run *run, uint32_t missing,
-                              struct ring *ring)
+static void pass_row_end(const struct archive *archive, struct open_cell *cells,
+                         uint32_t width, const struct step_run *run,
+                         uint32_t missing, struct ring *ring)
 {
     const int64_t beyond = run->count - missing;
     const int64_t whole = quotient(beyond, archive->steps);
@@ -120,9 +98,10 @@ OUT_OF_LINE void pass_row_end(const struct archive *archive,
               ring);
 }
 
-OUT_OF_LINE void pass_steps(const struct archive *archive,
-                            struct open_cell *cells, uint32_t width,
-                            const struct step_run *run, struct ring *ring)
+/* A row of one step is its rate, whatever the function. */
+static void pass_steps(const struct archive *archive, struct open_cell *cells,
+                       uint32_t width, const struct step_run *run,
+                       struct ring *ring)
 {
     for (uint32_t i = 0; i < width; i++)
         cells[i].primary = run->rates[i];
@@ -131,46 +110,65 @@ OUT_OF_LINE void pass_steps(const struct archive *archive,
     rows_push(archive, cells, width, run->first + run->count, run->count, ring);
 }
 
-/* A row of one step is its rate, whatever the function. */
-static void advance_narrow(const struct archive *archive,
-                           struct open_cell *cell, uint32_t width,
-                           const struct step_run *run, struct ring *ring)
+OUT_OF_LINE void advance(const struct archive *archive, struct open_cell *cells,
+                         uint32_t width, struct step_run run, struct ring *ring)
 {
-    if (run->count > 1 || ring->capacity == 0) {
-        pass_steps(archive, cell, width, run, ring);
-        return;
-    }
-    double *row = ring_push(ring, width, run->first + 1);
+    const uint32_t missing =
+        archive->steps - remainder_of(run.first, archive->steps);
 
-    for (const double *rate = run->rates, *end = rate + width; rate < end;
-         cell++)
-        cell->primary = *row++ = *rate++;
+    if (archive->steps == 1)
+        pass_steps(archive, cells, width, &run, ring);
+    else if (run.count < missing)
+        extend_row(archive->function, cells, width, &run);
+    else
+        pass_row_end(archive, cells, width, &run, missing, ring);
 }
 
-void rows_advance(const struct definition *definition, struct state *state,
-                  const struct step_run *run, struct ring *rings)
+RARE void rows_advance(const struct definition *definition, struct state *state,
+                       const struct step_run *run, struct ring *rings)
+{
+    for (uint32_t a = 0; a < definition->archive_count; a++)
+        if (function_is_plain(definition->archives[a].function))
+            advance(&definition->archives[a], state->archives[a].cells,
+                    definition->source_count, *run, &rings[a]);
+}
+
+SPECIALIZED void fold_step(enum function function, struct open_cell *cell,
+                           const double *rate, const double *end)
+{
+    do {
+        cell->value = rows_fold(function, cell->value, *rate, 1);
+        cell++;
+    } while (++rate < end);
+}
+
+void rows_advance_one(const struct definition *definition, struct state *state,
+                      int64_t step, const double *rates, struct ring *ring)
 {
     const uint32_t width = definition->source_count;
+    const double *const end = rates + width;
     const struct archive *archive = definition->archives;
-    const struct archive *end = archive + definition->archive_count;
-    const struct archive_state *open = state->archives;
-    uint32_t steps = 1;
-    uint32_t missing = 1;
+    const struct archive *const last = archive + definition->archive_count;
+    struct open_cell *cells = state->archives[0].cells;
 
-    for (; archive < end; archive++, open++, rings++) {
-        if (archive->steps <= 1) {
-            if (function_is_plain(archive->function))
-                advance_narrow(archive, open->cells, width, run, rings);
-            continue;
+    for (; archive < last; archive++, cells += width, ring++) {
+        const bool ends_row = remainder_of(step + 1, archive->steps) == 0;
+
+        if (!ends_row && archive->function == FUNCTION_AVERAGE) {
+            fold_step(FUNCTION_AVERAGE, cells, rates, end);
+        } else if (!ends_row && archive->function == FUNCTION_MAX) {
+            fold_step(FUNCTION_MAX, cells, rates, end);
+        } else if (!ends_row && archive->function == FUNCTION_MIN) {
+            fold_step(FUNCTION_MIN, cells, rates, end);
+        } else if (archive->steps == 1 && ring->capacity > 0) {
+            double *row = ring_push(ring, width, step + 1);
+
+            for (size_t i = 0; i < width; i++)
+                cells[i].primary = row[i] = rates[i];
+        } else {
+            advance(archive, cells, width, (struct step_run){ step, 1, rates },
+                    ring);
         }
-        if (archive->steps != steps) { /* neighbours often share it */
-            steps = archive->steps;
-            missing = steps - remainder_of(run->first, steps);
-        }
-        if (run->count < missing)
-            extend_row(archive->function, open->cells, width, run);
-        else
-            pass_row_end(archive, open->cells, width, run, missing, rings);
     }
 }
 

@@ -9,7 +9,6 @@
 struct step_run {
     int64_t first, count;
     const double *rates;
-    bool all_known; /* if set, no rate is NaN */
 };
 
 /* n / d for n >= 0. Until 2106 it is a 32-bit division, which is quicker. */
@@ -56,6 +55,11 @@ static inline bool rows_leave_out(const struct archive *archive,
 /* Advances the plain archives. */
 void rows_advance(const struct definition *definition, struct state *state,
                   const struct step_run *run, struct ring *rings);
+
+/* The same, but quicker, for one step whose rates are all known, and a
+ * definition with no other archives. */
+void rows_advance_one(const struct definition *definition, struct state *state,
+                      int64_t step, const double *rates, struct ring *rings);
 
 /* Pushes the `due` rows that end with row `newest`, or a turn of them: first
  * the cells' primary values, and then their secondary ones. */

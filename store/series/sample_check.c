@@ -88,23 +88,16 @@ OUT_OF_LINE int check_counter(const struct source *source, struct value value,
 }
 
 static int check_counters(const struct definition *definition,
-                          const struct value *inputs, struct error *err)
+                          const struct value *value, struct error *err)
 {
-    const struct value *end = inputs + definition->input_count;
-    const struct value *value = inputs;
+    const struct source *source = definition->sources;
 
-    while (value < end && value_is_natural(value))
-        value++;
-    if (value == end)
-        return 0;
-    for (uint32_t i = 0; i < definition->source_count; i++) {
-        const struct source *source = &definition->sources[i];
-
-        if (source->type == SOURCE_COMPUTE)
-            continue;
-        value = inputs++;
+    for (const struct value *end = value + definition->input_count; value < end;
+         source++, value++) {
+        while (unlikely(source->type == SOURCE_COMPUTE))
+            source++;
         if ((source->type == SOURCE_COUNTER || source->type == SOURCE_DERIVE) &&
-            value->kind != VALUE_UNKNOWN && !value_is_natural(value) &&
+            !value_is_natural(value) && value->kind != VALUE_UNKNOWN &&
             check_counter(source, *value, err) < 0)
             return error_result(err);
     }
