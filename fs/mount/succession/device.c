@@ -59,6 +59,14 @@ struct request_note *device_note_request(struct mount *mount)
     return keep(mount, mount->device.current);
 }
 
+const char *device_keep_bytes(struct mount *mount, const char *bytes)
+{
+    const struct request_note *note = device_note_request(mount);
+    const ptrdiff_t offset = bytes - (const char *)mount->device.current;
+
+    return note ? (const char *)&note->header + offset : NULL;
+}
+
 static bool wants_answer(const struct fuse_in_header *request)
 {
     return request->opcode != FUSE_FORGET &&

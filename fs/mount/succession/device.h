@@ -50,6 +50,9 @@ struct request_note *device_waiting(const struct mount *mount, uint64_t unique);
 /* Makes a note now of the request being handled. NULL without room. */
 struct request_note *device_note_request(struct mount *mount);
 
+/* Where some bytes of that request stay until it is answered; or NULL. */
+const char *device_keep_bytes(struct mount *mount, const char *bytes);
+
 /* Answers one that libfuse does not know of. */
 void device_refuse(struct mount *mount, uint64_t unique, int code);
 void device_wake_poller(struct mount *mount, uint64_t poller);

@@ -14,7 +14,7 @@ bool step_stores(const struct text *text, const struct step *step)
 int step_perform(struct text *text, const struct step *step)
 {
     if (step->kind == STEP_READ)
-        return document_read_at(text->sink.document, step->copy, step->size,
+        return document_read_at(text->sink.document, step->room, step->size,
                                 step->hole);
     if (text->state == TEXT_FAILED || text->took_effect)
         return text->failure;

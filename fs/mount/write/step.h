@@ -20,7 +20,7 @@ struct step {
     uint64_t hole; /* as text_admit() gives it; for a read, the offset */
     bool syncs;
     int result;
-    char *copy; /* of the data, for a worker */
+    char *room; /* for what a read gives */
 };
 
 static inline bool step_takes_effect(const struct step *step)

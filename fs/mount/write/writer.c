@@ -90,7 +90,6 @@ static void conclude(struct mount *mount, struct writer *writer)
         text_note_piece(mount, text, step.hole, step.data, step.size);
     if (step.kind != STEP_FLUSH || text->state != TEXT_SETTLED)
         text_note_step(mount, text, step.unique, step.result);
-    free(step.copy);
     answer(writer, &step);
 }
 
@@ -137,14 +136,11 @@ static void hand_over(struct mount *mount, struct writer *writer)
     const bool streams =
         step->kind == STEP_WRITE && is_for_any_metric(&writer->text);
 
-    if (step->size > 0) {
-        step->copy = malloc(step->size);
-        if (!step->copy) {
-            text_fail(&writer->text, step->result = -ENOMEM);
-            performed(mount, writer);
-            return;
-        }
-        step->data = memcpy(step->copy, step->data, step->size);
+    if (step->size > 0 &&
+        !(step->data = device_keep_bytes(mount, step->data))) {
+        text_fail(&writer->text, step->result = -ENOMEM);
+        performed(mount, writer);
+        return;
     }
     if (writer->text.sink.intake)
         LIST_INSERT_HEAD(&mount->held_up, writer, held_up);
@@ -213,7 +209,7 @@ static bool must_wait(const struct mount *mount, const struct writer *writer,
 static void was_read(struct job *job)
 {
     struct step *step = &CONTAINER_OF(job, struct writer, job)->step;
-    AUTO_FREE char *data = step->copy;
+    AUTO_FREE char *data = step->room;
 
     step->kind = STEP_NONE;
     if (step->result < 0)
@@ -242,7 +238,7 @@ static void read_step(struct handle *handle, fuse_req_t req, size_t size,
         fuse_reply_err(req, ENOMEM);
     } else {
         writer->step = (struct step){ STEP_READ, req, .size = size,
-                                      .hole = offset, .copy = data };
+                                      .hole = offset, .room = data };
         writer->job = (struct job){ .owner = mount_of(req),
                                     .run = perform_aside,
                                     .finish = was_read };
