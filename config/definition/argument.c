@@ -113,7 +113,7 @@ static uint32_t get_span(struct parts *parts, size_t index, int64_t width)
     const size_t length = strlen(text);
     int64_t seconds = width;
 
-    if (length == 0 || scalar_is_digit(text[length - 1]))
+    if (length == 0 || is_digit(text[length - 1]))
         return get_count(parts, index);
     check(parts, scalar_seconds(text, length, INT64_MAX, &seconds, &parts->err),
           false);
@@ -268,7 +268,7 @@ static bool has_suffix(const struct parts *parts)
     for (size_t i = 2; i < parts->count; i++) {
         const size_t length = strlen(parts->part[i]);
 
-        if (length > 0 && !scalar_is_digit(parts->part[i][length - 1]))
+        if (length > 0 && !is_digit(parts->part[i][length - 1]))
             return true;
     }
     return false;

@@ -39,7 +39,7 @@ static void read_sync(const struct fields *fields, const char *key, void *place)
         return;
     if (strcasecmp(word, "always") == 0)
         *(usec *)place = 0;
-    else if (scalar_is_digit(*word) || *word == '.')
+    else if (is_digit(*word) || *word == '.')
         read_duration(fields, key, place);
     else
         field_refuse(fields, key, EINVAL,

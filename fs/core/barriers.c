@@ -54,6 +54,18 @@ bool barriers_in_way(struct service *service, const char *path, size_t length)
     return found;
 }
 
+bool barriers_near(struct service *service, const struct node *node)
+{
+    const struct barrier *barrier;
+
+    pthread_mutex_lock(&service->barriers.lock);
+    LIST_FOREACH(barrier, &service->barriers.list, link)
+    if (!barrier->node || barrier->node == node || *barrier->child)
+        break;
+    pthread_mutex_unlock(&service->barriers.lock);
+    return barrier != NULL;
+}
+
 void barriers_pass(struct service *service, const char *path, size_t length)
 {
     struct barriers *barriers = &service->barriers;

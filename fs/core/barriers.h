@@ -38,6 +38,9 @@ static inline bool barriers_any(const struct service *service)
  * not exist. Never waits. If so, an event loop leaves the rest to a worker. */
 bool barriers_in_way(struct service *service, const char *path, size_t length);
 
+/* A quicker test for a metric that is known, which may say yes in vain. */
+bool barriers_near(struct service *service, const struct node *node);
+
 /* Returns when all files there that were closed before have taken effect. */
 void barriers_pass(struct service *service, const char *path, size_t length);
 

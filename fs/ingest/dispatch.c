@@ -1,5 +1,7 @@
 #include "fs/ingest/dispatch.h"
 
+#include <sys/param.h>
+
 #include "fs/core/barriers.h"
 #include "fs/core/paths.h"
 #include "store/base/cleanup.h"
@@ -28,7 +30,7 @@ void delivery_begin(struct delivery *delivery, struct channel *channel,
     delivery->passes_barriers = pace < PACE_CLOSING &&
                                 plan->kind != INTAKE_METRIC &&
                                 barriers_any(channel->service);
-    delivery->line.left_out.length = 0;
+    delivery->lookahead = 0;
     delivery->origin = (struct origin){
         .config = service_config(channel->service),
         .now = usec_now(),
@@ -104,22 +106,22 @@ int dispatch_refuse(struct delivery *delivery, const char *text, size_t length)
     return refuse_text(delivery, delivery->channel->metric.node);
 }
 
-SPECIALIZED int parse(struct delivery *delivery, struct span text)
+/* Into `line`, after `used` values in the delivery's room. */
+SPECIALIZED int parse(struct delivery *delivery, struct span text, size_t used,
+                      struct line *line)
 {
     struct channel *channel = delivery->channel;
-    const int result =
-        delivery->dialect->parse(&channel->spelling, text, delivery->origin.now,
-                                 &delivery->line, &delivery->err);
 
+    line_place(&delivery->room, used, line);
+    if (delivery->dialect->parse(&channel->spelling, text, delivery->origin.now,
+                                 line, &delivery->err) < 0)
+        return error_result(&delivery->err);
     if (channel->plan.old != OLD_AS_DEFINED)
-        delivery->line.sample.old = channel->plan.old;
+        line->sample.old = channel->plan.old;
     if (channel->plan.events)
-        delivery->line.sample.kind = SAMPLE_EVENT;
+        line->sample.kind = SAMPLE_EVENT;
     /* Any large file has a digit between two newlines somewhere. */
-    if (result == 0 && channel->binary &&
-        delivery->line.timing == TIMING_IMPLIED)
-        return -EINVAL;
-    return result;
+    return channel->binary && line->timing == TIMING_IMPLIED ? -EINVAL : 0;
 }
 
 OUT_OF_LINE void warn_of_text(struct delivery *delivery, struct node *node)
@@ -135,13 +137,13 @@ OUT_OF_LINE void warn_of_text(struct delivery *delivery, struct node *node)
                     note.text);
 }
 
-SPECIALIZED int to_route(struct delivery *delivery, struct route *route,
-                         struct span text)
+static int to_route(struct delivery *delivery, struct route *route,
+                    struct span text)
 {
     const struct line *line = &delivery->line;
     int result = 0;
 
-    if (parse(delivery, text) < 0)
+    if (parse(delivery, text, 0, &delivery->line) < 0)
         return refuse_text(delivery, route->node);
     delivery->origin.stamp =
         line->timing == TIMING_GIVEN ? NULL : &route->stamp;
@@ -239,7 +241,7 @@ static int to_new_path(struct delivery *delivery, const struct buf *path,
     usec stamp = 0;
     int result = 0;
 
-    if (parse(delivery, text) < 0)
+    if (parse(delivery, text, 0, &delivery->line) < 0)
         return refuse_text(delivery, NULL);
     delivery->origin.stamp = line->timing == TIMING_GIVEN ? NULL : &stamp;
     if (line->sample.count)
@@ -284,42 +286,53 @@ static int to_series(struct delivery *delivery, struct span key,
     return to_route(delivery, route ? route : &uncached, text);
 }
 
-/* Barriers stand at paths, which a route does not know. */
-static inline bool is_usable(const struct delivery *delivery,
-                             const struct route *route, uint64_t generation)
+OUT_OF_LINE int to_key(struct delivery *delivery, struct span key,
+                       struct span rest, uint64_t generation, bool indented)
 {
-    return route && route->generation == generation &&
-           !delivery->passes_barriers;
-}
-
-OUT_OF_LINE int to_key(struct delivery *delivery, struct span line,
-                       uint64_t generation, bool indented)
-{
-    struct channel *channel = delivery->channel;
-    const struct span key = delivery->dialect->cut(&channel->spelling, &line);
-    struct route *route =
-        path_cache_find(&channel->routes, key.text, key.length);
-
-    if (is_usable(delivery, route, generation))
-        return to_route(delivery, route, line);
-
     AUTO(series_free) struct series series = { .source = config_usual_source };
-    if (delivery->dialect->name(&channel->spelling, key, &series,
+
+    if (delivery->dialect->name(&delivery->channel->spelling, key, &series,
                                 &delivery->err) < 0)
         return refuse_text(delivery, NULL);
+    buf_clear(&delivery->channel->spelling.scratch);
     delivery->origin.series = &series;
 
-    const int result = to_series(delivery, key, line, generation, indented);
+    const int result = to_series(delivery, key, rest, generation, indented);
     delivery->origin.series = NULL;
     return result;
+}
+
+/* NULL unless the line's key has come before, and its route still holds. Cuts
+ * *key off *line. */
+SPECIALIZED struct route *known_route(struct delivery *delivery,
+                                      uint64_t generation, struct span *line,
+                                      struct span *key)
+{
+    struct channel *channel = delivery->channel;
+    struct route *route = &channel->metric;
+
+    if (channel->plan.kind == INTAKE_METRIC)
+        return route->generation == generation ? route : NULL;
+    route = path_cache_guess(&channel->routes, line->text, line->length);
+    if (route && route->generation == generation &&
+        !delivery->passes_barriers) {
+        *line = span_from(*line, route->length + 1);
+        return route;
+    }
+    *key = delivery->dialect->cut(&channel->spelling, line);
+    route = path_cache_find(&channel->routes, key->text, key->length);
+    return route && route->generation == generation &&
+                   !(delivery->passes_barriers &&
+                     barriers_near(channel->service, route->node))
+               ? route
+               : NULL;
 }
 
 int dispatch_line(struct delivery *delivery, const char *text, size_t length)
 {
     struct channel *channel = delivery->channel;
     const uint64_t generation = store_names_generation(channel->service->store);
-    struct span line = trim(text, length);
-    struct route *route = &channel->metric;
+    struct span line = trim(text, length), key = { 0 };
 
     if (says_nothing(line)) {
         if (line.length && delivery->dialect->comment)
@@ -328,14 +341,52 @@ int dispatch_line(struct delivery *delivery, const char *text, size_t length)
     }
     delivery->origin.line = line.text;
     delivery->origin.line_length = line.length;
-    if (channel->plan.kind != INTAKE_METRIC) {
-        route = path_cache_guess(&channel->routes, line.text, line.length);
-        if (!is_usable(delivery, route, generation))
-            return to_key(delivery, line, generation, line_is_blank(*text));
-        line = span_from(line, route->length + 1);
-    } else if (route->generation != generation &&
-               check_own_metric(delivery, generation) < 0) {
+
+    struct route *route = known_route(delivery, generation, &line, &key);
+    if (!route && channel->plan.kind != INTAKE_METRIC)
+        return to_key(delivery, key, line, generation, line_is_blank(*text));
+    if (!route && check_own_metric(delivery, generation) < 0)
         return error_result(&delivery->err);
+
+    const int result =
+        to_route(delivery, route ? route : &channel->metric, line);
+    if (result == 0 && !delivery->origin.stamp && delivery->lookahead == 0)
+        delivery->lookahead = 1;
+    return result;
+}
+
+/* A line that is not taken was parsed in vain. So a run is at most twice as
+ * long as the one before. */
+size_t dispatch_run(struct delivery *delivery, const struct span *texts,
+                    size_t count)
+{
+    struct channel *channel = delivery->channel;
+    const uint64_t generation = store_names_generation(channel->service->store);
+    struct line lines[LONGEST_RUN];
+    struct addressed run[LONGEST_RUN];
+    struct span trimmed[LONGEST_RUN];
+    size_t ready = 0;
+
+    for (size_t used = 0; ready < count && used <= ROOM_TO_SPARE;) {
+        struct line *line = &lines[ready];
+        struct span rest = trim(texts[ready].text, texts[ready].length), key;
+
+        trimmed[ready] = rest;
+        const struct route *route =
+            says_nothing(rest) ? NULL
+                               : known_route(delivery, generation, &rest, &key);
+        if (!route || parse(delivery, rest, used, line) < 0 ||
+            line->timing != TIMING_GIVEN || line->left_out.length)
+            break;
+        run[ready++] = (struct addressed){ route->node, &line->sample };
+        used += line->sample.count;
+        if (channel->spelling.scratch
+                .size) /* which the next line would reuse */
+            break;
     }
-    return to_route(delivery, route, line);
+
+    const size_t taken =
+        ingest_run(channel->service, run, trimmed, ready, &delivery->origin);
+    delivery->lookahead = MIN(2 * taken, LONGEST_RUN);
+    return taken;
 }

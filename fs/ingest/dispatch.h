@@ -19,6 +19,11 @@ struct channel {
     bool told_binary;
 };
 
+/* So many lines hold the store's lock for some microseconds. */
+enum {
+    LONGEST_RUN = 64
+};
+
 /* What the lines of one system call share, so that none of them reads the clock
  * or takes a lock for it. */
 struct delivery {
@@ -28,7 +33,9 @@ struct delivery {
     bool passes_barriers;
     struct origin origin;
     struct error err;
+    size_t lookahead; /* how many lines are worth trying as a run */
     struct line line;
+    struct line_room room;
 };
 
 enum pace {
@@ -45,6 +52,12 @@ void delivery_end(struct delivery *delivery); /* fits AUTO() */
 /* The line has no newline. Returns 0, -EWOULDBLOCK if it is hurried and would
  * wait, or the negative errno of its refusal. */
 int dispatch_line(struct delivery *delivery, const char *text, size_t length);
+
+/* Stores the first of at most LONGEST_RUN lines, for as long as each is a timed
+ * sample for a known metric that is taken at once. Returns how many. That is
+ * what dispatch_line() would do, in fewer steps. */
+size_t dispatch_run(struct delivery *delivery, const struct span *texts,
+                    size_t count);
 
 /* Refuses the line for the cause in delivery->err. */
 int dispatch_refuse(struct delivery *delivery, const char *text, size_t length);

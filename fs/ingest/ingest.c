@@ -64,7 +64,7 @@ OUT_OF_LINE void warn(struct service *service, struct node *node,
                      "definition.yaml",
                      outcome->source, outcome->amount,
                      below ? "below its min" : "above its max", outcome->limit);
-    record(service, node, origin, true, note.text);
+    ingest_warn(service, node, origin, note.text);
 }
 
 OUT_OF_LINE void warn_of_replacing(struct service *service, struct node *node,
@@ -79,7 +79,7 @@ OUT_OF_LINE void warn_of_replacing(struct service *service, struct node *node,
         &note, 0,
         "taken in place of the sample of that time, where \"%s\" was %s",
         outcome->source, was);
-    record(service, node, origin, true, note.text);
+    ingest_warn(service, node, origin, note.text);
 }
 
 OUT_OF_LINE void warn_of_stale_rows(struct service *service, struct node *node,
@@ -91,7 +91,7 @@ OUT_OF_LINE void warn_of_stale_rows(struct service *service, struct node *node,
                  "taken, but %u of the rows that it belongs in stay as they "
                  "were: neither exact samples nor narrower rows cover them",
                  rows);
-    record(service, node, origin, true, note.text);
+    ingest_warn(service, node, origin, note.text);
 }
 
 /* `node` is NULL where there is no directory yet. */
@@ -275,6 +275,29 @@ int ingest_sample(struct service *service, struct node *node,
     if (result == 0 || result == -EWOULDBLOCK)
         return result;
     return ingest_refuse(service, node, origin, err);
+}
+
+size_t ingest_run(struct service *service, const struct addressed *run,
+                  const struct span *lines, size_t count,
+                  const struct origin *origin)
+{
+    const usec latest = origin->now + origin->config->max_future;
+    struct sample_outcome outcome;
+    size_t timely = 0;
+
+    while (timely < count && run[timely].sample->time <= latest)
+        timely++;
+
+    const size_t taken =
+        store_append_run(service->store, run, timely, origin->now, &outcome);
+    if (outcome.warning != WARNING_NONE) {
+        struct origin last = *origin;
+
+        last.line = lines[taken - 1].text;
+        last.line_length = lines[taken - 1].length;
+        warn(service, run[taken - 1].node, &last, &outcome);
+    }
+    return taken;
 }
 
 int ingest_judge(struct service *service, struct node *node,

@@ -2,12 +2,19 @@
 #pragma once
 
 #include "fs/ingest/origin.h"
+#include "store/engine/run.h"
 
 /* Checks max_future, appends, and records a refusal or warning. The caller has
  * checked rights, and calls store_settle() before it replies. */
 int ingest_sample(struct service *service, struct node *node,
                   const struct sample *sample, const struct origin *origin,
                   struct error *err);
+
+/* Takes those at the start of a run that ingest_sample() would take at once,
+ * and returns how many. Their times are given; `lines` has their texts. */
+size_t ingest_run(struct service *service, const struct addressed *run,
+                  const struct span *lines, size_t count,
+                  const struct origin *origin);
 
 /* Refuses as ingest_sample() would, but changes and records nothing. Slow. */
 int ingest_judge(struct service *service, struct node *node,

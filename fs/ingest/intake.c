@@ -141,39 +141,87 @@ static const char *next_of(char c, const char *at, const char *end)
     return found ? found : end;
 }
 
-/* Returns the write's first refusal. A carriage return ends a line too. CRLF
- * then ends a blank one as well, which does no harm and needs no memory of the
- * write before. */
+/* What is left of a write. */
+struct rest {
+    const char *at, *end;
+    const char *next_return; /* unless it is behind `at` */
+};
+
+/* Where the next line stops. A carriage return ends a line too. CRLF then ends
+ * an empty one as well, which does no harm and needs no memory of the write
+ * before. */
+static inline const char *next_stop(struct rest *rest)
+{
+    if (rest->next_return < rest->at)
+        rest->next_return = next_of('\r', rest->at, rest->end);
+    return next_of('\n', rest->at, rest->next_return);
+}
+
+/* Moves past the lines that go in as a run. Returns whether all that it tried
+ * did. */
+static bool take_run(struct intake *intake, struct delivery *delivery,
+                     struct rest *rest)
+{
+    struct span lines[LONGEST_RUN];
+    size_t count = 0;
+
+    for (struct rest ahead = *rest;
+         count < delivery->lookahead && ahead.at < ahead.end;) {
+        const char *stop = next_stop(&ahead);
+
+        if (stop == ahead.end || stop - ahead.at > MAX_LINE)
+            break;
+        lines[count] = (struct span){ ahead.at, (size_t)(stop - ahead.at) };
+        count += stop > ahead.at;
+        ahead.at = stop + 1;
+    }
+    if (count == 0)
+        return false;
+    if (intake->progress)
+        store_receipt_begin(&intake->progress->receipt, intake->lines + 1);
+
+    const size_t taken = dispatch_run(delivery, lines, count);
+
+    if (intake->progress) {
+        store_receipt_end(&intake->progress->receipt, false);
+        intake->lines += taken;
+    }
+    if (taken > 0)
+        rest->at = lines[taken - 1].text + lines[taken - 1].length + 1;
+    return taken == count;
+}
+
+/* Returns the write's first refusal. */
 OUT_OF_LINE int take_lines(struct intake *intake, struct delivery *delivery,
                            const char *text, const char *end)
 {
-    const char *at = text + intake->write.taken;
-    const char *next_return = next_of('\r', at, end);
+    struct rest rest = { .at = text + intake->write.taken, .end = end };
 
-    while (at < end) {
-        if (next_return < at)
-            next_return = next_of('\r', at, end);
+    rest.next_return = next_of('\r', rest.at, end);
+    while (rest.at < end) {
+        if (take_run(intake, delivery, &rest))
+            continue;
 
-        const char *stop = next_of('\n', at, next_return);
-        const size_t length = (size_t)(stop - at);
+        const char *stop = next_stop(&rest);
+        const size_t length = (size_t)(stop - rest.at);
         int result = 0;
 
-        if (stop < end && length <= MAX_LINE && !intake_holds_a_line(intake)) {
-            result = dispatch_once(intake, delivery, at, length);
-        } else {
-            hold(intake, at, length);
+        if (stop == end || length > MAX_LINE || intake_holds_a_line(intake)) {
+            hold(intake, rest.at, length);
             if (stop == end)
                 break;
-            at = stop;
+            rest.at = stop;
             result = dispatch_held(intake, delivery);
+        } else if (length > 0) { /* a run would not have counted it */
+            result = dispatch_once(intake, delivery, rest.at, length);
         }
         if (result == -EWOULDBLOCK) {
-            intake->write.taken = (size_t)(at - text);
+            intake->write.taken = (size_t)(rest.at - text);
             return result;
         }
         if (result < 0 && intake->write.refusal == 0)
             intake->write.refusal = result;
-        at = stop + 1;
+        rest.at = stop + 1;
     }
     return intake->write.refusal;
 }

@@ -22,7 +22,7 @@ static inline int64_t ten_digits(const char *at)
 {
     const int64_t n = scalar_eight_digits(at);
 
-    if (n < 0 || !scalar_is_digit(at[8]) || !scalar_is_digit(at[9]))
+    if (n < 0 || !is_digit(at[8]) || !is_digit(at[9]))
         return -1;
     return n * 100 + (at[8] - '0') * 10 + (at[9] - '0');
 }
@@ -182,7 +182,7 @@ static int check_lone_value(struct field field, usec now, struct error *err)
 
     if (means_now(field))
         return refuse_no_value(err);
-    if (field.length < 10 || !scalar_is_digit(*field.text) ||
+    if (field.length < 10 || !is_digit(*field.text) ||
         scalar_time(field.text, field.length, now, &time, &ignored) < 0)
         return 0;
     if (llabs(time - now) <= DAYS(1))
@@ -218,7 +218,7 @@ static int set_time(struct line *out, struct field field, usec now,
 static int set_short_time(struct line *out, struct field field, bool colon,
                           usec now, struct error *err)
 {
-    if (field.length > 4 && scalar_is_digit(*field.text) &&
+    if (field.length > 4 && is_digit(*field.text) &&
         (field.text[4] == '-' || memchr(field.text, 'T', field.length)))
         return error_set(err, EINVAL,
                          "a date needs its time of day with seconds; write it "
@@ -229,6 +229,15 @@ static int set_short_time(struct line *out, struct field field, bool colon,
                          "the first of several fields is the time; put N "
                          "before values, or write an offset like -5:VALUE");
     return set_time(out, field, now, err);
+}
+
+/* Whether a whole ISO 8601 time is followed by a comma or a semicolon. */
+static bool is_row_of_a_table(const struct fields *in)
+{
+    struct span rest = { in->at, (size_t)(in->end - in->at) };
+    const struct span first = span_take_until(&rest, ",;");
+
+    return rest.length > 0 && scalar_iso_length(first.text, first.length) > 0;
 }
 
 /* Takes the time, or else the first value. */
@@ -243,6 +252,10 @@ static int take_first(struct fields *in, usec now, struct line *out,
         take_separator(in);
         return set_time(out, field, now, err);
     }
+    if (is_row_of_a_table(in))
+        return error_set(err, EINVAL,
+                         "a colon or a space parts the time from its values; "
+                         "copy a table to data.csv");
     field = take_field(in);
     if (field.name.text)
         return add_value(out, field, err);
@@ -319,7 +332,8 @@ static int64_t likely_unit(uint64_t count)
 {
     int64_t unit = 1000000000;
 
-    for (; unit > 1 && count >= UINT64_C(100000000000); count /= 1000)
+    for (uint64_t most = UINT64_C(100000000000); unit > 1 && count >= most;
+         most *= 1000)
         unit /= 1000;
     return unit;
 }

@@ -29,7 +29,7 @@ bool scalar_is(const char *text, size_t length, const char *word)
 static const char *scan_digits(const char *at, const char *end,
                                struct number *number)
 {
-    for (; at < end && scalar_is_digit(*at); at++) {
+    for (; at < end && is_digit(*at); at++) {
         if (number->count == DIGITS_KEPT) {
             number->exponent++;
             if (*at != '0')
@@ -52,7 +52,7 @@ static const char *scan_exponent(const char *at, const char *end,
     const char *next = first;
     int64_t exponent = 0;
 
-    for (; next < end && scalar_is_digit(*next); next++)
+    for (; next < end && is_digit(*next); next++)
         if (exponent < EXPONENT_MOST)
             exponent = exponent * 10 + (*next - '0');
     number->exponent += at[1] == '-' ? -exponent : exponent;
@@ -83,7 +83,7 @@ static bool could_be_thousands(const char *at, const char *end)
     const ptrdiff_t length = end - at;
 
     return length >= 5 && length <= 7 && *at != '0' && end[-4] == ',' &&
-           scalar_is_digit(end[-2]) && scalar_is_digit(end[-3]);
+           is_digit(end[-2]) && is_digit(end[-3]);
 }
 
 static bool as_decimal(const struct number *number, struct value *out)
@@ -195,7 +195,7 @@ int scalar_count(const char *text, size_t length, uint32_t most, uint32_t *out,
     uint64_t count = 0;
     size_t i = 0;
 
-    for (; i < length && scalar_is_digit(text[i]); i++)
+    for (; i < length && is_digit(text[i]); i++)
         if (count <= most)
             count = count * 10 + (uint64_t)(text[i] - '0');
     if (i == 0 || i < length)
@@ -212,7 +212,7 @@ static int hex_digit(char c)
 {
     const int lower = c | 0x20;
 
-    if (scalar_is_digit(c))
+    if (is_digit(c))
         return c - '0';
     return lower >= 'a' && lower <= 'f' ? lower - 'a' + 10 : -1;
 }

@@ -6,6 +6,7 @@
 
 #include "store/base/buf.h"
 #include "store/base/bytes.h"
+#include "store/base/span.h"
 #include "store/base/value.h"
 #include "store/base/zone.h"
 
@@ -123,11 +124,6 @@ int scalar_escaped_byte(const char *text, size_t length);
 
 /* Whether the text is `word`, in either case. */
 bool scalar_is(const char *text, size_t length, const char *word);
-
-static inline bool scalar_is_digit(char c)
-{
-    return c >= '0' && c <= '9';
-}
 
 /* The arguments of a "%.*s" that quotes a user's text, cut to fit a message. */
 #define QUOTED(text, length) (int)((length) < 80 ? (length) : 80), (text)

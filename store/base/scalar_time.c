@@ -37,7 +37,7 @@ static size_t digits_ahead(const struct scanner *in)
 {
     const char *at = in->at;
 
-    while (at < in->end && scalar_is_digit(*at))
+    while (at < in->end && is_digit(*at))
         at++;
     return (size_t)(at - in->at);
 }
@@ -57,10 +57,10 @@ static usec take_fraction(struct scanner *in, usec whole)
 {
     usec fraction = 0;
 
-    if (in->end - in->at < 2 || !scalar_is_digit(in->at[1]) ||
+    if (in->end - in->at < 2 || !is_digit(in->at[1]) ||
         !(take(in, '.') || take(in, ',')))
         return 0;
-    for (; in->at < in->end && scalar_is_digit(*in->at); in->at++) {
+    for (; in->at < in->end && is_digit(*in->at); in->at++) {
         whole /= 10;
         fraction += whole * (*in->at - '0');
     }

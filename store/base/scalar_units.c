@@ -89,7 +89,7 @@ static int scan_quantity(const struct unit *units, const char *text,
             return EINVAL;
 
         const char *const name = skip_spaces(at, end);
-        for (at = name; at < end && *at != ' ' && !scalar_is_digit(*at);)
+        for (at = name; at < end && *at != ' ' && !is_digit(*at);)
             at++;
         const struct unit *unit = find_unit(units, name, (size_t)(at - name));
         if (!unit || (at == name && (!first || at < end)))

@@ -96,11 +96,15 @@ static inline struct span span_cut(struct span *rest, char separator)
     return first;
 }
 
+/* Written so that a constant set becomes a few comparisons. */
 static inline bool span_is_one_of(char c, const char *set)
 {
-    while (*set && *set != c)
-        set++;
-    return *set != '\0';
+    const size_t count = strlen(set);
+
+    for (size_t i = 0; i < count; i++)
+        if (c == set[i])
+            return true;
+    return false;
 }
 
 /* Takes all before the first of `stops`, and leaves that one. */

@@ -57,10 +57,12 @@ void guard_begin_patching(void)
 {
     patching = true;
     patched = false;
+    atomic_signal_fence(memory_order_seq_cst);
 }
 
 bool guard_end_patching(void)
 {
+    atomic_signal_fence(memory_order_seq_cst);
     patching = false;
     return patched;
 }

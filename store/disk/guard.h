@@ -13,7 +13,7 @@ void guard_install(void);
 /* memcpy(), or -EIO. */
 int guard_copy(void *to, const void *from, size_t size);
 
-/* For a library's own mappings, where no jump can be made. Between these two,
+/* For where a jump cannot be made, or costs too much. Between these two,
  * a page that fails this thread is replaced by one of zeros. The second says
  * whether that happened. */
 void guard_begin_patching(void);

@@ -1,6 +1,7 @@
 #include "store/disk/journal.h"
 
 #include "store/base/cleanup.h"
+#include "store/base/inlining.h"
 
 #include <pthread.h>
 #include <stdatomic.h>
@@ -105,7 +106,7 @@ static struct segment *find(struct journal *journal, unsigned state)
     return found;
 }
 
-static void finish_active(struct journal *journal, bool broken)
+OUT_OF_LINE void finish_active(struct journal *journal, bool broken)
 {
     pthread_mutex_lock(&journal->table_lock);
     if (journal->active) {
@@ -117,7 +118,7 @@ static void finish_active(struct journal *journal, bool broken)
     journal->limit = journal->position;
 }
 
-static int turn(struct journal *journal)
+OUT_OF_LINE int turn(struct journal *journal)
 {
     struct segment *next = find(journal, SEGMENT_SPARE);
 

@@ -181,6 +181,18 @@ static int posix_read(struct io *io, struct io_file *file, uint64_t offset,
     return read_all(file->fd, offset, data, size);
 }
 
+/* A journal record is so short that guard_copy() would double its cost. */
+static int write_mapped(struct io_file *file, uint64_t offset, const void *data,
+                        size_t size)
+{
+    guard_begin_patching();
+    memcpy(file->map + offset, data, size);
+    if (!guard_end_patching())
+        return 0;
+    unmap(file);
+    return -EIO;
+}
+
 static int posix_write(struct io *io, struct io_file *file, uint64_t offset,
                        const void *data, size_t size)
 {
@@ -190,7 +202,7 @@ static int posix_write(struct io *io, struct io_file *file, uint64_t offset,
     if (rc < 0)
         return rc;
     if (file->access == IO_MMAP)
-        return guard_copy(file->map + offset, data, size);
+        return write_mapped(file, offset, data, size);
     if (file->access == IO_DIRECT)
         return transfer_direct(file->fd, offset, size, NULL, data);
     return write_all(file->fd, offset, data, size);

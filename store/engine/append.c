@@ -1,6 +1,7 @@
 /* append.c: the write path: check, journal, advance. */
 #include "store/base/inlining.h"
 #include "store/engine/amend.h"
+#include "store/engine/run.h"
 
 struct append {
     struct node *node;
@@ -115,7 +116,15 @@ OUT_OF_LINE int take_after_gap(struct store *store, struct append *append,
     return rc;
 }
 
-static int take(struct store *store, struct append *append, struct error *err)
+OUT_OF_LINE int take_old(struct store *store, struct append *append,
+                         const struct value *inputs, struct error *err)
+{
+    return amend_metric(store, append->node, append->sample, inputs,
+                        append->now, append->outcome, err);
+}
+
+FLATTENED int take(struct store *store, struct append *append,
+                   struct error *err)
 {
     struct metric *metric = append->node->metric;
     AUTO(pending_free) struct pending pending = { .hurried = true };
@@ -131,8 +140,7 @@ static int take(struct store *store, struct append *append, struct error *err)
     if (rc == LIVE_FAR_BEHIND)
         return take_after_gap(store, append, &pending, err);
     if (rc == SAMPLE_OLD)
-        return amend_metric(store, append->node, append->sample, pending.inputs,
-                            append->now, append->outcome, err);
+        return take_old(store, append, pending.inputs, err);
     if (rc != SAMPLE_REPEATED && (rc = commit(store, append, &pending, err)))
         return rc;
     node_announce(store, append->node, metric->live->definition, &pending,
@@ -145,8 +153,8 @@ static bool is_behind(const struct store *store)
     return store->counters.waiting_bytes > store->options.max_waiting_bytes;
 }
 
-static int attempt(struct store *store, struct append *append,
-                   struct error *err)
+SPECIALIZED int attempt(struct store *store, struct append *append,
+                        struct error *err)
 {
     struct metric *metric = append->node->metric;
 
@@ -197,4 +205,55 @@ int store_try_append(struct store *store, struct node *node,
     LOCKED(store);
 
     return attempt(store, &append, err);
+}
+
+enum {
+    FETCHED_AHEAD = 4
+};
+
+/* Over hundreds of metrics, a fifth of a sample's time goes in waiting for
+ * memory. So each link from a node to its rows is asked for a sample before it
+ * is followed. */
+static inline void fetch_ahead(const struct addressed next[FETCHED_AHEAD])
+{
+    const struct metric *metric;
+    const struct image *live;
+
+    __builtin_prefetch(&next[3].node->metric);
+    __builtin_prefetch(&next[3].node->beneath);
+    if ((metric = next[2].node->metric)) {
+        __builtin_prefetch(&metric->head);
+        __builtin_prefetch(&metric->live);
+    }
+    if ((metric = next[1].node->metric) && (live = metric->live)) {
+        __builtin_prefetch(live);
+        __builtin_prefetch(live->rings);
+    }
+    if ((metric = next[0].node->metric) && (live = metric->live)) {
+        __builtin_prefetch(live->state);
+        if (live->definition->archive_count > 0 && live->rings->cells)
+            __builtin_prefetch(ring_cells(
+                live->rings, live->definition->row_cells, live->rings->count));
+    }
+}
+
+size_t store_append_run(struct store *store, const struct addressed *run,
+                        size_t count, usec now, struct sample_outcome *outcome)
+{
+    struct append append = { .now = now, .outcome = outcome };
+    struct error left_to_the_caller;
+    size_t taken = 0;
+    LOCKED(store);
+
+    outcome->warning = WARNING_NONE;
+    for (; taken < count && outcome->warning == WARNING_NONE; taken++) {
+        if (count - taken > FETCHED_AHEAD && run[taken].node != append.node)
+            fetch_ahead(run + taken + 1);
+        append.node = run[taken].node;
+        append.sample = run[taken].sample;
+        if (attempt(store, &append, &left_to_the_caller) < 0)
+            break;
+        engine_next_line();
+    }
+    return taken;
 }

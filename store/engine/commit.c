@@ -1,4 +1,5 @@
 /* commit.c: getting changes into the journal, and the journal onto the disk. */
+#include "store/base/inlining.h"
 #include "store/engine/metric.h"
 #include "store/engine/succession.h"
 
@@ -48,6 +49,16 @@ void store_receipt_end(struct store_receipt *receipt, bool is_done)
     receipt_in_use = NULL;
     if (is_done)
         set_in_order(&receipt->done, receipt->doing);
+}
+
+void engine_next_line(void)
+{
+    struct store_receipt *receipt = receipt_in_use;
+
+    if (receipt) {
+        set_in_order(&receipt->done, receipt->doing);
+        store_receipt_begin(receipt, receipt->done + 1);
+    }
 }
 
 /* The position was noted under the lock, so no other record came between: if
@@ -138,7 +149,7 @@ int engine_catch_up(struct store *store, struct error *err)
 
 /* The first checkpoint may be one that began before the journal was full. Other
  * writers may take what one frees; they are then making progress. */
-int engine_make_room(struct store *store, struct error *err)
+RARE int engine_make_room(struct store *store, struct error *err)
 {
     const enum journal_fill fill = store->options.settings.journal_fill;
 

@@ -13,7 +13,8 @@ struct store_receipt {
     bool of_documents; /* which take effect by replacing a metric */
 };
 
-/* These go around the calls, on one thread, that may store that one. */
+/* These go around the calls, on one thread, that may store that one. Each
+ * sample of a run is a line, and counts as done once it is taken. */
 void store_receipt_begin(struct store_receipt *receipt, uint64_t number);
 void store_receipt_end(struct store_receipt *receipt, bool is_done);
 

@@ -101,6 +101,20 @@ class Storm(RootTestCase):
         figures = json.loads(summary)["sources"]["value"]
         self.assertEqual((figures["count"], figures["total"]), (len(sent), sum(sent)))
 
+    def runs(self) -> None:
+        """Lines with a time are stored many at a stroke, and a kill may part them."""
+        chance, count = random.Random(SEED), 0
+        (self.fs / "runs").mkdir()
+        with open(self.fs / "runs/event", "wb", buffering=0) as event:
+            for _ in self.turns(0.004):
+                more, now = chance.choice([40, 2000]), int(time.time())
+                ending = chance.choice([b"\n", b"\r\n"])
+                event.write(b"".join(b"%d:%d%s" % (now, count + n, ending) for n in range(more)))
+                count += more
+        figures = json.loads(self.read(self.fs / "runs/summary,start=-1d.json"))["sources"]
+        self.assertEqual((figures["value"]["count"], figures["value"]["total"]),
+                         (count, sum(range(count))))
+
     def documents(self) -> None:
         definition = self.fs / "defined/definition.yaml"
         for n in self.turns(0.005):
@@ -178,8 +192,8 @@ class Storm(RootTestCase):
         other = os.environ.get("RRDFS_TEST_OTHER_BUILD")
         programs = [RRDFS, Path(other) / "fs/daemon/rrdfs" if other else RRDFS]
         users = [in_background(user) for user in (
-            self.shell, self.pieces, self.events, self.documents, self.names, self.reader,
-            self.follower, self.rrdtool_in_place, self.socket_client)]
+            self.shell, self.pieces, self.events, self.runs, self.documents, self.names,
+            self.reader, self.follower, self.rrdtool_in_place, self.socket_client)]
         for number in range(1, ROUNDS + 1):
             # Now and then a server lives to about its first checkpoint.
             time.sleep(chance.uniform(0, 0.05) + (number % 20 == 0))

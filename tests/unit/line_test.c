@@ -17,7 +17,8 @@ static void expect(parser *parse, const char *text, const char *expected,
     AUTO(buf_free) struct buf out = { 0 };
     AUTO_FREE char *exact = malloc(strlen(text)); /* ASan guards its end */
     struct error err = { 0 };
-    struct line line;
+    struct line_room room;
+    struct line line = { .values = room.values, .names = room.names };
 
     cr_assert(exact);
     const size_t length =
@@ -113,7 +114,8 @@ Test(line, a_slip_is_refused_with_its_cause)
 Test(line, only_digits_pass_for_the_digits_of_a_time)
 {
     struct error err;
-    struct line line;
+    struct line_room room;
+    struct line line = { .values = room.values, .names = room.names };
 
     for (int place = 0; place < 10; place++) {
         for (int byte = 0; byte < 256; byte++) {
@@ -136,7 +138,8 @@ Test(line, values_beyond_the_limit_are_refused)
 {
     AUTO(buf_free) struct buf text = { 0 };
     struct error err;
-    struct line line;
+    struct line_room room;
+    struct line line = { .values = room.values, .names = room.names };
 
     buf_add_text(&text, "1700000000");
     for (int i = 0; i < MAX_SOURCES; i++)

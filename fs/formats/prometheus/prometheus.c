@@ -2,6 +2,7 @@
 
 #include "store/base/cleanup.h"
 #include "store/base/escape.h"
+#include "store/base/span.h"
 
 /* Ours, and those that mean something else to Prometheus. */
 static const char *const reserved[] = { "instance", "le",     "path",
@@ -33,11 +34,6 @@ static bool is_lower(char c)
 static bool is_upper(char c)
 {
     return c >= 'A' && c <= 'Z';
-}
-
-static bool is_digit(char c)
-{
-    return c >= '0' && c <= '9';
 }
 
 static bool is_reserved(const char *name)

@@ -1,5 +1,6 @@
 /* influx.c: InfluxDB's lines, "cpu,host=a user=0.5,tasks=12i TIME". */
 #include "fs/ingest/dialects/dialect.h"
+#include "store/base/inlining.h"
 #include "store/base/scalar.h"
 
 static bool is_escape(struct span text, size_t at)
@@ -9,7 +10,7 @@ static bool is_escape(struct span text, size_t at)
 }
 
 /* Takes all before the first of `stops` that no backslash hides. */
-static inline struct span take_until(struct span *rest, const char *stops)
+SPECIALIZED struct span take_until(struct span *rest, const char *stops)
 {
     struct span word = { rest->text, 0 };
 
@@ -76,13 +77,19 @@ static int take_value(struct span *rest, struct value *out, struct error *err)
 {
     static const char *const yes[] = { "t", "true", NULL };
     static const char *const no[] = { "f", "false", NULL };
-    struct span text = span_take_until(rest, ", ");
+    const char *const end = rest->text + rest->length;
+    const char *after = scalar_scan_decimal(rest->text, end, out);
 
+    if (after && after < end && span_is_one_of(*after, "iu"))
+        after++;
+    if (after && (after == end || span_is_one_of(*after, ", "))) {
+        *rest = span_from(*rest, (size_t)(after - rest->text));
+        return 0;
+    }
+
+    struct span text = span_take_until(rest, ", ");
     if (text.length > 1 && span_is_one_of(text.text[text.length - 1], "iu"))
         text.length--;
-    if (scalar_scan_decimal(text.text, text.text + text.length, out) ==
-        text.text + text.length)
-        return 0;
     if (span_is_any(text, yes) || span_is_any(text, no)) {
         *out = value_of_double(span_is_any(text, yes));
         return 0;
@@ -146,7 +153,6 @@ static int parse(struct dialect_state *state, struct span rest, usec now,
 {
     line_begin(out, now);
     out->sample.names = out->names;
-    out->left_out.length = 0;
     buf_clear(&state->scratch);
     rest = span_trim(rest);
     do {

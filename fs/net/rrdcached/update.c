@@ -30,15 +30,15 @@ static int find_metric(struct request *request, struct word name,
     struct store *store = request->service->store;
     struct place *place = &request->place;
     struct path_cache *cache =
-        request->commons && !barriers_any(request->service)
-            ? &request->commons->paths
-            : NULL;
+        request->commons ? &request->commons->paths : NULL;
     const uint64_t writer = request->session->serial;
     const uint64_t generation = store_names_generation(store);
     struct route *route =
         cache ? path_cache_find(cache, name.text, name.length) : NULL;
 
     if (route && route->generation == generation &&
+        !(barriers_any(request->service) &&
+          barriers_near(request->service, route->node)) &&
         (route->writer == writer ||
          store_access(store, route->node, request->who, W_OK | X_OK) == 0)) {
         route->writer = writer;
@@ -97,8 +97,10 @@ static int take_sample(const struct request *request, struct node *node,
                                    .hurried = request->commons != NULL,
                                    .line = text.text,
                                    .line_length = text.length };
+    struct line_room room;
     struct line line;
 
+    line_place(&room, 0, &line);
     if (!starts_with_time(text.text)) {
         error_format(err, EINVAL, "Cannot find timestamp in '%s'!", text.text);
         return request_record(request, node, text.text, err);
