@@ -1,14 +1,13 @@
-/* A finite double is an integer times a power of two. Both conversions multiply
- * that integer by the first 128 bits of a power of ten, and read the decimal
- * digits off the top of the product.
+/* Both conversions multiply by a power of ten, and read the decimal digits off
+ * the whole part of the product.
  *
- * decimal_shortest() follows Giulietti's Schubfach method: scaled so, the
- * interval of numbers that read back as x holds at least one integer and at
- * most one multiple of ten, so there are only four candidates.
+ * decimal_shortest() follows Giulietti's Schubfach method, with the first 128
+ * bits of the power: scaled so, the interval of numbers that read back as x
+ * holds at least one integer and at most one multiple of ten, so there are only
+ * four candidates.
  *
- * decimal_scientific() needs only the top 64 bits of the product, which are
- * less than two units too low. When that leaves the rounding in doubt, it asks
- * printf. */
+ * decimal_scientific() needs so few digits that a product of doubles will do.
+ * When that leaves the rounding in doubt, it asks printf. */
 #include "store/base/decimal.h"
 
 #include <math.h>
@@ -26,6 +25,7 @@ enum {
     BIG_LIMBS = 32, /* of 32 bits: room for 128 bits beside 5^335 */
 
     SCIENTIFIC_PLACES = 10,
+    GREATEST_TEN = 100 + SCIENTIFIC_PLACES,
     LEAST_PLAIN_EXPONENT = -5, /* 0.00001, but 1e-06 */
     GREATEST_PLAIN_EXPONENT = 16,
 };
@@ -44,10 +44,24 @@ struct scaled {
     int exponent;
 };
 
+/* Logarithms in fixed point, exact over the exponents that doubles have. */
+static int floor_log2_of_ten_to(int n)
+{
+    return (n * 1741647) >> 19;
+}
+
+static int floor_log10_of_two_to(int n, bool three_quarters)
+{
+    return (n * 1262611 - (three_quarters ? 524031 : 0)) >> 22;
+}
+
 /* ---- Tables, written only before main() ---- */
 
 /* The first 128 bits of each power of ten, rounded up. */
 static struct wide powers[GREATEST_POWER - LEAST_POWER + 1];
+
+/* Some of the same, each as the nearest double. */
+static double tens[2 * GREATEST_TEN + 1];
 
 static uint64_t small_powers[GREATEST_PLAIN_EXPONENT + 1];
 
@@ -100,6 +114,10 @@ __attribute__((constructor)) static void compute_powers(void)
         }
         powers[power - LEAST_POWER] = first_bits(falling, true);
     }
+    for (int power = -GREATEST_TEN; power <= GREATEST_TEN; power++)
+        tens[power + GREATEST_TEN] =
+            ldexp((double)powers[power - LEAST_POWER].high,
+                  floor_log2_of_ten_to(power) - 63);
 }
 
 __attribute__((constructor)) static void compute_digits(void)
@@ -114,17 +132,6 @@ __attribute__((constructor)) static void compute_digits(void)
 }
 
 /* ---- Arithmetic ---- */
-
-/* Logarithms in fixed point, exact over the exponents that doubles have. */
-static int floor_log2_of_ten_to(int n)
-{
-    return (n * 1741647) >> 19;
-}
-
-static int floor_log10_of_two_to(int n, bool three_quarters)
-{
-    return (n * 1262611 - (three_quarters ? 524031 : 0)) >> 22;
-}
 
 static inline struct wide multiply(uint64_t a, uint64_t b)
 {
@@ -351,56 +358,61 @@ char *decimal_shortest(char *at, double x)
 
 /* ---- Eleven digits ---- */
 
-/* Takes only digits from printf, so that its locale does not matter. */
-__attribute__((cold)) static struct scaled ask_printf(double x)
+/* Of a positive x. Whatever the locale's point is, it comes after one digit. */
+__attribute__((cold, noinline)) static char *ask_printf(char *at, double x)
 {
     char text[2 * DECIMAL_MAX];
-    const char *at = text;
-    uint64_t digits = 0;
 
     snprintf(text, sizeof text, "%.*e", SCIENTIFIC_PLACES, x);
-    for (; *at != 'e'; at++)
-        if (*at >= '0' && *at <= '9')
-            digits = digits * 10 + (uint64_t)(*at - '0');
-    return (struct scaled){ digits, (int)strtol(at + 1, NULL, 10) };
+
+    const char *places = strchr(text, 'e') - SCIENTIFIC_PLACES;
+
+    at[0] = text[0];
+    at[1] = '.';
+    return mempcpy(at + 2, places, strlen(places));
 }
 
-/* The eleven digits of a nonzero x, and the exponent of the first. */
-static inline struct scaled eleven_digits(double x)
+static inline char *write_scientific(char *at, uint64_t digits, int exponent)
 {
-    const struct scaled binary = take_apart(x);
-    const int spare = __builtin_clzll(binary.digits);
-    const uint64_t bits = binary.digits << spare;
-    const int top = binary.exponent - spare + 63; /* x is from 2^top up */
+    const uint32_t three = (uint32_t)(digits / TEN_TO_8);
+    const uint32_t seven = (uint32_t)(digits / 10000);
+    const uint32_t first = quads[three]; /* "0123" */
 
-    /* The estimate is one too low if x is past the next power of ten. If x is
-     * that power, the rounding carries below. */
-    int exponent = floor_log10_of_two_to(top, false);
-    exponent += (floor_log2_of_ten_to(exponent + 1) == top) &
-                (bits > powers[exponent + 1 - LEAST_POWER].high);
+    store_four(at, (first >> 8 & 0xff) | '.' << 8 | (first & 0xffff0000));
+    at = write_four(at + 4, seven - three * 10000);
+    at = write_four(at, (uint32_t)digits - seven * 10000);
+    return write_exponent(at, exponent);
+}
 
-    const int power = SCIENTIFIC_PLACES - exponent;
-    const int places = 62 - top - floor_log2_of_ten_to(power); /* binary */
-    const uint64_t one = UINT64_C(1) << places;
-    const uint64_t product =
-        multiply(bits, powers[power - LEAST_POWER].high).high;
-    const uint64_t digits = (product / 2 + one / 4) >> (places - 1);
-
-    if (((product + one / 2 + 2) & (one - 1)) <= 2)
-        return ask_printf(x);
-    if (digits == 10 * TEN_TO_10)
-        return (struct scaled){ TEN_TO_10, exponent + 1 };
-    return (struct scaled){ digits, exponent };
+static inline double ten_to(int n)
+{
+    return tens[n + GREATEST_TEN];
 }
 
 char *decimal_scientific(char *at, double x)
 {
-    const struct scaled decimal =
-        x == 0 ? (struct scaled){ 0 } : eleven_digits(x);
-    const uint32_t first = quads[decimal.digits / TEN_TO_8]; /* "0123" */
+    if (__builtin_expect(!(x > 1e-99 && x < 1e99), 0)) {
+        at = write_sign(at, x);
+        x = fabs(x);
+        if (!(x > 1e-99 && x < 1e99))
+            return x == 0 ? write_scientific(at, 0, 0) : ask_printf(at, x);
+    }
 
-    at = write_sign(at, x);
-    store_four(at, (first >> 8 & 0xff) | '.' << 8 | (first & 0xffff0000));
-    at = write_eight(at + 4, decimal.digits % TEN_TO_8);
-    return write_exponent(at, decimal.exponent);
+    /* The estimate is one too low if x is past the next power of ten. */
+    const int top = (int)(bits_of_double(x) >> FRACTION_BITS) - 1023;
+    int exponent = floor_log10_of_two_to(top, false);
+
+    exponent += x >= ten_to(exponent + 1);
+
+    /* Two roundings put this off by less than 2^-15. The sum has no bits for a
+     * fraction, so its last bits are the nearest whole number. */
+    const double product = x * ten_to(SCIENTIFIC_PLACES - exponent);
+    const double sum = product + 0x1p52;
+    const uint64_t digits = bits_of_double(sum) - bits_of_double(0x1p52);
+
+    if (fabs(sum - 0x1p52 - product) > 0.5 - 0x1p-15)
+        return ask_printf(at, x);
+    return digits == 10 * TEN_TO_10
+               ? write_scientific(at, TEN_TO_10, exponent + 1)
+               : write_scientific(at, digits, exponent);
 }

@@ -74,6 +74,24 @@ Test(decimal, scientific_is_what_printf_gives)
     check_scientific(9.99999999995e10);
 }
 
+Test(decimal, scientific_rounds_rightly_on_both_sides_of_a_tie)
+{
+    uint64_t seed = 2463534242;
+
+    for (unsigned i = rounds() / 10; i > 0; i--) {
+        const uint64_t digits =
+            i % 8 ? 10000000000 + next_random(&seed) % 90000000000
+                  : 99999999999;
+        char tie[DECIMAL_MAX];
+
+        snprintf(tie, sizeof tie, "%" PRIu64 "5e%d", digits,
+                 (int)(i % 231) - 126);
+        for (uint64_t step = 0; step <= 16; step++)
+            check_scientific(
+                double_of_bits(bits_of_double(strtod(tie, NULL)) - 8 + step));
+    }
+}
+
 static int significant_digits(const char *text)
 {
     int count = 0;

@@ -104,8 +104,10 @@ uint32_t rrd_view_pointer(const struct definition *definition,
 
 char *rrd_view_number(char *at, double x)
 {
+    if (x == 0)
+        return WRITE_TEXT(at, "0.0000000000e+00"); /* with no sign */
     if (isfinite(x))
-        return decimal_scientific(at, x == 0 ? 0 : x); /* no sign on zero */
+        return decimal_scientific(at, x);
     return isnan(x) ? WRITE_TEXT(at, "NaN") : decimal_shortest(at, x);
 }
 
