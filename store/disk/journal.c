@@ -1,11 +1,13 @@
 #include "store/disk/journal.h"
 
+#include "store/base/bounds.h"
 #include "store/base/cleanup.h"
 #include "store/base/inlining.h"
 
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
 /* Each record leaves room for a note after it: without one, damage to the last
  * record would look like the journal's end. */
@@ -15,6 +17,8 @@ enum {
 
 /* A segment that fills within this time is part of a flood. */
 #define FLOOD SECONDS(1)
+
+#define LEAST_AHEAD_BYTES ((uint64_t)256 * KIB)
 
 struct segment {
     enum {
@@ -394,6 +398,29 @@ static int sync_segment(struct journal *journal, struct segment *segment)
     return file_sync(&segment->file);
 }
 
+/* Segments are fetched when they are prepared, but the kernel may take their
+ * pages back long before their turn. The writer would then read each from the
+ * disk, with the store locked. So what the next few syncs will cover is asked
+ * for again. The caller's sync_lock keeps the segments open. */
+static void fetch_ahead(struct journal *journal, uint64_t synced,
+                        uint64_t position)
+{
+    const uint64_t bytes = MAX(4 * (position - synced), LEAST_AHEAD_BYTES);
+    const struct segment *spare = find(journal, SEGMENT_SPARE);
+
+    for (uint32_t i = 0; i < journal->max_segments; i++) {
+        const struct segment *segment = &journal->segments[i];
+
+        if (!overlaps(journal, segment, position - 1, position))
+            continue;
+        const uint64_t offset = position - segment->base;
+
+        file_advise(&segment->file, offset, bytes, IO_ADVISE_KEEP);
+        if (spare && offset + bytes > journal->segment_bytes)
+            file_advise(&spare->file, 0, bytes, IO_ADVISE_KEEP);
+    }
+}
+
 int journal_sync(struct journal *journal, uint64_t position, struct error *err)
 {
     pthread_mutex_lock(&journal->sync_lock);
@@ -403,6 +430,8 @@ int journal_sync(struct journal *journal, uint64_t position, struct error *err)
              i++)
             if (overlaps(journal, &journal->segments[i], synced, position))
                 journal->failure = sync_segment(journal, &journal->segments[i]);
+        if (position / FILE_ALIGNMENT != synced / FILE_ALIGNMENT)
+            fetch_ahead(journal, synced, position);
         if (!journal->failure)
             atomic_store(&journal->synced, position);
         atomic_fetch_add(&journal->syncs, 1);

@@ -1,11 +1,13 @@
 """What a metric keeps, and where: exact samples, pages and storage modes."""
 
+import ctypes
+import mmap
 import os
 import random
 import tempfile
 from pathlib import Path
 
-from harness import MountTestCase, wait_until
+from harness import Daemon, MountTestCase, wait_until
 from mount.tables import cells_of, make_metric, rows_of
 
 START = 1699999200
@@ -66,7 +68,27 @@ class ExactSamples(MountTestCase):
                          "time,level,count\n")
 
 
+def is_in_memory(file: Path, offset: int) -> bool:
+    """Asks without reading."""
+    with open(file, "rb") as opened, mmap.mmap(
+            opened.fileno(), 1, access=mmap.ACCESS_COPY, offset=offset) as page:
+        answer = ctypes.c_ubyte()
+        assert ctypes.CDLL(None).mincore(ctypes.byref(ctypes.c_char.from_buffer(page)),
+                                         ctypes.c_size_t(1), ctypes.byref(answer)) == 0
+    return bool(answer.value & 1)
+
+
+def give_back(file: Path) -> None:
+    with open(file, "rb") as opened:
+        os.posix_fadvise(opened.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+
+
 class Pages(MountTestCase):
+    def mount_on_disk(self) -> Daemon:
+        """The usual folder may be on a tmpfs, which gives no page back."""
+        disk = self.enterContext(tempfile.TemporaryDirectory(dir="/var/tmp"))
+        return self.mount(store=Path(disk) / "store")
+
     def test_pages_shows_a_few_hot_blocks_of_a_long_archive(self) -> None:
         metric = make_metric(self.mnt / "m", definition("", keep="30d"),
                              [f"{START + 10}:1:1"])
@@ -87,15 +109,13 @@ class Pages(MountTestCase):
 
     def test_only_hot_blocks_stay_of_a_file_that_another_program_read(self) -> None:
         """Read-ahead brings hot and cold blocks in together, as large folios."""
-        disk = Path(self.enterContext(tempfile.TemporaryDirectory(dir="/var/tmp")))
-        fs = self.mount(store=disk / "store")  # a tmpfs could give nothing back
+        fs = self.mount_on_disk()
         metric = make_metric(fs / "m", definition("", keep="30d"),
                              [f"{START + 10}:1:1"])
         fs.stop()
         file, = (fs.store / "archives").iterdir()
-        with open(file, "rb") as archive:
-            os.posix_fadvise(archive.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
-            archive.read()
+        give_back(file)
+        file.read_bytes()
         fs.start()
         (metric / "update").write_text(f"{START + 20}:2:2\n")
 
@@ -104,7 +124,22 @@ class Pages(MountTestCase):
             return {mark for line in lines for mark in line.split()[-1]}
 
         wait_until(lambda: marks() == {"H", "."}, "the hot blocks alone in memory")
-        fs.stop()
+
+    def test_a_sync_fetches_the_journal_ahead_of_the_writer(self) -> None:
+        fs = self.mount_on_disk()
+        metric = make_metric(fs / "m", definition(""), [f"{START + 10}:1:1"])
+        segment, ahead = fs.store / "journal-0", 192 * 1024
+
+        def is_taken() -> bool:
+            give_back(segment)
+            return not is_in_memory(segment, ahead)
+
+        wait_until(is_taken, "the kernel to take the page")
+        with open(metric / "update", "w") as update:
+            update.writelines(f"{START + 10 * n}:{n}:{n}\n" for n in range(2, 500))
+            update.flush()
+            os.fsync(update.fileno())
+        wait_until(lambda: is_in_memory(segment, ahead), "the page to come back")
 
 
 class Modes(MountTestCase):
