@@ -27,8 +27,8 @@ foreach folder, suite : {
   endif
 endforeach
 
-test('crash', executable('crash_tests', crash_sources, link_args: wrapped,
-                         dependencies: [store, criterion]),
+test('crash', executable('crash_tests', crash_sources, c_args: crash_args,
+                         link_args: wrapped, dependencies: [store, criterion]),
      timeout: 600)
 
 # Criterion does not start under ThreadSanitizer, so this goes without.

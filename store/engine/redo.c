@@ -146,13 +146,15 @@ static int apply_sample(struct redo *redo, struct metric *metric, usec time,
 }
 
 /* If the record of a sample at that time was lost, its interval is unknown, and
- * not interpolated. */
+ * not interpolated. That may be the first sample, which moved the start. */
 static int make_up_for_loss(struct redo *redo, struct metric *metric, usec time,
-                            struct error *err)
+                            bool may_be_start, struct error *err)
 {
     static const struct value unknown[MAX_SOURCES];
 
-    return apply_sample(redo, metric, time, unknown, false, err);
+    return apply_sample(
+        redo, metric, time, unknown,
+        !may_be_start || time < metric->live->state->last_update, err);
 }
 
 /* Only damage gives a metric up. Any other failure may pass, and the journal
@@ -188,7 +190,7 @@ static int redo_sample(struct redo *redo, struct metric *metric,
         time < 0 || distance > (uint64_t)time)
         return 0;
     if (distance > 0 &&
-        make_up_for_loss(redo, metric, time - (usec)distance, err) < 0)
+        make_up_for_loss(redo, metric, time - (usec)distance, true, err) < 0)
         return error_result(err);
     return apply_sample(redo, metric, time, redo->values, distance == 0, err);
 }
@@ -211,7 +213,7 @@ static int redo_event(struct redo *redo, struct metric *metric,
 static int redo_amendment(struct redo *redo, struct metric *metric,
                           struct cursor *in, struct error *err)
 {
-    if (make_up_for_loss(redo, metric, (usec)get_u64(in), err) < 0)
+    if (make_up_for_loss(redo, metric, (usec)get_u64(in), false, err) < 0)
         return error_result(err);
     return amend_redo(redo->store, metric, in, redo->now, err);
 }

@@ -76,6 +76,22 @@ static struct period touched_by(const struct image *image,
     return span;
 }
 
+/* Whether row n may be the archive's primary value, though it is not the
+ * newest. Only the sample that closed it can tell. */
+static bool may_be_primary(const struct image *image, uint32_t archive,
+                           int64_t n)
+{
+    const struct definition *definition = image->definition;
+    const struct open_cell *cells = image->state->archives[archive].cells;
+    const double *row = image_row(image, archive, n);
+
+    for (uint32_t i = 0; row && i < definition->source_count; i++)
+        if (!same_cell(row[i], cells[i].primary))
+            return false;
+    return row &&
+           n < row_newest(definition, archive, image->state->last_update);
+}
+
 static struct period to_be_drafted(const struct image *image,
                                    struct period touched)
 {
@@ -88,12 +104,14 @@ static struct period to_be_drafted(const struct image *image,
         const int64_t first = touched.start / width + 1;
         const int64_t last = (touched.end - 1) / width + 1;
         const int donor = redraft_donor(definition, last_update, a, first);
+        const bool is_rebuilt = donor >= 0 &&
+                                definition->archives[donor].steps == 1 &&
+                                first >= row_oldest(definition, a, last_update);
 
-        if (donor >= 0 && definition->archives[donor].steps == 1)
-            continue;
-        if ((first - 1) * width < span.start)
+        if (!is_rebuilt && (first - 1) * width < span.start)
             span.start = (first - 1) * width;
-        if (last * width > span.end)
+        if ((!is_rebuilt || may_be_primary(image, a, last)) &&
+            last * width > span.end)
             span.end = last * width;
     }
     return span;

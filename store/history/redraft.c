@@ -15,6 +15,8 @@ struct pass {
     bool out_of_memory;
     usec trusted_from;
     usec touched_until;
+    struct gap interval;              /* of the latest sample */
+    struct gap closers[MAX_ARCHIVES]; /* the latest that closed a row */
 
     /* Only beyond the exact samples. */
     bool beyond, overwrites;
@@ -140,6 +142,14 @@ static bool gather(const struct image *image, uint32_t archive, int64_t n,
     return true;
 }
 
+/* What an open row holds once it has lost its known steps. As in RRDtool, that
+ * is NaN until the archive has closed a row, and so has a primary value. */
+static double emptied(enum function function, const struct open_cell *cell)
+{
+    return cell->primary == 0 && cell->secondary == 0 ? NAN
+                                                      : rows_neutral(function);
+}
+
 /* False if the cell has to stay as it is. */
 static bool rebuild(struct pass *pass, uint32_t index, int64_t n,
                     uint32_t source)
@@ -156,8 +166,10 @@ static bool rebuild(struct pass *pass, uint32_t index, int64_t n,
         !gather(image, index, n, source, (uint32_t)donor, &cell, &row))
         return false;
     if (n > row_newest(pass->definition, index, last_update)) {
-        if (!isnan(cell.value) || cell.unknown_steps != open->unknown_steps)
+        if (!isnan(cell.value))
             open->value = cell.value;
+        else if (!isnan(open_row_rate(image, index, source)))
+            open->value = emptied(archive->function, open);
         open->unknown_steps = cell.unknown_steps;
         return true;
     }
@@ -257,6 +269,7 @@ static void take_sample(struct pass *pass, usec time,
 
     consolidate_apply(pass->definition, draft->state, time, inputs,
                       draft->rings, &outcome);
+    pass->interval = (struct gap){ earlier, time };
     if (touches)
         pass->touched_until = time + !pass->beyond;
     else if (!pass->beyond && (pass->touched_until > earlier - earlier % step ||
@@ -269,6 +282,8 @@ static void take_closed_rows(struct pass *pass)
     for (uint32_t a = 0; a < pass->definition->archive_count; a++) {
         struct ring *ring = &pass->draft->rings[a];
 
+        if (ring->count > 0)
+            pass->closers[a] = pass->interval;
         for (uint32_t i = 0; i < ring->count; i++)
             take_row(pass, a, ring->first + i);
         ring->count = 0;
@@ -374,6 +389,58 @@ static bool is_judged_anew(usec gap, size_t since_new)
     return since_new <= STATE_GAPS && gap > SECONDS(AUTO_HEARTBEAT_LEAST);
 }
 
+/* Where the last run of steps in an interval starts. A step that was begun
+ * before it closes by itself, as in consolidate.c. */
+static usec last_run_start(const struct definition *definition,
+                           struct gap interval)
+{
+    const usec step = SECONDS(definition->step);
+    const usec start = interval.start - interval.start % step;
+    const bool splits = start < interval.start &&
+                        start + 2 * step <= interval.end &&
+                        (start + step - interval.start >= USEC_PER_SECOND ||
+                         !definition->has_fixed_heartbeats);
+
+    return splits ? start + step : start;
+}
+
+/* A dump shows the primary and secondary values: the first row that the latest
+ * run of steps to close any has closed, and that run's rate. With rows of one
+ * step, the secondary is the rate of a longer run that may lie anywhere. */
+static void take_closing_run(struct pass *pass, uint32_t archive)
+{
+    const struct definition *definition = pass->definition;
+    const struct gap closer = pass->closers[archive];
+    const int64_t newest =
+        row_newest(definition, archive, pass->image->state->last_update);
+    const bool is_wide = definition->archives[archive].steps > 1;
+    const int64_t n =
+        MIN(newest, row_newest(definition, archive,
+                               last_run_start(definition, closer)) +
+                        1);
+    const double *row = image_row(pass->image, archive, n);
+    const bool has_rate =
+        is_wide ? closer.start - closer.start % SECONDS(definition->step) >=
+                      pass->trusted_from
+                : pass->trusted_from == 0;
+
+    if (!closer.end || row_newest(definition, archive, closer.end) != newest)
+        return;
+    for (uint32_t i = 0; i < definition->source_count; i++) {
+        const struct open_cell *drafted =
+            &pass->draft->state->archives[archive].cells[i];
+        struct open_cell *cell =
+            &pass->image->state->archives[archive].cells[i];
+
+        if (row_start(definition, archive, n) >= pass->trusted_from)
+            cell->primary = drafted->primary;
+        else if (row)
+            cell->primary = row[i];
+        if (has_rate)
+            cell->secondary = drafted->secondary;
+    }
+}
+
 static void take_latest(struct pass *pass)
 {
     const struct state *drafted = pass->draft->state;
@@ -430,7 +497,11 @@ int redraft_exactly(struct redraft *redraft, const struct sample_log *all,
         take_latest(&pass);
     if (is_at_the_end(&pass) && since_new <= STATE_GAPS)
         memcpy(image->state->gaps, state->gaps, sizeof state->gaps);
-    return finish(&pass, err);
+    if (finish(&pass, err) < 0)
+        return error_result(err);
+    for (uint32_t a = 0; a < image->definition->archive_count; a++)
+        take_closing_run(&pass, a);
+    return 0;
 }
 
 /* Notes for each source whether the latest interval broke its cover. */

@@ -99,7 +99,6 @@ int events_amend(struct image *image, usec time, const struct value *inputs,
 {
     const struct definition *definition = image->definition;
     const uint32_t cells = definition->row_cells;
-    double before[MAX_ROW_CELLS];
     bool reached = false;
 
     for (uint32_t a = 0; a < definition->archive_count; a++) {
@@ -109,11 +108,9 @@ int events_amend(struct image *image, usec time, const struct value *inputs,
         if (!row)
             continue;
         reached = true;
-        memcpy(before, row, cells * sizeof *row);
         count_event(definition, row, inputs, weight, outcome);
         for (uint32_t i = 0; changes && i < cells; i++)
-            if (!same_cell(row[i], before[i]) &&
-                !amendments_put_cell(changes, a, n * cells + i, row[i]))
+            if (!amendments_put_cell(changes, a, n * cells + i, row[i]))
                 return error_no_memory(err);
     }
     return reached ? 0

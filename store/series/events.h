@@ -17,8 +17,9 @@ void events_apply(const struct definition *definition, struct state *state,
                   struct ring *rings, struct sample_outcome *outcome);
 
 /* Counts a late event in the rows of the image, which must hold those that the
- * archives reach; ETIME if none does. `changes` may be NULL, or gets each cell
- * that changed, those of open rows included. */
+ * archives reach; ETIME if none does. `changes` may be NULL, or gets those
+ * rows, open ones included. It gets them whole: should damage take an earlier
+ * record, some cells alone would make a tally that contradicts itself. */
 int events_amend(struct image *image, usec time, const struct value *inputs,
                  double weight, struct amendments *changes,
                  struct sample_outcome *outcome, struct error *err);

@@ -8,21 +8,6 @@
 
 #include "store/base/inlining.h"
 
-/* What a row holds before any step is known. */
-SPECIALIZED double neutral(enum function function)
-{
-    switch (function) {
-    case FUNCTION_AVERAGE:
-        return 0;
-    case FUNCTION_MIN:
-        return INFINITY;
-    case FUNCTION_MAX:
-        return -INFINITY;
-    default:
-        return NAN;
-    }
-}
-
 static void extend_row(enum function function, struct open_cell *cells,
                        uint32_t width, const struct step_run *run)
 {
@@ -49,7 +34,7 @@ static void finish_row(const struct archive *archive, struct open_cell *cells,
         const double rate = rates[i];
         const bool known = !isnan(rate);
         const double unknown = cell->unknown_steps + (known ? 0 : missing);
-        double row = isnan(cell->value) ? neutral(function) : cell->value;
+        double row = isnan(cell->value) ? rows_neutral(function) : cell->value;
 
         if (known || function == FUNCTION_LAST)
             row = rows_fold(function, row, rate, missing);
@@ -60,7 +45,7 @@ static void finish_row(const struct archive *archive, struct open_cell *cells,
         cell->unknown_steps = known ? 0 : left_over;
         cell->value = known && left_over > 0
                           ? rows_fold(function, NAN, rate, left_over)
-                          : neutral(function);
+                          : rows_neutral(function);
     }
 }
 

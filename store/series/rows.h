@@ -22,6 +22,21 @@ static inline uint32_t remainder_of(int64_t n, uint32_t d)
     return n <= UINT32_MAX ? (uint32_t)n % d : (uint32_t)(n % d);
 }
 
+/* What a row holds before any step is known. */
+SPECIALIZED double rows_neutral(enum function function)
+{
+    switch (function) {
+    case FUNCTION_AVERAGE:
+        return 0;
+    case FUNCTION_MIN:
+        return INFINITY;
+    case FUNCTION_MAX:
+        return -INFINITY;
+    default:
+        return NAN;
+    }
+}
+
 /* Takes `steps` steps of a known rate into a value, which may be NaN. */
 SPECIALIZED double rows_fold(enum function function, double value, double rate,
                              double steps)

@@ -155,21 +155,15 @@ void model_clear(struct model *model)
     *model = (struct model){ 0 };
 }
 
-/* What no later row depends on may differ with how a row was mended. */
+/* A merge of one sample cannot tell the secondary value of single steps. */
 static void encode_what_counts(const struct image *image, struct buf *out)
 {
     const struct definition *definition = image->definition;
     AUTO_FREE struct state *state = state_clone(definition, image->state);
 
-    for (uint32_t a = 0;
-         definition->old != OLD_REFUSE && a < definition->archive_count; a++) {
-        for (uint32_t i = 0; i < definition->source_count; i++) {
-            struct open_cell *cell = &state->archives[a].cells[i];
-
-            cell->primary = cell->secondary = 0;
-            cell->value = isinf(cell->value) ? NAN : cell->value;
-        }
-    }
+    for (uint32_t i = 0;
+         definition->old != OLD_REFUSE && i < definition->source_count; i++)
+        state->archives[0].cells[i].secondary = 0;
     state_encode(definition, state, out);
 }
 

@@ -170,6 +170,36 @@ static void write_shuffled(struct trial *trial)
                          wrong[i] ? OLD_REPLACE : OLD_MERGE);
 }
 
+static bool is_close(double x, double y)
+{
+    return same_cell(x, y) || fabs(x - y) <= 1e-9 * (1 + fabs(y));
+}
+
+/* All that a dump shows of it, but the secondary value of single steps. */
+static void assert_same_state(const struct trial *trial,
+                              const struct state *got,
+                              const struct state *wanted)
+{
+    const struct definition *definition = trial->definition;
+
+#define ASSERT_CLOSE(field)                                                    \
+    if (!is_close(got->field, wanted->field))                                  \
+    cr_assert_fail("seed %u: " #field " is %g, not %g", trial->seed,           \
+                   (double)got->field, (double)wanted->field)
+
+    for (uint32_t i = 0; i < definition->source_count; i++) {
+        ASSERT_CLOSE(sources[i].sum);
+        ASSERT_CLOSE(sources[i].unknown_seconds);
+        for (uint32_t a = 0; a < definition->archive_count; a++) {
+            ASSERT_CLOSE(archives[a].cells[i].value);
+            ASSERT_CLOSE(archives[a].cells[i].unknown_steps);
+            ASSERT_CLOSE(archives[a].cells[i].primary);
+            if (definition->archives[a].steps > 1)
+                ASSERT_CLOSE(archives[a].cells[i].secondary);
+        }
+    }
+}
+
 static void assert_same(struct trial *trial, const struct image *got,
                         const struct image *wanted)
 {
@@ -184,7 +214,7 @@ static void assert_same(struct trial *trial, const struct image *got,
                 const double x = image_row(got, a, n)[i],
                              y = image_row(wanted, a, n)[i];
 
-                if (!same_cell(x, y) && !(fabs(x - y) <= 1e-9 * (1 + fabs(y))))
+                if (!is_close(x, y))
                     cr_assert_fail(
                         "seed %u, archive %u, source %u, %lld rows back: "
                         "%.17g, not %.17g",
@@ -216,6 +246,10 @@ static void compare(struct trial *trial)
 
         OK(image_append(wanted, &sample, &story->err));
     }
+    OK(store_read(story->store, the_metric(trial), NULL, NULL, &got,
+                  &story->err));
+    assert_same_state(trial, got->state, wanted->state);
+    image_free(TAKE(got));
     for (int i = 0; i < 25; i++) {
         next.time += SECONDS(trial->definition->step);
         invent_values(trial, &next);

@@ -1,7 +1,7 @@
 /* Power cuts and kills at any call to the disk, recovery's own included. */
 #include <criterion/criterion.h>
 
-#include "tests/crash/story.h"
+#include "tests/crash/model.h"
 
 enum {
     CUTS_IN_A_LIFE = 5
@@ -68,6 +68,42 @@ static const char *judge(struct story *story)
 
 static unsigned resumptions;
 
+/* Of the samples that the stories have kept. */
+static struct {
+    unsigned old, corrections, late_events, long_gaps, packed;
+} seen;
+
+static void count_samples(const struct story *story)
+{
+    usec last[STORY_MAX_ITEMS] = { 0 };
+    uint32_t kind[STORY_MAX_ITEMS] = { 0 };
+
+    for (const struct deed *deed = story->deeds;
+         deed < story->deeds + story->count; deed++) {
+        const usec since = last[deed->item] ? deed->time - last[deed->item] : 0;
+        const bool is_amended = since < 0 && kind[deed->item] == MODEL_AMENDED;
+
+        if (deed->kind == DEED_CREATE || deed->kind == DEED_REPLACE) {
+            kind[deed->item] = deed->number;
+            last[deed->item] = 0;
+        }
+        if (deed->kind != DEED_SAMPLE)
+            continue;
+        if (since > 0 || !last[deed->item])
+            last[deed->item] = deed->time;
+        seen.old += is_amended;
+        seen.late_events +=
+            since < -SECONDS(10) && kind[deed->item] == MODEL_EVENTS;
+        seen.long_gaps += since > SECONDS(700);
+        seen.packed += story->packs;
+        for (const struct deed *other = story->deeds;
+             is_amended && other < deed; other++)
+            seen.corrections +=
+                other->kind == DEED_SAMPLE && other->item == deed->item &&
+                other->time == deed->time && other->unknown != deed->unknown;
+    }
+}
+
 static bool survives(uint64_t seed, enum sim_lie lie)
 {
     /* With many metrics, a checkpoint syncs in another way. */
@@ -86,6 +122,7 @@ static bool survives(uint64_t seed, enum sim_lie lie)
         fault = "check finds a fault";
     cr_assert(!fault || lie != SIM_HONEST, "seed %llu: %s",
               (unsigned long long)seed, fault);
+    count_samples(story);
     resumptions += story->resumptions;
     story_free(story);
     return !fault;
@@ -98,6 +135,11 @@ Test(power_cut, leaves_a_prefix_that_holds_all_that_was_synced)
     for (uint64_t seed = 0; seed < cuts / CUTS_IN_A_LIFE; seed++)
         cr_assert(survives(seed, SIM_HONEST));
     cr_assert_gt(resumptions, cuts / 40);
+    cr_assert(seen.old > cuts && seen.corrections > cuts / 10 &&
+              seen.late_events > cuts && seen.long_gaps > cuts &&
+              seen.packed > cuts);
+    cr_log_info("%u old samples, %u corrections, %u late events, %u long gaps",
+                seen.old, seen.corrections, seen.late_events, seen.long_gaps);
 }
 
 Test(power_cut, finds_out_any_sync_that_is_left_out)

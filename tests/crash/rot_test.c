@@ -4,6 +4,7 @@
 
 #include "model.h"
 #include "store/base/cleanup.h"
+#include "store/series/events.h"
 #include "tests/crash/story.h"
 
 enum {
@@ -13,14 +14,19 @@ enum {
 };
 
 /* Killed, so that the journal counts too; all is on the platter. */
-static struct story *tell_story(uint64_t seed)
+static struct story *tell_story(uint64_t seed, bool any_order)
 {
     struct story *story = story_new(seed, ITEMS);
 
     cr_assert_eq(story_open(story), 0);
-    for (int n = 0; n < DEEDS; n++)
-        cr_assert_eq(story_do(story, story_invent(story)), 0, "%s",
-                     story->err.text);
+    for (int n = 0; n < (any_order ? DEEDS / 4 : DEEDS); n++) {
+        struct deed deed = story_invent(story);
+
+        if (any_order &&
+            (deed.kind == DEED_CREATE || deed.kind == DEED_REPLACE))
+            deed.number = MODEL_AMENDED + seed / 2 % 2;
+        cr_assert_eq(story_do(story, deed), 0, "%s", story->err.text);
+    }
     cr_assert_eq(story_do(story, (struct deed){ .kind = DEED_SYNC }), 0);
     /* A full segment has no room to say that it was synced; the next one does.
      */
@@ -37,75 +43,183 @@ static struct story *tell_story(uint64_t seed)
     return story;
 }
 
-/* Is the store the story with that one sample unknown, or else left out? */
-static bool is_story_without(const struct story *story, size_t lost,
-                             uint64_t digest)
+/* ---- A damaged record of the journal ---- */
+
+/* One metric, as three stories leave it. The last two stop amending it at the
+ * sample that is lost. */
+struct fates {
+    struct model whole, with, without;
+    bool in_trash;
+};
+
+static bool is_amendment(const struct image *image, usec time)
 {
-    bool found = false;
-
-    for (int left_out = 0; left_out < 2 && !found; left_out++) {
-        struct story *other = story_new(0, ITEMS);
-
-        for (size_t i = 0; i < story->count; i++) {
-            struct deed deed = story->deeds[i];
-
-            deed.unknown |= i == lost;
-            if (i != lost || !left_out)
-                story_record(other, deed);
-        }
-        found = other->digests[other->count] == digest;
-        story_free(other);
-    }
-    return found;
+    return image->definition->has_events
+               ? events_is_late(image->definition, image->state, time)
+               : time <= image->state->last_update;
 }
 
-static bool lacks_one_sample(const struct story *story, uint64_t digest)
+/* A lost sample leaves its interval unknown, or else no trace. */
+static void foretell(const struct story *story, size_t lost, bool leaves_trace,
+                     struct fates *out)
 {
-    for (size_t i = story->count; i-- > 0;)
-        if (story->deeds[i].kind == DEED_SAMPLE &&
-            is_story_without(story, i, digest))
-            return true;
+    const int item = story->deeds[lost].item;
+
+    for (size_t i = 0; i < story->count; i++) {
+        struct deed deed = story->deeds[i];
+
+        if (deed.item != item)
+            continue;
+        out->in_trash =
+            i > lost && (deed.kind == DEED_REMOVE || deed.kind == DEED_REPLACE);
+        if (out->in_trash)
+            return;
+        const bool amends =
+            deed.kind == DEED_SAMPLE &&
+            is_amendment(out->whole.items[item].image, deed.time);
+
+        model_apply(&out->whole, &deed);
+        if (i > lost && amends)
+            continue;
+        model_apply(&out->with, &deed);
+        deed.unknown |= i == lost;
+        if (i != lost || (leaves_trace && !amends))
+            model_apply(&out->without, &deed);
+    }
+}
+
+static bool same_cells(const struct image *a, const struct image *b,
+                       uint32_t archive, int64_t n, uint32_t first,
+                       uint32_t count)
+{
+    const double *x = image_row(a, archive, n), *y = image_row(b, archive, n);
+
+    for (uint32_t i = first; i < first + count; i++)
+        if (!x || !y || !same_cell(x[i], y[i]))
+            return false;
+    return true;
+}
+
+/* A later amendment is a result, and brings back what the lost sample did to
+ * its cells. So each cell is right; or else no later amendment has changed it,
+ * and it lacks just that sample. A row of events counts as one cell. */
+static bool lacks_only_that(const struct image *got, const struct image *whole,
+                            const struct image *with,
+                            const struct image *without)
+{
+    const struct definition *definition = whole->definition;
+    const usec end = got->state->last_update;
+    const uint32_t size = definition->has_events ? definition->row_cells : 1;
+
+    if (!definition_equal(got->definition, definition) ||
+        (end != whole->state->last_update &&
+         end != without->state->last_update))
+        return false;
+    if (!model_takes_any_order(definition))
+        return digest_of_image(got) == digest_of_image(without);
+    for (uint32_t a = 0; a < definition->archive_count; a++) {
+        for (int64_t n = row_oldest(definition, a, end);
+             n <= row_newest(definition, a, end) + definition->has_events;
+             n++) {
+            for (uint32_t i = 0; i < definition->row_cells; i += size) {
+                const bool is_right = same_cells(got, whole, a, n, i, size);
+                const bool is_stale = same_cells(got, without, a, n, i, size) &&
+                                      (end != whole->state->last_update ||
+                                       same_cells(with, whole, a, n, i, size));
+
+                if (!is_right && !is_stale)
+                    return false;
+            }
+        }
+    }
+    return true;
+}
+
+enum finding {
+    OTHER_METRIC,
+    OTHER_SAMPLE,
+    EXPLAINED
+};
+
+/* Whether the store is the story, but for that sample in this metric. */
+static enum finding try_losing(struct story *story, uint64_t digest,
+                               const struct image *got, size_t lost,
+                               bool leaves_trace)
+{
+    const int item = story->deeds[lost].item;
+    struct fates fates = { 0 };
+    struct model damaged = story->model;
+
+    foretell(story, lost, leaves_trace, &fates);
+    if (fates.in_trash)
+        damaged.trash += digest_of_image(got) - fates.whole.items[item].content;
+    else
+        damaged.items[item].content = digest_of_image(got);
+
+    const enum finding finding =
+        model_digest(&damaged) != digest ? OTHER_METRIC
+        : lacks_only_that(got, fates.whole.items[item].image,
+                          fates.with.items[item].image,
+                          fates.without.items[item].image)
+            ? EXPLAINED
+            : OTHER_SAMPLE;
+    model_clear(&fates.whole);
+    model_clear(&fates.with);
+    model_clear(&fates.without);
+    return finding;
+}
+
+static bool is_explained(struct story *story, uint64_t digest,
+                         const struct image *got)
+{
+    bool is_other[ITEMS] = { false };
+
+    for (size_t i = story->count; i-- > 0;) {
+        const struct deed *deed = &story->deeds[i];
+
+        if (deed->kind == DEED_REMOVE || deed->kind == DEED_REPLACE)
+            is_other[deed->item] = false;
+        for (int trace = 0;
+             deed->kind == DEED_SAMPLE && !is_other[deed->item] && trace < 2;
+             trace++) {
+            const enum finding finding =
+                try_losing(story, digest, got, i, trace);
+
+            if (finding == EXPLAINED)
+                return true;
+            is_other[deed->item] = finding == OTHER_METRIC;
+        }
+    }
     return false;
 }
 
-static bool trash_has_amended_metric(const struct story *story)
+static bool lacks_one_sample(struct story *story, uint64_t digest,
+                             struct node *directory)
 {
-    bool amended[ITEMS] = { false }, found = false;
+    struct store_entry entry = { 0 };
+    AUTO(image_freep) struct image *image = NULL;
+    bool found = store_read(story->store, directory, select_everything, NULL,
+                            &image, &story->err) == 0 &&
+                 is_explained(story, digest, image);
 
-    for (const struct deed *deed = story->deeds;
-         deed < story->deeds + story->count; deed++) {
-        if (deed->kind == DEED_REMOVE || deed->kind == DEED_REPLACE)
-            found |= amended[deed->item];
-        if (deed->kind == DEED_REMOVE || deed->kind == DEED_REPLACE ||
-            deed->kind == DEED_CREATE)
-            amended[deed->item] =
-                deed->kind != DEED_REMOVE && deed->number >= MODEL_AMENDED;
+    while (!found &&
+           store_list(story->store, directory, entry.position, &entry, 1)) {
+        found = lacks_one_sample(story, digest, entry.node);
+        node_release(entry.node);
     }
     return found;
 }
 
-/* A later amendment brings back some of what a lost record did, so such a
- * metric may be between the story with that sample and without. No other may
- * differ. */
-static bool one_amended_metric_differs(struct story *story)
+static void assert_one_sample_lost(struct story *story, uint64_t digest,
+                                   unsigned seed)
 {
-    unsigned differing = 0;
-
-    for (int i = 0; i < ITEMS; i++) {
-        const struct item *item = &story->model.items[i];
-        AUTO(image_freep) struct image *image = NULL;
-
-        if (!item->image)
-            continue;
-        cr_assert_eq(store_read(story->store, story_node(story, i),
-                                select_everything, NULL, &image, &story->err),
-                     0);
-        if (digest_of_image(image) != item->content)
-            differing += model_takes_any_order(image->definition) ? 1 : 2;
-    }
-    return differing == 1 ||
-           (differing == 0 && trash_has_amended_metric(story));
+    cr_assert(lacks_one_sample(story, digest, store_root(story->store)) ||
+                  lacks_one_sample(story, digest, store_trash(story->store)),
+              "seed %u", seed);
+    cr_assert_gt(story->damage_reports, 0, "seed %u: a silent loss", seed);
 }
+
+/* ---- A damaged metric ---- */
 
 /* Counts the cells that became unknown. Any other difference fails. */
 static unsigned lost_cells(const struct image *image, const struct image *twin)
@@ -190,7 +304,7 @@ Test(rot, never_gives_a_wrong_number)
     unsigned harmless = 0, gaps = 0, refusals = 0;
 
     for (unsigned seed = 0; seed < flips; seed++) {
-        struct story *story = tell_story(seed);
+        struct story *story = tell_story(seed, false);
         const char *name = flip_a_bit(story, kinds[seed % COUNT_OF(kinds)]);
         const char kind = name[0];
         uint64_t digest;
@@ -206,11 +320,8 @@ Test(rot, never_gives_a_wrong_number)
         } else if (digest == story->digests[story->count]) {
             harmless++;
         } else {
-            cr_assert(kind == 'j' && (lacks_one_sample(story, digest) ||
-                                      one_amended_metric_differs(story)),
-                      "seed %u", seed);
-            cr_assert_gt(story->damage_reports, 0, "seed %u: a silent loss",
-                         seed);
+            cr_assert_eq(kind, 'j', "seed %u", seed);
+            assert_one_sample_lost(story, digest, seed);
             gaps++;
         }
         story_free(story);
@@ -218,4 +329,30 @@ Test(rot, never_gives_a_wrong_number)
     cr_assert(harmless > 0 && gaps > 0 && refusals > 0);
     cr_log_info("%u harmless, %u lost one sample, %u refused and repaired",
                 harmless, gaps, refusals);
+}
+
+Test(rot, among_amendments_costs_only_its_own_record)
+{
+    /* A lost first sample that had moved the start, and a lost event in a row
+     * that is amended. */
+    static const unsigned telling[] = { 257, 534 };
+    const unsigned flips = story_size(30, 10000);
+    unsigned losses = 0;
+
+    for (unsigned n = 0; n < flips; n++) {
+        const unsigned seed = n < COUNT_OF(telling) ? telling[n] : n;
+        struct story *story = tell_story(seed, true);
+        uint64_t digest;
+
+        flip_a_bit(story, "journal");
+        cr_assert(story_open(story) == 0 && story_digest(story, &digest) == 0,
+                  "seed %u: %s", seed, story->err.text);
+        if (digest != story->digests[story->count]) {
+            assert_one_sample_lost(story, digest, seed);
+            losses++;
+        }
+        story_free(story);
+    }
+    cr_assert_gt(losses, flips / 10);
+    cr_log_info("%u lost one sample", losses);
 }

@@ -54,6 +54,14 @@ static int fate(struct io *io)
     return disk->calls == disk->fail_at ? -disk->failure : 0;
 }
 
+static int fate_of_writing(struct io *io)
+{
+    const struct sim_disk *disk = disk_of(io);
+    const int rc = fate(io);
+
+    return disk->full_at && disk->calls >= disk->full_at ? -ENOSPC : rc;
+}
+
 static struct sim_file *find(struct sim_disk *disk, const char *name)
 {
     for (size_t i = 0; i < disk->file_count; i++)
@@ -125,7 +133,7 @@ static int sim_allocate(struct io *io, struct io_file *handle, uint64_t wanted)
 {
     struct sim_file *file = file_of(handle);
     const size_t size = (size_t)wanted;
-    const int rc = wanted > MAX_FILE_BYTES ? -ENOSPC : fate(io);
+    const int rc = wanted > MAX_FILE_BYTES ? -ENOSPC : fate_of_writing(io);
 
     if (rc < 0 || size <= file->size)
         return rc;
@@ -161,7 +169,7 @@ static int sim_write(struct io *io, struct io_file *handle, uint64_t offset,
 {
     struct sim_disk *disk = disk_of(io);
     struct sim_file *file = file_of(handle);
-    const int rc = offset + size > file->size ? -EIO : fate(io);
+    const int rc = offset + size > file->size ? -EIO : fate_of_writing(io);
     const bool torn = file->mapped && disk->calls == disk->dead_at;
 
     if (offset + size > file->size || (sim_disk_is_dead(disk) && !torn))

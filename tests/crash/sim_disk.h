@@ -40,6 +40,8 @@ struct sim_disk {
     long fail_at; /* this one call fails with `failure`; 0 is none */
     int failure;
     long dead_at; /* from this call on, all fail and do nothing; 0 is never */
+    long
+        full_at; /* from this call on, even a write finds no room; 0 is never */
     size_t file_count;
     struct sim_file files[SIM_MAX_FILES];
 };

@@ -107,12 +107,20 @@ static usec next_time(struct story *story, const struct image *image)
 }
 
 /* Often the time of another sample, or before the metric's first. */
-static usec earlier_time(struct story *story, const struct image *image)
+static usec earlier_time(struct story *story, int item)
 {
-    return image->state->last_update -
-           SECONDS(sim_random(&story->random, 3)
-                       ? sim_random(&story->random, 300)
-                       : 0);
+    const usec last_update = story->model.items[item].image->state->last_update;
+    const uint32_t back =
+        sim_random(&story->random, 3) ? sim_random(&story->random, 300) : 0;
+
+    for (size_t i = story->count; back % 4 == 1 && i-- > 0;) {
+        const struct deed *deed = &story->deeds[i];
+
+        if (deed->kind == DEED_SAMPLE && deed->item == item &&
+            deed->time < last_update && deed->time > last_update - SECONDS(300))
+            return deed->time;
+    }
+    return last_update - SECONDS(back);
 }
 
 struct deed story_invent(struct story *story)
@@ -149,7 +157,7 @@ struct deed story_invent(struct story *story)
         deed.kind = DEED_SAMPLE;
         deed.time = next_time(story, item->image);
         if (model_takes_any_order(item->image->definition) && roll % 2) {
-            deed.time = earlier_time(story, item->image);
+            deed.time = earlier_time(story, deed.item);
             deed.unknown = roll % 5 == 0;
         }
     }
@@ -220,8 +228,9 @@ static int do_to_store(struct story *story, const struct deed *deed)
 {
     struct store *store = story->store;
     struct error *err = &story->err;
-    struct node *node =
-        deed->kind == DEED_MKDIR ? NULL : story_node(story, deed->item);
+    struct node *node = story->model.items[deed->item].exists
+                            ? story_node(story, deed->item)
+                            : NULL;
     AUTO(node_releasep) struct node *made = NULL;
     char name[16];
 

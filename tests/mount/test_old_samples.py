@@ -119,10 +119,11 @@ class WithinTheExactSamples(Case):
         self.assertEqual(rows(m, -10, 6990), list(values.values()))
 
 
-def without_leftovers(dump: str) -> str:
-    """RRDtool's scratch values, which no later row depends on."""
-    dump = re.sub(r"\s*<(primary|secondary)_value>.*", "", dump)
-    return re.sub(r"<value>(-?inf|0\.0+e\+00)<", "<value>NaN<", dump)
+def without_far_leftovers(dump: str) -> str:
+    """In an archive of single steps, secondary_value is the rate of the latest interval that
+    spanned several. That may lie anywhere, and a line reads only the samples around it."""
+    return re.sub(r"<pdp_per_row>1</pdp_per_row>.*?</cdp_prep>",
+                  lambda rra: re.sub(r"\s*<secondary_value>.*", "", rra[0]), dump, flags=re.S)
 
 
 class AnyOrder(Case):
@@ -143,8 +144,8 @@ class AnyOrder(Case):
             (m / "update,old=replace").write_text("\n".join(wrong) + "\n")
             rrdtool("create", "m.rrd", *case.arguments)
             rrdtool("update", "m.rrd", *case.samples)
-            assert_same_dump(without_leftovers((m / "dump.xml").read_text()),
-                             without_leftovers(rrdtool("dump", "m.rrd")),
+            assert_same_dump(without_far_leftovers((m / "dump.xml").read_text()),
+                             without_far_leftovers(rrdtool("dump", "m.rrd")),
                              f"seed {seed}, {' '.join(case.arguments)}", floor=1e-9)
 
 
