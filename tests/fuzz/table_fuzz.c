@@ -26,7 +26,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
     if (half == 0 || sheet_feed(&sheet, text, half, &err) < 0)
         return 0;
-    sheet_read(&sheet, half / 2, false, &err);
+    sheet_read(&sheet, sheet.text.size / 2, false, &err);
     if (sheet_feed(&sheet, text + half, size - half, &err) == 0 &&
         sheet_read(&sheet, 0, true, &err) == 0)
         make_and_merge(&sheet);
