@@ -18,34 +18,61 @@ static void row_of(const struct store *store, uint32_t slot,
     }
 }
 
-/* Drops the lock. */
-static int put_slot(struct store *store, uint32_t slot, struct error *err)
+enum {
+    PIECE_ROWS = 128
+};
+
+/* Rows are copied many at a time, or writers would have to fight for the lock.
+ */
+struct piece {
+    size_t count;
+    struct catalog_row rows[PIECE_ROWS];
+    struct shape *shapes[PIECE_ROWS]; /* each with a use, or NULL */
+};
+
+static void add_to_piece(struct store *store, uint32_t slot,
+                         struct piece *piece)
 {
     const struct node *node = store->slots.nodes[slot];
     struct shape *shape = node && node->metric ? node->metric->shape : NULL;
-    struct catalog_row row;
 
     store->slots.stale[slot] &= (uint8_t)~STALE_CATALOG;
-    row_of(store, slot, &row);
+    row_of(store, slot, &piece->rows[piece->count]);
     if (shape)
         shape->users++;
+    piece->shapes[piece->count++] = shape;
+}
+
+/* Drops the lock, and leaves the piece empty. */
+static int put_piece(struct store *store, struct piece *piece,
+                     struct error *err)
+{
+    int rc = 0;
+
     engine_unlock(store);
-    const int rc =
-        catalog_put(store->catalog, &row, shape ? &shape->layout : NULL, err);
+    for (size_t i = 0; rc == 0 && i < piece->count; i++)
+        rc = catalog_put(store->catalog, &piece->rows[i],
+                         piece->shapes[i] ? &piece->shapes[i]->layout : NULL,
+                         err);
     engine_lock(store);
-    shape_release(store, shape);
+    while (piece->count > 0)
+        shape_release(store, piece->shapes[--piece->count]);
     return rc;
 }
 
 static int put_stale(struct store *store, bool all, struct error *err)
 {
+    struct piece piece;
     LOCKED(store);
 
-    for (uint32_t slot = 0; slot < store->slots.count; slot++)
-        if ((all || store->slots.stale[slot] & STALE_CATALOG) &&
-            put_slot(store, slot, err) < 0)
+    piece.count = 0;
+    for (uint32_t slot = 0; slot < store->slots.count; slot++) {
+        if (all || store->slots.stale[slot] & STALE_CATALOG)
+            add_to_piece(store, slot, &piece);
+        if (piece.count == PIECE_ROWS && put_piece(store, &piece, err) < 0)
             return error_result(err);
-    return 0;
+    }
+    return put_piece(store, &piece, err);
 }
 
 static int put_packs(struct store *store, bool always, struct error *err)

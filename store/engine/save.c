@@ -1,6 +1,13 @@
 /* save.c: which metrics a checkpoint saves, and in what order. See batch.h. */
 #include "store/engine/batch.h"
 
+/* Small metrics are taken in hand many at a time, or writers would have to
+ * fight for the lock. */
+enum {
+    HOLD_METRICS = 64,
+    HOLD_BYTES = 64 * KIB,
+};
+
 static void capture(struct batch *batch, struct metric *metric)
 {
     struct image *image = image_clone(metric->live);
@@ -26,13 +33,17 @@ static int flush(struct batch *batch, struct error *err)
 {
     const int rc = batch->count ? batch_write(batch, err) : 0;
 
-    for (; batch->count > 0; batch->count--) {
-        struct saving *saving = &batch->savings[batch->count - 1];
-
-        image_free(saving->image);
+    for (size_t i = 0; i < batch->count; i++)
+        image_free(batch->savings[i].image);
+    while (batch->count > 0) {
         LOCKED(batch->store);
-        hot_schedule(batch->store, saving->metric);
-        metric_unpin(batch->store, saving->metric);
+
+        do {
+            struct metric *metric = batch->savings[--batch->count].metric;
+
+            hot_schedule(batch->store, metric);
+            metric_unpin(batch->store, metric);
+        } while (batch->count % HOLD_METRICS);
     }
     batch->bytes = batch->files = 0;
     return rc;
@@ -59,6 +70,24 @@ static void visit(struct batch *batch, struct metric *metric, bool usable)
     } else {
         metric_release(store, metric);
     }
+}
+
+/* Unlocked. Returns the rest of the list. */
+static struct metric *visit_some(struct batch *batch, struct metric *list,
+                                 bool usable)
+{
+    const size_t enough = batch->bytes + HOLD_BYTES;
+    LOCKED(batch->store);
+
+    for (unsigned n = 0; list && n < HOLD_METRICS && batch->bytes < enough &&
+                         batch->count < BATCH_METRICS;
+         n++) {
+        struct metric *metric = list;
+
+        list = metric->next_loaded;
+        visit(batch, metric, usable);
+    }
+    return list;
 }
 
 struct listed {
@@ -105,11 +134,7 @@ int save_metrics(struct store *store, struct error *err)
     engine_unlock(store);
 
     for (rest = in_order(rest); rest;) {
-        engine_lock(store);
-        struct metric *metric = rest;
-        rest = metric->next_loaded;
-        visit(batch, metric, rc == 0);
-        engine_unlock(store);
+        rest = visit_some(batch, rest, rc == 0);
         if (rc == 0 && (!rest || batch->count == BATCH_METRICS ||
                         batch->bytes >= BATCH_BYTES))
             rc = flush(batch, err);
