@@ -16,6 +16,7 @@
 #include <sys/types.h>
 
 #include "store/base/ownership.h"
+#include "store/base/span.h"
 #include "store/disk/io.h"
 #include "store/series/image.h"
 
@@ -178,6 +179,15 @@ void store_path(struct store *store, const struct node *node, struct buf *out);
 struct node *store_child(struct store *store, const struct node *directory,
                          const char *name, size_t length);
 struct node *store_parent(struct store *store, const struct node *node);
+
+/* Goes down a path from the root as far as there are directories, and gives a
+ * reference to the last. What is left of *path starts at the name that is
+ * missing. EACCES if that is because `who` may not search there. */
+int store_follow(struct store *store, struct span *path,
+                 const struct credentials *who, struct node **out);
+
+/* Quicker than store_stat(). A view is none. */
+bool store_is_metric(struct store *store, const struct node *node);
 
 /* Whether a mode gives `who` those rights; root and NULL have all. */
 bool ownership_grants(struct ownership owner, const struct credentials *who,

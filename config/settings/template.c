@@ -145,9 +145,9 @@ static int add_sources(struct definition *definition,
 
         if (i > 0)
             snprintf(numbered, sizeof numbered, "value%u", i + 1);
-        const struct source_name name =
+        const struct span name =
             sample->names ? sample->names[i]
-                          : (struct source_name){ numbered, strlen(numbered) };
+                          : (struct span){ numbered, strlen(numbered) };
         if (draft_name_source(&source, name.text, name.length, err) < 0)
             return error_result(err);
         memcpy(like.name, source.name, sizeof like.name);

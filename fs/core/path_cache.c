@@ -7,6 +7,7 @@
 
 enum {
     FIRST_CAPACITY = 8,
+    MISSES_IN_A_ROW = 16,
     INDEX_MASK = 2 * MAX_ROUTES - 1, /* the rest of a slot is from the hash */
 };
 
@@ -30,6 +31,12 @@ static uint32_t *slot_at(const struct path_cache *cache, uint64_t i)
 struct route *path_cache_find(struct path_cache *cache, const char *path,
                               size_t length)
 {
+    /* A search of so large an index waits for memory. While a writer goes round
+     * paths that did not fit, it is enough to look now and then. */
+    if (cache->turned_away && ++cache->misses > MISSES_IN_A_ROW &&
+        cache->misses % (MISSES_IN_A_ROW + 1))
+        return NULL;
+
     const uint64_t hash = hash_of(cache, path, length);
 
     for (uint64_t i = hash; cache->count && *slot_at(cache, i); i++) {
@@ -41,6 +48,7 @@ struct route *path_cache_find(struct path_cache *cache, const char *path,
         if (route->length == length &&
             memcmp(cache->paths.data + route->offset, path, length) == 0) {
             cache->next = number;
+            cache->misses = 0;
             return route;
         }
     }
@@ -83,7 +91,8 @@ static bool grow(struct path_cache *cache)
 static struct route *add(struct path_cache *cache, const char *path,
                          size_t length)
 {
-    const bool is_full = cache->count == MAX_ROUTES || cache->paths.failure ||
+    const bool is_full = cache->turned_away || cache->count == MAX_ROUTES ||
+                         cache->paths.failure ||
                          cache->paths.size + length > MAX_ROUTE_BYTES;
 
     /* To start anew at once would serve no line of a writer who goes round more

@@ -31,10 +31,11 @@ struct path_cache {
     uint32_t count;
     uint32_t next;        /* the index after that of the last route used */
     uint32_t turned_away; /* since it was full */
+    uint32_t misses;      /* in a row */
     struct buf paths;
 };
 
-/* NULL if there is none. */
+/* NULL if there is none; or at times, once it has turned paths away. */
 struct route *path_cache_find(struct path_cache *cache, const char *path,
                               size_t length);
 

@@ -11,10 +11,10 @@ struct trail {
     struct store *store;
     const char *const *reserved_names;
     const struct credentials *who;
-    const char *path, *end;
+    const char *path;
     struct node *node; /* a reference: as far as it has come */
-    const char *name;  /* the next name; its length is 0 at the end */
-    size_t length;
+    struct span rest;  /* of the path, from the next name on */
+    struct span name;  /* that name; empty at the end */
 };
 
 static void trail_free(struct trail *trail)
@@ -22,58 +22,39 @@ static void trail_free(struct trail *trail)
     node_release(trail->node);
 }
 
-static bool name_is(const struct trail *trail, const char *name)
+static struct span name_after(struct span name, struct span *path)
 {
-    return trail->length == strlen(name) &&
-           memcmp(trail->name, name, trail->length) == 0;
-}
-
-static void next_name(struct trail *trail)
-{
-    do {
-        const char *at = trail->name + trail->length;
-
-        while (at < trail->end && *at == '/')
-            at++;
-        trail->name = at;
-        while (at < trail->end && *at != '/')
-            at++;
-        trail->length = (size_t)(at - trail->name);
-    } while (name_is(trail, "."));
-}
-
-static void step_into(struct trail *trail, struct node *child)
-{
-    node_release(trail->node);
-    trail->node = child;
-    next_name(trail);
+    *path = span_from(*path, name.length);
+    return span_next_name(path);
 }
 
 void paths_clean(const char *path, size_t length, struct buf *out)
 {
-    struct trail trail = { .end = path + length, .name = path };
+    struct span rest = { path, length };
     const size_t start = out->size;
 
-    for (next_name(&trail); trail.length; next_name(&trail)) {
+    for (struct span name = { 0 }; (name = name_after(name, &rest)).length;) {
         if (out->size > start)
             buf_add_char(out, '/');
-        buf_add(out, trail.name, trail.length);
+        buf_add(out, name.text, name.length);
     }
 }
 
 /* All that can be said of a path from its text. */
-static int check_names(struct trail trail, struct error *err)
+static int check_names(struct span path, struct error *err)
 {
-    for (unsigned depth = 1; trail.length; depth++, next_name(&trail)) {
-        if (memchr(trail.name, '\0', trail.length))
+    unsigned depth = 0;
+
+    for (struct span name = { 0 }; (name = name_after(name, &path)).length;) {
+        if (memchr(name.text, '\0', name.length))
             return error_set(err, EINVAL, "a name cannot hold a NUL byte");
-        if (name_is(&trail, ".."))
+        if (span_equal(name, span_of("..")))
             return error_set(err, EINVAL,
                              "a path cannot hold \"..\"; write it from the "
                              "root of the mount down");
-        if (depth == 1 && name_is(&trail, ".rrdfs"))
+        if (++depth == 1 && span_equal(name, span_of(".rrdfs")))
             return error_set(err, EINVAL, "metrics cannot be kept in .rrdfs");
-        if (trail.length > MAX_NAME)
+        if (name.length > MAX_NAME)
             return error_set(err, ENAMETOOLONG,
                              "a name is longer than the limit of %d bytes",
                              MAX_NAME);
@@ -86,23 +67,17 @@ static int check_names(struct trail trail, struct error *err)
     return 0;
 }
 
-static int check_rights(const struct trail *trail, int rights,
-                        struct error *err)
+/* For the `result` of asking whether the writer may `act` where it has come. */
+static int refuse_access(const struct trail *trail, int result, const char *act,
+                         struct error *err)
 {
-    const int result =
-        store_access(trail->store, trail->node, trail->who, rights);
-    const size_t reached = (size_t)(trail->name - trail->path);
+    const size_t reached = (size_t)(trail->rest.text - trail->path);
 
     if (result == -EACCES)
         return error_set(err, EACCES, "user %u may not %s \"%.*s\"%s",
-                         trail->who->uid,
-                         rights & W_OK ? "make a directory in" : "enter",
-                         QUOTED(trail->path, reached),
+                         trail->who->uid, act, QUOTED(trail->path, reached),
                          reached ? "" : ", the root of the mount");
-    if (result < 0)
-        return error_system(err, -result, "\"%.*s\"",
-                            QUOTED(trail->path, reached));
-    return 0;
+    return error_system(err, -result, "\"%.*s\"", QUOTED(trail->path, reached));
 }
 
 /* Goes as far down the path as there are directories. */
@@ -114,23 +89,14 @@ static int follow(struct trail *trail, struct service *service,
                              .reserved_names = service->reserved_names,
                              .who = who,
                              .path = path,
-                             .end = path + length,
-                             .node = node_retain(store_root(service->store)),
-                             .name = path };
-    next_name(trail);
-    if (check_names(*trail, err) < 0)
+                             .rest = { path, length } };
+    if (check_names(trail->rest, err) < 0)
         return error_result(err);
-    while (trail->length) {
-        if (check_rights(trail, X_OK, err) < 0)
-            return error_result(err);
 
-        struct node *child =
-            store_child(trail->store, trail->node, trail->name, trail->length);
-        if (!child)
-            break;
-        step_into(trail, child);
-    }
-    return 0;
+    const int result =
+        store_follow(trail->store, &trail->rest, who, &trail->node);
+    trail->name = span_next_name(&trail->rest);
+    return result < 0 ? refuse_access(trail, result, "enter", err) : 0;
 }
 
 int paths_find(struct service *service, const char *path, size_t length,
@@ -141,7 +107,7 @@ int paths_find(struct service *service, const char *path, size_t length,
 
     if (follow(&trail, service, path, length, who, err) < 0)
         return error_result(err);
-    if (trail.length)
+    if (trail.name.length)
         return error_set(err, ENOENT, "there is no directory \"%.*s\"",
                          QUOTED(path, length));
     *out = TAKE(trail.node);
@@ -152,25 +118,19 @@ int paths_find(struct service *service, const char *path, size_t length,
 static int check_making(const struct trail *trail, struct node_stat *parent,
                         struct error *err)
 {
-    if (check_rights(trail, W_OK | X_OK, err) < 0)
-        return error_result(err);
+    const int result =
+        store_access(trail->store, trail->node, trail->who, W_OK | X_OK);
+
+    if (result < 0)
+        return refuse_access(trail, result, "make a directory in", err);
     store_stat(trail->store, trail->node, parent);
     for (size_t i = 0; parent->is_metric && trail->reserved_names[i]; i++)
-        if (name_is(trail, trail->reserved_names[i]))
+        if (span_equal(trail->name, span_of(trail->reserved_names[i])))
             return error_set(err, EEXIST,
                              "\"%s\" is the name of a file of the metric "
                              "above it; choose another name",
                              trail->reserved_names[i]);
     return 0;
-}
-
-static bool is_metric(struct store *store, const struct node *node)
-{
-    struct node_stat stat = { 0 };
-
-    if (node)
-        store_stat(store, node, &stat);
-    return stat.is_metric;
 }
 
 /* Whether a name is a file of `parent`; or, if it is to be a metric, whether a
@@ -182,7 +142,8 @@ static bool clashes(const struct service *service, const struct node *parent,
     AUTO(node_releasep)
     struct node *node = store_child(store, parent, name.text, name.length);
 
-    if (node ? !as_metric || is_metric(store, node) : !is_metric(store, parent))
+    if (node ? !as_metric || store_is_metric(store, node)
+             : !store_is_metric(store, parent))
         return false;
     for (const char *const *file = service->reserved_names; *file; file++) {
         AUTO(node_releasep)
@@ -227,7 +188,7 @@ int paths_may_make(struct service *service, const char *path, size_t length,
 
     if (follow(&trail, service, path, length, who, err) < 0)
         return error_result(err);
-    return trail.length ? check_making(&trail, &parent, err) : 0;
+    return trail.name.length ? check_making(&trail, &parent, err) : 0;
 }
 
 /* As mkdir(2) gives it, under the usual umask. */
@@ -261,22 +222,25 @@ static int make_next(struct service *service, struct trail *trail,
 
     if (check_making(trail, &parent, err) < 0)
         return error_result(err);
-    memcpy(name, trail->name, trail->length);
-    name[trail->length] = '\0';
+    memcpy(name, trail->name.text, trail->name.length);
+    name[trail->name.length] = '\0';
 
     const int result =
         store_mkdir(trail->store, trail->node, name,
                     new_owner(trail->who, parent.owner), &child, err);
     if (result == 0) {
         ++*made;
-        announce(service, trail->node, name);
+        announce(service, trail->node, NULL);
     } else if (result == -EEXIST) { /* another writer came first */
-        child = store_child(trail->store, trail->node, name, trail->length);
+        child =
+            store_child(trail->store, trail->node, name, trail->name.length);
         *made = 0;
     }
     if (!child)
         return error_result(err);
-    step_into(trail, child);
+    node_release(trail->node);
+    trail->node = child;
+    trail->name = name_after(trail->name, &trail->rest);
     return 0;
 }
 
@@ -289,7 +253,7 @@ int paths_extend(struct service *service, const char *path, size_t length,
     *made = 0;
     if (follow(&trail, service, path, length, who, err) < 0)
         return error_result(err);
-    while (trail.length) {
+    while (trail.name.length) {
         if (make_next(service, &trail, made, err) < 0) {
             paths_unmake(service, trail.node, *made);
             return error_result(err);
@@ -305,12 +269,10 @@ static struct node *remove_if_plain(struct service *service, struct node *node)
     AUTO(node_releasep)
     struct node *parent = store_parent(service->store, node);
     AUTO(buf_free) struct buf path = { 0 };
-    struct node_stat stat;
     struct error ignored;
 
     store_path(service->store, node, &path);
-    store_stat(service->store, node, &stat);
-    if (!parent || stat.is_metric ||
+    if (!parent || store_is_metric(service->store, node) ||
         store_remove(service->store, node, NULL, &ignored) < 0)
         return NULL;
 

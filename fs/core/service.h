@@ -52,7 +52,8 @@ struct service {
     const char *const *reserved_names;   /* likewise; as in store_options */
 
     /* Set by the mount, if there is one. Tells the kernel that `name` in
-     * `directory` was changed behind its back. Never blocks. */
+     * `directory` was changed behind its back; NULL if it only has a new one.
+     * Never blocks. */
     void (*name_changed)(void *context, struct node *directory,
                          const char *name);
     void *name_changed_context;

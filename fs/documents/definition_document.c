@@ -52,13 +52,11 @@ static int judge_definition(void *context, struct destination *to,
 {
     struct definition_text *self = context;
     struct store *store = to->service->store;
-    struct node_stat stat;
     bool incomplete;
 
     if (parse(self, self->text.size, &incomplete, err) < 0)
         return error_result(err);
-    store_stat(store, to->node, &stat);
-    if (!stat.is_metric)
+    if (!store_is_metric(store, to->node))
         return destination_check(to, self->blueprint.definition, err);
 
     AUTO(definition_releasep)
@@ -75,14 +73,10 @@ static int apply_definition(void *context, struct destination *to,
     const struct definition_text *self = context;
     const struct blueprint *blueprint = &self->blueprint;
     struct store *store = to->service->store;
-    struct node_stat stat;
     const int result = store_create(store, to->node, blueprint->definition,
                                     blueprint->start, err);
 
-    if (result != -EEXIST)
-        return result;
-    store_stat(store, to->node, &stat);
-    if (!stat.is_metric)
+    if (result != -EEXIST || !store_is_metric(store, to->node))
         return result;
     return blueprint_apply(store, to->node, blueprint, err);
 }

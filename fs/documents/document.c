@@ -70,10 +70,7 @@ void document_close(struct document *document)
 
 static bool is_metric(const struct destination *to)
 {
-    struct node_stat stat;
-
-    store_stat(to->service->store, to->node, &stat);
-    return stat.is_metric;
+    return store_is_metric(to->service->store, to->node);
 }
 
 /* Records a cause once, however many closes meet it. */

@@ -204,7 +204,7 @@ static bool take_sample(const struct rrd_copy *copy,
     const struct origin origin = {
         .config = config, .now = usec_now(), .who = &who, .file = to->file
     };
-    struct source_name names[MAX_SOURCES];
+    struct span names[MAX_SOURCES];
     struct sample sample = { .time = head->image->state->last_update,
                              .values = head->inputs,
                              .names = names,
@@ -222,8 +222,8 @@ static bool take_sample(const struct rrd_copy *copy,
     for (uint32_t i = 0; i < definition->source_count; i++)
         if (definition->sources[i].type != SOURCE_COMPUTE)
             names[sample.count++] =
-                (struct source_name){ definition->sources[i].name,
-                                      strlen(definition->sources[i].name) };
+                (struct span){ definition->sources[i].name,
+                               strlen(definition->sources[i].name) };
     return ingest_sample(to->service, to->node, &sample, &origin, &err) == 0;
 }
 

@@ -254,6 +254,7 @@ static int take_samples(struct image *after, const struct image *now,
     struct cursor in = sample_log_cursor(&now->samples);
     struct value inputs[MAX_SOURCES];
     struct sample sample = { .count = width, .values = inputs };
+    AUTO(sample_log_free) struct sample_log news = { 0 };
     bool more;
 
     while ((more = sample_unpack(&in, &sample.time, inputs, width)) &&
@@ -263,13 +264,15 @@ static int take_samples(struct image *after, const struct image *now,
     if (keeps && is_new)
         log_last_sample(after, &after->samples);
     if (is_new)
-        log_last_sample(after, &after->news);
+        log_last_sample(after, &news);
     for (; more && last >= start;
          more = sample_unpack(&in, &sample.time, inputs, width))
         if (image_append(after, &sample, err) < 0)
             return error_result(err);
-    after->keeps_news = true;
-    return after->samples.bytes.failure || after->news.bytes.failure
+    if (image_keep_news(after, err) < 0)
+        return error_result(err);
+    sample_log_swap(after->news, &news);
+    return after->samples.bytes.failure || after->news->bytes.failure
                ? error_no_memory(err)
                : 0;
 }

@@ -293,9 +293,9 @@ int sheet_metric_image(const struct sheet *sheet, struct image **out,
     if (measure(sheet, &timing, err) < 0 ||
         define(sheet, &timing, &definition, err) < 0 ||
         image_new(definition, timing.samples->time - SECONDS(definition->step),
-                  &image, err) < 0)
+                  &image, err) < 0 ||
+        image_keep_news(image, err) < 0)
         return error_result(err);
-    image->keeps_news = true;
     for (size_t n = 0; n < timing.count; n++) {
         const struct value *row = sheet_values(sheet, timing.samples[n].row);
         struct sample sample = { .time = timing.samples[n].time,

@@ -127,6 +127,8 @@ int sink_open(struct service *service, const struct target *target,
                 .kind = (enum intake_kind)target->file->kind,
                 .who = who,
                 .node = target->node,
+                .file = target->file->flags & FILE_EVENTS ? target->file->name
+                                                          : NULL,
                 .old = target->options.old,
                 .under = query_text(&target->options, target->options.under),
                 .events = target->file->flags & FILE_EVENTS });

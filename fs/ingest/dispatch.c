@@ -3,7 +3,7 @@
 #include <sys/param.h>
 
 #include "fs/core/barriers.h"
-#include "fs/core/paths.h"
+#include "fs/ingest/address.h"
 #include "store/base/cleanup.h"
 #include "store/base/encoding.h"
 #include "store/base/inlining.h"
@@ -137,20 +137,32 @@ OUT_OF_LINE void warn_of_text(struct delivery *delivery, struct node *node)
                     note.text);
 }
 
+static int hand_on(struct delivery *delivery, struct node *node)
+{
+    struct channel *channel = delivery->channel;
+    const struct sample *sample = &delivery->line.sample;
+
+    if (node)
+        return (delivery->judging ? ingest_judge : ingest_sample)(
+            channel->service, node, sample, &delivery->origin, &delivery->err);
+    return (delivery->judging ? ingest_judge_at : ingest_sample_at)(
+        channel->service, channel->path.data, channel->path.size, sample,
+        &delivery->origin, &delivery->err);
+}
+
+/* A route without a node leads to channel->path, which is new. */
 static int to_route(struct delivery *delivery, struct route *route,
                     struct span text)
 {
-    const struct line *line = &delivery->line;
-    int result = 0;
+    struct line *line = &delivery->line;
 
-    if (parse(delivery, text, 0, &delivery->line) < 0)
+    if (parse(delivery, text, 0, line) < 0)
         return refuse_text(delivery, route->node);
     delivery->origin.stamp =
         line->timing == TIMING_GIVEN ? NULL : &route->stamp;
-    if (line->sample.count)
-        result = (delivery->judging ? ingest_judge : ingest_sample)(
-            delivery->channel->service, route->node, &line->sample,
-            &delivery->origin, &delivery->err);
+
+    const int result = line->sample.count ? hand_on(delivery, route->node) : 0;
+    delivery->origin.stamp = NULL;
     if (result == 0 && line->left_out.length)
         warn_of_text(delivery, route->node);
     return result;
@@ -174,56 +186,6 @@ OUT_OF_LINE int check_own_metric(struct delivery *delivery, uint64_t generation)
     return refuse(delivery, route->node);
 }
 
-/* Gives a reference. Leaves the path from the root in *whole. */
-static int find_metric(struct delivery *delivery, const struct buf *path,
-                       struct buf *whole, struct node **out)
-{
-    struct channel *channel = delivery->channel;
-    struct service *service = channel->service;
-    struct error *err = &delivery->err;
-
-    buf_clear(whole);
-    buf_add(whole, channel->under.data, channel->under.size);
-    buf_add(whole, path->data, path->size);
-    if (buf_check(&channel->under, err) < 0 || buf_check(whole, err) < 0)
-        return error_result(err);
-    if (channel->plan.kind != INTAKE_PATHS) { /* the writer chose no path */
-        AUTO(buf_free) struct buf spelled = *whole;
-
-        *whole = (struct buf){ 0 };
-        paths_sidestep(service, (struct span){ spelled.data, spelled.size },
-                       whole);
-        if (buf_check(whole, err) < 0)
-            return error_result(err);
-    }
-    if (delivery->passes_barriers &&
-        barriers_in_way(service, whole->data, whole->size)) {
-        if (delivery->origin.hurried)
-            return -EWOULDBLOCK;
-        barriers_pass(service, whole->data, whole->size);
-    }
-    if (paths_find(service, buf_string(whole), whole->size, &channel->who, out,
-                   err) < 0)
-        return error_result(err);
-    if (*out == store_root(service->store))
-        return error_set(err, EINVAL, "the path names no metric");
-    return ingest_check_rights(service, *out, &channel->who, err);
-}
-
-/* A series stays where an earlier release put it. */
-static int find_series(struct delivery *delivery, const struct series *series,
-                       struct buf *whole, struct node **out)
-{
-    if (series->released_path.size) {
-        const int result =
-            find_metric(delivery, &series->released_path, whole, out);
-
-        if (result == -EWOULDBLOCK || *out)
-            return result;
-    }
-    return find_metric(delivery, &series->path, whole, out);
-}
-
 /* `echo "$path $time $value"` with no path must not make a metric named after
  * the time. */
 static bool is_a_time(struct span name, usec now)
@@ -234,70 +196,39 @@ static bool is_a_time(struct span name, usec now)
     return scalar_time(name.text, name.length, now, &time, &ignored) == 0;
 }
 
-static int to_new_path(struct delivery *delivery, const struct buf *path,
-                       struct span text)
-{
-    const struct line *line = &delivery->line;
-    usec stamp = 0;
-    int result = 0;
-
-    if (parse(delivery, text, 0, &delivery->line) < 0)
-        return refuse_text(delivery, NULL);
-    delivery->origin.stamp = line->timing == TIMING_GIVEN ? NULL : &stamp;
-    if (line->sample.count)
-        result = (delivery->judging ? ingest_judge_at : ingest_sample_at)(
-            delivery->channel->service, path->data, path->size, &line->sample,
-            &delivery->origin, &delivery->err);
-    delivery->origin.stamp = NULL;
-    if (result == 0 && line->left_out.length)
-        warn_of_text(delivery, NULL);
-    return result;
-}
-
-/* Only a metric gets a route: the line that makes one needs its whole series.
- */
-static int to_series(struct delivery *delivery, struct span key,
-                     struct span text, uint64_t generation, bool indented)
-{
-    struct channel *channel = delivery->channel;
-    AUTO(node_releasep) struct node *node = NULL;
-    AUTO(buf_free) struct buf path = { 0 };
-    struct node_stat stat;
-    const int result =
-        find_series(delivery, delivery->origin.series, &path, &node);
-
-    if (result == -EWOULDBLOCK)
-        return result;
-    if (result == -ENOENT && indented && is_a_time(key, delivery->origin.now))
-        error_format(&delivery->err, EINVAL,
-                     "the path is empty, as from a shell variable that is not "
-                     "set; write PATH SAMPLE");
-    else if (result == -ENOENT)
-        return to_new_path(delivery, &path, text);
-    if (result < 0) /* not in the errors of a metric that is not theirs */
-        return refuse_text(delivery, NULL);
-
-    store_stat(channel->service->store, node, &stat);
-    struct route uncached = { .node = node };
-    struct route *route = stat.is_metric
-                              ? path_cache_put(&channel->routes, key.text,
-                                               key.length, node, generation)
-                              : NULL;
-    return to_route(delivery, route ? route : &uncached, text);
-}
-
+/* For a line whose key has no route. Only a metric gets one: the line that
+ * makes a metric needs its whole series. */
 OUT_OF_LINE int to_key(struct delivery *delivery, struct span key,
                        struct span rest, uint64_t generation, bool indented)
 {
-    AUTO(series_free) struct series series = { .source = config_usual_source };
+    struct channel *channel = delivery->channel;
+    AUTO(node_releasep) struct node *node = NULL;
 
-    if (delivery->dialect->name(&delivery->channel->spelling, key, &series,
+    series_clear(&channel->series);
+    if (delivery->dialect->name(&channel->spelling, key, &channel->series,
                                 &delivery->err) < 0)
         return refuse_text(delivery, NULL);
-    buf_clear(&delivery->channel->spelling.scratch);
-    delivery->origin.series = &series;
+    buf_clear(&channel->spelling.scratch);
 
-    const int result = to_series(delivery, key, rest, generation, indented);
+    int result = address_find(delivery, &node);
+    if (result == -EWOULDBLOCK)
+        return result;
+    if (result == -ENOENT && indented && is_a_time(key, delivery->origin.now))
+        result =
+            error_set(&delivery->err, EINVAL,
+                      "the path is empty, as from a shell variable that is not "
+                      "set; write PATH SAMPLE");
+    if (result < 0 && result != -ENOENT)
+        return refuse_text(delivery, NULL); /* not in another's errors */
+
+    struct route uncached = { .node = result == 0 ? node : NULL };
+    struct route *route =
+        result == 0 && store_is_metric(channel->service->store, node)
+            ? path_cache_put(&channel->routes, key.text, key.length, node,
+                             generation)
+            : NULL;
+    delivery->origin.series = &channel->series;
+    result = to_route(delivery, route ? route : &uncached, rest);
     delivery->origin.series = NULL;
     return result;
 }
@@ -350,7 +281,8 @@ int dispatch_line(struct delivery *delivery, const char *text, size_t length)
 
     const int result =
         to_route(delivery, route ? route : &channel->metric, line);
-    if (result == 0 && !delivery->origin.stamp && delivery->lookahead == 0)
+    if (result == 0 && delivery->line.timing == TIMING_GIVEN &&
+        delivery->lookahead == 0)
         delivery->lookahead = 1;
     return result;
 }

@@ -15,7 +15,9 @@ struct channel {
     struct path_cache routes;
     struct buf under; /* plan.under and a slash, or empty */
     struct dialect_state spelling;
-    bool binary; /* a NUL has come, so not all of this is text */
+    struct series series; /* of a line that has no route */
+    struct buf path;      /* of that series, from the root */
+    bool binary;          /* a NUL has come, so not all of this is text */
     bool told_binary;
 };
 

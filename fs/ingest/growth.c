@@ -3,7 +3,7 @@
 #include "store/base/cleanup.h"
 #include "store/history/rewrite.h"
 
-static bool lacks(const struct definition *definition, struct source_name name)
+static bool lacks(const struct definition *definition, struct span name)
 {
     return definition_find_source(definition, name.text, name.length) < 0;
 }
@@ -12,8 +12,8 @@ static int add_gauges(struct definition *definition,
                       const struct sample *sample, struct error *err)
 {
     for (uint32_t i = 0; i < sample->count; i++) {
-        const struct source_name name = sample->names[i];
-        struct source source = { .min = NAN, .max = NAN };
+        const struct span name = sample->names[i];
+        struct source source = config_usual_source;
 
         source_name_of_text(name.text, name.length, source.name);
         if (lacks(definition, name) &&
@@ -86,13 +86,16 @@ static int choose_for(struct service *service, struct node *node,
                       const struct definition **out, struct error *err)
 {
     AUTO(buf_free) struct buf path = { 0 };
+    struct node_stat stat;
 
     if (refusals_definition_stands(service, node))
         return error_set(err, EINVAL,
                          "the definition written here was refused, so there "
                          "is no metric yet; correct it and write "
                          "definition.yaml again");
-    for (const char *const *name = service->reserved_names; *name; name++) {
+    store_stat(service->store, node, &stat);
+    for (const char *const *name = service->reserved_names;
+         stat.children && *name; name++) {
         AUTO(node_releasep)
         struct node *child =
             store_child(service->store, node, *name, strlen(*name));
@@ -148,13 +151,11 @@ int growth_make_metric(struct service *service, struct node *node,
                        struct error *err)
 {
     AUTO(definition_releasep) const struct definition *definition = NULL;
-    struct node_stat stat;
 
     if (choose_for(service, node, sample, origin, &definition, err) == 0 &&
         create(service, node, definition, origin->allowance, err) == 0)
         return 0;
-    store_stat(service->store, node, &stat);
-    return stat.is_metric ? 0 : error_result(err);
+    return store_is_metric(service->store, node) ? 0 : error_result(err);
 }
 
 bool growth_is_due(struct service *service, const struct node *node,

@@ -56,6 +56,8 @@ void intake_close(struct intake *intake)
     node_release(intake->channel.metric.node);
     path_cache_clear(&intake->channel.routes);
     buf_free(&intake->channel.under);
+    series_free(&intake->channel.series);
+    buf_free(&intake->channel.path);
     buf_free(&intake->channel.spelling.key);
     buf_free(&intake->channel.spelling.scratch);
     buf_free(&intake->unfinished);

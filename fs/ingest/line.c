@@ -12,7 +12,7 @@ struct fields {
 };
 
 struct field {
-    struct source_name name; /* its text is NULL unless it is NAME=VALUE */
+    struct span name; /* its text is NULL unless it is NAME=VALUE */
     const char *text;
     size_t length;
 };
@@ -109,7 +109,7 @@ static struct field take_field(struct fields *in)
     field.length = take_word(in);
     skip_blanks(in);
     if (in->at < in->end && *in->at == '=') {
-        field.name = (struct source_name){ field.text, field.length };
+        field.name = (struct span){ field.text, field.length };
         in->at++;
         skip_blanks(in);
         field.text = in->at;

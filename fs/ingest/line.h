@@ -24,7 +24,7 @@ struct line {
     enum line_timing timing;
     struct span left_out; /* a field that is no number, if there is one */
     struct value *values; /* each has room for MAX_SOURCES */
-    struct source_name *names;
+    struct span *names;
 };
 
 enum {
@@ -33,7 +33,7 @@ enum {
 
 struct line_room {
     struct value values[ROOM_TO_SPARE + MAX_SOURCES];
-    struct source_name names[ROOM_TO_SPARE + MAX_SOURCES];
+    struct span names[ROOM_TO_SPARE + MAX_SOURCES];
 };
 
 /* Puts a line after `used` values of others, at most ROOM_TO_SPARE. */

@@ -1,4 +1,5 @@
 fs_sources += files(
+  'address.c',
   'dialects/graphite.c',
   'dialects/influx.c',
   'dialects/prometheus.c',

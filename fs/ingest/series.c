@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <xxhash.h>
 
+#include "config/settings/config.h"
+
 enum {
     HASH_LENGTH = 1 + 16 /* "~" and 64 bits in hexadecimal */
 };
@@ -50,12 +52,6 @@ int series_add_tag(struct series *series, struct span name, struct span value,
     return buf_check(&series->tags, err);
 }
 
-static int compare_names(const void *a, const void *b)
-{
-    return strcmp(((const struct label *)a)->name,
-                  ((const struct label *)b)->name);
-}
-
 static void sort_tags(const struct series *series, struct label *out)
 {
     char *at = series->tags.data;
@@ -64,7 +60,7 @@ static void sort_tags(const struct series *series, struct label *out)
         out[i] = (struct label){ at, at + strlen(at) + 1 };
         at = out[i].value + strlen(out[i].value) + 1;
     }
-    qsort(out, series->tag_count, sizeof *out, compare_names);
+    qsort(out, series->tag_count, sizeof *out, label_compare);
 }
 
 static void cut_last_name(struct buf *path)
@@ -93,7 +89,7 @@ int series_finish(struct series *series, struct error *err)
         return error_set(err, EINVAL, "the series has no name");
     sort_tags(series, tags);
     for (uint32_t i = 0; i < series->tag_count; i++) {
-        if (i > 0 && compare_names(&tags[i - 1], &tags[i]) == 0)
+        if (i > 0 && label_compare(&tags[i - 1], &tags[i]) == 0)
             return error_set(err, EINVAL, "the tag \"%s\" is given twice",
                              tags[i].name);
         buf_add_char(path, ';');
@@ -115,7 +111,7 @@ int series_label(const struct series *series, struct definition *definition,
     for (uint32_t i = 0; i < definition->label_count; i++) {
         const struct label own = definition->labels[i];
 
-        if (bsearch(&own, tags, series->tag_count, sizeof own, compare_names)) {
+        if (bsearch(&own, tags, series->tag_count, sizeof own, label_compare)) {
             free(own.name);
             free(own.value);
         } else {
@@ -128,6 +124,15 @@ int series_label(const struct series *series, struct definition *definition,
             0)
             return error_result(err);
     return 0;
+}
+
+void series_clear(struct series *series)
+{
+    buf_clear(&series->path);
+    buf_clear(&series->tags);
+    buf_clear(&series->released_path);
+    series->tag_count = 0;
+    series->source = config_usual_source;
 }
 
 void series_free(struct series *series)

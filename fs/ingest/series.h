@@ -32,4 +32,7 @@ int series_finish(struct series *series, struct error *err);
 int series_label(const struct series *series, struct definition *definition,
                  struct error *err);
 
-void series_free(struct series *series); /* fits AUTO() */
+/* Empties it for another line, and keeps its memory. */
+void series_clear(struct series *series);
+
+void series_free(struct series *series);

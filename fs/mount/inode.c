@@ -311,9 +311,12 @@ static struct inode_attributes describe(const struct mount *mount,
     return attributes;
 }
 
-double inode_attributes(const struct mount *mount, const struct inode *inode,
+double inode_attributes(struct mount *mount, const struct inode *inode,
                         struct stat *out)
 {
+    if (inode->kind == INODE_DIRECTORY)
+        *inode_expiry(mount, inode->node) = 0;
+
     const struct inode_attributes shown = describe(mount, inode);
     const bool is_directory =
         inode->kind == INODE_DIRECTORY || inode->kind == INODE_CONTROL;
@@ -344,7 +347,7 @@ static bool keeps_its_name(const struct mount *mount, const struct inode *inode)
             mount_stat(mount, inode->node).is_metric);
 }
 
-struct fuse_entry_param inode_entry(const struct mount *mount,
+struct fuse_entry_param inode_entry(struct mount *mount,
                                     const struct inode *inode)
 {
     struct fuse_entry_param entry = { .ino = inode_number(mount, inode) };

@@ -10,6 +10,7 @@
 
 #include "fs/files/files.h"
 #include "fs/mount/mount.h"
+#include "store/base/cleanup.h"
 
 enum inode_kind {
     INODE_DIRECTORY,
@@ -133,7 +134,7 @@ void inode_adopt_note(struct mount *mount, struct inode *inode,
                       struct inode_note *note);
 
 /* Fills in `out`, and returns how many seconds the kernel may keep it. */
-double inode_attributes(const struct mount *mount, const struct inode *inode,
+double inode_attributes(struct mount *mount, const struct inode *inode,
                         struct stat *out);
 
 /* Of a virtual file in, or beside, a directory of that mode. */
@@ -141,7 +142,7 @@ mode_t inode_file_mode(const struct virtual_file *file,
                        uint32_t directory_mode);
 
 /* As for a reply to LOOKUP. */
-struct fuse_entry_param inode_entry(const struct mount *mount,
+struct fuse_entry_param inode_entry(struct mount *mount,
                                     const struct inode *inode);
 
 /* What stat() shows as the number of a directory or, given one, its file. */
@@ -149,6 +150,13 @@ uint64_t inode_serial(const struct node *node, const struct virtual_file *file);
 
 /* Has the kernel ask for the attributes again. Never blocks. Takes NULL. */
 void inode_expire(const struct mount *mount, const struct inode *inode);
+
+/* The place that a directory has, among others, in mount.expired. */
+static inline atomic_ullong *inode_expiry(struct mount *mount,
+                                          const struct node *directory)
+{
+    return &mount->expired[node_id(directory) % COUNT_OF(mount->expired)];
+}
 
 /* The same for a directory and its streams, whose rights follow its own. */
 void inode_expire_directory(const struct mount *mount, struct node *node);

@@ -142,6 +142,10 @@ struct mount {
     struct pool syncer;    /* so that a slow disk takes up no writer */
     struct pool notifier;  /* may wait for the kernel, which may wait for us */
 
+    /* Ids of directories whose attributes the kernel was told to forget, and
+     * has not asked for since. Any thread may set one. */
+    atomic_ullong expired[64];
+
     struct notes notes;
     struct device device;
     struct inodes inodes;

@@ -79,7 +79,7 @@ static void name_changed(struct job *job)
     struct inode *directory = inode_find_directory(mount, node);
 
     inode_expire(mount, directory);
-    if (directory && !child)
+    if (directory && *notice->name && !child)
         notify_name_gone(mount, directory, notice->name, NULL);
 }
 
@@ -87,7 +87,13 @@ void notify_name_changed(void *context, struct node *directory,
                          const char *name)
 {
     struct mount *mount = context;
-    struct notice *notice = notice_new(mount, name);
+    const uint64_t id = node_id(directory);
+
+    /* Or each of a million new metrics would wake the loop. */
+    if (!name && atomic_exchange(inode_expiry(mount, directory), id) == id)
+        return;
+
+    struct notice *notice = notice_new(mount, name ? name : "");
 
     if (!notice)
         return;

@@ -228,19 +228,19 @@ int scalar_escaped_byte(const char *text, size_t length)
 int scalar_unescape(const char *text, size_t length, struct buf *out,
                     struct error *err)
 {
-    for (size_t i = 0; i < length; i++) {
-        if (text[i] != '%') {
-            buf_add_char(out, text[i]);
-            continue;
-        }
-        const int byte = scalar_escaped_byte(text + i, length - i);
+    for (struct span rest = { text, length };; rest = span_from(rest, 3)) {
+        const struct span plain = span_take_until(&rest, "%");
+
+        buf_add(out, plain.text, plain.length);
+        if (rest.length == 0)
+            return buf_check(out, err);
+
+        const int byte = scalar_escaped_byte(rest.text, rest.length);
         if (byte < 0)
             return error_set(err, EINVAL,
                              "a %% in \"%.*s\" is not followed by two "
                              "hexadecimal digits; write %%25 for %% itself",
                              QUOTED(text, length));
         buf_add_char(out, (char)byte);
-        i += 2;
     }
-    return buf_check(out, err);
 }

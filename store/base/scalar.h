@@ -124,6 +124,3 @@ int scalar_escaped_byte(const char *text, size_t length);
 
 /* Whether the text is `word`, in either case. */
 bool scalar_is(const char *text, size_t length, const char *word);
-
-/* The arguments of a "%.*s" that quotes a user's text, cut to fit a message. */
-#define QUOTED(text, length) (int)((length) < 80 ? (length) : 80), (text)

@@ -10,9 +10,9 @@ struct span {
     size_t length;
 };
 
-/* For "%.*s" in a message: no more of it than a reader needs. */
-#define SPAN_SHOWN(span)                                                       \
-    (int)((span).length < 60 ? (span).length : 60), (span).text
+/* The arguments of a "%.*s" that quotes a user's text, cut to fit a message. */
+#define QUOTED(text, length) (int)((length) < 80 ? (length) : 80), (text)
+#define SPAN_SHOWN(span) QUOTED((span).text, (span).length)
 
 static inline bool is_blank(char c)
 {
@@ -117,6 +117,20 @@ static inline struct span span_take_until(struct span *rest, const char *stops)
         first.length++;
     *rest = span_from(*rest, first.length);
     return first;
+}
+
+/* Moves a path on to its next name, past "/" and ".", and gives that name. It
+ * is empty at the end. */
+static inline struct span span_next_name(struct span *path)
+{
+    for (;; *path = span_from(*path, 1)) {
+        struct span rest = *path;
+        const struct span name = span_take_until(&rest, "/");
+
+        if (path->length == 0 || name.length > 1 ||
+            (name.length == 1 && *name.text != '.'))
+            return name;
+    }
 }
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"

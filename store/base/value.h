@@ -11,6 +11,7 @@
 #include <stdint.h>
 
 #include "store/base/bytes.h"
+#include "store/base/span.h"
 #include "store/base/usec.h"
 
 enum value_kind {
@@ -32,12 +33,6 @@ struct value {
     uint8_t kind;
     uint8_t scale;
     bool negative;
-};
-
-/* A source's name inside a line of text. */
-struct source_name {
-    const char *text;
-    size_t length;
 };
 
 /* What becomes of a sample that is not later than the last one. The numbers are
@@ -62,7 +57,7 @@ struct sample {
     usec time;
     uint32_t count;
     const struct value *values;
-    const struct source_name *names;
+    const struct span *names;
     enum old_policy old;
     enum sample_kind kind;
     bool relative; /* its one value is to be added to the last, or to 0 */

@@ -10,8 +10,8 @@ static le64 cell_encode(double x)
     return le64_of(isnan(x) ? CELL_UNKNOWN : bits_of_double(x));
 }
 
-static struct lane_span span_of(const struct layout *layout, int64_t first,
-                                int64_t last)
+static struct lane_span bytes_of(const struct layout *layout, int64_t first,
+                                 int64_t last)
 {
     return (struct lane_span){ (uint64_t)first * layout_row_bytes(layout),
                                (uint64_t)(last + 1) *
@@ -112,7 +112,7 @@ static struct lane_span stray_row(const struct layout *layout,
         return (struct lane_span){ 0 };
     const int64_t n = row_oldest(definition, archive, amended->gap.end);
     return n > row_newest(definition, archive, amended->gap.start) + 1
-               ? span_of(layout, n, n)
+               ? bytes_of(layout, n, n)
                : (struct lane_span){ 0 };
 }
 
@@ -131,7 +131,7 @@ int64_t row_lane_write(const struct file *file, const struct layout *layout,
         MAX(row_lane_before_first(layout, before, archive) + 1,
             row_oldest(definition, archive, before->written_until));
     const struct lane_span held =
-        span_of(layout, first_held, row_lane_last(layout, before, archive));
+        bytes_of(layout, first_held, row_lane_last(layout, before, archive));
     const bool keeps_start =
         held.start < held.end && after->kept_since == before->kept_since;
     struct outflow out;
@@ -144,9 +144,9 @@ int64_t row_lane_write(const struct file *file, const struct layout *layout,
                    : 0;
     out.cells = 0;
     lane_begin(&out.writer, file, lane, held,
-               span_of(layout, keeps_start ? first_held : first, last));
+               bytes_of(layout, keeps_start ? first_held : first, last));
     out.writer.expendable = stray_row(layout, image->amended, archive);
-    out.writer.expired = span_of(layout, MAX(oldest, 0), last).start;
+    out.writer.expired = bytes_of(layout, MAX(oldest, 0), last).start;
 
     const int64_t unsaved =
         MAX(first, row_lane_last(layout, before, archive) + 1);

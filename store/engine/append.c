@@ -247,7 +247,8 @@ size_t store_append_run(struct store *store, const struct addressed *run,
 
     outcome->warning = WARNING_NONE;
     for (; taken < count && outcome->warning == WARNING_NONE; taken++) {
-        if (count - taken > FETCHED_AHEAD && run[taken].node != append.node)
+        if (count - taken > FETCHED_AHEAD &&
+            run[taken].node != run[taken + 1].node)
             fetch_ahead(run + taken + 1);
         append.node = run[taken].node;
         append.sample = run[taken].sample;

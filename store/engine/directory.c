@@ -17,8 +17,8 @@ int plan_become_metric(const struct store *store, const struct node *node,
     if (!node->parent)
         return error_set(err, EPERM,
                          "the root cannot be a metric; make a directory first");
-    for (const char *const *name = store->options.reserved_names; name && *name;
-         name++)
+    for (const char *const *name = store->options.reserved_names;
+         node->child_count && name && *name; name++)
         if (tree_child(store, node, *name, strlen(*name)))
             return name_taken(*name, err);
     return 0;

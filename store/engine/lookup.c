@@ -26,6 +26,18 @@ static struct stamp later(struct stamp a, struct stamp b)
     };
 }
 
+static bool is_view(const struct metric *metric)
+{
+    return metric && metric->shape && metric->shape->layout.definition->view;
+}
+
+bool store_is_metric(struct store *store, const struct node *node)
+{
+    LOCKED(store);
+
+    return node->metric && !is_view(node->metric);
+}
+
 void store_stat(struct store *store, const struct node *node,
                 struct node_stat *out)
 {
@@ -37,8 +49,6 @@ void store_stat(struct store *store, const struct node *node,
     const struct stamp content = later(node->content, moved);
     const struct stamp beneath = later(node->beneath, moved);
     const struct metric *metric = node->metric;
-    const bool is_view =
-        metric && metric->shape && metric->shape->layout.definition->view;
 
     store->stamp_seen = true;
     *out = (struct node_stat){
@@ -49,8 +59,8 @@ void store_stat(struct store *store, const struct node *node,
         .modified = node->modified,
         .removed = node->removed,
         .in_trash = tree_contains(store->trash, node),
-        .is_metric = metric && !is_view,
-        .is_view = is_view,
+        .is_metric = metric && !is_view(metric),
+        .is_view = is_view(metric),
         .generation = content.generation,
         .changed = content.time,
         .tree_generation = beneath.generation,
@@ -96,6 +106,27 @@ struct node *store_child(struct store *store, const struct node *directory,
     struct node *child = tree_child(store, directory, name, length);
 
     return child ? node_retain(child) : NULL;
+}
+
+int store_follow(struct store *store, struct span *path,
+                 const struct credentials *who, struct node **out)
+{
+    struct node *node = store->root;
+    bool may_search = true;
+    LOCKED(store);
+
+    for (struct span name; (name = span_next_name(path)).length;) {
+        may_search = ownership_grants(node->owner, who, X_OK);
+        struct node *child =
+            may_search ? tree_child(store, node, name.text, name.length) : NULL;
+
+        if (!child)
+            break;
+        node = child;
+        *path = span_from(*path, name.length);
+    }
+    *out = node_retain(node);
+    return may_search ? 0 : -EACCES;
 }
 
 struct node *store_parent(struct store *store, const struct node *node)

@@ -30,7 +30,7 @@ static bool is_journalled(const struct arrival *arrival)
 
 /* Then no row is written. A first event may move the start back, and would find
  * its rows' sectors taken by a later turn. */
-static bool is_blank(const struct arrival *arrival)
+static bool has_no_rows(const struct arrival *arrival)
 {
     const struct image *image = arrival->image;
 
@@ -130,7 +130,7 @@ static int install(struct store *store, struct arrival *arrival,
     struct head head = {
         .id = metric->head.id,
         .changed = store->options.clock(),
-        .kept_since = is_blank(arrival) ? image->state->last_update : 0,
+        .kept_since = has_no_rows(arrival) ? image->state->last_update : 0,
         .floating = arrival->floating,
     };
     const bool is_new = !arrival->node->metric;
@@ -227,7 +227,7 @@ int store_create(struct store *store, struct node *node,
 static void announce_news(struct store *store, const struct node *node,
                           const struct image *image)
 {
-    struct cursor in = sample_log_cursor(&image->news);
+    struct cursor in = sample_log_cursor(image->news);
     struct value inputs[MAX_SOURCES];
     struct pending sample = { .inputs = inputs };
 
@@ -252,7 +252,8 @@ int metric_replace(struct store *store, struct node *node,
     if (state_check(image->definition, image->state, err) < 0 ||
         arrive(store, &arrival, err) < 0)
         return error_result(err);
-    announce_news(store, node, image);
+    if (image->news)
+        announce_news(store, node, image);
     return 0;
 }
 

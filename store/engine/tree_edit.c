@@ -222,8 +222,10 @@ int tree_edit_run(struct store *store, plan_fn *plan, void *context,
                   struct error *err)
 {
     for (;;) {
+        struct edit edits[MAX_EDITS]; /* too many to zero */
         struct tree_edit change = { .store = store,
-                                    .now = store->options.clock() };
+                                    .now = store->options.clock(),
+                                    .edits = edits };
         int rc = engine_usable(store, err);
 
         if (rc == 0)

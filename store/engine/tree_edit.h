@@ -31,7 +31,7 @@ struct tree_edit {
     bool grows; /* the store, so that keep_free applies */
     uint32_t new_nodes;
     size_t count;
-    struct edit edits[MAX_EDITS];
+    struct edit *edits; /* has room for MAX_EDITS */
 };
 
 /* A node gets at most one edit, and at most one new child. */

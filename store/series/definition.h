@@ -88,6 +88,8 @@ struct label {
     char *value;
 };
 
+int label_compare(const void *a, const void *b); /* by name, for qsort() */
+
 /* A change of definition has filled an archive's rows in (start, end] from rows
  * that were `width` wide, and so they tell no more than those. In seconds. */
 struct spread {

@@ -183,7 +183,7 @@ static int seal_archive(struct definition *definition, uint32_t index,
     return 0;
 }
 
-static int compare_labels(const void *a, const void *b)
+int label_compare(const void *a, const void *b)
 {
     return strcmp(((const struct label *)a)->name,
                   ((const struct label *)b)->name);
@@ -195,11 +195,11 @@ static int seal_labels(struct definition *definition, struct error *err)
 
     if (definition->label_count == 0)
         return 0;
-    qsort(labels, definition->label_count, sizeof *labels, compare_labels);
+    qsort(labels, definition->label_count, sizeof *labels, label_compare);
     if (labels[0].name[0] == '\0')
         return error_set(err, EINVAL, "a label needs a name");
     for (uint32_t i = 1; i < definition->label_count; i++)
-        if (compare_labels(&labels[i - 1], &labels[i]) == 0)
+        if (label_compare(&labels[i - 1], &labels[i]) == 0)
             return error_set(err, EINVAL, "the label \"%s\" is given twice",
                              labels[i].name);
     return 0;

@@ -87,6 +87,13 @@ struct image *image_clone(const struct image *image)
     return copy->samples.bytes.failure ? NULL : TAKE(copy);
 }
 
+int image_keep_news(struct image *image, struct error *err)
+{
+    if (!image->news)
+        image->news = calloc(1, sizeof *image->news);
+    return image->news ? 0 : error_no_memory(err);
+}
+
 void image_free(struct image *image)
 {
     if (!image)
@@ -94,7 +101,9 @@ void image_free(struct image *image)
     for (uint32_t a = 0; a < image->definition->archive_count; a++)
         ring_free(&image->rings[a]);
     sample_log_free(&image->samples);
-    sample_log_free(&image->news);
+    if (image->news)
+        sample_log_free(image->news);
+    free(image->news);
     amendments_free(image->amended);
     free(image->state);
     definition_release(image->definition);
@@ -171,10 +180,11 @@ int image_append(struct image *image, const struct sample *sample,
     if (definition->samples_budget > 0)
         sample_log_add(&image->samples, sample->time, inputs,
                        definition->input_count);
-    if (image->keeps_news)
-        sample_log_add(&image->news, sample->time, inputs,
+    if (image->news)
+        sample_log_add(image->news, sample->time, inputs,
                        definition->input_count);
-    if (image->samples.bytes.failure || image->news.bytes.failure)
+    if (image->samples.bytes.failure ||
+        (image->news && image->news->bytes.failure))
         return error_no_memory(err);
 
     if (!image->state->sampled)

@@ -29,10 +29,9 @@ struct image {
     bool buries;      /* a gap in its range has left older rows in the file */
     usec waiting_gap; /* the start of one that the file is still to get */
 
-    /* With `keeps_news`, what image_append() has taken. A store that gets the
-     * image shows these samples to its observer. */
-    bool keeps_news;
-    struct sample_log news;
+    /* Or NULL: what image_append() has taken since image_keep_news(). A store
+     * that gets the image shows these samples to its observer. */
+    struct sample_log *news;
 
     struct ring rings[]; /* one for each archive; empty for seasonal ones */
 };
@@ -48,6 +47,8 @@ struct image *image_of_state(const struct definition *definition,
 
 /* A copy of all that the image holds; NULL without memory. */
 struct image *image_clone(const struct image *image);
+
+int image_keep_news(struct image *image, struct error *err);
 
 void image_free(struct image *image); /* takes NULL */
 

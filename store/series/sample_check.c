@@ -11,8 +11,8 @@ static const char *plural(uint32_t count)
     return count == 1 ? "" : "s";
 }
 
-static int refuse_name(const struct definition *definition,
-                       struct source_name name, struct error *err)
+static int refuse_name(const struct definition *definition, struct span name,
+                       struct error *err)
 {
     enum {
         SHOWN = 4
@@ -26,7 +26,7 @@ static int refuse_name(const struct definition *definition,
     return error_set(err, EINVAL,
                      "there is no source \"%.*s\", only %s%s: add it to "
                      "definition.yaml first",
-                     name.length < 80 ? (int)name.length : 80, name.text, known,
+                     SPAN_SHOWN(name), known,
                      definition->source_count > SHOWN ? ", ..." : "");
 }
 
@@ -39,7 +39,7 @@ OUT_OF_LINE int place_named(const struct definition *definition,
     memset(named, 0, definition->source_count * sizeof *named);
     memset(inputs, 0, definition->input_count * sizeof *inputs);
     for (uint32_t i = 0; i < sample->count; i++) {
-        const struct source_name name = sample->names[i];
+        const struct span name = sample->names[i];
         const bool in_order =
             i < definition->source_count &&
             source_is_named(&definition->sources[i], name.text, name.length);

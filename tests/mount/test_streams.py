@@ -46,6 +46,13 @@ class Streams(MountTestCase):
                 "step: 1m\nsources:\n  - {name: rx, type: counter",
                 (self.mnt / host / "net/eth0/definition.yaml").read_text())
 
+    def test_a_directory_shows_each_new_metric_in_its_mtime(self) -> None:
+        times = []
+        for n in range(4):
+            (self.mnt / ".rrdfs/update").write_text(f"many/a{n} {T}:1\nmany/b{n} {T}:1\n")
+            times.append((self.mnt / "many").stat().st_mtime_ns)
+        self.assertEqual(times, sorted(set(times)))
+
     def test_a_refused_line_leaves_nothing_behind(self) -> None:
         bash(f"echo m {T}:1 > .rrdfs/update", cwd=self.mnt)
         for line, code in [("a/b abc", errno.EINVAL), ("a/b ", errno.EINVAL),

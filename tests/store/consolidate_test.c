@@ -130,8 +130,8 @@ static int append_named(struct image *image, int64_t time, const char *first,
                         const char *second)
 {
     const struct value values[] = { kit_value("1"), kit_value("2") };
-    const struct source_name names[] = { { first, strlen(first) },
-                                         { second, strlen(second) } };
+    const struct span names[] = { { first, strlen(first) },
+                                  { second, strlen(second) } };
     struct error err;
 
     return image_append(

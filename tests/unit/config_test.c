@@ -175,7 +175,7 @@ static void assert_made(const char *path, const struct sample *sample,
 
 Test(config, the_first_template_that_matches_makes_the_metric)
 {
-    const struct source_name names[] = { { "p50", 3 } };
+    const struct span names[] = { { "p50", 3 } };
     const struct sample named = { .count = 1, .names = names };
 
     assert_made("web1/net/eth0", &named, "step: 1m\nsources:\n  - {name: rx");

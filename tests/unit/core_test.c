@@ -93,6 +93,27 @@ Test(core, a_full_cache_of_routes_starts_anew)
     }
 }
 
+Test(core, a_full_cache_serves_a_writer_who_goes_round_more_paths)
+{
+    struct node *root = store_root(service->store);
+    AUTO(path_cache_clear) struct path_cache routes = { 0 };
+    char path[4096] = { 0 };
+    const uint32_t fitting = MAX_ROUTE_BYTES / sizeof path;
+    uint32_t found = 0;
+
+    for (uint32_t n = 0; n < 4 * fitting; n++) {
+        const uint32_t i = n % (2 * fitting);
+
+        memcpy(path, &i, sizeof i);
+        if (path_cache_find(&routes, path, sizeof path))
+            found++;
+        else
+            path_cache_put(&routes, path, sizeof path, root, 0);
+    }
+    cr_assert_eq(routes.count, fitting);
+    cr_assert_geq(found, fitting - 16);
+}
+
 Test(core, a_storm_of_warnings_is_cut_short_and_hides_no_error)
 {
     const int saved = dup(STDERR_FILENO);

@@ -102,6 +102,7 @@ Test(line, a_slip_is_refused_with_its_cause)
         { "rx=1 2", "name all" },
         { "0.1 0.2 0.3", "before 1980" },
         { "-5 1", "first of several" },
+        { "2026-12-25T10:00:00Z,12.5", "data.csv" },
         { "2026-12-25 5", "with seconds" },
         { "2026-12-25T10:00:5", "with seconds" },
         { "hello world", "not a time" },

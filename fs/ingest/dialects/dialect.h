@@ -22,7 +22,8 @@ struct dialect_state {
 
 struct dialect {
     const char *file;
-    bool in_fields; /* as in struct origin */
+    bool in_fields;   /* as in struct origin */
+    bool gives_paths; /* which the writer chose, so none is sidestepped */
 
     /* Gives the key, and leaves the rest in *line. */
     struct span (*cut)(struct dialect_state *state, struct span *line);

@@ -99,9 +99,9 @@ static int take_value(struct span *rest, struct value *out, struct error *err)
 
 /* A field's name is its source's if it can be, and else the nearest to it. */
 static int name_source(struct dialect_state *state, struct span field,
-                       struct source_name *out, struct error *err)
+                       struct span *out, struct error *err)
 {
-    *out = (struct source_name){ field.text, field.length };
+    *out = field;
     if (source_name_is_valid(field.text, field.length))
         return 0;
 
@@ -111,7 +111,7 @@ static int name_source(struct dialect_state *state, struct span field,
     if (!room)
         return error_no_memory(err);
     source_name_of_text(field.text, field.length, room);
-    *out = (struct source_name){ room, strlen(room) };
+    *out = (struct span){ room, strlen(room) };
     state->scratch.size += out->length;
     if (out->length == 0)
         return error_set(err, EINVAL,

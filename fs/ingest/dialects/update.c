@@ -31,8 +31,10 @@ static int parse(struct dialect_state *state, struct span rest, usec now,
     return line_parse(rest.text, rest.length, now, out, err);
 }
 
-const struct dialect update_dialect = {
-    .file = ".rrdfs/update", .cut = update_cut, .name = name, .parse = parse
-};
+const struct dialect update_dialect = { .file = ".rrdfs/update",
+                                        .gives_paths = true,
+                                        .cut = update_cut,
+                                        .name = name,
+                                        .parse = parse };
 
 const struct dialect metric_dialect = { .file = "update", .parse = parse };

@@ -53,7 +53,7 @@ static void list(struct listing *listing, uint64_t position, const char *name,
         listing->size += size;
 }
 
-static uint64_t serial_of(const struct mount *mount, const struct inode *inode)
+static uint64_t serial_of(struct mount *mount, const struct inode *inode)
 {
     struct stat attributes;
 
@@ -61,7 +61,7 @@ static uint64_t serial_of(const struct mount *mount, const struct inode *inode)
     return attributes.st_ino;
 }
 
-static void list_own_entries(struct listing *listing, const struct mount *mount,
+static void list_own_entries(struct listing *listing, struct mount *mount,
                              const struct inode *directory)
 {
     const bool in_control = directory->kind == INODE_CONTROL;

@@ -231,34 +231,35 @@ static void copy_segment(struct queue *queue, struct segment segment)
 }
 
 /* The numbers from one up to another, and the bytes in which they lie. */
-struct span {
+struct stretch {
     uint64_t from, to;
     size_t start, end;
 };
 
-/* The next record of the copy that lies within the span, which it shortens. */
-static bool next_within(const struct queue *queue, struct span *span,
+/* The next record of the copy that lies within the stretch, which it shortens.
+ */
+static bool next_within(const struct queue *queue, struct stretch *stretch,
                         struct record *record)
 {
-    struct cursor in =
-        cursor_over(queue->copy + span->start, span->end - span->start);
+    struct cursor in = cursor_over(queue->copy + stretch->start,
+                                   stretch->end - stretch->start);
 
     while (record_next(&in, record)) {
-        if (record->number >= span->from &&
-            record->number + record->count <= span->to) {
-            span->from = record->number + record->count;
-            span->start = span->end - in.left;
+        if (record->number >= stretch->from &&
+            record->number + record->count <= stretch->to) {
+            stretch->from = record->number + record->count;
+            stretch->start = stretch->end - in.left;
             return true;
         }
     }
-    span->from = span->to;
-    span->start = span->end;
+    stretch->from = stretch->to;
+    stretch->start = stretch->end;
     return false;
 }
 
 /* Makes a batch of the beginning of `whole`; returns its count of values. */
-static uint64_t measure_batch(const struct queue *queue, struct span whole,
-                              struct span *batch)
+static uint64_t measure_batch(const struct queue *queue, struct stretch whole,
+                              struct stretch *batch)
 {
     const uint64_t claimed = queue->bookmark.claimed;
     struct record record;
@@ -278,7 +279,7 @@ static uint64_t measure_batch(const struct queue *queue, struct span whole,
 }
 
 /* Finds what waits in the oldest segment. */
-static bool find_waiting(struct queue *queue, struct span *whole)
+static bool find_waiting(struct queue *queue, struct stretch *whole)
 {
     struct segment oldest = { 0 };
 
@@ -287,10 +288,11 @@ static bool find_waiting(struct queue *queue, struct span *whole)
 
     if (any) {
         oldest = segments(queue)[0];
-        *whole = (struct span){ .from = queue->taken,
-                                .to = MAX(end_of_oldest(queue), queue->taken),
-                                .start = oldest.done,
-                                .end = oldest.end };
+        *whole =
+            (struct stretch){ .from = queue->taken,
+                              .to = MAX(end_of_oldest(queue), queue->taken),
+                              .start = oldest.done,
+                              .end = oldest.end };
     }
     pthread_mutex_unlock(&queue->lock);
     if (any)
@@ -299,7 +301,7 @@ static bool find_waiting(struct queue *queue, struct span *whole)
 }
 
 /* Fails if the adder has evicted the batch meanwhile. */
-static bool claim(struct queue *queue, struct span batch, uint64_t values)
+static bool claim(struct queue *queue, struct stretch batch, uint64_t values)
 {
     pthread_mutex_lock(&queue->lock);
     const bool ours = queue->taken == batch.from;
@@ -316,7 +318,7 @@ bool queue_take(struct queue *queue,
                 void (*visit)(void *context, const struct record *record),
                 void *context)
 {
-    struct span whole, batch;
+    struct stretch whole, batch;
     struct record record;
     uint64_t values;
 
@@ -379,7 +381,7 @@ static int by_first(const void *a, const void *b)
 static int resume(struct queue *queue, struct error *err)
 {
     struct segment *last = last_segment(queue);
-    struct span rest = { last->first, UINT64_MAX, 0, last->end };
+    struct stretch rest = { last->first, UINT64_MAX, 0, last->end };
     struct record record;
 
     copy_segment(queue, *last);

@@ -68,7 +68,6 @@ static int try_path(struct service *service, const struct credentials *who,
                     struct place *place, size_t length, struct error *err)
 {
     AUTO(node_releasep) struct node *node = NULL;
-    struct node_stat stat;
 
     place->length = length;
     if (!place->hurried)
@@ -77,8 +76,7 @@ static int try_path(struct service *service, const struct credentials *who,
         return error_set(err, EWOULDBLOCK, "a document is on its way");
     if (paths_find(service, place_path(place), length, who, &node, err) < 0)
         return err->code == EACCES ? denied(place->file.data, err) : 0;
-    store_stat(service->store, node, &stat);
-    if (stat.is_metric)
+    if (store_is_metric(service->store, node))
         place->node = TAKE(node);
     return 0;
 }
