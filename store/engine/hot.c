@@ -7,6 +7,8 @@
  * once, but only for so many bytes, so that a sweep over all does not fill the
  * page cache. Metrics that share a pack share blocks, and are tended together.
  */
+#include <sys/param.h>
+
 #include "store/engine/packing.h"
 
 #define TENDING_DELAY SECONDS(3)
@@ -230,15 +232,14 @@ static bool is_crowded(const struct store *store)
     return store->tending_bytes > MAX_WAITING_BYTES;
 }
 
-void hot_schedule_read(struct store *store, struct metric *metric,
-                       uint32_t bytes)
+static void schedule(struct store *store, struct metric *metric, uint32_t bytes)
 {
     struct roster *roster = metric->roster;
     const bool was_crowded = is_crowded(store);
 
-    if (store->options.no_threads || (roster && roster->tended_by))
+    if (store->options.no_threads)
         return;
-    if (!roster && bytes > metric->tending_bytes) {
+    if (bytes > metric->tending_bytes) {
         store->tending_bytes += bytes - metric->tending_bytes;
         metric->tending_bytes = bytes;
     }
@@ -260,7 +261,27 @@ void hot_schedule_read(struct store *store, struct metric *metric,
 
 void hot_schedule(struct store *store, struct metric *metric)
 {
-    hot_schedule_read(store, metric, USUAL_BYTES);
+    if (!metric->roster)
+        schedule(store, metric, USUAL_BYTES);
+    else if (!metric->roster->tended_by)
+        schedule(store, metric, 0);
+}
+
+/* One member waits for its pack. If that one is read meanwhile, the pack is in
+ * use, and counts as if all were read alike. */
+void hot_schedule_read(struct store *store, struct metric *metric,
+                       uint32_t bytes)
+{
+    const struct roster *roster = metric->roster;
+
+    if (!roster)
+        schedule(store, metric, bytes);
+    else if (roster->tended_by == metric)
+        schedule(store, metric,
+                 (uint32_t)MIN((uint64_t)bytes * roster->pack.count,
+                               pack_bytes(&roster->pack)));
+    else
+        hot_schedule(store, metric);
 }
 
 usec hot_next_due(const struct store *store)
@@ -283,7 +304,7 @@ void hot_tend_next(struct store *store)
     if (metric->roster)
         metric->roster->tended_by = NULL;
     if (in_use)
-        hot_schedule_read(store, metric, bytes);
+        schedule(store, metric, bytes);
     else if (metric->node && metric->shape)
         tend(store, metric);
     metric_release(store, metric);
