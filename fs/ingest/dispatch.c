@@ -205,12 +205,13 @@ OUT_OF_LINE int to_key(struct delivery *delivery, struct span key,
     AUTO(node_releasep) struct node *node = NULL;
 
     series_clear(&channel->series);
-    if (delivery->dialect->name(&channel->spelling, key, &channel->series,
-                                &delivery->err) < 0)
-        return refuse_text(delivery, NULL);
+    int result = delivery->dialect->name(&channel->spelling, key,
+                                         &channel->series, &delivery->err);
     buf_clear(&channel->spelling.scratch);
+    if (result < 0)
+        return refuse_text(delivery, NULL);
 
-    int result = address_find(delivery, &node);
+    result = address_find(delivery, &node);
     if (result == -EWOULDBLOCK)
         return result;
     if (result == -ENOENT && indented && is_a_time(key, delivery->origin.now))
@@ -312,8 +313,8 @@ size_t dispatch_run(struct delivery *delivery, const struct span *texts,
             break;
         run[ready++] = (struct addressed){ route->node, &line->sample };
         used += line->sample.count;
-        if (channel->spelling.scratch
-                .size) /* which the next line would reuse */
+        /* Names that lie there would not outlast the next line. */
+        if (channel->spelling.scratch.size)
             break;
     }
 

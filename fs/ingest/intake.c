@@ -165,10 +165,10 @@ static bool take_run(struct intake *intake, struct delivery *delivery,
                      struct rest *rest)
 {
     struct span lines[LONGEST_RUN];
+    struct rest ahead = *rest;
     size_t count = 0;
 
-    for (struct rest ahead = *rest;
-         count < delivery->lookahead && ahead.at < ahead.end;) {
+    while (count < delivery->lookahead && ahead.at < ahead.end) {
         const char *stop = next_stop(&ahead);
 
         if (stop == ahead.end || stop - ahead.at > MAX_LINE)
@@ -188,7 +188,9 @@ static bool take_run(struct intake *intake, struct delivery *delivery,
         store_receipt_end(&intake->progress->receipt, false);
         intake->lines += taken;
     }
-    if (taken > 0)
+    if (taken == count)
+        *rest = ahead;
+    else if (taken > 0)
         rest->at = lines[taken - 1].text + lines[taken - 1].length + 1;
     return taken == count;
 }

@@ -358,13 +358,13 @@ struct fuse_entry_param inode_entry(struct mount *mount,
     return entry;
 }
 
-void inode_expire(const struct mount *mount, const struct inode *inode)
+bool inode_expire(const struct mount *mount, const struct inode *inode)
 {
     /* With a negative offset the kernel touches no page, and takes no lock
      * that a request in progress could hold. */
-    if (inode && mount->session)
-        fuse_lowlevel_notify_inval_inode(mount->session,
-                                         inode_number(mount, inode), -1, 0);
+    return !inode || !mount->session ||
+           fuse_lowlevel_notify_inval_inode(
+               mount->session, inode_number(mount, inode), -1, 0) == 0;
 }
 
 void inode_expire_directory(const struct mount *mount, struct node *node)

@@ -148,8 +148,9 @@ struct fuse_entry_param inode_entry(struct mount *mount,
 /* What stat() shows as the number of a directory or, given one, its file. */
 uint64_t inode_serial(const struct node *node, const struct virtual_file *file);
 
-/* Has the kernel ask for the attributes again. Never blocks. Takes NULL. */
-void inode_expire(const struct mount *mount, const struct inode *inode);
+/* Has the kernel ask for the attributes again. Never blocks. Takes NULL. False
+ * if the kernel has yet to hear of the inode. */
+bool inode_expire(const struct mount *mount, const struct inode *inode);
 
 /* The place that a directory has, among others, in mount.expired. */
 static inline atomic_ullong *inode_expiry(struct mount *mount,

@@ -74,12 +74,16 @@ static void name_changed(struct job *job)
     struct mount *mount = job->owner;
     AUTO_FREE struct notice *notice = CONTAINER_OF(job, struct notice, job);
     AUTO(node_releasep) struct node *node = notice->node;
-    AUTO(node_releasep)
-    struct node *child = mount_child(mount, node, notice->name);
     struct inode *directory = inode_find_directory(mount, node);
 
-    inode_expire(mount, directory);
-    if (directory && *notice->name && !child)
+    if (!inode_expire(mount, directory))
+        *inode_expiry(mount, node) = 0; /* so the next change tries again */
+    if (!directory || !*notice->name)
+        return;
+
+    AUTO(node_releasep)
+    struct node *child = mount_child(mount, node, notice->name);
+    if (!child)
         notify_name_gone(mount, directory, notice->name, NULL);
 }
 
@@ -95,8 +99,10 @@ void notify_name_changed(void *context, struct node *directory,
 
     struct notice *notice = notice_new(mount, name ? name : "");
 
-    if (!notice)
+    if (!notice) {
+        *inode_expiry(mount, directory) = 0;
         return;
+    }
     notice->node = node_retain(directory);
     notice->job.finish = name_changed;
     mailbox_post(&mount->mailbox, &notice->job);

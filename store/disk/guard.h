@@ -15,6 +15,6 @@ int guard_copy(void *to, const void *from, size_t size);
 
 /* For where a jump cannot be made, or costs too much. Between these two,
  * a page that fails this thread is replaced by one of zeros. The second says
- * whether that happened. */
+ * whether that happened. They do not nest. */
 void guard_begin_patching(void);
 bool guard_end_patching(void);

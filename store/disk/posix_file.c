@@ -18,6 +18,7 @@ enum {
 struct io_file {
     int fd;
     bool writable;
+    bool patched; /* part of the mapping is no longer the file */
     enum io_access access;
     uint64_t size;
     uint8_t *map; /* IO_MMAP, once it has been needed */
@@ -161,7 +162,7 @@ static int transfer_direct(int fd, uint64_t offset, size_t size, void *into,
 
 static int reach(struct io_file *file, uint64_t offset, size_t size)
 {
-    if (offset > file->size || size > file->size - offset)
+    if (file->patched || offset > file->size || size > file->size - offset)
         return -EIO;
     return file->access == IO_MMAP ? map(file) : 0;
 }
@@ -187,10 +188,8 @@ static int write_mapped(struct io_file *file, uint64_t offset, const void *data,
 {
     guard_begin_patching();
     memcpy(file->map + offset, data, size);
-    if (!guard_end_patching())
-        return 0;
-    unmap(file);
-    return -EIO;
+    file->patched = guard_end_patching();
+    return file->patched ? -EIO : 0;
 }
 
 static int posix_write(struct io *io, struct io_file *file, uint64_t offset,

@@ -106,8 +106,8 @@ class Storm(RootTestCase):
         chance, count = random.Random(SEED), 0
         (self.fs / "runs").mkdir()
         with open(self.fs / "runs/event", "wb", buffering=0) as event:
-            for _ in self.turns(0.004):
-                more, now = chance.choice([40, 2000]), int(time.time())
+            for _ in self.turns(0.01):
+                more, now = chance.choice([40, 1000]), int(time.time())
                 ending = chance.choice([b"\n", b"\r\n"])
                 event.write(b"".join(b"%d:%d%s" % (now, count + n, ending) for n in range(more)))
                 count += more

@@ -5,7 +5,7 @@
 /* Any later, and want of memory may be why the kernel forgot. */
 #define REVISIT_PATIENCE_USEC 100000
 
-void revisit_expect(fuse_req_t req, const struct rendering *rendering)
+void revisit_expect(fuse_req_t req, struct rendering *rendering)
 {
     struct mount *mount = mount_of(req);
     const struct virtual_file *file = rendering->inode.file;
@@ -19,6 +19,7 @@ void revisit_expect(fuse_req_t req, const struct rendering *rendering)
             .first = mount->requests.serial,
             .deadline = mount_uptime() + REVISIT_PATIENCE_USEC,
         };
+    rendering->displaces = false; /* the revisit is not to expect another */
 }
 
 void revisit_note_forget(struct mount *mount, const struct inode *inode,

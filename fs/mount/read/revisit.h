@@ -16,7 +16,7 @@
 #include "fs/mount/read/cache.h"
 
 /* For each LOOKUP that is answered with a rendering. */
-void revisit_expect(fuse_req_t req, const struct rendering *rendering);
+void revisit_expect(fuse_req_t req, struct rendering *rendering);
 
 /* For each FORGET, before it takes effect. */
 void revisit_note_forget(struct mount *mount, const struct inode *inode,

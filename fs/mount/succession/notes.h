@@ -19,7 +19,7 @@
 #include "store/base/error.h"
 
 enum {
-    NOTES_VERSION = 1,
+    NOTES_VERSION = 2,
     NOTE_OVERHEAD = 8, /* with it, a note takes a power of two of bytes */
     NOTE_SIZES = 32,
 };
