@@ -5,6 +5,7 @@
 enum {
     MAX_SEGMENT_BYTES = 1 << RECORD_SIZE_BITS,
     READ_TRIES = 3,
+    LONG_RECORD = 64 * 1024,
 };
 
 struct source_segment {
@@ -110,9 +111,24 @@ static int note_slot(void *context, const char *name)
     return 0;
 }
 
-/* The size of the record at `offset`, or 0 if there is none. */
+static bool is_type(uint32_t type)
+{
+    return type >= RECORD_SYNCED && type <= RECORD_AMENDMENT;
+}
+
+static bool seems_a_record(const uint8_t *bytes, size_t offset, size_t end)
+{
+    const size_t type_at = offset + RECORD_HEADER - 1;
+
+    return type_at < end && is_type(bytes[type_at]);
+}
+
+/* The size of the record at `offset`, or 0 if there is none. What an earlier
+ * use left behind seems to hold thousands of long records. So in a `search`,
+ * such a one is worth its checksum only if another seems to follow, as a note
+ * does once it is synced. */
 static size_t parse(const struct source_segment *segment, const uint8_t *bytes,
-                    size_t offset, size_t end, struct record *out)
+                    size_t offset, size_t end, bool search, struct record *out)
 {
     const struct record_header *header =
         (const struct record_header *)(bytes + offset);
@@ -120,8 +136,9 @@ static size_t parse(const struct source_segment *segment, const uint8_t *bytes,
     const uint32_t type = word >> RECORD_SIZE_BITS;
     const size_t size = RECORD_HEADER + word % MAX_SEGMENT_BYTES;
 
-    if (type < RECORD_SYNCED || type > RECORD_AMENDMENT ||
-        size > end - offset ||
+    if (!is_type(type) || size > end - offset ||
+        (search && size > LONG_RECORD &&
+         !seems_a_record(bytes, offset + size, end)) ||
         le64_get(header->checksum) != record_checksum(bytes + offset, size,
                                                       segment->salt,
                                                       segment->base + offset))
@@ -207,7 +224,9 @@ static int run_segment(const struct replay *replay, size_t index,
                         : SEGMENT_START;
     while (offset + RECORD_HEADER <= end && !pass->ended) {
         struct record record;
-        const size_t size = parse(segment, bytes, offset, end, &record);
+        const size_t size =
+            parse(segment, bytes, offset, end,
+                  segment->base + offset != pass->expected, &record);
 
         if (size && offer(pass, &record, size, err) < 0)
             return error_result(err);
