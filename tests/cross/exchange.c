@@ -34,8 +34,8 @@ static void require(bool holds, const char *what)
 static struct node *make_metric(struct store *store, const char *name)
 {
     const struct source sources[] = {
-        { "load", SOURCE_GAUGE, 60, NAN, NAN, { 0 } },
-        { "bytes", SOURCE_COUNTER, HEARTBEAT_AUTO, 0, NAN, { 0 } },
+        { "load", SOURCE_GAUGE, 60, .min = NAN, .max = NAN },
+        { "bytes", SOURCE_COUNTER, HEARTBEAT_AUTO, .min = 0, .max = NAN },
     };
     const struct archive archives[] = {
         { FUNCTION_AVERAGE, .steps = 1, .rows = 1500, .xff = 0.5 },
