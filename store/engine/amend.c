@@ -37,6 +37,7 @@ static int select_window(void *context, const struct definition *definition,
     struct amending *amending = context;
     struct merge_window *window = &amending->window;
     const usec time = amending->sample->time;
+    const int spare = !definition->has_events; /* see may_be_primary() */
 
     (void)err;
     if (definition->has_events)
@@ -50,7 +51,7 @@ static int select_window(void *context, const struct definition *definition,
         if (function_is_plain(definition->archives[a].function))
             selection->rows[a] = (struct row_range){
                 row_newest(definition, a, window->rows_start) + 1,
-                row_newest(definition, a, window->rows_end - 1) + 1
+                row_newest(definition, a, window->rows_end - 1) + 1 + spare
             };
     return 0;
 }

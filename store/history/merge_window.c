@@ -77,16 +77,19 @@ static struct period touched_by(const struct image *image,
 }
 
 /* Whether row n may be the archive's primary value, though it is not the
- * newest. Only the sample that closed it can tell. */
+ * newest: the next is then the secondary. Only the sample that closed them can
+ * tell for sure. */
 static bool may_be_primary(const struct image *image, uint32_t archive,
                            int64_t n)
 {
     const struct definition *definition = image->definition;
     const struct open_cell *cells = image->state->archives[archive].cells;
     const double *row = image_row(image, archive, n);
+    const double *next = image_row(image, archive, n + 1);
 
     for (uint32_t i = 0; row && i < definition->source_count; i++)
-        if (!same_cell(row[i], cells[i].primary))
+        if (!same_cell(row[i], cells[i].primary) ||
+            (next && !same_cell(next[i], cells[i].secondary)))
             return false;
     return row &&
            n < row_newest(definition, archive, image->state->last_update);
