@@ -1,6 +1,6 @@
 """Made stores.tar.xz, with the program of rrdfs 1.0.0. As root, in tests/:
 
-    python3 format-1-busy/make.py PROGRAM
+    python3 format-1-busy/make_busy.py PROGRAM
 
 It holds two stores that were in full use: one was `stopped`, and one `killed`.
 Beside each are `expected/`, which is what that program showed of it, and
