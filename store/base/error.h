@@ -5,6 +5,7 @@
 #pragma once
 
 #include <errno.h>
+#include <glib.h>
 
 #define PRINTF_LIKE(text, first) __attribute__((format(printf, text, first)))
 
@@ -13,11 +14,16 @@ struct error {
     char text[512];
 };
 
-void error_format(struct error *err, int code, const char *format, ...)
-    PRINTF_LIKE(3, 4);
-void error_format_system(struct error *err, int code, const char *format, ...)
-    PRINTF_LIKE(3, 4);
-void error_prefix(struct error *err, const char *format, ...) PRINTF_LIKE(2, 3);
+/* The text is the format's, and then any `cause`. Both may quote *err. */
+void error_describe(struct error *err, int code, const char *cause,
+                    const char *format, ...) PRINTF_LIKE(4, 5);
+
+#define error_format(err, code, ...)                                           \
+    error_describe(err, code, NULL, __VA_ARGS__)
+#define error_format_system(err, code, ...)                                    \
+    error_describe(err, code, g_strerror(code), __VA_ARGS__)
+#define error_prefix(err, ...)                                                 \
+    error_describe(err, (err)->code, (err)->text, __VA_ARGS__)
 
 /* Never 0, and visibly so to the compiler and the analyzer. */
 static inline int error_result(const struct error *err)
