@@ -197,15 +197,25 @@ bool growth_is_due(const struct origin *origin, struct addressed one)
     return false;
 }
 
-int growth_add_sources(const struct origin *origin, struct addressed one,
+int growth_add_sources(const struct origin *origin,
+                       const struct addressed *samples, size_t count,
                        struct error *err)
 {
-    AUTO_FREE struct source *sources = g_new(struct source, one.sample->count);
+    g_autoptr(GArray) sources =
+        g_array_new(false, false, sizeof(struct source));
 
-    for (uint32_t i = 0; i < one.sample->count; i++)
-        sources[i] = source_for(origin, one.sample->names[i]);
-    if (store_add_sources(origin->service->store, one.node, sources,
-                          one.sample->count, err) < 0)
-        return error_wrap(err, "add a source for a new field");
-    return 0;
+    for (const struct addressed *one = samples; one < samples + count; one++) {
+        for (uint32_t i = 0;
+             one->node == samples->node && i < one->sample->count; i++) {
+            const struct source source =
+                source_for(origin, one->sample->names[i]);
+
+            g_array_append_val(sources, source);
+        }
+    }
+    if (store_add_sources(origin->service->store, samples->node,
+                          (const void *)sources->data, sources->len, err) == 0)
+        return 0;
+    return count > 1 ? growth_add_sources(origin, samples, 1, err)
+                     : error_wrap(err, "add a source for a new field");
 }

@@ -173,13 +173,15 @@ static bool take_beside(const struct origin *origin, struct addressed given,
     return false;
 }
 
-/* The store has refused a sample. Brings it again if that was for lack of a
- * metric or a source that it may make, or of a finer time, or if it is a part
- * of the last one. */
-OUT_OF_LINE bool mend(const struct origin *origin, struct addressed one,
+/* The store has refused the first sample. Brings it again if that was for lack
+ * of a metric or a source that it may make, or of a finer time, or if it is a
+ * part of the last one. */
+OUT_OF_LINE bool mend(const struct origin *origin,
+                      const struct addressed *samples, size_t count,
                       struct sample_outcome *outcome, struct error *err)
 {
     struct store *store = origin->service->store;
+    struct addressed one = *samples;
     const bool is_new = err->code == ENODATA && origin->may_create;
     struct sample part = *one.sample;
 
@@ -187,7 +189,7 @@ OUT_OF_LINE bool mend(const struct origin *origin, struct addressed one,
         if (ingest_may_wait(origin, err) < 0 ||
             (is_new && make_metric(origin, one, err) < 0) ||
             (growth_is_due(origin, one) &&
-             growth_add_sources(origin, one, err) < 0))
+             growth_add_sources(origin, samples, count, err) < 0))
             return false;
         if (store_take(store, &one, 1, origin->now, true, outcome, err))
             return true;
@@ -203,16 +205,54 @@ OUT_OF_LINE bool mend(const struct origin *origin, struct addressed one,
            store_take(store, &one, 1, origin->now, true, outcome, err);
 }
 
-/* Returns as store_take() does. */
+/* How many lines, from the first on, have fields of one sample. */
+static inline size_t count_parts(const struct addressed *samples, size_t count)
+{
+    size_t parts = 1;
+
+    while (parts < count && samples[parts].node == samples->node &&
+           samples[parts].sample->time == samples->sample->time)
+        parts++;
+    return parts;
+}
+
+/* A sample costs by its metric's width, so its parts go in as one if they can:
+ * their values lie side by side. The receipt counts just the first, and so they
+ * must be no events, which would count again. */
+OUT_OF_LINE bool take_whole(const struct origin *origin,
+                            const struct addressed *parts, size_t count,
+                            struct sample_outcome *outcome, struct error *err)
+{
+    struct sample whole = *parts->sample;
+
+    for (size_t i = 1; i < count; i++)
+        whole.count += parts[i].sample->count;
+    whole.kind = SAMPLE_NO_EVENT;
+    return parts->sample->kind != SAMPLE_EVENT &&
+           store_take(origin->service->store,
+                      &(struct addressed){ parts->node, &whole }, 1,
+                      origin->now, origin->pace != PACE_HURRIED, outcome, err);
+}
+
+/* Returns as store_take() does, but may stop before any sample. */
 static inline size_t take(const struct origin *origin,
                           const struct addressed *samples, size_t count,
                           struct sample_outcome *outcome, struct error *err)
 {
+    const size_t parts = origin->in_fields ? count_parts(samples, count) : 1;
+    size_t single = origin->in_fields ? 1 : count;
+
+    if (parts > 1 && take_whole(origin, samples, parts, outcome, err))
+        return parts;
+    while (single < count && count_parts(samples + single, count - single) == 1)
+        single++;
+
     const size_t taken =
-        store_take(origin->service->store, samples, count, origin->now,
+        store_take(origin->service->store, samples, single, origin->now,
                    origin->pace != PACE_HURRIED, outcome, err);
 
-    return taken + (err->code && mend(origin, samples[taken], outcome, err));
+    return taken + (err->code &&
+                    mend(origin, samples + taken, count - taken, outcome, err));
 }
 
 /* Moves a sample that means "now" just past the last, unless that one lies in

@@ -161,6 +161,8 @@ void growth_name_sources(const struct origin *origin, struct node *node,
 /* Whether the sample names a source that it is to add to its metric. */
 bool growth_is_due(const struct origin *origin, struct addressed one);
 
-/* Adds those, and keeps the history. Slow. */
-int growth_add_sources(const struct origin *origin, struct addressed one,
+/* Adds those of the first sample, and keeps the history. That costs by the
+ * metric's width, so those of the others come too, if all fit. Slow. */
+int growth_add_sources(const struct origin *origin,
+                       const struct addressed *samples, size_t count,
                        struct error *err);

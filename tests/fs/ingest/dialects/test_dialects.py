@@ -123,6 +123,24 @@ class Influx(DialectCase):
             with self.assertErrno(errno.ETIME):
                 self.send(line, options)
 
+    def test_a_line_for_each_field_is_as_one_line_with_all(self) -> None:
+        for name, between in ("joined", " {t}\n{name} "), ("one", ","):
+            self.send("".join(
+                f"{name} " + between.format(name=name, t=t).join(
+                    f"f{n}={n + t % 100}" for n in range(count)) + f" {t}\n"
+                for t, count in ((T, 3), (T + 10, 300), (T + 20, 2), (T + 30, 400))))
+        for file in "samples.csv", f"data,start={T},end={T + 30}.csv":
+            self.assertEqual((self.mnt / "joined" / file).read_text(),
+                             (self.mnt / "one" / file).read_text())
+        self.assertEqual(self.lasts()["joined"].split(":")[-2:], ["428", "429"])
+
+    def test_a_bad_part_takes_no_other_with_it(self) -> None:
+        self.send(f"m a=1,b=1,c=1 {T}\n")
+        with self.assertErrno(errno.ETIME):
+            self.send(f"m a=2 {T + 10}\nm a=3 {T + 10}\nm b=4 {T + 10}\nm d=5 {T + 10}\n")
+        self.assertEqual(self.lasts(), {"m": f"{T + 10}:2:4:1:5"})
+        self.assertRegex(self.errors(), r'\A.*"m a=3 .*\n\Z')
+
     def test_a_second_line_inside_a_step_keeps_the_mean(self) -> None:
         for t in 2, 5, 12, 18, 25, 41:
             self.send("".join(f"{name} {field}={t} {T + t}\n"
