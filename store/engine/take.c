@@ -22,6 +22,8 @@ struct staged {
     const struct value *inputs; /* or NULL: they follow the gist in `undo` */
     size_t fresh_bytes;
     bool rates_lag;
+    bool is_news; /* for the observer: the latest sample, or a further part of
+                     it */
 };
 
 /* Of the last sample in a record: where it is, and its three strides. */
@@ -306,9 +308,14 @@ SPECIALIZED int stage(struct batch *batch, const struct addressed *one,
             : 0;
     metric_will_change(store, metric);
     batch->staged[batch->count++] =
-        (struct staged){ one->node, sample->time,
+        (struct staged){ one->node,
+                         sample->time,
                          inputs == sample->values ? inputs : NULL,
-                         metric->fresh.log.bytes.size, metric->rates_lag };
+                         metric->fresh.log.bytes.size,
+                         metric->rates_lag,
+                         (sample->time >= before->last_update &&
+                          batch->outcome->warning != WARNING_REPLACED) ||
+                             definition->kind->any_order };
     buf_add(&store->undo, metric->gist, gist_bytes(definition));
     if (inputs != sample->values)
         buf_add(&store->undo, inputs, definition->input_count * sizeof *inputs);
@@ -362,7 +369,6 @@ static void publish(const struct batch *batch)
          staged < batch->staged + batch->count; saved += undo_bytes(staged++)) {
         struct node *node = staged->node;
         const struct definition *definition = node->metric->shape->definition;
-        const struct state *before = (const struct state *)(const void *)saved;
 
         count_in(store, node->metric, stamp.time);
         node->content = stamp;
@@ -373,8 +379,7 @@ static void publish(const struct batch *batch)
             node->modified = batch->now;
             node->stale |= STALE_NAMES;
         }
-        if (staged->time > before->last_update || !before->sampled ||
-            definition->kind->any_order)
+        if (staged->is_news)
             take_announce(store, node, staged->time,
                           staged->inputs
                               ? staged->inputs

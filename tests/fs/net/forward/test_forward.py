@@ -87,6 +87,18 @@ class WhatIsSent(ForwardTestCase):
         self.assertEqual({p.labels["source"]: p.labels["__name__"] for p in remote.taken},
                          {"a": "rrdfs_value", "b": "rrdfs_value", "c": "rrdfs_count_total"})
 
+    def test_fields_that_come_apart_are_all_sent(self) -> None:
+        remote = self.receiver()
+        fs = self.forward(remote.url)
+        (fs / "m").mkdir()
+        (fs / "m/definition.yaml").write_text("sources: [a]")
+        for lines in [f"m a=1 {T}\nm b=2 {T}\n", f"m c=3 {T}\n", f"m b=4 {T + 1}\n",
+                      f"m a=5 {T + 1}\n", f"m a=5 {T + 1}\n", f"m c=6 {T + 2}\n"]:
+            (fs / ".rrdfs/influx").write_text(lines)
+        wait_until(lambda: 6 in remote.values("m", "c"), "the last field")
+        self.assertEqual([remote.values("m", name) for name in "abc"], [[1, 5], [2, 4], [3, 6]])
+        self.assertEqual(tally(fs, "dropped"), 0)
+
     def test_paths_never_collide_and_follow_a_rename(self) -> None:
         remote = self.receiver()
         fs = self.forward(remote.url)
