@@ -14,7 +14,7 @@ from concurrent.futures import ThreadPoolExecutor
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
-from harness import bash, free_port
+from harness import bash, free_port, wait_until
 from harness.listeners import listener, listening
 
 from .report import digits, seconds, size
@@ -52,7 +52,8 @@ class Stage:
         self.ports = {name: free_port() for name in ("update", "graphite", "statsd", "influx")}
         self.fs = rig.rrdfs(CONFIG.format(out=self.out, peer=peer_url) + listening(
             listener("http", port, write=True, max_metrics="none"),
-            *(listener(name, at, under="tcp", max_metrics="none") for name, at in self.ports.items())))
+            *(listener(name, f"{way}:127.0.0.1:{at}", under=way, max_metrics="none")
+              for name, at in self.ports.items() for way in ("tcp", "udp"))))
         self.env = {name: str(value) for name, value in {
             "n": n, "now": now(), "in": self.inputs, "out": self.out, "peer": peer_url,
             "url": f"http://127.0.0.1:{port}", "config": self.fs.config_path, "pid": self.fs.pid,
@@ -67,11 +68,25 @@ class Stage:
             expect(re.findall(rb"^-1 .*", replies.result(), re.M), [], "failed requests")
             return replies.result().decode()
 
+    def scatter(self, door: str, file: Path) -> None:
+        """Sends datagrams of whole lines, and no faster than they are read."""
+        port = self.ports[door]
+        unread = re.compile(rf":{port:04X} \S+ 07 \w+:(?!0{{8}})")
+        datagrams = re.findall(rb"(?s).{1,1400}\n", file.read_bytes())
+        with socket.socket(type=socket.SOCK_DGRAM) as link:
+            for first in range(0, len(datagrams), 32):
+                for datagram in datagrams[first:first + 32]:
+                    link.sendto(datagram, ("127.0.0.1", port))
+                wait_until(lambda: not unread.search(Path("/proc/net/udp").read_text()), "an empty queue")
+
     def do(self, command: str) -> bool:
         """Whether it had any effect or answer."""
         before = self.fs.stats()
         if sent := re.fullmatch(r"send (\w+) \$in/(\S+)", command):
             answer = bool(self.send(sent[1], self.inputs / sent[2]))
+        elif sent := re.fullmatch(r"scatter (\w+) \$in/(\S+)", command):
+            self.scatter(sent[1], self.inputs / sent[2])
+            answer = False
         else:
             bash(f"{SHELL}\n{{ {command}\n}} > $out/answer", cwd=self.fs.mountpoint, env=self.env)
             answer = bool((self.out / "answer").stat().st_size)

@@ -1,8 +1,8 @@
 """The sweep's table. A job is a name, what prepares it, and the command that is timed.
 
-Commands are bash's, in the mount, and their work grows as $n does; only `send DOOR FILE` is the
-sweep's own. A story has a daemon to itself. Its first job fills the store, and each other job
-needs no more than that."""
+Commands are bash's, in the mount, and their work grows as $n does; only `send DOOR FILE` and
+`scatter DOOR FILE` are the sweep's own. A story has a daemon to itself. Its first job fills the
+store, and each other job needs no more than that."""
 
 Job = tuple[str, ...]
 
@@ -113,7 +113,8 @@ STORIES: dict[str, list[Job]] = {
         *asking("$hour", label="SELECT label(path, 'mode') AS mode, count(*) FROM samples GROUP BY mode"),
         ("remote-write", "post $in/write api/v1/write"),
         *[(name, f"cp $in/{name} .rrdfs/{name},under=file") for name in ("update", "influx", "statsd")],
-        *[(f"tcp-{name}", f"send {name} $in/{name}") for name in ("update", "graphite", "influx", "statsd")],
+        *[(f"{way}-{name}", f"{verb} {name} $in/{name}") for way, verb in (("tcp", "send"), ("udp", "scatter"))
+          for name in ("update", "graphite", "influx", "statsd")],
         ("http-update", "post $in/update .rrdfs/update,under=http"),
         ("http-influx", "post $in/influx.gz write?db=a -H 'Content-Encoding: gzip'"),
         ("http-each", "post <(echo a 1) .rrdfs/update,under=posted[1-$((5 * n))]"),
