@@ -144,9 +144,9 @@ void change_put(struct buf *run, uint64_t number, const struct change *change)
     put_u64(&text, (uint64_t)change->time);
     put_u8(&text, (uint8_t)change->state);
     put_u8(&text, (uint8_t)change->was);
-    buf_add(&text, change->path, strlen(change->path) + 1);
-    buf_add(&text, change->source, strlen(change->source) + 1);
-    buf_add(&text, change->value, strlen(change->value) + 1);
+    put_string(&text, change->path);
+    put_string(&text, change->source);
+    put_string(&text, change->value);
     posting_put(run, number, text.data, text.size);
 }
 
@@ -183,13 +183,6 @@ int alert_record(const struct alert *alert, struct change *change, usec closes,
     return result;
 }
 
-static const char *get_string(struct cursor *in)
-{
-    return in->left ? (const char *)get_bytes(
-                          in, strnlen((const char *)in->at, in->left) + 1)
-                    : NULL;
-}
-
 bool change_next(struct cursor *run, struct change *out)
 {
     for (struct posting posting; posting_next(run, &posting);) {
@@ -199,8 +192,10 @@ bool change_next(struct cursor *run, struct change *out)
         out->time = (usec)get_u64(&in);
         out->state = get_u8(&in);
         out->was = get_u8(&in);
-        if ((out->path = get_string(&in)) && (out->source = get_string(&in)) &&
-            (out->value = get_string(&in)) && usec_is_valid(out->time) &&
+        out->path = get_string(&in);
+        out->source = get_string(&in);
+        out->value = get_string(&in);
+        if (!in.overrun && usec_is_valid(out->time) &&
             MAX(out->state, out->was) <= ALERT_FIRING)
             return true;
     }

@@ -65,11 +65,6 @@ static void try_metric(void *context, const struct matched *metric)
     }
 }
 
-static int by_moment(const void *a, const void *b)
-{
-    return COMPARE(*(const usec *)a, *(const usec *)b);
-}
-
 static void try_silences(void *subject, void *heard, void *context)
 {
     const struct trial *trial = context;
@@ -77,7 +72,7 @@ static void try_silences(void *subject, void *heard, void *context)
     struct episode *episode = &((struct subject *)subject)->episode;
     GArray *times = heard;
 
-    g_array_sort(times, by_moment);
+    g_array_sort(times, by_number);
     for (guint i = 0; i < times->len; i++) {
         const usec *time = &g_array_index(times, usec, i);
         const usec next = i + 1 < times->len ? time[1] : trial->request.now + 1;

@@ -181,6 +181,20 @@ static inline uint64_t get_varint(struct cursor *in)
     return 0;
 }
 
+/* A string goes with its NUL. NULL if that is missing. */
+static inline void put_string(struct buf *out, const char *text)
+{
+    buf_add(out, text, strlen(text) + 1);
+}
+
+static inline char *get_string(struct cursor *in)
+{
+    const size_t length =
+        in->left ? strnlen((const char *)in->at, in->left) : 0;
+
+    return (char *)get_bytes(in, length + 1);
+}
+
 /* A span goes as its length, and then its bytes. */
 static inline void put_span(struct buf *out, struct span span)
 {

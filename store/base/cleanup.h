@@ -41,6 +41,12 @@
 #define CONTAINER_OF(pointer, type, member)                                    \
     ((type *)(void *)((char *)(pointer)-offsetof(type, member)))
 
+/* For sorting anything that begins with an int64_t. */
+static inline int by_number(const void *left, const void *right)
+{
+    return COMPARE(*(const int64_t *)left, *(const int64_t *)right);
+}
+
 static inline void cleanup_free(void *pointer_to_pointer)
 {
     free(*(void **)pointer_to_pointer);

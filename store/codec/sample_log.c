@@ -88,9 +88,8 @@ static int by_time_and_arrival(const void *left, const void *right)
 {
     const struct arrived *a = left, *b = right;
 
-    if (a->time != b->time)
-        return a->time < b->time ? -1 : 1;
-    return a->at < b->at ? -1 : 1;
+    return a->time != b->time ? COMPARE(a->time, b->time)
+                              : COMPARE(a->at, b->at);
 }
 
 void sample_log_sort(const struct sample_log *log, uint32_t width,

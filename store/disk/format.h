@@ -41,12 +41,6 @@ static inline uint64_t round_up(uint64_t n, uint64_t unit)
     return (n + unit - 1) / unit * unit;
 }
 
-/* Compares anything that begins with a uint64_t. */
-static inline int by_number(const void *left, const void *right)
-{
-    return COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
-}
-
 /* A number that will not come again. It need not be secret. */
 static inline uint64_t fresh_number(void)
 {

@@ -135,10 +135,8 @@ void definition_pack_labels(const struct definition *definition,
                             struct buf *out)
 {
     for (uint32_t i = 0; i < definition->label_count; i++) {
-        const struct label *label = &definition->labels[i];
-
-        buf_add(out, label->name, strlen(label->name) + 1);
-        buf_add(out, label->value, strlen(label->value) + 1);
+        put_string(out, definition->labels[i].name);
+        put_string(out, definition->labels[i].value);
     }
 }
 

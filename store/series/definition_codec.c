@@ -16,10 +16,7 @@ enum option_tag {
 
 static void put_text(struct buf *out, const char *text)
 {
-    const size_t length = text ? strlen(text) : 0;
-
-    put_varint(out, length);
-    buf_add(out, text, length);
+    put_span(out, span_of(text ? text : ""));
 }
 
 static void put_source(struct buf *out, const struct source *source)

@@ -67,7 +67,7 @@ int sheet_measure(const struct sheet *sheet, uint32_t column,
         count += previous && gaps[count];
         previous = sheet->samples[i].time;
     }
-    qsort(gaps, count, sizeof *gaps, compare_int64);
+    qsort(gaps, count, sizeof *gaps, by_number);
     *out = count ? rhythm_of(gaps, count) : (struct sheet_rhythm){ 0 };
     return 0;
 }

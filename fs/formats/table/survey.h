@@ -129,9 +129,3 @@ static inline int survey_refuse_rivals(struct survey *survey, uint32_t a,
                         "day, as in times=1+2",
                         MIN(a, b) + 1, MAX(a, b) + 1, MIN(a, b) + 1);
 }
-
-/* For qsort(), of items that start with an int64_t. */
-static inline int compare_int64(const void *left, const void *right)
-{
-    return COMPARE(*(const int64_t *)left, *(const int64_t *)right);
-}

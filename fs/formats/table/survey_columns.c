@@ -68,7 +68,7 @@ static size_t count_repeats(struct survey *survey, uint32_t column, bool timed,
         keys[row] = name_with(survey, row, column) +
                     (timed ? (uint64_t)readings[!readings[0]] : 0);
     }
-    qsort(keys, count, sizeof *keys, compare_int64);
+    qsort(keys, count, sizeof *keys, by_number);
     for (size_t i = 1; i < count; i++)
         repeats += keys[i] == keys[i - 1];
     return repeats;

@@ -364,13 +364,6 @@ static int list_segment(void *context, const char *name)
     return 0;
 }
 
-static int by_first(const void *a, const void *b)
-{
-    const struct queue_file *left = a, *right = b;
-
-    return COMPARE(left->first, right->first);
-}
-
 /* Finds where the last segment's records end, to go on from there. */
 static int resume(struct queue *queue, struct error *err)
 {
@@ -410,7 +403,7 @@ int queue_open(struct io *io, const char *volume, struct queue **out,
 
     int result = io->list(io, ".", list_segment, queue);
 
-    g_array_sort(queue->list, by_first);
+    g_array_sort(queue->list, by_number);
     if (result < 0)
         result = error_system(err, -result, "list the segments");
     else if (queue->list->len)

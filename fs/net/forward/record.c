@@ -18,11 +18,6 @@ static uint32_t checksum(const void *data, size_t size)
     return (uint32_t)XXH3_64bits(data, size);
 }
 
-static void put_string(struct buf *out, const char *text)
-{
-    buf_add(out, text, strlen(text) + 1);
-}
-
 void record_begin(struct buf *out)
 {
     buf_clear(out);
@@ -112,21 +107,19 @@ bool record_next(struct cursor *in, struct queue_record *out)
     return false;
 }
 
-/* NULL if it is empty and may not be, longer than `most`, or cut short. */
-static char *get_string(struct cursor *in, size_t least, size_t most)
+/* NULL unless it has so many bytes. */
+static char *get_name(struct cursor *in, size_t least, size_t most)
 {
-    const size_t length = strnlen((const char *)in->at, in->left);
+    char *text = get_string(in);
 
-    if (length < least || length > most)
-        return NULL;
-    return (char *)get_bytes(in, length + 1);
+    return text && strlen(text) >= least && strlen(text) <= most ? text : NULL;
 }
 
 bool record_read(const struct queue_record *record, struct record_sample *out)
 {
     struct cursor in = record->body;
 
-    out->path = get_string(&in, 0, SIZE_MAX);
+    out->path = get_string(&in);
     out->time = (usec)get_u64(&in);
     out->label_count = get_u8(&in);
     if (record->version != RECORD_VERSION || out->label_count > MAX_LABELS)
@@ -134,8 +127,8 @@ bool record_read(const struct queue_record *record, struct record_sample *out)
     for (uint32_t i = 0; i < out->label_count; i++) {
         struct label *label = &out->labels[i];
 
-        label->name = get_string(&in, 1, MAX_LABEL_TEXT);
-        label->value = get_string(&in, 0, MAX_LABEL_TEXT);
+        label->name = get_name(&in, 1, MAX_LABEL_TEXT);
+        label->value = get_name(&in, 0, MAX_LABEL_TEXT);
         if (!label->name || !label->value)
             return false;
     }
@@ -145,7 +138,7 @@ bool record_read(const struct queue_record *record, struct record_sample *out)
 
 bool record_next_value(struct record_sample *sample, struct record_value *out)
 {
-    out->source = get_string(&sample->values, 1, MAX_SOURCE_NAME);
+    out->source = get_name(&sample->values, 1, MAX_SOURCE_NAME);
     out->type = get_u8(&sample->values);
     out->reading = get_double(&sample->values);
     return out->source && out->type <= SOURCE_METER && !sample->values.overrun;
