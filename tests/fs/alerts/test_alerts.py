@@ -442,6 +442,31 @@ class Receivers(Mounted):
         run("rm", "-r", disk)
         wait_until(lambda: not firing())
 
+    def test_watch_hears_of_an_alert_that_goes_and_comes(self) -> None:
+        self.fs = self.mount()
+        self.alert("disk", DISK)
+        self.read(91)
+        log = self.tmp / "told"
+        watcher = self.serve(
+            "rrdfsctl", "watch", self.fs / "alerts", "sh", "-c", f'echo "$RRDFS_WAS $1 $2" >> {log}', "sh",
+            ready=lambda: list(self.tmp.glob("rrdfs/*.open")), env={"XDG_STATE_HOME": str(self.tmp)})
+        expected = ["resolved firing alerts/disk"]
+        for step, news, unwatched in [
+                ("rm -r alerts/disk", ["firing resolved alerts/disk"], False),
+                ("mv .rrdfs/trash/*/alerts/disk alerts", ["resolved firing alerts/disk"], False),
+                ("mv alerts/disk alerts/b", ["firing resolved alerts/disk", "resolved firing alerts/b"], True),
+                ("rm -r alerts/b", ["firing resolved alerts/b"], True)]:
+            if unwatched:
+                watcher.stop()
+            saved, = self.tmp.glob("rrdfs/*.open")
+            before = saved.read_text()
+            sh(step, cwd=self.fs.mountpoint)
+            if unwatched:
+                watcher.start()
+            wait_until(lambda: saved.read_text() != before, step)
+            expected += news
+            self.assertEqual(log.read_text().splitlines(), expected)
+
     def test_watch_goes_on_where_it_left_off(self) -> None:
         self.fs = self.mount()
         self.alert("disk", DISK)
