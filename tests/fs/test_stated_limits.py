@@ -4,6 +4,7 @@ memory and CPU time to spend. Those on open files and on growth have tests of th
 import errno
 import gzip
 import json
+import os
 import re
 import resource
 import struct
@@ -103,6 +104,11 @@ class StatedLimits(ListenerTestCase):
         self.assertIn(cause, self.errors().splitlines()[-1])
         self.assertEqual(self.fs.server_pid, self.server)
 
+    def dot(self, *offsets: int) -> None:
+        with open(self.mnt / "huge.rrd", "w+b", 0) as mapped:
+            for offset in offsets:
+                os.pwrite(mapped.fileno(), b"x", offset)
+
     def test_on_the_mount(self) -> None:
         for n, (name, text, cause) in enumerate(WRITES):
             with self.subTest(name=name, text=text[:60]):
@@ -117,6 +123,7 @@ class StatedLimits(ListenerTestCase):
                 else:
                     make_metric(self.mnt / f"r{n}")
                 self.assertRefused((self.mnt / f"r{n}" / name).read_bytes, cause)
+        self.assertRefused(lambda: self.dot(1025 * MIB), "hole of over 1 GiB")
         deepest = self.mnt / ("d/" * 64)
         deepest.mkdir(parents=True)
         with self.assertErrno(errno.ENAMETOOLONG):
@@ -134,7 +141,8 @@ class StatedLimits(ListenerTestCase):
         make_metric(self.mnt / "m")
         for request, cause in (
                 ("CREATE n.rrd" + " -r m.rrd" * 17 + " DS:a:GAUGE:9:U:U RRA:MAX:0:1:1", "most 16"),
-                ("FETCH m.rrd AVERAGE 400000000 4000000000", "-1")):
+                ("FETCH m.rrd AVERAGE 400000000 4000000000", "-1"),
+                ("FETCH m.rrd AVERAGE 1700000000 1780000000", "128 MiB")):
             with self.subTest(request=request[:60]):
                 client = Client(self.tmp / "sock")
                 self.addCleanup(client.close)
@@ -150,6 +158,8 @@ class StatedLimits(ListenerTestCase):
             (self.mnt / "f0").mkdir()
             self.assertRefused(lambda: flood(
                 "data.csv", b"time,a\n1700000000,1\n", *[b"#" * 65535 + b"\n"] * 4096), "262144 KiB")
+            self.assertRefused(lambda: self.dot(600 * MIB, 1600 * MIB), "1638400 KiB")
+            self.assertRefused(lambda: flood("dump.xml", b"<rrd>", *[b" " * MIB] * 16384), "16777216 KiB")
             self.assertRefused(lambda: flood("data.csv", f"time,{many('s{}', 1000)}\n".encode(), *(
                 b"%d%s\n" % (1700000000 + i, b",1" * 1000) for i in range(10001))), "10000000 values")
 
