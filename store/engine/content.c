@@ -46,6 +46,17 @@ void content_end(struct content *content)
     metric_end_reading(content->store, content->metric);
 }
 
+struct metric *content_earlier(const struct content *content)
+{
+    const struct metric_entry *entry = &content->entry;
+    struct metric *earlier =
+        entry->earlier < entry->id
+            ? roll_find(&content->store->metrics, entry->earlier)
+            : NULL;
+
+    return earlier && earlier->node ? earlier : NULL;
+}
+
 /* ---- The tail ---- */
 
 struct gathering {

@@ -30,6 +30,9 @@ int content_begin(struct store *store, struct metric *metric,
                   struct content *out, struct error *err);
 void content_end(struct content *content);
 
+/* Locked. The metric in the trash that it replaced after a leap; or NULL. */
+struct metric *content_earlier(const struct content *content);
+
 /* Completes the tail. `readers` are one for each segment, or NULL. */
 int content_gather(struct content *content, struct segment_reader *readers,
                    struct error *err);

@@ -247,35 +247,6 @@ int store_replace(struct store *store, struct node *node,
     return supplant(store, (struct arrival){ node, .image = image }, err);
 }
 
-int store_restore(struct store *store, struct node *node, struct store *backup,
-                  struct node *original, uint64_t *batch, struct error *err)
-{
-    AUTO(image_freep) struct image *image = NULL;
-    AUTO(buf_free) struct buf run = { 0 };
-    struct posting last = { 0 };
-
-    assert(backup->options.read_only);
-    if (store_read(backup, original, select_everything, NULL, &image, err) < 0)
-        return error_result(err);
-
-    const struct metric_entry entry = metric_entry_of(original->metric);
-    struct arrival arrival = successor(node, &entry, image);
-
-    arrival.earlier = 0; /* an id of the other store */
-    arrival.batch = batch;
-    if (supplant(store, arrival, err) < 0)
-        return error_result(err);
-    for (; store_postings(backup, original, last.number, UINT64_MAX, 1, &run);
-         buf_clear(&run)) {
-        struct cursor in = cursor_over(run.data, run.size);
-
-        posting_next(&in, &last);
-        if (store_post(store, node, &run, err) < 0)
-            return error_result(err);
-    }
-    return 0;
-}
-
 /* ---- Rewriting ---- */
 
 static bool has_rows_older_than(const struct image *image, usec last_update)
@@ -294,10 +265,11 @@ static bool has_rows_older_than(const struct image *image, usec last_update)
     return false;
 }
 
-/* Unlocked. Reads the whole metric, and finds out whether a leap in its tail
- * *hides* rows that its base still has. A new file would not have them. */
+/* Unlocked. Reads the whole metric. A leap in its tail may *hide* rows that its
+ * base still has, and a new file would not: then it also gives it as it was. */
 static int read_whole(struct content *content, usec patience,
-                      struct image **out, bool *hides, struct error *err)
+                      struct image **out, struct image **hidden,
+                      struct error *err)
 {
     AUTO(image_freep) struct image *before = NULL;
 
@@ -309,9 +281,10 @@ static int read_whole(struct content *content, usec patience,
         content->store->options.drops_hidden_rows)
         return 0;
     tail_cut_to(&content->tail, ripe);
-    if (content_fold(content, select_all_rows, NULL, &before, err) < 0)
+    if (content_fold(content, select_everything, NULL, &before, err) < 0)
         return error_result(err);
-    *hides = has_rows_older_than(before, (*out)->state->last_update);
+    if (has_rows_older_than(before, (*out)->state->last_update))
+        *hidden = TAKE(before);
     return 0;
 }
 
@@ -320,17 +293,16 @@ static int read_and_rewrite(struct store *store, struct node *node,
                             store_rewrite_fn *rewrite, void *context,
                             struct error *err)
 {
-    AUTO(image_freep) struct image *image = NULL;
+    AUTO(image_freep) struct image *image = NULL, *hidden = NULL;
     const usec patience = store->options.settings.trash;
     struct content content;
-    bool hides = false;
 
     engine_give_way(store);
     if (tree_require_metric(node, err) < 0)
         return error_result(err);
     int rc = content_begin(store, node->metric, &content, err);
     if (rc >= 0)
-        rc = read_whole(&content, patience, &image, &hides, err);
+        rc = read_whole(&content, patience, &image, &hidden, err);
     content_end(&content);
     if (rc < 0)
         return rc;
@@ -341,7 +313,8 @@ static int read_and_rewrite(struct store *store, struct node *node,
     if (rc > REWRITE_NOTHING) {
         struct arrival arrival = successor(node, &content.entry, image);
 
-        hides &= image->state->last_update >= last_update;
+        const bool hides = hidden && image->state->last_update >= last_update;
+
         arrival.to_trash = rc == REWRITE_LOSSY || hides;
         if (hides ||
             (arrival.to_trash && image->state->last_update > last_update))
@@ -361,6 +334,69 @@ int store_rewrite(struct store *store, struct node *node,
     const int rc = read_and_rewrite(store, node, rewrite, context, err);
     node_let_go(store, node);
     return rc;
+}
+
+/* ---- Restoring ---- */
+
+/* If it is ahead of the clock, what winding it back needs comes first, and so
+ * goes to the trash. */
+static int bring_back(struct store *store, struct arrival arrival,
+                      struct store *backup, struct metric *original,
+                      struct error *err)
+{
+    AUTO(image_freep) struct image *image = NULL, *hidden = NULL;
+    struct content content;
+
+    engine_lock(backup);
+    int rc = content_begin(backup, original, &content, err);
+    if (rc >= 0)
+        rc = read_whole(&content, store->options.settings.trash, &image,
+                        &hidden, err);
+    content_end(&content);
+
+    struct metric *earlier = content_earlier(&content);
+
+    engine_unlock(backup);
+    if (rc < 0)
+        return rc;
+
+    const bool is_ahead = (hidden || earlier) &&
+                          image->state->last_update > store->options.clock();
+
+    arrival.image = hidden;
+    if (is_ahead &&
+        (hidden ? supplant(store, arrival, err)
+                : bring_back(store, arrival, backup, earlier, err)) < 0)
+        return error_result(err);
+
+    struct arrival own = successor(arrival.node, &content.entry, image);
+
+    own.batch = arrival.batch;
+    engine_lock(store);
+    own.earlier = is_ahead && own.node->metric ? own.node->metric->id : 0;
+    engine_unlock(store);
+    return supplant(store, own, err);
+}
+
+int store_restore(struct store *store, struct node *node, struct store *backup,
+                  struct node *original, uint64_t *batch, struct error *err)
+{
+    AUTO(buf_free) struct buf run = { 0 };
+    struct posting last = { 0 };
+
+    assert(backup->options.read_only);
+    if (bring_back(store, (struct arrival){ node, .batch = batch }, backup,
+                   original->metric, err) < 0)
+        return error_result(err);
+    for (; store_postings(backup, original, last.number, UINT64_MAX, 1, &run);
+         buf_clear(&run)) {
+        struct cursor in = cursor_over(run.data, run.size);
+
+        posting_next(&in, &last);
+        if (store_post(store, node, &run, err) < 0)
+            return error_result(err);
+    }
+    return 0;
 }
 
 /* ---- More sources ---- */

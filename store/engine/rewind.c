@@ -50,11 +50,9 @@ static int read_rewound(struct store *store, struct metric *metric, usec time,
         rc = rewrite_rewind(image, time, &is_beyond_tail, err);
     content_end(&content);
 
-    struct metric *earlier =
-        content.entry.earlier < content.entry.id
-            ? roll_find(&store->metrics, content.entry.earlier)
-            : NULL;
-    if (rc == 0 && is_beyond_tail && earlier && earlier->node &&
+    struct metric *earlier = content_earlier(&content);
+
+    if (rc == 0 && is_beyond_tail && earlier &&
         (rc = read_rewound(store, earlier, time, &older, err)) == 0) {
         engine_unlock(store);
         rc = take_older_rows(image, content.survey.last_update, older, err);

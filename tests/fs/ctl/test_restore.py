@@ -2,6 +2,7 @@
 
 import os
 import threading
+import time
 from pathlib import Path
 
 from harness import ALICE, MountTestCase, RootTestCase, run, sh, wait_until
@@ -93,6 +94,24 @@ class Drill(RootTestCase):
         run("rrdfsctl", "restore", self.backup, ".", other.mountpoint)
         other.remount()
         self.assertEqual(contents(other / "site"), before)
+
+    def test_a_metric_that_a_wrong_clock_has_emptied_can_still_be_wound_back(self) -> None:
+        fs = self.mount(config="max_future: 10y\n")
+        for name in "leapt", "rewritten":
+            (make_metric(fs / name, 30) / "update").write_text(f"{int(time.time()) + 10**7}:1\n")
+        with open(fs / "rewritten/definition.yaml", "a") as definition:
+            definition.write("unit: ohm\n")
+        (make_metric(fs / "paused", 30) / "update").write_text(line(10**4))
+        run("rrdfsctl", "backup", fs.mountpoint, self.backup)
+        other = self.mount()
+        run("rrdfsctl", "restore", self.backup, ".", other.mountpoint)
+        self.assertEqual({path.name for path in other.mountpoint.glob(".rrdfs/trash/*/*")},
+                         {"leapt", "rewritten"})
+        other.remount()
+        for name in "leapt", "rewritten":
+            write_document(other / name / "erase", f"after={START + 300}\n".encode())
+            self.assertEqual(known_rows(other / name / f"data,start={START},end={START + 300}.csv"),
+                             {START + 10 * n: n for n in range(1, 31)})
 
 
 class Merge(MountTestCase):
