@@ -1,9 +1,5 @@
 /* Each thread takes the beat that is most overdue, so a slow one holds up no
  * other. SQL can take long, and never gets all the threads. */
-#include <grp.h>
-#include <limits.h>
-#include <pwd.h>
-
 #include "fs/alerts/patrol.h"
 #include "store/base/pool.h"
 
@@ -138,27 +134,10 @@ static void muster(struct sentry *sentry)
             make_ward(sentry, nodes->pdata[i]);
 }
 
-/* With the user's groups. To free(). */
-static struct credentials *rights_of(uint32_t uid)
-{
-    AUTO_FREE gid_t *groups = g_new(gid_t, NGROUPS_MAX);
-    struct passwd entry, *found = NULL;
-    char room[4096];
-    int count = NGROUPS_MAX;
-
-    if (uid)
-        getpwuid_r(uid, &entry, room, sizeof room, &found);
-    if (!found ||
-        getgrouplist(found->pw_name, found->pw_gid, groups, &count) < 0)
-        count = 0;
-    return credentials_new(uid, found ? found->pw_gid : uid, groups,
-                           (size_t)count * sizeof *groups);
-}
-
 static void walk_beat(struct sentry *sentry, struct beat *beat)
 {
     struct ward **wards = (struct ward **)beat->wards->pdata;
-    AUTO_FREE struct credentials *who = rights_of(beat->uid);
+    AUTO_FREE struct credentials *who = credentials_of_user(beat->uid);
     const struct render_request request = {
         .service = sentry->service,
         .node = store_root(sentry->service->store),

@@ -1,5 +1,8 @@
 #include "fs/core/service.h"
 
+#include <grp.h>
+#include <limits.h>
+#include <pwd.h>
 #include <sys/resource.h>
 
 #include "fs/core/log.h"
@@ -14,6 +17,21 @@ struct credentials *credentials_new(uint32_t uid, uint32_t gid,
     if (size)
         memcpy(who + 1, groups, size);
     return who;
+}
+
+struct credentials *credentials_of_user(uint32_t uid)
+{
+    AUTO_FREE gid_t *groups = g_new(gid_t, NGROUPS_MAX);
+    struct passwd entry, *found = NULL;
+    char room[4096];
+    int count = NGROUPS_MAX;
+
+    getpwuid_r(uid, &entry, room, sizeof room, &found);
+    if (!found ||
+        getgrouplist(found->pw_name, found->pw_gid, groups, &count) < 0)
+        count = 0;
+    return credentials_new(uid, found ? found->pw_gid : uid, groups,
+                           (size_t)count * sizeof *groups);
 }
 
 struct credentials *credentials_copy(const struct credentials *who)

@@ -102,6 +102,7 @@ static inline struct node_stat node_stat_of(struct store *store,
 struct credentials *credentials_new(uint32_t uid, uint32_t gid,
                                     const void *groups, size_t size);
 struct credentials *credentials_copy(const struct credentials *who);
+struct credentials *credentials_of_user(uint32_t uid); /* with its groups */
 
 /* The store must never lack a descriptor. They are given out lowest first, so
  * a new one shows whether `spare` more are left. */

@@ -40,29 +40,22 @@ static bool is_id(const char *text, uint32_t *id)
 int identity_of_user(const char *user, struct credentials **out,
                      struct error *err)
 {
-    AUTO_FREE gid_t *groups = g_new(gid_t, NGROUPS_MAX);
-    const struct passwd *found = NULL;
-    uint32_t uid = geteuid(), gid = getegid();
-    int count = NGROUPS_MAX;
+    const struct passwd *found;
+    uint32_t uid;
 
     if (!user) {
-        count = getgroups(count, groups);
+        AUTO_FREE gid_t *groups = g_new(gid_t, NGROUPS_MAX);
+        const int count = getgroups(NGROUPS_MAX, groups);
+
+        *out = credentials_new(geteuid(), getegid(), groups,
+                               (size_t)MAX(count, 0) * sizeof *groups);
     } else if (is_id(user, &uid)) {
-        found = getpwuid(uid);
-        gid = uid; /* for a number that has no entry */
-        count = 0;
-    } else if (!(found = getpwnam(user))) {
+        *out = credentials_of_user(uid);
+    } else if ((found = getpwnam(user))) {
+        *out = credentials_of_user(found->pw_uid);
+    } else {
         return error_set(err, EINVAL, "there is no user '%s'", user);
     }
-    if (found) {
-        uid = found->pw_uid;
-        gid = found->pw_gid;
-        count = NGROUPS_MAX;
-        count = getgrouplist(found->pw_name, gid, groups, &count);
-    }
-    if (count < 0)
-        return error_set(err, EINVAL, "cannot list the groups of user %u", uid);
-    *out = credentials_new(uid, gid, groups, (size_t)count * sizeof *groups);
     return 0;
 }
 

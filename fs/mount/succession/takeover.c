@@ -230,15 +230,10 @@ int takeover_revive(struct mount *mount, struct error *err)
     return 0;
 }
 
-static int by_unique(const void *left, const void *right)
-{
-    return COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
-}
-
 void takeover_repeat(struct mount *mount)
 {
     g_autoptr(GList) order =
-        g_list_sort(g_hash_table_get_keys(mount->device.waiting), by_unique);
+        g_list_sort(g_hash_table_get_keys(mount->device.waiting), by_number);
 
     for (const GList *each = order; each; each = each->next) {
         const uint64_t unique = *(const uint64_t *)each->data;
