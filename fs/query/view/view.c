@@ -110,16 +110,11 @@ static int look_up_from_work(void *context)
 /* Our own reasons come first: SQLite knows them only as a lack of memory. */
 static int refuse(const struct run *run, struct error *err)
 {
-    const char *text = sqlite3_errmsg(run->db);
-
     if (budget_check(run, err) < 0)
         return error_result(err);
     if (run->err.code)
         return error_set(err, run->err.code, "%s", run->err.text);
-    return error_set(err, EINVAL, "%s%s", text,
-                     strstr(text, NO_BREAK_SPACE)
-                         ? "; that is a no-break space, as web pages have"
-                         : "");
+    return error_set(err, EINVAL, "%s", sqlite3_errmsg(run->db));
 }
 
 static int connect_tables(struct run *run, struct error *err)
@@ -163,8 +158,21 @@ static int bind_parameters(const struct run *run, struct error *err)
                 : 0;
 }
 
-static int prepare(struct run *run, const char *sql, struct error *err)
+/* To free(). SQLite takes the no-break spaces of a web page for letters. */
+static char *with_plain_spaces(const char *sql)
 {
+    static const char form[] = "('[^']*'|\"[^\"]*\"|--\\N*|/\\*.*?(\\*/"
+                               "|$))(*SKIP)(*F)|" NO_BREAK_SPACE;
+    g_autoptr(GRegex) unquoted =
+        g_regex_new(form, G_REGEX_RAW | G_REGEX_DOTALL, 0, NULL);
+
+    return g_regex_replace_literal(unquoted, sql, -1, 0, " ", 0, NULL);
+}
+
+static int prepare(struct run *run, const char *given, struct error *err)
+{
+    AUTO_FREE char *plain = with_plain_spaces(given);
+    const char *sql = plain;
     struct answer *answer = run->answer;
     sqlite3_stmt *second = NULL;
 

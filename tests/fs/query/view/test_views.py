@@ -319,7 +319,6 @@ class Files(MountTestCase):
                            ("SELECT vlaue FROM data\n", "no such column: vlaue"),
                            ("SELECT 1 FROM view\n", "no such table: view"),
                            ("SELECT 1 FROM data('shfit=1w')", "'shfit' is not an option"),
-                           ("SELECT\xa01", "no-break space"),
                            ("SELECT 1\0", "NUL")):
             with self.assertErrno(errno.EINVAL):
                 make_view(self.view, sql)
@@ -340,6 +339,11 @@ class Files(MountTestCase):
         self.assertEqual(self.totals(self.view), [1, 2, 3])
         sh("sed -i s/max/count/ view.sql", cwd=self.view)
         self.assertEqual(self.totals(self.view), [2, 2, 2])
+
+    def test_no_break_spaces_are_spaces_outside_of_quotes(self) -> None:
+        make_view(self.view, "/* it's */ SELECT~count(*) AS \"a~b\", -- isn't\n~~'c''~d'~e\n"
+                             "FROM~metrics".replace("~", "\xa0"))
+        self.assertEqual(cells_of(self.view / "data.csv"), [["a\xa0b", "e"], ["2", "c'\xa0d"]])
 
     def test_a_view_is_no_metric_and_a_metric_no_view(self) -> None:
         for name in "view/update", "view/definition.yaml", "view/dump.xml", "a/view.sql":
