@@ -96,7 +96,7 @@ struct homecoming {
     struct service *service;
     struct store *store, *backup;
     uint64_t batch;
-    size_t damaged;
+    size_t left_out;
 };
 
 /* Gives a reference to what has the original's path here, made if need be. */
@@ -113,7 +113,17 @@ static int find_place(struct homecoming *self, const struct node *original,
     return 0;
 }
 
-/* A damaged metric does not keep the others from coming back. */
+/* One that is damaged, or finds a name taken, does not keep the others out. */
+static int leave_out(struct homecoming *self, struct node *node,
+                     struct error *err)
+{
+    refusals_add(self->service,
+                 &(struct refusal){ node, geteuid(), .file = "restore",
+                                    .cause = err->text });
+    self->left_out++;
+    return err->code == EIO || err->code == EEXIST ? 0 : error_result(err);
+}
+
 static int restore_tree(struct homecoming *self, struct node *original,
                         struct node *node, struct error *err)
 {
@@ -124,21 +134,17 @@ static int restore_tree(struct homecoming *self, struct node *original,
         return error_result(err);
     if ((stat.is_metric || stat.is_view) &&
         store_restore(self->store, node, self->backup, original, &self->batch,
-                      err) < 0) {
-        if (err->code != EIO)
-            return error_result(err);
-        refusals_add(self->service,
-                     &(struct refusal){ node, geteuid(), .file = "restore",
-                                        .cause = err->text });
-        self->damaged++;
-    }
+                      err) < 0 &&
+        leave_out(self, node, err) < 0)
+        return error_result(err);
     if (alert_forget_receivers(self->store, node, err) < 0)
         return error_result(err);
     while (store_list(self->backup, original, child.position, &child, 1)) {
         AUTO(node_releasep) struct node *held = child.node, *place = NULL;
 
-        if (find_place(self, held, node, child.name, &place, err) < 0 ||
-            restore_tree(self, held, place, err) < 0)
+        if ((find_place(self, held, node, child.name, &place, err) < 0
+                 ? leave_out(self, node, err)
+                 : restore_tree(self, held, place, err)) < 0)
             return error_result(err);
     }
     return store_set_attributes(self->store, node, NULL, &stat.modified, err);
@@ -163,36 +169,51 @@ static int restore_path(struct homecoming *self, struct node *original,
     return restore_path(self, child, place, span_from(path, next.length), err);
 }
 
+static int restore_from(struct homecoming *self, const char *path,
+                        struct error *err)
+{
+    AUTO(node_releasep) struct node *found = NULL;
+    struct span missing = span_of(path);
+
+    store_follow(self->backup, &missing, NULL, &found);
+    if (missing.length > 0)
+        return error_set(err, ENOENT, "the backup has no directory %s", path);
+
+    const int result =
+        restore_path(self, store_root(self->backup), store_root(self->store),
+                     span_of(path), err);
+
+    alerting_stir(&self->service->alerting);
+    if (result < 0 || store_sync(self->store, err) < 0)
+        return error_result(err);
+    return self->left_out == 0
+               ? 0
+               : error_set(err, EIO,
+                           "all is back but %zu, which .rrdfs/errors names",
+                           self->left_out);
+}
+
 static int restore(const struct errand *errand, struct error *err)
 {
     struct service *service = errand->service;
     AUTO_FREE char *path = NULL;
     AUTO(backup_close) struct backup backup = { 0 };
-    AUTO(node_releasep) struct node *found = NULL;
-    struct span missing = span_of(errand->second);
+    struct store_counters counters;
 
     if (resolve_other(service, errand->first, &path, err) < 0 ||
         backup_open_store(path, &backup, err) < 0)
         return error_result(err);
-    store_follow(backup.store, &missing, NULL, &found);
-    if (missing.length > 0)
-        return error_set(err, ENOENT, "%s has no directory %s", path,
-                         errand->second);
 
-    struct homecoming self = { service, service->store,
-                               .backup = backup.store };
-    const int result =
-        restore_path(&self, store_root(self.backup), store_root(self.store),
-                     span_of(errand->second), err);
+    const int result = restore_from(
+        &(struct homecoming){ service, service->store, .backup = backup.store },
+        errand->second, err);
 
-    alerting_stir(&service->alerting);
-    if (result < 0 || store_sync(self.store, err) < 0)
-        return error_result(err);
-    return self.damaged == 0 ? 0
-                             : error_set(err, EIO,
-                                         "all is back but %zu damaged metrics, "
-                                         "which .rrdfs/errors names",
-                                         self.damaged);
+    store_counters(backup.store, &counters);
+    if (counters.damage_found == 0)
+        return result;
+    if (result == 0)
+        error_format(err, EIO, "what it still has is back");
+    return error_wrap(err, "%s is damaged, or was cut off", path);
 }
 
 /* ---- Merging ---- */

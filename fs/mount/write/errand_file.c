@@ -21,6 +21,10 @@ static int finish(struct task *task)
         NOTES_EACH (struct inode_note, note, &mount->notes, NOTE_INODE)
             inode_expire(mount, note->inode);
     if (task->result < 0) {
+        if (request_is_repeated(mount) && mount_follows_death(mount))
+            error_prefix(&task->err,
+                         "the server died at it, and on the second try");
+
         log_error("%s: %s", name, task->err.text);
         return reply_refusal(mount, NULL, name, &task->err);
     }

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from harness import ALICE, MountTestCase, RootTestCase, run, sh, wait_until
 from harness.foreign import known_rows
-from harness.gate import in_background
+from harness.gate import Gate, in_background
 from harness.small import START, last, line, make_metric, trash_batches
 from harness.stores import fingerprint, write_document
 
@@ -112,6 +112,31 @@ class Drill(RootTestCase):
             write_document(other / name / "erase", f"after={START + 300}\n".encode())
             self.assertEqual(known_rows(other / name / f"data,start={START},end={START + 300}.csv"),
                              {START + 10 * n: n for n in range(1, 31)})
+
+    def test_a_name_that_is_taken_keeps_no_other_metric_out(self) -> None:
+        before = contents(self.site / "kinds/state")
+        run("rrdfsctl", "backup", self.fs.mountpoint, self.backup)
+        sh("rm -r kinds; mkdir -p kinds/gauge/update", cwd=self.site)
+        self.assertIn("all is back but 1,", run(
+            "rrdfsctl", "restore", self.backup, "site", self.fs.mountpoint, check=False).stderr)
+        self.assertRegex((self.fs / ".rrdfs/errors").read_text(), 'site/kinds/gauge: restore: .*"update"')
+        self.assertEqual(contents(self.site / "kinds/state"), before)
+
+    def test_a_backup_that_was_cut_off_never_passes_for_whole(self) -> None:
+        gate = Gate(self)
+        fs = self.mount(env=gate.env)
+        for name in "a", "b":
+            make_metric(fs / name)
+        fs.remount_folded()
+        with gate.holding(fs, "read", "b"):
+            backup = in_background(lambda: run("rrdfsctl", "backup", fs.mountpoint, self.backup, check=False))
+            gate.wait()
+            fs.kill_server()
+        self.assertIn("the server died", backup.result().stderr)
+        for path in "a", ".":
+            done = run("rrdfsctl", "restore", self.backup, path, fs.mountpoint, check=False)
+            self.assertEqual(done.returncode, 1)
+            self.assertIn("was cut off", done.stderr)
 
 
 class Merge(MountTestCase):
