@@ -16,7 +16,7 @@ struct arrival {
     struct base base;
     uint64_t earlier;
     bool to_trash;
-    uint64_t *batch; /* as for store_remove() */
+    uint64_t *batch; /* of a restore, as for store_remove() */
     struct metric *metric;
 };
 
@@ -80,7 +80,8 @@ static int make_file(struct store *store, const struct arrival *arrival,
     return rc;
 }
 
-/* Unlocked. keep_free is for what `grows`; erasing must work on a full disk. */
+/* Unlocked. keep_free is for what `grows`, as a restore does by all that it
+ * sends to the trash; erasing must work on a full disk. */
 static int make_base(struct store *store, const struct arrival *arrival,
                      bool grows, uint64_t position, struct error *err)
 {
@@ -129,7 +130,8 @@ static int arrive(struct store *store, struct arrival *arrival,
         return error_result(err);
 
     struct metric *metric = arrival->metric = metric_for(store, arrival);
-    const bool grows = !before || metric_bytes(before) < metric_bytes(metric);
+    const bool grows = !before || arrival->batch ||
+                       metric_bytes(before) < metric_bytes(metric);
     const uint64_t position = store->tail;
 
     engine_unlock(store);

@@ -122,6 +122,14 @@ class Drill(RootTestCase):
         self.assertRegex((self.fs / ".rrdfs/errors").read_text(), 'site/kinds/gauge: restore: .*"update"')
         self.assertEqual(contents(self.site / "kinds/state"), before)
 
+    def test_it_leaves_the_room_that_is_to_be_kept_free(self) -> None:
+        run("rrdfsctl", "backup", self.fs.mountpoint, self.backup)
+        self.fs.stop()
+        fs = self.mount(store=self.fs.store, config=CONFIG + "keep_free: 1000TiB\n")
+        self.assertIn("keep_free", run(
+            "rrdfsctl", "restore", self.backup, "site/kinds/gauge", fs.mountpoint, check=False).stderr)
+        self.assertEqual(trash_batches(fs.mountpoint), [])
+
     def test_a_backup_that_was_cut_off_never_passes_for_whole(self) -> None:
         gate = Gate(self)
         fs = self.mount(env=gate.env)
