@@ -65,6 +65,7 @@ WRITES: list[tuple[str, str | bytes, str]] = [
     ("dump.xml", "<rrd>" + "<a>" * 100000, "<a>"),
     ("dump.xml", '<!DOCTYPE rrd [<!ENTITY a "aa">]><rrd>&a;</rrd>', "entit"),
     ("dump.xml", "<rrd><version>" + "0" * MIB, "2048 bytes"),
+    ("dump.xml", "<rrd>" + " " * 2 * MIB, "1024 KiB without a tag"),
     ("archive.rrd", struct.pack(">IIfIIII", 1, 2 * 10**8, 0.5, 1, 28, 1, 2 * 10**8), "whisper"),
 ]
 
@@ -159,7 +160,9 @@ class StatedLimits(ListenerTestCase):
             self.assertRefused(lambda: flood(
                 "data.csv", b"time,a\n1700000000,1\n", *[b"#" * 65535 + b"\n"] * 4096), "262144 KiB")
             self.assertRefused(lambda: self.dot(600 * MIB, 1600 * MIB), "1638400 KiB")
-            self.assertRefused(lambda: flood("dump.xml", b"<rrd>", *[b" " * MIB] * 16384), "16777216 KiB")
+            head = b"".join((make_metric(self.mnt / "m") / "dump.xml").read_bytes().partition(b"<database>")[:2])
+            self.assertRefused(lambda: flood(
+                "dump.xml", head, *[b"<row><v>1</v></row>".ljust(MIB // 2)] * 32768), "16777216 KiB")
             self.assertRefused(lambda: flood("data.csv", f"time,{many('s{}', 1000)}\n".encode(), *(
                 b"%d%s\n" % (1700000000 + i, b",1" * 1000) for i in range(10001))), "10000000 values")
 
