@@ -6,6 +6,11 @@
 #include "store/base/ownership.h"
 #include "store/disk/format.h"
 
+enum {
+    ROOT_ID = 1,
+    TRASH_ID = 2,
+};
+
 /* Its place is its parent's id, so moving a tree changes one entry, and no name
  * that a user chose ever reaches the disk's own namespace. */
 struct directory_entry {

@@ -50,11 +50,13 @@ struct metric *content_earlier(const struct content *content)
 {
     const struct metric_entry *entry = &content->entry;
     struct metric *earlier =
-        entry->earlier < entry->id
-            ? roll_find(&content->store->metrics, entry->earlier)
-            : NULL;
+        roll_find(&content->store->metrics, entry->earlier);
 
-    return earlier && earlier->node ? earlier : NULL;
+    /* Against circles, one with a later id (a conversion's) must be last. */
+    return earlier && earlier->node &&
+                   (earlier->id < entry->id || !earlier->earlier)
+               ? earlier
+               : NULL;
 }
 
 /* ---- The tail ---- */

@@ -87,8 +87,9 @@ static void note_old_damage(void *context, const char *line)
 
 static int start(struct store *store, struct error *err)
 {
-    const int upgraded = upgrade_if_old(store->io, store->options.read_only,
-                                        note_old_damage, store, err);
+    const int upgraded =
+        upgrade_if_old(store->io, store->options.read_only,
+                       store->options.clock(), note_old_damage, store, err);
 
     if (upgraded < 0 || (upgraded && store->options.read_only))
         return MIN(upgraded, 0);

@@ -251,22 +251,6 @@ int store_replace(struct store *store, struct node *node,
 
 /* ---- Rewriting ---- */
 
-static bool has_rows_older_than(const struct image *image, usec last_update)
-{
-    const struct definition *definition = image->definition;
-
-    for (uint32_t a = 0; a < definition->archive_count; a++) {
-        const struct ring *ring = &image->rings[a];
-        const int64_t count = MIN(
-            row_oldest(definition, a, last_update) - ring->first, ring->count);
-
-        for (int64_t i = 0; i < count * definition->row_cells; i++)
-            if (!isnan(ring->cells[i]))
-                return true;
-    }
-    return false;
-}
-
 /* Unlocked. Reads the whole metric. A leap in its tail may *hide* rows that its
  * base still has, and a new file would not: then it also gives it as it was. */
 static int read_whole(struct content *content, usec patience,
@@ -285,7 +269,7 @@ static int read_whole(struct content *content, usec patience,
     tail_cut_to(&content->tail, ripe);
     if (content_fold(content, select_everything, NULL, &before, err) < 0)
         return error_result(err);
-    if (has_rows_older_than(before, (*out)->state->last_update))
+    if (image_has_rows_older_than(before, (*out)->state->last_update))
         *hidden = TAKE(before);
     return 0;
 }

@@ -3,11 +3,6 @@
 
 #include "store/engine/engine.h"
 
-enum {
-    ROOT_ID = 1,
-    TRASH_ID = 2,
-};
-
 /* With no NUL needed after a name, a path can be followed where it lies. */
 struct node_key {
     const struct node *parent;

@@ -72,6 +72,22 @@ struct image *image_clone(const struct image *image)
     return TAKE(copy);
 }
 
+bool image_has_rows_older_than(const struct image *image, usec last_update)
+{
+    const struct definition *definition = image->definition;
+
+    for (uint32_t a = 0; a < definition->archive_count; a++) {
+        const struct ring *ring = &image->rings[a];
+        const int64_t count = MIN(
+            row_oldest(definition, a, last_update) - ring->first, ring->count);
+
+        for (int64_t i = 0; i < count * definition->row_cells; i++)
+            if (!isnan(ring->cells[i]))
+                return true;
+    }
+    return false;
+}
+
 void image_keep_news(struct image *image)
 {
     if (!image->news)

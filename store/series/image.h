@@ -62,6 +62,9 @@ void image_swap(struct image *a, struct image *b);
  * NULL if the image does not hold that row. A reader takes NULL as unknown. */
 double *image_row(const struct image *image, uint32_t archive, int64_t n);
 
+/* Whether it knows a row that would have expired by that last update. */
+bool image_has_rows_older_than(const struct image *image, usec last_update);
+
 /* The exact samples of one input, as a log of width 1; NULL without memory. The
  * first call parts all inputs in one pass, and `samples` must then stay. */
 const struct sample_log *image_column(const struct image *image,

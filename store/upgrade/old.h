@@ -15,6 +15,8 @@ bool old_place_of_name(const char *name, struct old_place *out);
 
 struct old_metric {
     uint64_t id;
+    usec until;          /* it is read as if no later sample had come */
+    uint64_t earlier;    /* as in its entry */
     struct image *image; /* whole; NULL if nothing is known of it */
     usec changed;
     uint64_t serial; /* the events and amendments that it has had */

@@ -255,9 +255,14 @@ static int read_head(struct old_file *self, uint64_t at, struct error *err)
         definition_decode(&in, &definition, err) < 0 ||
         state_decode(definition, &in, &state, err) < 0)
         return 0;
-    if (image_new(definition, state->last_update, &self->metric->image, err) <
-        0)
+    if (image_new(definition, MIN(state->last_update, self->metric->until),
+                  &self->metric->image, err) < 0)
         return error_result(err);
+    if (state->last_update > self->metric->until) {
+        self->metric->image->state->sampled = true;
+        head->samples_end = le64_of(0); /* no exact sample is read */
+        return 0;
+    }
     free(self->metric->image->state);
     self->metric->image->state = TAKE(state);
     return 0;

@@ -30,6 +30,8 @@ static void take(struct old_metric *metric, usec time,
                                    .weight = weight };
     struct error ignored;
 
+    if (time > metric->until)
+        return;
     if (metric->floating && !image->state->sampled)
         image->state->last_update = 0;
     if (time > image->state->last_update || !image->state->sampled ||

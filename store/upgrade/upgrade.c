@@ -12,6 +12,9 @@ enum {
 
     /* A record may name a slot that the table never got, but none far off. */
     SLOT_REACH = 1 << 16,
+
+    /* Seconds. A sender may be this far ahead, or a step, with a good clock. */
+    USUAL_LEAD = 600,
 };
 
 /* The old table has a header, and then a sector for each slot: the position of
@@ -24,6 +27,7 @@ struct old_slot {
 struct upgrade {
     struct io *io;
     bool only_checks;
+    usec now;
     void (*damaged)(void *context, const char *line);
     void *context;
     struct names names;
@@ -289,6 +293,7 @@ static int64_t write_file(const struct upgrade *upgrade,
                                 .entry = metric_entry_for(definition, &bytes) };
 
     file.entry.id = file.entry.base.file = metric->id;
+    file.entry.earlier = metric->earlier;
     file.entry.changed = metric->changed;
     file.entry.base.floating = metric->floating;
     if (metric_file_open(&file, IO_CREATE, IO_PREAD, err) < 0 ||
@@ -297,31 +302,68 @@ static int64_t write_file(const struct upgrade *upgrade,
     return (int64_t)metric_file_bytes(&file);
 }
 
-/* `place` may be NULL. Returns as write_file(); 0 if nothing can be read. */
-static int64_t convert(const struct upgrade *upgrade, uint64_t id,
-                       const struct old_place *place, struct error *err)
+static int read_metric(const struct upgrade *upgrade,
+                       const struct old_place *place, struct old_metric *metric,
+                       struct error *err)
 {
     const struct old_records *records =
-        g_hash_table_lookup(upgrade->records, &id);
-    AUTO(old_metric_free) struct old_metric metric = { .id = id };
+        g_hash_table_lookup(upgrade->records, &metric->id);
 
     if ((place &&
          old_file_read(upgrade->io, place, !records || !records->has_creation,
-                       &metric, err) < 0) ||
+                       metric, err) < 0) ||
         old_journal_redo(
             records ? cursor_over(records->bytes.data, records->bytes.size)
                     : (struct cursor){ 0 },
-            &metric, err) < 0)
-        return error_wrap(err, IO_ARCHIVES "/%" PRIu64, id);
+            metric, err) < 0)
+        return error_wrap(err, IO_ARCHIVES "/%" PRIu64, metric->id);
     if (records)
-        metric.changed = usec_now();
+        metric->changed = upgrade->now;
+    return 0;
+}
+
+/* After a wrong clock, the old file still has rows that the leap pushed out.
+ * They become an earlier metric, for winding back. Returns as write_file(). */
+static int64_t write_with_past(struct upgrade *upgrade,
+                               const struct old_place *place,
+                               struct old_metric *metric, struct error *err)
+{
+    const usec last_update = metric->image->state->last_update;
+    AUTO(old_metric_free)
+    struct old_metric past = { metric->id, .until = upgrade->now };
+
+    if (last_update - upgrade->now >
+            SECONDS(MAX(metric->image->definition->step, USUAL_LEAD)) &&
+        read_metric(upgrade, place, &past, err) < 0)
+        return error_result(err);
+    if (past.image && image_has_rows_older_than(past.image, last_update))
+        metric->earlier = past.id = upgrade->names.header.next_id;
+
+    const int64_t bytes = write_file(upgrade, metric, err);
+
+    if (bytes < 0 || !metric->earlier)
+        return bytes;
+    if (write_file(upgrade, &past, err) < 0)
+        return error_result(err);
+    note_id(upgrade, past.id);
+    return 2 * bytes;
+}
+
+/* `place` may be NULL. Returns as write_file(); 0 if nothing can be read. */
+static int64_t convert(struct upgrade *upgrade, uint64_t id,
+                       const struct old_place *place, struct error *err)
+{
+    AUTO(old_metric_free) struct old_metric metric = { id, .until = INT64_MAX };
+
+    if (read_metric(upgrade, place, &metric, err) < 0)
+        return error_result(err);
     if (metric.is_damaged)
         note_damage(upgrade, id, "has damaged parts, which become unknown");
     if (!metric.image && place &&
         (!place->cell_bytes || g_hash_table_contains(upgrade->named, &id)))
         note_damage(upgrade, id, "has no head that can be read");
     return metric.image && !upgrade->only_checks
-               ? write_file(upgrade, &metric, err)
+               ? write_with_past(upgrade, place, &metric, err)
                : 0;
 }
 
@@ -390,6 +432,7 @@ struct naming {
     struct names_writer *writer;
     struct error *err;
     int failure;
+    uint64_t parent; /* of nameless metrics; with none, lost+found takes them */
 };
 
 static int refuse_head(void *context, struct error *err)
@@ -427,14 +470,20 @@ static void name_metric(void *context, const struct metric_entry *found)
     entry.gist = (struct span){ gist.data, gist.size };
     entries_put_metric(&naming->writer->entries, &entry);
 
-    /* With no parent, it goes to lost+found. */
+    AUTO_FREE char *number = g_strdup_printf("%" PRIu64, entry.id);
+
+    if (entry.earlier && !naming->parent)
+        g_array_append_val(naming->upgrade->metrics, entry.earlier);
     if (!g_hash_table_contains(naming->upgrade->named, &entry.id))
-        entries_put_directory(&naming->writer->entries,
-                              &(struct directory_entry){
-                                  .id = naming->upgrade->names.header.next_id++,
-                                  .metric = entry.id,
-                                  .owner = { geteuid(), getegid(), 0700 },
-                                  .modified = entry.changed });
+        entries_put_directory(
+            &naming->writer->entries,
+            &(struct directory_entry){
+                .id = naming->upgrade->names.header.next_id++,
+                .parent = naming->parent,
+                .metric = entry.id,
+                .owner = { geteuid(), getegid(), 0700 },
+                .modified = entry.changed,
+                .name = span_of(naming->parent ? number : "") });
     names_flush(naming->writer);
 }
 
@@ -442,13 +491,21 @@ static int write_names(struct upgrade *upgrade, struct error *err)
 {
     AUTO(names_writer_free)
     struct names_writer writer = { &upgrade->names, .anew = true };
-    struct naming naming = { upgrade, &writer, err, 0 };
+    struct naming naming = { upgrade, &writer, .err = err };
     const struct entry_reader reader = { .metric = name_metric,
                                          .context = &naming };
+    const guint first_earlier = upgrade->metrics->len;
+    struct directory_entry batch = { upgrade->names.header.next_id++,
+                                     .parent = TRASH_ID,
+                                     .owner = { geteuid(), getegid(), 0700 },
+                                     .modified = upgrade->now,
+                                     .name = span_of("wrong-clock") };
 
     if (names_begin(&writer, err) < 0)
         return error_result(err);
     for (guint i = 0; i < upgrade->metrics->len && naming.failure >= 0; i++) {
+        naming.parent = i < first_earlier ? 0 : batch.id;
+
         const int rc = metric_file_recall(
             upgrade->io,
             &(struct base){ .file =
@@ -460,20 +517,20 @@ static int write_names(struct upgrade *upgrade, struct error *err)
     }
     if (naming.failure < 0)
         return error_result(err);
-
-    /* A store that has lost all its names still needs a table. */
-    entries_put_directory(
-        &writer.entries,
-        &(struct directory_entry){ .id = upgrade->names.header.next_id++,
-                                   .is_gone = true });
     for (guint i = 0; i < upgrade->slots->len; i++) {
         const struct directory_entry *entry =
             &g_array_index(upgrade->slots, struct old_slot, i).entry;
 
+        if (entry->id == TRASH_ID)
+            batch.modified = entry->modified; /* the trash's own time */
         if (entry->id)
             entries_put_directory(&writer.entries, entry);
         names_flush(&writer);
     }
+
+    /* Even if it is gone: a store that has lost all its names needs a table. */
+    batch.is_gone = !naming.parent;
+    entries_put_directory(&writer.entries, &batch);
     return names_commit(&writer, upgrade->names.header, err);
 }
 
@@ -510,7 +567,7 @@ static int run(struct upgrade *upgrade, struct error *err)
     return writes ? write_names(upgrade, err) : 0;
 }
 
-int upgrade_if_old(struct io *io, bool only_checks,
+int upgrade_if_old(struct io *io, bool only_checks, usec now,
                    void (*damaged)(void *context, const char *line),
                    void *context, struct error *err)
 {
@@ -518,6 +575,7 @@ int upgrade_if_old(struct io *io, bool only_checks,
     struct upgrade upgrade = {
         io,
         only_checks,
+        MAX(now, USEC_EARLIEST),
         damaged,
         context,
         .slots = g_array_new(false, true, sizeof(struct old_slot)),

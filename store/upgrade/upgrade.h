@@ -10,10 +10,11 @@
  * this folder knows the older formats. */
 #pragma once
 
+#include "store/base/usec.h"
 #include "store/io.h"
 
 /* Returns 1 if the store was of an older format, and 0 if not. If it
- * `only_checks`, it reads it all, and writes nothing. */
-int upgrade_if_old(struct io *io, bool only_checks,
+ * `only_checks`, it reads it all, and writes nothing. `now` is the clock. */
+int upgrade_if_old(struct io *io, bool only_checks, usec now,
                    void (*damaged)(void *context, const char *line),
                    void *context, struct error *err);

@@ -30,14 +30,22 @@ static struct old_file {
       { .name = "journal-1" },
       { .name = "names-a" },
       { .name = "names-b" } },
+    { { .name = "archives/10" },
+      { .name = "archives/4" },
+      { .name = "archives/6" },
+      { .name = "archives/8" },
+      { .name = "journal-0" },
+      { .name = "journal-1" },
+      { .name = "names-a" },
+      { .name = "names-b" } },
 };
 
 /* The journal goes without most of the zeros at its end. */
 static void unpack(unsigned format, struct old_file *file)
 {
-    AUTO_FREE char *command =
-        g_strdup_printf("tar -xzOf '%s/format-%u/store.tar.gz' store/%s",
-                        TESTS_FOLDER, format, file->name);
+    AUTO_FREE char *command = g_strdup_printf(
+        "tar -xzOf '%s/format-%u%s/store.tar.gz' store/%s", TESTS_FOLDER,
+        MIN(format, 2), format == FORMAT_2_LEAPT ? "-leapt" : "", file->name);
     struct buf *bytes = &file->bytes;
 
     /* NOLINTNEXTLINE(cert-env33-c): the build has set the whole command */
@@ -49,7 +57,13 @@ static void unpack(unsigned format, struct old_file *file)
     if (!tar || pclose(tar) != 0)
         abort();
     if (g_str_has_prefix(file->name, "journal"))
-        bytes->size = format == 1 ? 64 * KIB : 768 * KIB;
+        bytes->size = format == 2 ? 768 * KIB : 64 * KIB;
+}
+
+/* What a conversion makes of a wrong clock depends on the right one. */
+static usec in_2027(void)
+{
+    return SECONDS(1800000000);
 }
 
 struct story *story_of_old_store(uint64_t seed, unsigned format)
@@ -68,6 +82,7 @@ struct story *story_of_old_store(uint64_t seed, unsigned format)
             file_write(file, 0, old->bytes.data, old->bytes.size) < 0)
             abort();
     }
+    story->clock = format == FORMAT_2_LEAPT ? in_2027 : NULL;
     io->sync_all(io);
     story->disk->calls = 0;
     return story;

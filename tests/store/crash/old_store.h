@@ -3,5 +3,10 @@
 
 #include "tests/store/crash/story.h"
 
-/* A story that has only a disk so far, with the store of format 1 or 2. */
+enum {
+    FORMAT_2_LEAPT = 3
+};
+
+/* A story that has only a disk so far, with the store of format 1, 2 or that.
+ */
 struct story *story_of_old_store(uint64_t seed, unsigned format);

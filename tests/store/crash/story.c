@@ -58,6 +58,7 @@ int story_open(struct story *story)
         .settings = store_default_settings(),
         .report = note_report,
         .context = story,
+        .clock = story->clock,
         .no_threads = true,
         .drops_hidden_rows = true, /* of which the model knows nothing */
         .segment_bytes = wide ? 16384 : 4096,

@@ -56,9 +56,10 @@ struct story {
     uint64_t random;
     int item_count;
     enum allotment allotment;
-    uint32_t tail; /* as in the settings */
-    usec patience; /* with leaps */
-    bool widens;   /* it invents DEED_WIDEN */
+    uint32_t tail;       /* as in the settings */
+    usec patience;       /* with leaps */
+    usec (*clock)(void); /* NULL for the true one */
+    bool widens;         /* it invents DEED_WIDEN */
     unsigned damage_reports;
     uint64_t folds, segment_bytes; /* in all its runs */
     bool journal_was_damaged;

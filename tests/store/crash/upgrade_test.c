@@ -39,6 +39,7 @@ static const struct change {
         { { "packed" }, 1000000 },
         { { NULL }, 0 },
     },
+    { { { "young" }, 2600000000 } },
 };
 
 static unsigned format;
@@ -159,6 +160,8 @@ enum mishap {
 /* Format 2 has many names, and most of its first calls only read those. */
 static long stride(unsigned mishap, long back)
 {
+    if (format == FORMAT_2_LEAPT)
+        return story_size(71, 3);
     return format == 1
                ? story_size(mishap == FULL_DISK && back < 400 ? 1 : 7, 1)
                : story_size(11 + (unsigned)back * 2 / 3,
@@ -193,6 +196,14 @@ Test(upgrade, of_format_2_loses_nothing)
 {
     set_up(2);
     for (unsigned mishap = KILL; mishap < POWER_CUT + story_size(1, 3);
+         mishap++)
+        sweep(mishap);
+}
+
+Test(upgrade, after_a_wrong_clock_loses_nothing)
+{
+    set_up(FORMAT_2_LEAPT);
+    for (unsigned mishap = KILL; mishap < POWER_CUT + story_size(1, 9);
          mishap++)
         sweep(mishap);
 }

@@ -30,6 +30,17 @@ def contents(root: Path) -> dict[str, str]:
     return found
 
 
+def wound_back(root: Path) -> dict[str, str]:
+    """Cures the wrong clock of format-2-leapt, and gives the files of its expected/."""
+    found = {}
+    for name in "saved", "waiting", "events":
+        write_document(root / name / "erase", b"after=now\n")
+        for step in "30d", "360d":
+            found[f"{name}-{step}.csv"] = (
+                root / name / f"data,start=964224000,end=1679616000,step={step}.csv").read_text()
+    return found
+
+
 def raise_version(file: Path, offset: int, size: int) -> None:
     """Of the sealed block there."""
     checksum = ctypes.CDLL("libxxhash.so.0").XXH3_64bits
@@ -94,6 +105,19 @@ class Format2(Fixture):
         for name in "definition.yaml", "dump.xml":
             self.assertEqual((metric / name).read_text(),
                              (FORMAT_2 / f"expected/events-{name}").read_text())
+
+
+class Format2AfterAWrongClock(Fixture):
+    fixture = PROJECT / "tests/format-2-leapt"
+
+    def test_the_rows_that_it_hid_come_back(self) -> None:
+        self.fs.start().remount()
+        self.assertEqual(len(list(self.fs.mountpoint.glob(".rrdfs/trash/wrong-clock/*/last"))), 3)
+        self.assertIn(str(1654 * 30 * 86400), (self.fs / "saved/last").read_text())
+        self.assertEqual(wound_back(self.fs.mountpoint),
+                         {file.name: file.read_text() for file in self.fixture.glob("expected/*")})
+        self.fs.stop()
+        run("rrdfsctl", "check", self.store)
 
 
 class Format3(Fixture):
