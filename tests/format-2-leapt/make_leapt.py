@@ -22,7 +22,8 @@ STEP = 30 * 86400
 RIGHT, WRONG = range(366, 650), range(1650, 1655)
 ARCHIVES = "step: 30d\narchives: [{rows: 1000}, {resolution: 360d, rows: 100}]\n"
 SOURCES = {"saved": "[v]\nsamples: 0", "waiting": "[v]\nsamples: 1KiB",
-           "events": "[{name: v, type: event}]\nsamples: 0", "young": "[v]\nsamples: 0"}
+           "events": "[{name: v, type: event}]\nsamples: 0", "young": "[v]\nsamples: 0",
+           "exact": "[v]\nsamples: 8KiB"}
 
 
 def feed(fs: Daemon, names: list[str], rows: range) -> None:
@@ -37,10 +38,10 @@ def main() -> None:
         for name, sources in SOURCES.items():
             (fs / name).mkdir()
             write_document(fs / name / "definition.yaml", f"{ARCHIVES}sources: {sources}\n".encode())
-        feed(fs, ["saved", "events"], RIGHT)
+        feed(fs, ["saved", "events", "exact"], RIGHT)
         feed(fs, ["waiting"], RIGHT[:200])
         fs.remount()
-        feed(fs, ["saved", "events", "young"], WRONG)
+        feed(fs, ["saved", "events", "exact", "young"], WRONG)
         fs.remount()
         # The rest is in the journal alone.
         feed(fs, ["waiting"], RIGHT[200:])

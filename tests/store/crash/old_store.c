@@ -6,7 +6,7 @@
 #include "store/disk/format.h"
 
 enum {
-    MOST_FILES = 8,
+    MOST_FILES = 9,
     PIECE_BYTES = 64 * KIB,
 };
 
@@ -31,6 +31,7 @@ static struct old_file {
       { .name = "names-a" },
       { .name = "names-b" } },
     { { .name = "archives/10" },
+      { .name = "archives/12" },
       { .name = "archives/4" },
       { .name = "archives/6" },
       { .name = "archives/8" },
@@ -71,7 +72,7 @@ struct story *story_of_old_store(uint64_t seed, unsigned format)
     struct story *story = story_new(seed, STORY_MAX_ITEMS);
     struct io *io = &story->disk->io;
 
-    for (size_t i = 0; i < MOST_FILES; i++) {
+    for (size_t i = 0; i < MOST_FILES && stores[format - 1][i].name; i++) {
         struct old_file *old = &stores[format - 1][i];
         AUTO(file_close) struct io_file *file = NULL;
 

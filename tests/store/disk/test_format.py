@@ -33,7 +33,7 @@ def contents(root: Path) -> dict[str, str]:
 def wound_back(root: Path) -> dict[str, str]:
     """Cures the wrong clock of format-2-leapt, and gives the files of its expected/."""
     found = {}
-    for name in "saved", "waiting", "events":
+    for name in "saved", "waiting", "events", "exact":
         write_document(root / name / "erase", b"after=now\n")
         for step in "30d", "360d":
             found[f"{name}-{step}.csv"] = (
@@ -112,7 +112,7 @@ class Format2AfterAWrongClock(Fixture):
 
     def test_the_rows_that_it_hid_come_back(self) -> None:
         self.fs.start().remount()
-        self.assertEqual(len(list(self.fs.mountpoint.glob(".rrdfs/trash/wrong-clock/*/last"))), 3)
+        self.assertEqual(len(list(self.fs.mountpoint.glob(".rrdfs/trash/wrong-clock/*/last"))), 4)
         self.assertIn(str(1654 * 30 * 86400), (self.fs / "saved/last").read_text())
         self.assertEqual(wound_back(self.fs.mountpoint),
                          {file.name: file.read_text() for file in self.fixture.glob("expected/*")})
