@@ -69,13 +69,14 @@ class Stage:
             return replies.result().decode()
 
     def scatter(self, door: str, file: Path) -> None:
-        """Sends datagrams of whole lines, and no faster than they are read."""
+        """Sends datagrams of whole lines, and no faster than they are read. The last
+        is an empty line: that is read only when all before it are stored."""
         port = self.ports[door]
         unread = re.compile(rf":{port:04X} \S+ 07 \w+:(?!0{{8}})")
         datagrams = re.findall(rb"(?s).{1,1400}\n", file.read_bytes())
         with socket.socket(type=socket.SOCK_DGRAM) as link:
-            for first in range(0, len(datagrams), 32):
-                for datagram in datagrams[first:first + 32]:
+            for batch in [datagrams[i:i + 32] for i in range(0, len(datagrams), 32)] + [[b"\n"]]:
+                for datagram in batch:
                     link.sendto(datagram, ("127.0.0.1", port))
                 wait_until(lambda: not unread.search(Path("/proc/net/udp").read_text()), "an empty queue")
 
