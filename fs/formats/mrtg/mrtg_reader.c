@@ -57,23 +57,26 @@ static int take_entry(struct span *rest, struct mrtg_line *out)
 
 bool mrtg_recognise(const char *data, size_t size)
 {
-    struct span rest = { data, size };
+    struct span rest = { data, MIN(size, IDENTIFY_BYTES) };
     struct mrtg_line counters, newest;
 
     return size && take_entry(&rest, &counters) == 1 + SOURCES &&
            take_entry(&rest, &newest) == FIELDS && newest.time <= counters.time;
 }
 
+/* The last line may be cut anywhere, so only those before it are read. */
 bool mrtg_may_start(const char *data, size_t size)
 {
-    unsigned lines = 0;
+    const char *end = size ? memrchr(data, '\n', size) : NULL;
+    const size_t length = end ? (size_t)(end - data) : 0;
+    const struct span cut =
+        span_trim(span_from((struct span){ data, size }, length));
+    struct span whole = span_trim((struct span){ data, length });
+    struct mrtg_line counters;
 
-    for (size_t i = 0; i < size; i++) {
-        lines += data[i] == '\n';
-        if (lines > 1 || !data[i] || !strchr("0123456789-. \r\n", data[i]))
-            return false;
-    }
-    return true;
+    return size < IDENTIFY_BYTES && (!cut.length || is_digit(*cut.text)) &&
+           (!whole.length ||
+            (take_entry(&whole, &counters) == 1 + SOURCES && !whole.length));
 }
 
 /* A step that lines share has got their average, but a maximum is the greatest
