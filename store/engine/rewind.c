@@ -6,13 +6,6 @@
 #include "store/engine/content.h"
 #include "store/history/rewrite.h"
 
-static bool knows_any(const double *row, uint32_t cells)
-{
-    while (row && cells > 0 && isnan(row[cells - 1]))
-        cells--;
-    return row && cells > 0;
-}
-
 /* Unlocked. Gives the image the rows that `earlier` has from before those that
  * it had itself at `last_update`. Sources are known by their names. */
 static int take_older_rows(struct image *image, usec last_update,
@@ -32,7 +25,7 @@ static int take_older_rows(struct image *image, usec last_update,
              image->rings[a].count > 0 && n < end; n++) {
             const double *row = image_row(alike, a, n);
 
-            if (knows_any(row, definition->row_cells) &&
+            if (!cells_are_unknown(row, definition->row_cells) &&
                 (n < end - 1 || isnan(*image_row(image, a, n)) ||
                  end <= row_oldest(definition, a, last_update)))
                 memcpy(image_row(image, a, n), row,

@@ -56,14 +56,6 @@ static int find_teacher(const struct definition *definition)
     return best;
 }
 
-static bool is_all_unknown(const double *row, uint32_t width)
-{
-    for (uint32_t i = 0; row && i < width; i++)
-        if (!isnan(row[i]))
-            return false;
-    return true;
-}
-
 /* Makes a Holt-Winters archive as new, with `newest` for its newest row. */
 static void unlearn(struct image *image, uint32_t archive,
                     const struct state *fresh, int64_t newest)
@@ -88,8 +80,8 @@ static void learn(struct image *image, uint32_t teacher,
     const int64_t newest = row_newest(definition, teacher, last_update);
     int64_t n = row_oldest(definition, teacher, last_update);
 
-    while (n <= newest && is_all_unknown(image_row(image, teacher, n),
-                                         definition->source_count))
+    while (n <= newest && cells_are_unknown(image_row(image, teacher, n),
+                                            definition->source_count))
         n++;
     for (uint32_t a = 0; a < definition->archive_count; a++)
         if (!function_is_plain(definition->archives[a].function))

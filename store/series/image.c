@@ -81,9 +81,8 @@ bool image_has_rows_older_than(const struct image *image, usec last_update)
         const int64_t count = MIN(
             row_oldest(definition, a, last_update) - ring->first, ring->count);
 
-        for (int64_t i = 0; i < count * definition->row_cells; i++)
-            if (!isnan(ring->cells[i]))
-                return true;
+        if (!cells_are_unknown(ring->cells, count * definition->row_cells))
+            return true;
     }
     return false;
 }

@@ -62,6 +62,14 @@ void image_swap(struct image *a, struct image *b);
  * NULL if the image does not hold that row. A reader takes NULL as unknown. */
 double *image_row(const struct image *image, uint32_t archive, int64_t n);
 
+static inline bool cells_are_unknown(const double *cells, int64_t count)
+{
+    for (int64_t i = 0; cells && i < count; i++)
+        if (!isnan(cells[i]))
+            return false;
+    return true;
+}
+
 /* Whether it knows a row that would have expired by that last update. */
 bool image_has_rows_older_than(const struct image *image, usec last_update);
 
